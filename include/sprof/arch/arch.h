@@ -1,0 +1,39 @@
+/*
+ * What differs between architectures, as data. A recording names its own, so
+ * nothing that reads one depends on the host's.
+ */
+#pragma once
+
+#include <sprof/base/types.h>
+
+enum arch_id {
+	ARCH_X86_64,
+	ARCH_I386,
+	ARCH_ARM64,
+	ARCH_ARM,
+};
+
+/* Registers go by their DWARF numbers, all of which that matter are below this. */
+#define ARCH_REGISTERS 33
+
+struct arch {
+	enum arch_id id;
+	const char *name; /* as uname spells it */
+	u16 elf_machine;
+	u8 word_size;
+	u8 sp, fp, pc;
+	u8 link; /* the register that a call leaves the return address in; @pc if there is none */
+	u8 register_count;
+	u8 perf_register[ARCH_REGISTERS]; /* the PERF_REG_* number of each */
+	u64 callee_saved; /* a bit for each register that a call preserves */
+	u64 code_address_mask; /* clears the authentication bits of a return address */
+	const struct arch *compat; /* that of its 32-bit processes, or NULL */
+};
+
+/* Each returns NULL for an architecture that sprof does not know. */
+const struct arch *arch_by_name(const char *name);
+const struct arch *arch_by_elf_machine(u16 machine);
+const struct arch *arch_host(void);
+
+/* The value of sample_regs_user that unwinding needs. */
+u64 arch_sample_registers(const struct arch *arch);

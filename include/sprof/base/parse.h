@@ -1,0 +1,30 @@
+/* Values as people type them. Each parser takes the whole of @text or fails. */
+#pragma once
+
+#include <sprof/base/error.h>
+
+/* Decimal, or hexadecimal after 0x. */
+MUST_CHECK struct error *parse_u64(const char *text, u64 *value);
+/* A finite number that is not negative, with an optional % after it. */
+MUST_CHECK struct error *parse_percent(const char *text, double *percent);
+/* A number with an optional B, K, M or G, in powers of 1024. */
+MUST_CHECK struct error *parse_size(const char *text, u64 *bytes);
+/* A number with ns, us, ms, s, m, h or d. A bare number counts @unit_ns. */
+MUST_CHECK struct error *parse_duration(const char *text, u64 unit_ns, u64 *ns);
+/* Adds a list such as "0,2-5" to @ids, which end up sorted and distinct. None may pass @max. */
+MUST_CHECK struct error *parse_id_list(const char *text, u32 max, u32_vec *ids);
+
+/* Whether the sorted @ids hold @id. */
+bool id_list_contains(const u32_vec *ids, u32 id);
+
+static inline bool string_starts_with(const char *text, const char *prefix)
+{
+	return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+static inline bool string_ends_with(const char *text, const char *suffix)
+{
+	size_t length = strlen(text), suffix_length = strlen(suffix);
+
+	return length >= suffix_length && strcmp(text + length - suffix_length, suffix) == 0;
+}

@@ -1,0 +1,135 @@
+/*
+ * The records of perf_event rings and perf.data files, decoded and encoded.
+ * Decoding copies nothing: its results point into the record.
+ */
+#pragma once
+
+#include <sprof/base/cursor.h>
+#include <sprof/base/error.h>
+
+#include <linux/perf_event.h>
+
+/* One record. @data starts at its header and may have any alignment. */
+struct record {
+	u32 type;
+	u16 misc;
+	const u8 *data;
+	size_t size;
+};
+
+/* Views the @size bytes at @data, which hold at least a header, as a record. */
+static inline struct record record_view(const void *data, size_t size)
+{
+	struct perf_event_header header;
+
+	memcpy(&header, data, sizeof(header));
+	return (struct record){ header.type, header.misc, data, size };
+}
+
+/* An event as a recording describes it. Whoever makes one owns @name and @ids. */
+struct event_description {
+	struct perf_event_attr attr;
+	char *name;
+	u64_vec ids;
+};
+
+/* Where and when a record was made. A field that it lacks is -1, or 0 for @time and @id. */
+struct record_origin {
+	u64 time;
+	u64 id;
+	s32 pid;
+	s32 tid;
+	u32 cpu;
+};
+
+/*
+ * A callchain runs from the leaf to the root, in runs that each begin with a
+ * PERF_CONTEXT_* marker. sprof gives two arrangements a meaning, and perf reads
+ * both as ordinary chains:
+ *
+ * - The address after a marker is exact, and any other is a return address. The
+ *   frame that a signal interrupted therefore follows a repeated marker.
+ * - Two PERF_CONTEXT_USER markers at the very end say that the stack is unfinished.
+ */
+static inline bool chain_is_truncated(const unaligned_u64 *chain, size_t length)
+{
+	return length >= 2 && chain[length - 1] == PERF_CONTEXT_USER &&
+	       chain[length - 2] == PERF_CONTEXT_USER;
+}
+
+/* Bits of a sample's misc field in the event "offcpu-time". */
+#define SAMPLE_MISC_RUNNABLE PERF_RECORD_MISC_SWITCH_OUT_PREEMPT
+
+struct sample {
+	struct record_origin origin;
+	u16 misc;
+	u64 ip;
+	u64 address;
+	u64 period; /* the event's fixed period where the sample has none */
+	u64 cgroup;
+	const unaligned_u64 *chain;
+	size_t chain_length;
+	const u8 *raw;
+	size_t raw_size;
+	u64 regs_abi; /* PERF_SAMPLE_REGS_ABI_NONE without user registers */
+	u64 regs_mask;
+	const unaligned_u64 *regs; /* one for each bit of @regs_mask */
+	const u8 *stack; /* the copy of the user stack, from the stack pointer up */
+	size_t stack_size; /* the bytes of it that the kernel filled */
+};
+
+struct mmap_record {
+	s32 pid; /* -1 for the kernel and its modules */
+	s32 tid;
+	u64 start;
+	u64 length;
+	u64 file_offset;
+	u32 major; /* this and the next three are 0 where there is a build id */
+	u32 minor;
+	u64 inode;
+	u64 generation;
+	u8 build_id[20];
+	u8 build_id_size;
+	u32 protection; /* PROT_*; made up from misc for the old MMAP record */
+	u32 flags;
+	bool in_kernel;
+	const char *path;
+};
+
+struct comm_record {
+	s32 pid;
+	s32 tid;
+	bool is_exec;
+	const char *comm;
+};
+
+/* FORK and EXIT. */
+struct task_record {
+	s32 pid;
+	s32 parent_pid;
+	s32 tid;
+	s32 parent_tid;
+	u64 time;
+};
+
+/* Each returns false if the record is malformed. */
+MUST_CHECK bool record_decode_sample(const struct record *record,
+				     const struct perf_event_attr *attr, struct sample *sample);
+/* For a record of any of the kernel's types. */
+MUST_CHECK bool record_decode_origin(const struct record *record,
+				     const struct perf_event_attr *attr,
+				     struct record_origin *origin);
+MUST_CHECK bool record_decode_mmap(const struct record *record, struct mmap_record *map);
+MUST_CHECK bool record_decode_comm(const struct record *record, struct comm_record *comm);
+MUST_CHECK bool record_decode_task(const struct record *record, struct task_record *task);
+
+/* Each appends one record to @to, laid out as @attr says. */
+void record_encode_sample(byte_vec *to, const struct perf_event_attr *attr,
+			  const struct sample *sample);
+void record_encode_mmap(byte_vec *to, const struct perf_event_attr *attr,
+			const struct record_origin *origin, const struct mmap_record *map);
+void record_encode_comm(byte_vec *to, const struct perf_event_attr *attr,
+			const struct record_origin *origin, const struct comm_record *comm);
+void record_encode_task(byte_vec *to, const struct perf_event_attr *attr,
+			const struct record_origin *origin, u32 type,
+			const struct task_record *task);

@@ -1,0 +1,209 @@
+/*
+ * The profile model: what every input becomes, and what every output reads.
+ *
+ * It is a set of tables with dense 32-bit ids, which only grow. Loaders fill it
+ * through the functions below, and all others read its fields. Every string is
+ * kept in the safe form of base/escape.h, so it can go to a terminal as it is.
+ */
+#pragma once
+
+#include <sprof/base/strpool.h>
+#include <sprof/profile/source.h>
+
+typedef u32 object_id;
+typedef u32 function_id;
+typedef u32 location_id;
+typedef u32 stack_id;
+typedef u32 thread_id;
+typedef u32 event_id;
+
+enum code_kind {
+	CODE_USER,
+	CODE_KERNEL, /* the image, a module or a BPF program */
+	CODE_JIT,
+};
+
+/* A binary, or whatever else holds code. */
+struct profile_object {
+	str_id name; /* "libc.so.6", "[kernel.kallsyms]", "[ext4]", "[unknown]" */
+	str_id path;
+	str_id build_id; /* in hexadecimal; may be empty */
+	str_id arch; /* as uname spells it; may be empty */
+	enum code_kind kind;
+};
+
+enum function_flags {
+	FUNCTION_INLINED = 1 << 0, /* has no code of its own: @start and @size are 0 */
+	FUNCTION_UNNAMED = 1 << 1, /* @name is made of an offset, as no symbol was found */
+	FUNCTION_TRUNCATED = 1 << 2, /* the "[truncated]" root of an unfinished stack */
+};
+
+struct profile_function {
+	u64 start; /* in the terms of profile_location.offset */
+	u64 size;
+	object_id object;
+	str_id name; /* as it is shown: demangled, unless the user asked otherwise */
+	u32 flags;
+};
+
+struct profile_frame {
+	function_id function;
+	str_id file; /* may be empty */
+	u32 line; /* may be 0 */
+};
+
+/* An address in an object. It is symbolized once. */
+struct profile_location {
+	u64 offset; /* into the file; the address itself for the kernel and for code with no file */
+	object_id object;
+	u32 first_frame;
+	u16 frame_count; /* innermost first; all but the last are inlined */
+	bool is_return; /* a return address, so the frames are those of @offset - 1 */
+};
+
+/* Locations from the leaf to the root. A sample without a callchain has one. */
+struct profile_stack {
+	size_t first;
+	u32 depth;
+};
+
+/* A thread under one name. A rename, or a move to another cgroup, makes another entry. */
+struct profile_thread {
+	s32 pid; /* -1 where the input does not say */
+	s32 tid;
+	str_id comm; /* empty where the input has no threads, as in folded stacks */
+	str_id cgroup; /* may be empty */
+	u32 source; /* index into profile.sources */
+};
+
+enum event_unit {
+	UNIT_COUNT,
+	UNIT_NANOSECONDS,
+};
+
+#define OFF_CPU_EVENT_NAME "offcpu-time"
+
+struct profile_event {
+	str_id name;
+	enum event_unit unit;
+	bool has_stacks; /* recorded with callchains */
+	bool is_off_cpu; /* its samples are waits, weighted by their length */
+	u64 frequency; /* samples a second of CPU time that were asked for; 0 with a fixed period */
+	u64 samples;
+	u64 weight;
+	u64 lost;
+};
+
+enum thread_state {
+	STATE_RUNNING,
+	STATE_BLOCKED, /* off the CPU, until something wakes it */
+	STATE_RUNNABLE, /* off the CPU, and waiting for one */
+};
+
+/* All the samples that agree in everything but their time. */
+struct profile_bucket {
+	struct bucket_key {
+		event_id event;
+		thread_id thread;
+		stack_id stack;
+		u32 cpu; /* NO_ID unless the loader was asked to keep CPUs apart */
+		enum thread_state state;
+	} key;
+	u64 samples;
+	u64 weight;
+};
+
+/* One sample on the timeline. */
+struct profile_tick {
+	u64 time; /* nanoseconds, on the clock of its source */
+	u64 weight;
+	u32 bucket;
+};
+
+/* One sample as a loader hands it to an observer. The pointers last for the call. */
+struct profile_sample {
+	struct bucket_key key; /* with its CPU wherever the input has one */
+	u64 time;
+	u64 weight;
+	u64 ip;
+	u64 data_address;
+	const u64 *addresses; /* the virtual address of each location of the stack, or NULL */
+	const char *trace; /* a tracepoint's fields as safe text, or NULL */
+};
+
+/* Zero-initialise. */
+struct profile {
+	struct strpool strings;
+	VEC(struct profile_source) sources;
+	VEC(struct profile_event) events;
+	VEC(struct profile_thread) threads;
+	VEC(struct profile_object) objects;
+	VEC(struct profile_function) functions;
+	VEC(struct profile_frame) frames;
+	VEC(struct profile_location) locations;
+	VEC(struct profile_stack) stacks;
+	VEC(location_id) stack_locations;
+	VEC(struct profile_bucket) buckets;
+	/* In time order within each source. Empty unless the loader was asked to keep it. */
+	VEC(struct profile_tick) timeline;
+
+	struct hash_index thread_index, object_index, function_index, stack_index, bucket_index;
+};
+
+void profile_deinit(struct profile *profile);
+
+/* Interns the safe form of @text, which may be NULL. */
+str_id profile_intern(struct profile *profile, const char *text);
+
+/* Each returns the id of an equal entry, adding it if it is new. Events are equal by name. */
+event_id profile_intern_event(struct profile *profile, const struct profile_event *event);
+thread_id profile_intern_thread(struct profile *profile, const struct profile_thread *thread);
+object_id profile_intern_object(struct profile *profile, const struct profile_object *object);
+function_id profile_intern_function(struct profile *profile,
+				    const struct profile_function *function);
+stack_id profile_intern_stack(struct profile *profile, const location_id *locations, u32 depth);
+
+/*
+ * Adds a location with no frames yet. Each loader has a cheaper key than this
+ * table could offer, so finding an existing location is left to it.
+ */
+location_id profile_add_location(struct profile *profile, object_id object, u64 offset,
+				 bool is_return);
+/* Gives @location its frames, innermost first. Each needs one before the profile is read. */
+void profile_set_frames(struct profile *profile, location_id location,
+			const struct profile_frame *frames, size_t count);
+
+/* Counts @samples samples of @weight in all. Returns the index of their bucket. */
+u32 profile_add_samples(struct profile *profile, const struct bucket_key *key, u64 samples,
+			u64 weight);
+
+static inline const char *profile_text(const struct profile *profile, str_id id)
+{
+	return strpool_text(&profile->strings, id);
+}
+
+/* The locations of @stack, leaf first. */
+static inline const location_id *profile_stack_locations(const struct profile *profile,
+							 stack_id stack, u32 *depth)
+{
+	*depth = profile->stacks.data[stack].depth;
+	return profile->stack_locations.data + profile->stacks.data[stack].first;
+}
+
+/* The frames of @location, innermost first. */
+static inline const struct profile_frame *profile_location_frames(const struct profile *profile,
+								  location_id location, u32 *count)
+{
+	*count = profile->locations.data[location].frame_count;
+	return profile->frames.data + profile->locations.data[location].first_frame;
+}
+
+/* The function whose code holds @location: its outermost frame. */
+static inline function_id profile_location_function(const struct profile *profile,
+						    location_id location)
+{
+	u32 count;
+	const struct profile_frame *frames = profile_location_frames(profile, location, &count);
+
+	return frames[count - 1].function;
+}

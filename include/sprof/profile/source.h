@@ -1,0 +1,40 @@
+/* What a profile knows of one input, apart from its samples. The profile owns all of it. */
+#pragma once
+
+#include <sprof/base/strpool.h>
+
+/* What the recorder knew to be missing. Zero also stands for "not known". */
+struct profile_quality {
+	u64 lost_samples;
+	u64 throttled_ns; /* CPU time for which the kernel stopped sampling */
+	u64 throttle_count;
+	u64 target_cpu_ns; /* CPU time that the target used while it was recorded */
+	u64 target_kernel_ns; /* the part of it spent in the kernel */
+	bool kernel_excluded; /* only user space was sampled */
+};
+
+/* A line of `report --header`, without its "# ". */
+struct header_line {
+	str_id text;
+	bool verbose; /* shown only with -I */
+	bool brief; /* shown only without -I */
+};
+
+/* A line of `report --stats`. */
+struct record_count {
+	str_id name; /* "SAMPLE", "MMAP2" */
+	u64 count;
+};
+
+struct profile_source {
+	str_id path;
+	str_id host;
+	str_id arch;
+	str_id command_line;
+	u64 captured_at; /* seconds since 1970, or 0 */
+	u64 first_time; /* of its samples; both 0 where they have no times */
+	u64 last_time;
+	struct profile_quality quality;
+	VEC(struct header_line) header;
+	VEC(struct record_count) record_counts;
+};

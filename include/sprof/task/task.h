@@ -1,0 +1,52 @@
+/*
+ * Threads and address spaces as they are at one moment of a recording. Feed it
+ * the records in time order, and ask between them.
+ */
+#pragma once
+
+#include <sprof/event/record.h>
+#include <sprof/object/object.h>
+
+struct mapping {
+	u64 start;
+	u64 end;
+	u64 file_offset;
+	struct object *object;
+};
+
+/* The executable mappings of one process, or of the kernel. */
+struct address_space;
+
+struct task {
+	s32 pid;
+	s32 tid;
+	const char *comm; /* never NULL */
+	struct address_space *space;
+};
+
+struct task_table;
+
+/* @objects must outlive the table. */
+struct task_table *task_table_create(struct object_table *objects);
+void task_table_destroy(struct task_table *table);
+DEFINE_AUTO(struct task_table, task_table_destroy)
+
+/* Returns the new mapping, or NULL if @map holds no code. */
+const struct mapping *task_table_apply_mmap(struct task_table *table,
+					    const struct mmap_record *map);
+void task_table_apply_comm(struct task_table *table, const struct comm_record *comm);
+void task_table_apply_fork(struct task_table *table, const struct task_record *fork);
+void task_table_apply_exit(struct task_table *table, const struct task_record *exit);
+
+/* Returns the thread, adding it if no record has named it. Valid until the next apply. */
+struct task *task_table_find(struct task_table *table, s32 pid, s32 tid);
+struct address_space *task_table_kernel(struct task_table *table);
+
+/* Returns the mapping that holds @address, or NULL. Valid until the next apply. */
+const struct mapping *address_space_find(const struct address_space *space, u64 address);
+
+/* The offset in its object of an address in a user mapping of a file or of the vDSO. */
+static inline u64 mapping_offset(const struct mapping *mapping, u64 address)
+{
+	return address - mapping->start + mapping->file_offset;
+}

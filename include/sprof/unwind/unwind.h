@@ -1,0 +1,31 @@
+/*
+ * Turns a sample's registers and stack copy into a callchain. Rules are cached
+ * for each object, and shared by the processes that map it. Not thread-safe.
+ */
+#pragma once
+
+#include <sprof/arch/arch.h>
+#include <sprof/task/task.h>
+
+enum unwind_backend {
+	UNWIND_BUILTIN,
+	UNWIND_LIBUNWIND, /* the host's architecture only */
+};
+
+struct unwinder;
+
+/* @arch is the recording machine's. The objects that the unwinder meets must outlive it. */
+MUST_CHECK struct error *unwinder_create(const struct arch *arch, enum unwind_backend backend,
+					 struct unwinder **created);
+void unwinder_destroy(struct unwinder *unwinder);
+DEFINE_AUTO(struct unwinder, unwinder_destroy)
+
+/*
+ * Sets @chain to the whole callchain of @sample, in the form of event/record.h:
+ * the kernel's part as it was sampled, then the user's, unwound in @space.
+ * A sample without a stack copy keeps its own chain, to which is added the
+ * caller that only the link register holds, if there is one.
+ * Returns false if the stack is unfinished, which @chain then says too.
+ */
+bool unwind_sample(struct unwinder *unwinder, const struct address_space *space,
+		   const struct sample *sample, u64_vec *chain);

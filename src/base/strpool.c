@@ -1,0 +1,30 @@
+#include <sprof/base/strpool.h>
+
+str_id strpool_intern_n(struct strpool *pool, const char *text, size_t length)
+{
+	u64 hash;
+
+	if (!length)
+		return 0;
+	hash = hash_bytes(text, length);
+	hash_index_for_each(id, &pool->index, hash)
+		if (strpool_length(pool, id) == length &&
+		    memcmp(strpool_text(pool, id), text, length) == 0)
+			return id;
+	vec_push(&pool->entries,
+		 (struct strpool_entry){ arena_string(&pool->arena, text, length), length });
+	hash_index_add(&pool->index, hash, (u32)pool->entries.len);
+	return (str_id)pool->entries.len;
+}
+
+str_id strpool_intern(struct strpool *pool, const char *text)
+{
+	return text ? strpool_intern_n(pool, text, strlen(text)) : 0;
+}
+
+void strpool_deinit(struct strpool *pool)
+{
+	arena_deinit(&pool->arena);
+	hash_index_deinit(&pool->index);
+	vec_deinit(&pool->entries);
+}

@@ -1,0 +1,38 @@
+/* A subcommand. cmd_NAME.c defines command_NAME, and the build lists them all. */
+#pragma once
+
+#include "options.h"
+
+struct invocation {
+	void *arguments; /* the command's own structure, as its options left it */
+	const char *const *operands; /* ends with NULL */
+	size_t operand_count;
+	int status; /* the exit status; if it is 0 after an error, the command's @error_status */
+};
+
+struct example {
+	const char *line;
+	const char *purpose;
+};
+
+struct command {
+	const char *name;
+	const char *summary; /* one line, in lower case */
+	const char *operands; /* for the usage line; NULL if it takes none */
+	bool runs_program; /* options end at the first operand */
+	int error_status; /* for bad usage too; 0 stands for the usual statuses */
+	const struct option_group *groups;
+	const struct example *examples; /* ends with a zeroed entry */
+
+	size_t arguments_size;
+	void (*init)(void *arguments); /* sets defaults in the zeroed structure; may be NULL */
+	struct error *(*run)(struct invocation *call);
+	void (*deinit)(void *arguments); /* may be NULL */
+};
+
+#define STATUS_ERROR 1
+#define STATUS_USAGE 2
+
+#define COMMAND(name) extern const struct command command_##name;
+#include "command_list.inc"
+#undef COMMAND

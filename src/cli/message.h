@@ -1,0 +1,8 @@
+/* What sprof says on standard error. */
+#pragma once
+
+#include <sprof/base/error.h>
+
+void message_error(const struct error *error);
+/* Prints the notes as warnings, and empties @notes. */
+void message_notes(struct notes *notes);

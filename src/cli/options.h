@@ -1,0 +1,56 @@
+/* A command's options as tables, which give parsing, help, manuals and completions. */
+#pragma once
+
+#include <sprof/base/error.h>
+
+typedef VEC(const char *) string_vec;
+
+/* Each kind but the last three stores into the field at option_spec.offset. */
+enum option_kind {
+	OPTION_FLAG, /* bool; --no-NAME clears it */
+	OPTION_STRING, /* const char *, borrowed from argv */
+	OPTION_STRINGS, /* string_vec, with an entry for each use; the command frees it */
+	OPTION_U64,
+	OPTION_PERCENT, /* double */
+	OPTION_CALL, /* @parse gets the value */
+	OPTION_CALL_OPTIONAL, /* @parse gets the value, or NULL if an option or nothing follows */
+	OPTION_CALL_FLAG, /* @parse gets NULL */
+};
+
+struct option_spec {
+	char letter; /* may be 0 */
+	const char *name; /* may be NULL if there is a letter */
+	enum option_kind kind;
+	const char *value; /* what help calls the value; FILE and DIR complete as paths */
+	const char *help; /* one sentence, in lower case, without a full stop */
+	size_t offset; /* of the field, in the group's structure */
+	struct error *(*parse)(void *field, const char *value);
+	const char *choices; /* words for completion, parted by spaces; may be NULL */
+};
+
+struct option_group {
+	const char *title;
+	const struct option_spec *options; /* ends with a zeroed entry */
+	size_t offset; /* of the group's structure, in the command's arguments */
+};
+
+struct option_parse {
+	const struct option_group *groups; /* ends with a zeroed entry */
+	bool stop_at_operand; /* what follows the first operand is another program's */
+	string_vec operands; /* set by options_parse(), with a NULL after the last */
+	bool wants_help; /* likewise */
+};
+
+/* Parses @argv, which ends with NULL, into @arguments. */
+MUST_CHECK struct error *options_parse(struct option_parse *parse, char *const *argv,
+				       void *arguments);
+
+static inline bool option_is_end(const struct option_spec *option)
+{
+	return !option->letter && !option->name;
+}
+
+static inline bool option_takes_value(const struct option_spec *option)
+{
+	return option->kind != OPTION_FLAG && option->kind != OPTION_CALL_FLAG;
+}

@@ -1,0 +1,136 @@
+#include <sprof/base/escape.h>
+#include <sprof/profile/profile.h>
+
+void profile_deinit(struct profile *profile)
+{
+	vec_for_each(source, &profile->sources) {
+		vec_deinit(&source->header);
+		vec_deinit(&source->record_counts);
+	}
+	strpool_deinit(&profile->strings);
+	vec_deinit(&profile->sources);
+	vec_deinit(&profile->events);
+	vec_deinit(&profile->threads);
+	vec_deinit(&profile->objects);
+	vec_deinit(&profile->functions);
+	vec_deinit(&profile->frames);
+	vec_deinit(&profile->locations);
+	vec_deinit(&profile->stacks);
+	vec_deinit(&profile->stack_locations);
+	vec_deinit(&profile->buckets);
+	vec_deinit(&profile->timeline);
+	hash_index_deinit(&profile->thread_index);
+	hash_index_deinit(&profile->object_index);
+	hash_index_deinit(&profile->function_index);
+	hash_index_deinit(&profile->stack_index);
+	hash_index_deinit(&profile->bucket_index);
+}
+
+str_id profile_intern(struct profile *profile, const char *text)
+{
+	CLEANUP(output_deinit) struct output safe = output_to_memory();
+	size_t length = text ? strlen(text) : 0;
+
+	if (escape_is_safe(text, length))
+		return strpool_intern_n(&profile->strings, text, length);
+	escape_text(&safe, text);
+	return strpool_intern_n(&profile->strings, safe.data, safe.len);
+}
+
+/* Interns *@entry in @table by its first @key_size bytes, which must hold no padding. */
+#define INTERN(table, index, entry, key_size)                                    \
+	({                                                                       \
+		u64 hash_ = hash_bytes(entry, key_size);                         \
+		u32 found_ = NO_ID;                                              \
+		hash_index_for_each(id_, index, hash_) {                         \
+			if (memcmp(&(table)->data[id_], entry, key_size) == 0) { \
+				found_ = id_;                                    \
+				break;                                           \
+			}                                                        \
+		}                                                                \
+		if (found_ == NO_ID) {                                           \
+			found_ = (u32)(table)->len;                              \
+			vec_push(table, *(entry));                               \
+			hash_index_add(index, hash_, found_);                    \
+		}                                                                \
+		found_;                                                          \
+	})
+
+event_id profile_intern_event(struct profile *profile, const struct profile_event *event)
+{
+	for (event_id id = 0; id < profile->events.len; id++)
+		if (profile->events.data[id].name == event->name)
+			return id;
+	vec_push(&profile->events, *event);
+	return (event_id)(profile->events.len - 1);
+}
+
+thread_id profile_intern_thread(struct profile *profile, const struct profile_thread *thread)
+{
+	return INTERN(&profile->threads, &profile->thread_index, thread, sizeof(*thread));
+}
+
+object_id profile_intern_object(struct profile *profile, const struct profile_object *object)
+{
+	return INTERN(&profile->objects, &profile->object_index, object, sizeof(*object));
+}
+
+function_id profile_intern_function(struct profile *profile,
+				    const struct profile_function *function)
+{
+	return INTERN(&profile->functions, &profile->function_index, function,
+		      offsetof(struct profile_function, flags) + sizeof(function->flags));
+}
+
+stack_id profile_intern_stack(struct profile *profile, const location_id *locations, u32 depth)
+{
+	size_t size = depth * sizeof(*locations);
+	u64 hash = hash_bytes(locations, size);
+	stack_id added = (stack_id)profile->stacks.len;
+
+	hash_index_for_each(id, &profile->stack_index, hash) {
+		u32 known_depth;
+		const location_id *known = profile_stack_locations(profile, id, &known_depth);
+
+		if (known_depth == depth && memcmp(known, locations, size) == 0)
+			return id;
+	}
+	vec_push(&profile->stacks, (struct profile_stack){ profile->stack_locations.len, depth });
+	vec_append(&profile->stack_locations, locations, depth);
+	hash_index_add(&profile->stack_index, hash, added);
+	return added;
+}
+
+location_id profile_add_location(struct profile *profile, object_id object, u64 offset,
+				 bool is_return)
+{
+	struct profile_location location = {
+		.offset = offset,
+		.object = object,
+		.is_return = is_return,
+	};
+
+	vec_push(&profile->locations, location);
+	return (location_id)(profile->locations.len - 1);
+}
+
+void profile_set_frames(struct profile *profile, location_id location,
+			const struct profile_frame *frames, size_t count)
+{
+	profile->locations.data[location].first_frame = (u32)profile->frames.len;
+	profile->locations.data[location].frame_count = (u16)count;
+	vec_append(&profile->frames, frames, count);
+}
+
+u32 profile_add_samples(struct profile *profile, const struct bucket_key *key, u64 samples,
+			u64 weight)
+{
+	struct profile_bucket empty = { .key = *key };
+	u32 bucket = INTERN(&profile->buckets, &profile->bucket_index, &empty, sizeof(*key));
+
+	profile->buckets.data[bucket].samples += samples;
+	profile->buckets.data[bucket].weight += weight;
+	profile->events.data[key->event].samples += samples;
+	profile->events.data[key->event].weight += weight;
+	return bucket;
+}

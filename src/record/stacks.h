@@ -1,0 +1,75 @@
+/*
+ * The recorder's stage that makes stacks whole. It hides whether a stack was
+ * walked by the kernel's frame pointers, by BPF, or here from a copy.
+ *
+ * The order of calls: create; read stacks_needs() and open the events; attach;
+ * then note_mapping and finish_sample from the one thread that owns the tasks.
+ */
+#pragma once
+
+#include <sprof/unwind/unwind.h>
+
+struct collector;
+struct stacks;
+
+enum stack_mode {
+	STACKS_NONE,
+	STACKS_AUTO, /* bpf where it loads, otherwise dwarf */
+	STACKS_FP,
+	STACKS_DWARF,
+	STACKS_BPF,
+};
+
+struct stack_options {
+	enum stack_mode mode;
+	u32 copy_size; /* 0 for the default */
+	bool keep_copies;
+	enum unwind_backend backend;
+};
+
+/* What the stage needs of every sampling event. */
+struct stack_needs {
+	bool callchain;
+	bool exclude_user_callchain;
+	u64 user_registers; /* sample_regs_user, or 0 */
+	u32 copy_size; /* sample_stack_user, or 0 */
+	int program_fd; /* for PERF_EVENT_IOC_SET_BPF on all but tracepoints, or -1 */
+};
+
+/* The processes whose samples matter. With no @pids, all do. */
+struct stack_targets {
+	const u32_vec *pids; /* these and their later children */
+	const char *command; /* the program that they are about to run, or NULL */
+};
+
+struct stack_counts {
+	enum stack_mode mode; /* never STACKS_AUTO */
+	u64 in_kernel;
+	u64 from_copies;
+	u64 truncated;
+};
+
+/* @tasks, its @objects and @notes must outlive the stage. */
+MUST_CHECK struct error *stacks_create(const struct stack_options *options,
+				       struct object_table *objects, struct task_table *tasks,
+				       struct notes *notes, struct stacks **created);
+void stacks_destroy(struct stacks *stacks);
+
+struct stack_needs stacks_needs(const struct stacks *stacks);
+
+/* Call it when the events are open and not yet enabled. */
+MUST_CHECK struct error *stacks_attach(struct stacks *stacks, struct collector *collector,
+				       const struct stack_targets *targets);
+
+/* Tells of a new user mapping, whose object has been attached. */
+void stacks_note_mapping(struct stacks *stacks, const struct mapping *mapping);
+
+/*
+ * Gives @sample its whole chain, valid until the next call. *@event is the
+ * collector's index of the event or channel that it came from. A channel's
+ * sample becomes one of a real event: *@event, its id and its period change.
+ * Returns false if it is not to be written.
+ */
+bool stacks_finish_sample(struct stacks *stacks, u32 *event, struct sample *sample);
+
+struct stack_counts stacks_counts(const struct stacks *stacks);

@@ -1,0 +1,14 @@
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "guest: also runs in the QEMU guests")
+
+
+@pytest.fixture(autouse=True)
+def in_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.delenv("DEBUGINFOD_URLS", raising=False)
