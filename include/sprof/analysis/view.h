@@ -5,11 +5,7 @@
  */
 #pragma once
 
-#include <sprof/base/error.h>
-#include <sprof/profile/profile.h>
-
-/* The user's choice of samples. See analysis/filter.h. */
-struct filter;
+#include <sprof/analysis/filter.h>
 
 /* One bucket's share of the view. */
 struct view_row {
@@ -20,6 +16,7 @@ struct view_row {
 
 struct view {
 	const struct profile *profile;
+	event_id event;
 	const char *name; /* of the event, or "wall-time" */
 	enum event_unit unit;
 	bool has_stacks;
@@ -28,6 +25,11 @@ struct view {
 	VEC(struct profile_tick) timeline;
 	u64 samples; /* the sums of @rows */
 	u64 weight;
+	/* The same with no filter but CPUs and time: what perf's percentages are shares of. */
+	u64 whole_samples;
+	u64 whole_weight;
+	u32 max_stack; /* never 0 */
+	bool merge_names;
 };
 
 /* In place of an event: running and waiting time together, in nanoseconds. */
@@ -36,4 +38,20 @@ struct view {
 /* @filter may be NULL. */
 MUST_CHECK struct error *view_init(struct view *view, const struct profile *profile, event_id event,
 				   const struct filter *filter);
+/* Accepts a zeroed view. */
 void view_deinit(struct view *view);
+
+/* Finds the event called @name, with or without its modifiers. NULL: the first with samples. */
+MUST_CHECK struct error *view_find_event(const struct profile *profile, const char *name,
+					 event_id *event);
+
+/* The locations of @row, leaf first, as far as the view's max_stack. */
+static inline const location_id *view_row_locations(const struct view *view,
+						    const struct view_row *row, u32 *depth)
+{
+	const location_id *locations =
+		profile_stack_locations(view->profile, row->key.stack, depth);
+
+	*depth = MIN(*depth, view->max_stack);
+	return locations;
+}

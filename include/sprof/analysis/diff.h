@@ -1,0 +1,45 @@
+/*
+ * Compares two views function by function, by absolute weight.
+ *
+ * The intervals model sampling noise only: each function's samples count as a
+ * Poisson process. They know nothing of a machine that ran faster or slower.
+ */
+#pragma once
+
+#include <sprof/analysis/view.h>
+
+struct diff_options {
+	bool normalize; /* scale AFTER to the total weight of BEFORE */
+	bool by_self; /* rank by the change in self weight, not in children weight */
+	bool has_gate;
+	double gate; /* the growth in children weight that fails: 0.1 for 10% */
+};
+
+struct diff_measure {
+	double before, after; /* weights */
+	u64 before_samples, after_samples;
+	double margin; /* the change lies within this of after - before, with 95% confidence */
+	bool is_noise; /* no change is proven, allowing for the number of functions */
+};
+
+struct diff_entry {
+	const char *object; /* both borrowed from a profile */
+	const char *function;
+	bool is_inlined;
+	struct diff_measure children, self;
+	bool fails_gate;
+};
+
+struct diff {
+	const struct view *before, *after;
+	struct diff_options options;
+	double scale; /* what the weights of AFTER were multiplied by */
+	struct diff_measure total;
+	VEC(struct diff_entry) entries; /* proven changes first, and the largest of them first */
+	size_t failures; /* entries that fail the gate */
+};
+
+/* Fails if the weights of the two views are not of one kind. */
+MUST_CHECK struct error *diff_init(struct diff *diff, const struct view *before,
+				   const struct view *after, const struct diff_options *options);
+void diff_deinit(struct diff *diff);

@@ -1,0 +1,53 @@
+/*
+ * The user's choice of samples. A filter only borrows its strings, so it may be
+ * copied and changed freely, as a browser does to zoom. Zeroed, it keeps everything.
+ */
+#pragma once
+
+#include <sprof/base/error.h>
+#include <sprof/profile/profile.h>
+
+struct filter {
+	/* Lists of names parted by commas. An item file://PATH stands for that file's lines. */
+	const char *comms;
+	const char *dsos; /* the object of the sampled address */
+	const char *symbols; /* the function of the sampled address */
+	const char *cgroups; /* each with the groups below it */
+	/* Lists of numbers and ranges. */
+	const char *pids;
+	const char *tids;
+	const char *cpus;
+	/* Ranges in seconds, "START,STOP", or in shares of the recording, "0%-10%" and "10%/2". */
+	const char *time;
+	/* Extended regular expressions, which may match the name of any frame. */
+	const char *focus;
+	const char *ignore;
+
+	/* Keeps what a histogram entry's thread or object would: exact, where a list is not. */
+	struct filter_zoom {
+		str_id comm; /* 0 for any */
+		str_id object_name; /* of the sampled address; 0 for any */
+		bool has_tid;
+		s32 tid;
+	} zoom;
+
+	/* These change how stacks read, and drop no sample. */
+	u64 max_stack; /* the addresses nearest the leaf that count; 0 for all */
+	bool merge_names; /* functions of one name in one object count as one */
+};
+
+/* Fails if @filter is malformed, which is worth knowing before a long load. */
+MUST_CHECK struct error *filter_check(const struct filter *filter);
+
+/* A filter made ready for one profile, which may still be growing. */
+struct matcher;
+
+MUST_CHECK struct error *matcher_create(const struct filter *filter, const struct profile *profile,
+					struct matcher **matcher);
+void matcher_destroy(struct matcher *matcher);
+DEFINE_AUTO(struct matcher, matcher_destroy)
+
+/* CPUs and times set what counts as the whole; the other filters pick a part of that. */
+bool matcher_takes_cpu(const struct matcher *matcher, u32 cpu);
+bool matcher_takes_time(const struct matcher *matcher, thread_id thread, u64 time);
+bool matcher_takes_key(struct matcher *matcher, const struct bucket_key *key);

@@ -1,0 +1,28 @@
+/*
+ * What a recording lacks, in words: one note, with its remedy, for each gap that
+ * is large enough to matter. The recorder and every report share this wording.
+ */
+#pragma once
+
+#include <sprof/analysis/view.h>
+
+struct unnamed_code {
+	const char *object; /* its name; borrowed */
+	enum code_kind kind;
+	u64 samples; /* whose sampled address has no symbol */
+};
+
+/* Zero stands for "none" and for "not known". */
+struct quality_facts {
+	u64 samples;
+	u64 truncated_samples;
+	u64 sampled_ns; /* the CPU time that the samples stand for */
+	struct profile_quality recorded;
+	VEC(struct unnamed_code) unnamed; /* in any order; the caller frees it */
+};
+
+/* Adds to @notes what @facts give cause for, which is often nothing. */
+void quality_describe(const struct quality_facts *facts, struct notes *notes);
+
+/* The same for the samples of @view and the recordings behind it. */
+void quality_describe_view(const struct view *view, struct notes *notes);

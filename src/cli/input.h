@@ -1,0 +1,72 @@
+/*
+ * What every command that reads a recording shares: its options, and one call
+ * that turns them into a profile and a view.
+ *
+ *	struct arguments { struct input_options input; ... };
+ *	groups[] = { { "Output", own_options }, INPUT_GROUPS(struct arguments, input), { 0 } };
+ *
+ *	CLEANUP(input_deinit) struct input input = { 0 };
+ *	TRY(input_open(&input, &arguments->input));
+ *
+ * These groups take the letters -i -f -k -c -d -S -C. The command's deinit calls
+ * input_options_deinit().
+ */
+#pragma once
+
+#include "options.h"
+
+#include <sprof/analysis/view.h>
+
+/* Zeroed, it holds the defaults. */
+struct input_options {
+	string_vec paths; /* none stands for perf.data */
+	bool force;
+
+	const char *kallsyms;
+	const char *vmlinux;
+	const char *symfs;
+	const char *unwinder;
+	bool no_demangle;
+	bool no_inline;
+
+	struct filter filter;
+	const char *event;
+	bool wall;
+
+	/* What the command needs beyond what its options imply. */
+	bool needs_timeline;
+	bool needs_cpus;
+	bool needs_lines; /* the file and line of each frame */
+};
+
+/* The offsets of all four tables are into struct input_options. */
+extern const struct option_spec input_file_options[]; /* -i and -f */
+extern const struct option_spec input_symbol_options[];
+extern const struct option_spec input_event_options[]; /* --event and --wall */
+extern const struct option_spec input_filter_options[];
+
+/* clang-format off */
+#define INPUT_GROUPS(type, member)                                 \
+	{ "Input", input_file_options, offsetof(type, member) },   \
+	{ "Events", input_event_options, offsetof(type, member) }, \
+	{ "Filters", input_filter_options, offsetof(type, member) }, \
+	{ "Names", input_symbol_options, offsetof(type, member) }
+/* clang-format on */
+
+void input_options_deinit(struct input_options *options);
+
+/* Zero-initialise, and do not move it: @view points to @profile. */
+struct input {
+	struct profile profile;
+	struct view view; /* of the event that was asked for, or the first that has samples */
+};
+
+/* Loads the inputs, with progress on a terminal and warnings on standard error, and filters them. */
+MUST_CHECK struct error *input_open(struct input *input, const struct input_options *options);
+/* The same for @path, whatever -i says: the other side of a comparison. */
+MUST_CHECK struct error *input_open_path(struct input *input, const struct input_options *options,
+					 const char *path);
+void input_deinit(struct input *input);
+
+/* Warns on standard error of what the samples lack, for outputs that have no place for notes. */
+void input_warn_quality(const struct input *input);
