@@ -7,46 +7,15 @@
  */
 #pragma once
 
-#include <sprof/unwind/unwind.h>
+#include <sprof/collect/collector.h>
+#include <sprof/record/stack_options.h>
 
-struct collector;
 struct stacks;
-
-enum stack_mode {
-	STACKS_NONE,
-	STACKS_AUTO, /* bpf where it loads, otherwise dwarf */
-	STACKS_FP,
-	STACKS_DWARF,
-	STACKS_BPF,
-};
-
-struct stack_options {
-	enum stack_mode mode;
-	u32 copy_size; /* 0 for the default */
-	bool keep_copies;
-	enum unwind_backend backend;
-};
-
-/* What the stage needs of every sampling event. */
-struct stack_needs {
-	bool callchain;
-	bool exclude_user_callchain;
-	u64 user_registers; /* sample_regs_user, or 0 */
-	u32 copy_size; /* sample_stack_user, or 0 */
-	int program_fd; /* for PERF_EVENT_IOC_SET_BPF on all but tracepoints, or -1 */
-};
 
 /* The processes whose samples matter. With no @pids, all do. */
 struct stack_targets {
 	const u32_vec *pids; /* these and their later children */
 	const char *command; /* the program that they are about to run, or NULL */
-};
-
-struct stack_counts {
-	enum stack_mode mode; /* never STACKS_AUTO */
-	u64 in_kernel;
-	u64 from_copies;
-	u64 truncated;
 };
 
 /* @tasks, its @objects and @notes must outlive the stage. */

@@ -1,0 +1,103 @@
+/*
+ * Opens sampling events on a target, and gives their records as one stream in
+ * time order, from which everything of other tasks has been removed.
+ *
+ * Threads of its own empty the kernel's rings. All calls come from one other
+ * thread, in this order: create; add_channel; start; enable; then next,
+ * whenever collector_fd() is readable; stop; and next until it is dry.
+ * Times are of CLOCK_MONOTONIC.
+ */
+#pragma once
+
+#include <sprof/collect/target.h>
+#include <sprof/event/record.h>
+
+struct collector;
+struct event_list;
+
+/* What the making of stacks needs of every sampling event. */
+struct stack_needs {
+	bool callchain;
+	bool exclude_user_callchain;
+	u64 user_registers; /* sample_regs_user, or 0 */
+	u32 copy_size; /* sample_stack_user, or 0 */
+	int program_fd; /* for PERF_EVENT_IOC_SET_BPF on all but tracepoints, or -1 */
+};
+
+#define FREQUENCY_MAX UINT64_MAX
+
+/* The user's choices. A zero stands for the default. */
+struct sampling_options {
+	u64 frequency; /* capped to the kernel's limit */
+	u64 period;
+	u64 ring_size; /* bytes for each CPU */
+	bool per_task; /* never sample whole CPUs on behalf of tasks */
+	bool user_only;
+	bool kernel_only;
+	bool addresses; /* samples carry the address of the data */
+};
+
+struct collector_options {
+	const struct target *target; /* must outlive the collector */
+	const struct event_list *events;
+	struct sampling_options sampling;
+	struct stack_needs stacks;
+	bool delayed; /* collector_enable() will come after the command's exec */
+};
+
+/* @notes must outlive the collector. Nothing is enabled yet. */
+MUST_CHECK struct error *collector_create(const struct collector_options *options,
+					  struct notes *notes, struct collector **created);
+void collector_destroy(struct collector *collector);
+DEFINE_AUTO(struct collector, collector_destroy)
+
+/* Events have the indexes of the options' list. Those of channels follow. */
+u32 collector_event_count(const struct collector *collector);
+/* An event or channel as it was opened, with the kernel's ids. */
+const struct event_description *collector_event(const struct collector *collector, u32 index);
+/* The index of the event or channel with the id of PERF_EVENT_IOC_ID, or NO_ID. */
+u32 collector_event_of_id(const struct collector *collector, u64 id);
+
+struct channel {
+	u32 index;
+	VEC(struct channel_end {
+		u32 cpu;
+		int fd; /* the collector's */
+	}) ends; /* the caller frees the vector */
+};
+
+/*
+ * Opens one more event on each CPU of the target, such as PERF_COUNT_SW_BPF_OUTPUT.
+ * Its samples join the stream and pass the target's filter. The collector adds
+ * the clock, and the identifier, ip, tid, time, cpu and cgroup, to @attr.
+ */
+MUST_CHECK struct error *collector_add_channel(struct collector *collector,
+					       const struct perf_event_attr *attr,
+					       struct channel *channel);
+
+/* Begins to follow tasks. The stream starts with records of what exists already. */
+MUST_CHECK struct error *collector_start(struct collector *collector);
+/* Begins to sample. */
+void collector_enable(struct collector *collector);
+/* Ends sampling, and lets the rest of the stream through. */
+void collector_stop(struct collector *collector);
+
+/* Readable when there may be records, and several times a second in any case. */
+int collector_fd(const struct collector *collector);
+
+/* One record of the stream. */
+struct collected {
+	struct record record;
+	u32 event; /* the index of a sample's event or channel; 0 for other records */
+	struct sample sample; /* of other records, only the origin is set */
+};
+
+/*
+ * Sets @next, valid until the next call, or returns false if nothing is ready.
+ * Every record but a sample ends in the sample id of pid and tid, time, cpu and
+ * identifier. A LOST record counts samples only.
+ */
+bool collector_next(struct collector *collector, struct collected *next);
+
+/* The path of the cgroup with the id of a sample, or NULL. Valid until the next call. */
+const char *collector_cgroup_path(struct collector *collector, u64 id);

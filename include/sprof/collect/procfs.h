@@ -1,0 +1,33 @@
+/* What /proc and /sys say of CPUs and tasks. A task may vanish at any moment. */
+#pragma once
+
+#include <sprof/base/error.h>
+
+/* Adds the online CPUs to @cpus, sorted. */
+MUST_CHECK struct error *procfs_online_cpus(u32_vec *cpus);
+
+/* Both append, in no order. */
+void procfs_list_processes(u32_vec *pids);
+void procfs_list_threads(u32 pid, u32_vec *tids);
+
+/* The process that @tid belongs to, or 0. */
+u32 procfs_process_of(u32 tid);
+
+struct task_status {
+	char comm[64];
+	bool ended; /* a zombie */
+	bool kernel_thread;
+	u32 parent;
+	u32 thread_count;
+	u64 user_ns;
+	u64 kernel_ns;
+	u64 children_user_ns;
+	u64 children_kernel_ns;
+};
+
+/* The times are those of the whole process, or of the one thread. */
+MUST_CHECK bool procfs_process_status(u32 pid, struct task_status *status);
+MUST_CHECK bool procfs_thread_status(u32 tid, struct task_status *status);
+
+/* The time that the sorted @cpus have spent at work since boot. */
+void procfs_busy_time(const u32_vec *cpus, u64 *user_ns, u64 *kernel_ns);

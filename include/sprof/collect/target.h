@@ -1,0 +1,62 @@
+/* What is to be measured: the user's choice, resolved against this machine. */
+#pragma once
+
+#include <sprof/base/error.h>
+
+/* The kernel's PID_MAX_LIMIT. */
+#define TARGET_MAX_PID (4U * 1024 * 1024)
+
+/* As the command line gave it. The lists are sorted and distinct. Zero-initialise. */
+struct target_options {
+	bool all_cpus;
+	u32_vec cpus;
+	u32_vec pids;
+	u32_vec tids;
+	const char *cgroups; /* names parted by commas; may be NULL */
+	bool no_inherit;
+};
+
+void target_options_deinit(struct target_options *options);
+
+enum target_kind {
+	TARGET_COMMAND, /* a process that is about to exec */
+	TARGET_TASKS, /* processes and threads that run already */
+	TARGET_CPUS, /* whatever runs on some CPUs, or whatever of some cgroups does */
+};
+
+struct target {
+	enum target_kind kind;
+	u32_vec cpus; /* online and sorted; all such unless the user chose */
+	u32_vec pids; /* whole processes */
+	u32_vec tids; /* single threads of other processes */
+	u32_vec owners; /* @pids, and the processes of @tids */
+	VEC(int) cgroup_fds;
+	bool inherit; /* later threads and children count too */
+};
+
+/*
+ * Fails if a task, CPU or cgroup does not exist. If @options choose nothing,
+ * the target is the command, whose pid target_set_command() must then supply,
+ * or without one the whole machine. Call target_deinit() whatever the result.
+ */
+MUST_CHECK struct error *target_resolve(const struct target_options *options, bool has_command,
+					struct target *target);
+/* Has no effect on other kinds of target, for which a command only sets the duration. */
+void target_set_command(struct target *target, s32 pid);
+void target_deinit(struct target *target);
+
+/* Sets @tids to the target's threads as they are now, sorted. */
+void target_list_threads(const struct target *target, u32_vec *tids);
+/* Whether the target is made of tasks, and all of them have ended. */
+bool target_has_exited(const struct target *target);
+
+struct cpu_time {
+	u64 total_ns;
+	u64 kernel_ns;
+};
+
+/*
+ * The CPU time that the target has used since some fixed moment; zero where
+ * that is not known. @with_children adds the children that it has waited for.
+ */
+struct cpu_time target_cpu_time(const struct target *target, bool with_children);

@@ -1,0 +1,64 @@
+/*
+ * The recording pipeline: collects records, follows tasks, makes stacks whole,
+ * and hands the finished records to a sink, such as a file or a live view.
+ *
+ * All calls come from one thread, and the sink is called within them:
+ *
+ *	recorder_create(); recorder_start(); recorder_enable();
+ *	until done: wait for recorder_fd(), then recorder_process();
+ *	recorder_stop();
+ */
+#pragma once
+
+#include <sprof/collect/collector.h>
+#include <sprof/profile/source.h>
+#include <sprof/record/sink.h>
+#include <sprof/record/stack_options.h>
+
+struct recorder;
+
+struct recorder_options {
+	const struct target *target; /* must outlive the recorder */
+	const struct event_list *events;
+	struct sampling_options sampling;
+	struct stack_options stacks;
+	const char *command; /* the program that the target is about to run, or NULL */
+	bool delayed; /* recorder_enable() will come after the command's exec */
+};
+
+/* Opens the events. @notes must outlive the recorder. */
+MUST_CHECK struct error *recorder_create(const struct recorder_options *options,
+					 struct notes *notes, struct recorder **created);
+void recorder_destroy(struct recorder *recorder);
+DEFINE_AUTO(struct recorder, recorder_destroy)
+
+/* What a sink needs to know. It lives as long as the recorder. */
+const struct recording *recorder_recording(const struct recorder *recorder);
+
+/* Tells @sink of the kernel and of the tasks that exist. It must last until the stop. */
+MUST_CHECK struct error *recorder_start(struct recorder *recorder, struct sink *sink);
+/* Begins to sample. Release a command after this, unless there is a delay. */
+void recorder_enable(struct recorder *recorder);
+
+/* Readable when there is work, and several times a second in any case. */
+int recorder_fd(const struct recorder *recorder);
+/* Passes on what is ready, for some tens of milliseconds at most. The errors are the sink's. */
+MUST_CHECK struct error *recorder_process(struct recorder *recorder);
+
+/*
+ * Goes on with @sink, which first hears of every task and mapping as it is now.
+ * Each sample reaches exactly one sink.
+ */
+MUST_CHECK struct error *recorder_switch_sink(struct recorder *recorder, struct sink *sink);
+
+/* Ends sampling, and passes on all that remains. */
+MUST_CHECK struct error *recorder_stop(struct recorder *recorder);
+
+struct recorder_counts {
+	u64 samples;
+	struct stack_counts stacks;
+	struct profile_quality quality;
+};
+
+/* Since the start. */
+struct recorder_counts recorder_counts(const struct recorder *recorder);

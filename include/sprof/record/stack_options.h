@@ -1,0 +1,26 @@
+/* How the recorder is to make stacks, and how it went. */
+#pragma once
+
+#include <sprof/unwind/unwind.h>
+
+enum stack_mode {
+	STACKS_NONE,
+	STACKS_AUTO, /* bpf where it loads, otherwise dwarf */
+	STACKS_FP,
+	STACKS_DWARF,
+	STACKS_BPF,
+};
+
+struct stack_options {
+	enum stack_mode mode;
+	u32 copy_size; /* 0 for the default */
+	bool keep_copies;
+	enum unwind_backend backend;
+};
+
+struct stack_counts {
+	enum stack_mode mode; /* never STACKS_AUTO */
+	u64 in_kernel;
+	u64 from_copies;
+	u64 truncated;
+};
