@@ -1,27 +1,63 @@
-# Builds build/sprof. README.md lists the other targets.
+# Builds build/sprof. docs/install.md and docs/testing.md list the other targets and the settings.
 
+# Each kind of build has a folder of its own.
+ifdef FUZZ
+BUILD ?= build/fuzz
+CC := clang
+SANITIZERS := fuzzer-no-link,address,undefined
+else ifdef SANITIZE
+BUILD ?= build/sanitize
+SANITIZERS := address,undefined
+else ifdef CROSS_COMPILE
+BUILD ?= build/$(notdir $(CROSS_COMPILE:-=))
+endif
 BUILD ?= build
+
+ifdef CROSS_COMPILE
+CC := $(CROSS_COMPILE)gcc
+AR := $(CROSS_COMPILE)ar
+endif
+ifdef SANITIZERS
+CFLAGS ?= -O1 -g
+SANITIZER_FLAGS := -fsanitize=$(SANITIZERS) -fno-sanitize-recover=all -fno-omit-frame-pointer
+# The sanitizers of Debian 12 crash now and then in a PIE where vm.mmap_rnd_bits is above 28.
+override LDFLAGS += -no-pie
+endif
 CFLAGS ?= -O2 -g
 CLANG ?= clang
+BPFTOOL ?= $(shell PATH="$$PATH:/usr/sbin:/sbin"; command -v bpftool || echo bpftool)
 PKG_CONFIG ?= pkg-config
+PYTHON ?= /usr/bin/python3
 
-PACKAGES := libelf libdw libunwind-generic libzstd zlib liblzma libtraceevent libprotobuf-c \
-	ncursesw capstone libbpf
+# What the build needs, each with the Debian package that has it.
+NEEDS := $(firstword $(CC))=gcc stdio.h=libc6-dev $(firstword $(PKG_CONFIG))=pkg-config \
+	libelf.pc=libelf-dev libdw.pc=libdw-dev libunwind-generic.pc=libunwind-dev \
+	libzstd.pc=libzstd-dev zlib.pc=zlib1g-dev liblzma.pc=liblzma-dev \
+	libtraceevent.pc=libtraceevent-dev libprotobuf-c.pc=libprotobuf-c-dev \
+	ncursesw.pc=libncurses-dev capstone.pc=libcapstone-dev libbpf.pc=libbpf-dev \
+	libiberty/demangle.h=libiberty-dev xxhash.h=libxxhash-dev protoc-c=protobuf-c-compiler \
+	$(if $(NO_BPF),,$(CLANG)=clang $(BPFTOOL)=bpftool)
+PACKAGES := $(basename $(filter %.pc,$(subst =, ,$(NEEDS))))
+pkg_config = $(shell $(PKG_CONFIG) $(1) $(PACKAGES) 2>/dev/null)
 
 WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes \
 	-Wformat=2 -Wundef -Wvla -Wwrite-strings -Wpointer-arith -Wimplicit-fallthrough \
 	-Wno-missing-field-initializers $(if $(WERROR),-Werror)
-ALL_CPPFLAGS := -D_GNU_SOURCE -Iinclude -I$(BUILD)/gen -Ibpf \
-	$(patsubst -I%,-isystem %,$(filter -I%,$(shell $(PKG_CONFIG) --cflags $(PACKAGES)))) $(CPPFLAGS)
-ALL_CFLAGS := -std=gnu11 -pthread -Wa,-I$(BUILD) $(CFLAGS)
-LIBS := -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -liberty -lm -ldl $(LDLIBS)
+ALL_CPPFLAGS := -D_GNU_SOURCE $(if $(NO_BPF),-DSPROF_NO_BPF) -Iinclude -I$(BUILD)/gen -Ibpf \
+	$(patsubst -I%,-isystem %,$(filter -I%,$(call pkg_config,--cflags))) $(CPPFLAGS)
+ALL_CFLAGS := -std=gnu11 -pthread -Wa,-I$(BUILD) $(SANITIZER_FLAGS) $(CFLAGS)
+LIBS := -Wl,--as-needed $(call pkg_config,--libs) -liberty -lm -ldl $(LDLIBS)
 
 SOURCES := $(sort $(wildcard src/*/*.c))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 MAIN_OBJECT := $(BUILD)/src/cli/main.o
 COMMANDS := $(patsubst src/cli/cmd_%.c,%,$(filter src/cli/cmd_%.c,$(SOURCES)))
 
-.PHONY: all clean FORCE
+# For a target that builds in a second make, once it has installed what the first one lacked.
+SUBMAKE_FLAGS = --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
+BUILD_LISTS := build $(if $(NO_BPF),,bpf)
+
+.PHONY: all setup clean FORCE
 .DELETE_ON_ERROR:
 all: $(BUILD)/sprof
 
@@ -32,14 +68,24 @@ $(BUILD)/sprof: $(OBJECTS)
 $(BUILD)/libsprof.a: $(filter-out $(MAIN_OBJECT),$(OBJECTS))
 	rm -f $@ && $(AR) qcsT $@ $^
 
-$(BUILD)/src/%.o: src/%.c | $(BUILD)/gen/command_list.inc
+$(BUILD)/src/%.o: src/%.c $(BUILD)/gen/settings | $(BUILD)/gen/command_list.inc
 	@mkdir -p $(@D)
 	$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) $(WARNINGS) -MMD -MP -c -o $@ $<
 
-$(BUILD)/gen/command_list.inc: FORCE
+# Changes when the compiler or its flags do, which is also the time to look for what is missing.
+SETTINGS := $(subst ',,$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) $(LDFLAGS) $(LIBS))
+$(BUILD)/gen/settings: FORCE
 	@mkdir -p $(@D)
-	@for name in $(COMMANDS); do echo "COMMAND($$name)"; done > $@.new
-	@cmp -s $@.new $@ || mv $@.new $@
+	@echo '$(SETTINGS)' | cmp -s - $@ || { \
+		CC='$(CC)' CPPFLAGS='$(CPPFLAGS)' CFLAGS='$(CFLAGS)' PKG_CONFIG='$(PKG_CONFIG)' \
+			.ci/missing $(NEEDS) && echo '$(SETTINGS)' > $@; }
+
+$(BUILD)/gen/command_list.inc: FORCE | $(BUILD)/gen/settings
+	@printf 'COMMAND(%s)\n' $(COMMANDS) | grep -v '()' > $@.$$$$; \
+		if cmp -s $@.$$$$ $@; then rm $@.$$$$; else mv $@.$$$$ $@; fi
+
+setup:
+	@.ci/setup $(BUILD_LISTS)
 
 clean:
 	rm -rf $(BUILD)

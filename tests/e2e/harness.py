@@ -11,6 +11,7 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("SPROF_BUILD", ROOT / "build")).resolve()
 SPROF = BUILD / "sprof"
 SHARED = ROOT.parent / "shared"
+SANITIZED = "SPROF_SANITIZED" in os.environ
 
 
 def run(*command, status=0, timeout=120, text=True, **options):

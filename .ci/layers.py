@@ -1,0 +1,64 @@
+"""usage: layers.py ROOT
+
+Checks that each module includes only the public headers of modules in earlier rows, and that
+only cli writes to the standard streams or exits.
+"""
+
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+ROWS = [
+    ["base"],
+    ["arch", "event", "object", "profile"],
+    ["perfdata", "collect", "task", "symbol"],
+    ["unwind"],
+    ["record", "load"],
+    ["analysis"],
+    ["render", "tui"],
+    ["cli"],
+]
+ROW_OF = {module: row for row, modules in enumerate(ROWS) for module in modules}
+
+INCLUDE = re.compile(r'\s*#\s*include\s*[<"]([^>"]+)[>"]')
+COMMENT_OR_LITERAL = re.compile(r"""/\*.*?\*/|//[^\n]*|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'""", re.S)
+PRINT_OR_EXIT = re.compile(r"(?<![\w.>])((v?printf|puts|putchar|perror|exit)(?=\()|stderr\b)")
+
+
+def include_fault(module: str, header: str) -> str | None:
+    parts = header.split("/")
+    if ".." in parts:
+        return f"{header} reaches out of its folder"
+    if parts[0] != "sprof" or parts[1] == module:
+        return None
+    if ROW_OF.get(parts[1], len(ROWS)) >= ROW_OF[module]:
+        return f"{module} may not include {parts[1]}, which is not in an earlier row"
+    return None
+
+
+def faults(module: str, text: str) -> Iterator[tuple[int, str]]:
+    if module not in ROW_OF:
+        yield 1, f"{module} is in no row"
+        return
+    code = COMMENT_OR_LITERAL.sub(lambda match: "\n" * match[0].count("\n"), text)
+    for number, (line, code_line) in enumerate(zip(text.split("\n"), code.split("\n")), 1):
+        include = INCLUDE.match(line)
+        if include and (fault := include_fault(module, include[1])):
+            yield number, fault
+        if module != "cli" and (call := PRINT_OR_EXIT.search(code_line)):
+            yield number, f"only cli may use {call[0]}"
+
+
+def main(root: Path) -> int:
+    status = 0
+    for top in (root / "src", root / "include/sprof"):
+        for path in sorted(top.glob("*/**/*.[ch]")):
+            for number, fault in faults(path.relative_to(top).parts[0], path.read_text()):
+                print(f"{path}:{number}: {fault}")
+                status = 1
+    return status
+
+
+if __name__ == "__main__":
+    sys.exit(main(Path(sys.argv[1])))

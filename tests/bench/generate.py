@@ -1,0 +1,69 @@
+"""Prints the C source of the benchmark's workload, which is the same on every run.
+
+It has 3,000 functions in 24 layers. Each calls one of three in the next layer, chosen at random,
+down to a random depth, so stacks are about 20 deep and most are distinct.
+"""
+
+import random
+
+LAYERS = 24
+WIDTH = 125
+CALLEES = 3
+
+PROLOGUE = f"""\
+/* usage: generated ROUNDS. A round is 1,000 descents. */
+#include <stdlib.h>
+
+#define SHALLOWEST 13
+#define SPINS 10000
+#define FUNCTION(name) __attribute__((noipa)) static void name(unsigned long state, int depth)
+#define SPIN() for (int i = 0; i < SPINS; i++) __asm__ volatile("")
+
+static inline __attribute__((always_inline)) unsigned long next(unsigned long state)
+{{
+\treturn state * 6364136223846793005UL + 1442695040888963407UL;
+}}
+
+#define LAYERS {LAYERS}
+"""
+
+EPILOGUE = """
+int main(int argc, char **argv)
+{
+\tunsigned long state = 1;
+
+\tfor (long left = 1000 * (argc > 1 ? atol(argv[1]) : 100); left > 0; left--) {
+\t\tstate = next(state);
+\t\troots[(state >> 40) % (sizeof(roots) / sizeof(*roots))](
+\t\t\tstate ^ state >> 29, SHALLOWEST + (state >> 20) % (LAYERS - SHALLOWEST + 1));
+\t}
+}"""
+
+
+def name(layer: int, index: int) -> str:
+    return f"layer{layer:02}_function{index:03}"
+
+
+def function(layer: int, index: int, callees: list[int]) -> str:
+    lines = [f"FUNCTION({name(layer, index)})", "{", "\tstate = next(state);"]
+    for choice, callee in enumerate(callees):
+        lines += [f"\tif (depth > 1 && (state >> 40) % {CALLEES} == {choice})",
+                  f"\t\treturn {name(layer + 1, callee)}(state, depth - 1);"]
+    return "\n".join(lines + ["\tSPIN();", "}"])
+
+
+def main() -> None:
+    chance = random.Random(1)
+    print(PROLOGUE)
+    for layer in reversed(range(LAYERS)):
+        for index in range(WIDTH):
+            # Calling the function straight below leaves none unreached.
+            callees = [index] + [int(chance.random() * WIDTH) for _ in range(CALLEES - 1)]
+            print(function(layer, index, callees if layer + 1 < LAYERS else []))
+    roots = ", ".join(name(0, index) for index in range(WIDTH))
+    print(f"static void (*const roots[])(unsigned long, int) = {{ {roots} }};")
+    print(EPILOGUE)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,30 @@
+# The unit and end-to-end tests, which pytest runs together.
+
+TESTS ?= tests/unit tests/e2e
+JOBS ?= $(shell nproc | awk '{ print ($$1 > 4 ? 4 : $$1) }')
+NODE_DIR := build/node
+
+# A status of its own keeps a sanitizer's report from passing for an error that a test expects.
+SANITIZER_ENV := SPROF_SANITIZED=1 ASAN_OPTIONS=exitcode=86 \
+	UBSAN_OPTIONS=exitcode=86:print_stacktrace=1
+PYTEST = SPROF_BUILD=$(BUILD) PYTHONDONTWRITEBYTECODE=1 $(if $(SANITIZE),$(SANITIZER_ENV)) \
+	$(PYTHON) -m pytest $(if $(filter-out 1,$(JOBS)),-n $(JOBS) --dist loadfile)
+CHOSEN_UNITS = $(foreach test,$(TESTS),$(filter $(BUILD)/$(basename $(test))%,$(UNIT_PROGRAMS)))
+
+.PHONY: test check
+test:
+	@.ci/setup $(BUILD_LISTS) test
+	@$(MAKE) $(SUBMAKE_FLAGS) $(NODE_DIR)/installed check
+
+# Installs nothing.
+check:
+	@$(MAKE) $(SUBMAKE_FLAGS) -s $(CHOSEN_UNITS) $(if $(filter-out tests/unit%,$(TESTS)),all cases)
+	@$(PYTEST) $(PYTEST_FLAGS) $(TESTS)
+
+check: | $(filter $(NODE_DIR)/installed,$(MAKECMDGOALS))
+
+$(NODE_DIR)/installed: .ci/node/package.json .ci/node/package-lock.json
+	@echo "setup: installing the npm packages of $< in $(@D)"
+	@mkdir -p $(@D) && cp $^ $(@D)
+	@cd $(@D) && npm ci --ignore-scripts --no-audit --no-fund --loglevel=error >/dev/null
+	@touch $@
