@@ -14,6 +14,22 @@ struct build_id {
 	u8 size; /* 0 for none */
 };
 
+/* Room for a build id in hexadecimal, with its terminator. */
+#define BUILD_ID_TEXT_SIZE 41
+
+/* Ignores zeros at the end, with which older writers pad a short id. */
+bool build_id_equal(const struct build_id *a, const struct build_id *b);
+/* Returns @text. */
+char *build_id_format(const struct build_id *id, char text[BUILD_ID_TEXT_SIZE]);
+/* Gives an empty id if @text is not one. */
+struct build_id build_id_parse(const char *text);
+/* That of the running kernel, or of its @module if that is not NULL. Empty if unknown. */
+struct build_id build_id_of_kernel(const char *module);
+
+/* The paths of OBJECT_VDSO keys. A vDSO that is mapped below 4 GiB is the second. */
+#define VDSO_PATH "[vdso]"
+#define VDSO32_PATH "[vdso32]"
+
 enum object_kind {
 	OBJECT_FILE,
 	OBJECT_VDSO,
@@ -39,6 +55,14 @@ struct object {
 	struct object_key key;
 };
 
+u64 object_key_hash(const struct object_key *key);
+bool object_key_equal(const struct object_key *a, const struct object_key *b);
+
+/* As reports show it: "libc.so.6", "[kernel.kallsyms]", "[ext4]", "[JIT] tid 42". */
+NEVER_NULL const char *object_name(const struct object *object);
+/* The key's build id, or else the one that the recording lists for its path. May be empty. */
+struct build_id object_build_id(const struct object *object);
+
 struct object_table;
 
 struct object_table_options {
@@ -50,8 +74,22 @@ struct object_table *object_table_create(const struct object_table_options *opti
 void object_table_destroy(struct object_table *table);
 DEFINE_AUTO(struct object_table, object_table_destroy)
 
+/* Where and when a recording was made, which decides whether a file with no build id is its. */
+struct object_origin {
+	bool other_host; /* its host name or kernel release is known, and is not this machine's */
+	u64 written_at; /* when it ended, in nanoseconds since 1970; 0 if that is not known */
+};
+
+void object_table_set_origin(struct object_table *table, const struct object_origin *origin);
+/* An entry of a recording's build-id list. It serves the objects at @path whose keys have none. */
+void object_table_list_build_id(struct object_table *table, const char *path,
+				const struct build_id *id);
+
 /* Returns the object of @key, adding it with a copy of the key if it is new. */
 struct object *object_table_intern(struct object_table *table, const struct object_key *key);
+/* Likewise for the path and build id of a profile_object. @build_id may be empty. */
+struct object *object_table_intern_file(struct object_table *table, const char *path,
+					const char *build_id);
 u32 object_table_count(const struct object_table *table);
 struct object *object_table_get(const struct object_table *table, u32 id);
 

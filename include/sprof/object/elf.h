@@ -1,0 +1,87 @@
+/*
+ * An ELF file of either class and any little-endian architecture. It is read
+ * and never mapped, so a file that shrinks gives errors and no signal. Opening
+ * reads only the headers. A handle serves one thread at a time.
+ *
+ * An "address" is one of the file's own, as its symbols and DWARF have them.
+ */
+#pragma once
+
+#include <sprof/base/cursor.h>
+#include <sprof/object/object.h>
+
+#include <gelf.h>
+
+/* Bytes in one section, after decompression. */
+#define LIMIT_SECTION_SIZE GIB
+
+struct elf_file;
+
+/* A loaded part of the file. */
+struct elf_segment {
+	u64 offset;
+	u64 address;
+	u64 size; /* in the file */
+	bool executable;
+};
+typedef VEC(struct elf_segment) elf_segment_vec;
+
+struct elf_section {
+	const char *name; /* ".debug_x" also where the file says ".zdebug_x" */
+	u32 index;
+	GElf_Shdr header;
+	bool gnu_compressed;
+};
+
+/* Over object_open() and object_open_debug(), whose errors say what is missing or differs. */
+MUST_CHECK struct error *elf_file_open(struct object *object, struct elf_file **opened);
+MUST_CHECK struct error *elf_file_open_debug(struct object *object, struct elf_file **opened);
+/* Takes @fd, also when it fails. @name is for messages. */
+MUST_CHECK struct error *elf_file_from_fd(int fd, const char *name, struct elf_file **opened);
+/* Works on a copy of @data. */
+MUST_CHECK struct error *elf_file_from_bytes(const void *data, size_t size, const char *name,
+					     struct elf_file **opened);
+/* Accepts NULL. */
+void elf_file_close(struct elf_file *file);
+DEFINE_AUTO(struct elf_file, elf_file_close)
+
+/*
+ * Closes the descriptor. Headers and the bytes that were handed out stay valid,
+ * and further reads fail. Returns false if the file was written to while it was
+ * open, in which case nothing that was read can be trusted.
+ */
+bool elf_file_release(struct elf_file *file);
+
+const char *elf_file_name(const struct elf_file *file);
+u16 elf_file_machine(const struct elf_file *file);
+u8 elf_file_word_size(const struct elf_file *file);
+u64 elf_file_entry(const struct elf_file *file);
+struct build_id elf_file_build_id(const struct elf_file *file);
+/* For libdw. It belongs to @file. */
+Elf *elf_file_handle(struct elf_file *file);
+
+/* A separate debug file has the right addresses here, but not the right offsets. */
+const elf_segment_vec *elf_file_segments(const struct elf_file *file);
+/* Each returns false if no segment holds the byte. */
+bool elf_offset_to_address(const elf_segment_vec *segments, u64 offset, u64 *address);
+bool elf_address_to_offset(const elf_segment_vec *segments, u64 address, u64 *offset);
+/* Finds the first program header of @type. */
+bool elf_file_program_header(const struct elf_file *file, u32 type, GElf_Phdr *header);
+
+/* Whether all @size bytes at @offset could be read. */
+MUST_CHECK bool elf_file_read(const struct elf_file *file, u64 offset, void *to, size_t size);
+
+/* Returns NULL past the last section. */
+const struct elf_section *elf_file_section_at(const struct elf_file *file, u32 index);
+/* Returns NULL unless the file has such a section, with bytes in it. */
+const struct elf_section *elf_file_find_section(const struct elf_file *file, const char *name);
+
+/* The size of @section once it is decompressed, which is within LIMIT_SECTION_SIZE. */
+MUST_CHECK struct error *elf_section_size(const struct elf_file *file,
+					  const struct elf_section *section, size_t *size);
+/* Fills @to with those @size bytes. */
+MUST_CHECK struct error *elf_section_read(const struct elf_file *file,
+					  const struct elf_section *section, void *to, size_t size);
+/* Gives the same bytes, which @file then keeps. A NUL follows them. */
+MUST_CHECK struct error *elf_section_bytes(struct elf_file *file, const struct elf_section *section,
+					   struct cursor *bytes);

@@ -1,0 +1,84 @@
+/*
+ * The symbolizer turns an address in an object into frames. It would rather give
+ * no name than a wrong one. Files are opened when an address in them is first
+ * asked for. Not thread-safe. docs/symbols.md has the rules.
+ */
+#pragma once
+
+#include <sprof/event/record.h>
+#include <sprof/object/object.h>
+
+/* All zeros give what a report shows by default. The strings must outlive the symbolizer. */
+struct symbol_options {
+	const char *kallsyms; /* --kallsyms; may be NULL */
+	const char *vmlinux; /* --vmlinux; may be NULL */
+	bool no_demangle;
+	bool no_inlines;
+	bool lines; /* find files and lines too, which costs more */
+	bool short_names; /* fold template arguments */
+	/* Told of a download from debuginfod; may be NULL. @total may be 0. @name is NULL at its end. */
+	void (*on_download)(void *context, const char *name, u64 done, u64 total);
+	void *context;
+};
+
+struct symbol_query {
+	struct object *object;
+	u64 offset; /* into the file; the address itself for kernel and anonymous objects */
+	bool is_return; /* so the code in question is at @offset - 1 */
+	u64 time; /* of the sample; it matters only in anonymous objects */
+};
+
+struct symbol_frame {
+	const char *name; /* as it is to be shown, but not yet escaped; never NULL */
+	const char *file; /* may be empty */
+	u32 line; /* may be 0 */
+};
+
+/* The pointers last until the next call. */
+struct symbol_answer {
+	const struct symbol_frame *frames; /* innermost first; all but the last are inlined */
+	u32 frame_count; /* at least 1 */
+	u64 start; /* of the last frame's function, in the terms of the query's offset */
+	u64 size; /* 0 if not even its extent is known; @start is then the query's offset */
+	bool unnamed; /* the name is made of @start: "libfoo.so+0x1a20", "0xffffffff81001a20" */
+};
+
+struct symbolizer;
+
+/*
+ * Fails if a file that @options names cannot be read. @notes, which may be NULL,
+ * hears of what the user asked for and could not be used. It must outlive the
+ * symbolizer, as must the objects that it is asked about.
+ */
+MUST_CHECK struct error *symbolizer_create(const struct symbol_options *options,
+					   struct notes *notes, struct symbolizer **created);
+void symbolizer_destroy(struct symbolizer *symbolizer);
+DEFINE_AUTO(struct symbolizer, symbolizer_destroy)
+
+/* Adds the symbols that a recording stores, as the keeper made them. It keeps no pointer. */
+MUST_CHECK struct error *symbolizer_add_stored(struct symbolizer *symbolizer, const void *data,
+					       size_t size);
+/* Says that sample times are on CLOCK_MONOTONIC, as those of jitdump files are. */
+void symbolizer_set_monotonic(struct symbolizer *symbolizer);
+
+/*
+ * Tells of a mapping of @object; cheap enough for all of them. From these it learns
+ * where the kernel and its modules lay, and of jitdump files. For a KSYMBOL record,
+ * make up a @map with the symbol's range, and an OBJECT_BPF whose path is its name.
+ */
+void symbolizer_note_mapping(struct symbolizer *symbolizer, struct object *object,
+			     const struct mmap_record *map);
+
+/* For a kernel address that no mapping holds, ask with the OBJECT_KERNEL. */
+void symbolizer_lookup(struct symbolizer *symbolizer, const struct symbol_query *query,
+		       struct symbol_answer *answer);
+
+/*
+ * A JIT compiler may reuse an address. Returns 0 if the answer to @query is the
+ * same at all times, as it always is outside anonymous objects. Otherwise returns a
+ * number that is equal for the times at which the answer for this address is equal.
+ */
+u32 symbolizer_version(struct symbolizer *symbolizer, const struct symbol_query *query);
+
+/* Why addresses in @object went unnamed, and the remedy. The caller owns the result. */
+NEVER_NULL struct error *symbolizer_explain(struct symbolizer *symbolizer, struct object *object);
