@@ -1,0 +1,50 @@
+/*
+ * perf_event_open(), made to succeed wherever this kernel and this user can, and to explain
+ * itself where they cannot.
+ *
+ * The order of calls: fill in each event's attributes; event_list_negotiate(), once, which leaves
+ * attributes that the kernel takes; then event_open() for each CPU and thread.
+ */
+#pragma once
+
+#include <sprof/event/spec.h>
+
+/* Whom an event watches, as perf_event_open() takes it. */
+struct event_target {
+	s32 pid; /* a thread; 0 for this one; -1 for all; a cgroup's descriptor */
+	s32 cpu; /* -1 for any */
+	bool is_cgroup;
+};
+
+/*
+ * Tries @event on this thread, or on a whole CPU if @cpu_wide, and changes it until the kernel
+ * accepts: less precision if it wants the best, user space alone where the user may see no more
+ * (the name gains ":u"), and without the optional fields that the kernel refuses: build_id, cgroup
+ * and PERF_SAMPLE_CGROUP, bpf_event, ksymbol, namespaces, text_poke, PERF_FORMAT_LOST,
+ * use_clockid, comm_exec, exclude_guest. What the user loses by it goes to @notes.
+ *
+ * The error's errnum is ENOENT if the machine lacks the event.
+ */
+MUST_CHECK struct error *event_negotiate(struct event_spec *event, bool cpu_wide,
+					 struct notes *notes);
+
+/*
+ * Negotiates every event. If the default cycles cannot be sampled, one cpu-clock with the same
+ * attributes replaces them all, with a note: the list may get shorter.
+ */
+MUST_CHECK struct error *event_list_negotiate(struct event_list *list, bool cpu_wide,
+					      struct notes *notes);
+
+/*
+ * Opens @event as it is, close-on-exec, and sets its filter. @group_fd is its leader's descriptor
+ * for the same target, or -1. The error has the cause and the remedy, and keeps the errno: ESRCH
+ * for a thread that has gone, ENODEV for an offline CPU, EMFILE.
+ */
+MUST_CHECK struct error *event_open(const struct event_spec *event, struct event_target target,
+				    int group_fd, int *fd);
+
+/* kernel.perf_event_paranoid; PARANOID_UNKNOWN if the kernel has no perf events. */
+#define PARANOID_UNKNOWN INT32_MAX
+int event_paranoid_level(void);
+/* Whether this process has CAP_PERFMON or CAP_SYS_ADMIN, which lift every paranoid level. */
+bool event_is_privileged(void);

@@ -1,0 +1,65 @@
+/*
+ * Events as people name them ("cycles:u", "sched:sched_*", "cpu/event=0x3c/", "{a,b}"), turned
+ * into attributes, and attributes turned back into names. docs/events.md gives the grammar.
+ */
+#pragma once
+
+#include <sprof/base/error.h>
+
+#include <linux/perf_event.h>
+
+struct event_spec {
+	/*
+	 * What the text says: the size, type, configs and modifiers, and sample_period with freq
+	 * if it has a period= or freq= term, which then wins over -c and -F. The rest is 0.
+	 */
+	struct perf_event_attr attr;
+	char *name;
+	u32_vec cpus; /* sorted; the only CPUs that have this event, or empty for all */
+	u32 leader; /* the index of its group's first event; its own outside a group */
+	char *filter; /* for a tracepoint, or NULL */
+	char *unit; /* of a count multiplied by @scale, or NULL */
+	double scale;
+	bool is_default; /* nobody asked for it by name, so another may stand in */
+	bool has_privilege_levels; /* :u, :k or :h was given */
+	bool wants_best_precision; /* attr.precise_ip is only where to start */
+	bool is_cpu_wide; /* its PMU counts for a package or a device, never for a task */
+};
+
+/* Zero-initialise. */
+struct event_list {
+	VEC(struct event_spec) events;
+	size_t last_parsed; /* the index of the first event that the latest parse added */
+	const char *sysfs; /* borrowed; stands in for /sys unless it is NULL */
+};
+
+/*
+ * Adds the events of one -e. A glob adds each tracepoint that matches, and a hybrid CPU's event
+ * is added once for each type of core. On failure the list is as it was.
+ */
+MUST_CHECK struct error *event_list_parse(struct event_list *list, const char *text);
+/* Adds cycles at the best precision, for each type of core. */
+void event_list_add_default(struct event_list *list);
+/* Gives @filter to the events of the latest parse, which must be tracepoints. */
+MUST_CHECK struct error *event_list_set_filter(struct event_list *list, const char *filter);
+/* Removes an event. The next of its group takes over if it was the leader. */
+void event_list_remove(struct event_list *list, size_t index);
+void event_list_deinit(struct event_list *list);
+
+static inline bool event_spec_is_on_cpu(const struct event_spec *event, u32 cpu)
+{
+	for (size_t i = 0; i < event->cpus.len; i++)
+		if (event->cpus.data[i] == cpu)
+			return true;
+	return !event->cpus.len;
+}
+
+/* Whether the event counts nanoseconds. */
+static inline bool event_attr_is_clock(const struct perf_event_attr *attr)
+{
+	return attr->type == PERF_TYPE_SOFTWARE && (attr->config == PERF_COUNT_SW_CPU_CLOCK ||
+						    attr->config == PERF_COUNT_SW_TASK_CLOCK);
+}
+
+/* The name that perf gives @attr where a file stores none, for the caller to free. */
+NEVER_NULL char *event_attr_name(const struct perf_event_attr *attr);
