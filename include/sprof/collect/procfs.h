@@ -3,6 +3,9 @@
 
 #include <sprof/base/error.h>
 
+/* The text of a file, for the caller to free; NULL if it is unreadable or above @limit. */
+char *procfs_read(const char *path, size_t limit);
+
 /* Adds the online CPUs to @cpus, sorted. */
 MUST_CHECK struct error *procfs_online_cpus(u32_vec *cpus);
 
@@ -31,3 +34,6 @@ MUST_CHECK bool procfs_thread_status(u32 tid, struct task_status *status);
 
 /* The time that the sorted @cpus have spent at work since boot. */
 void procfs_busy_time(const u32_vec *cpus, u64 *user_ns, u64 *kernel_ns);
+
+/* How far our time namespace's CLOCK_MONOTONIC is ahead of the one that stamps records. */
+s64 procfs_clock_offset_ns(void);

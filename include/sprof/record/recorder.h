@@ -36,7 +36,7 @@ DEFINE_AUTO(struct recorder, recorder_destroy)
 const struct recording *recorder_recording(const struct recorder *recorder);
 
 /* Tells @sink of the kernel and of the tasks that exist. It must last until the stop. */
-MUST_CHECK struct error *recorder_start(struct recorder *recorder, struct sink *sink);
+MUST_CHECK struct error *recorder_start(struct recorder *recorder, struct record_sink *sink);
 /* Begins to sample. Release a command after this, unless there is a delay. */
 void recorder_enable(struct recorder *recorder);
 
@@ -49,7 +49,7 @@ MUST_CHECK struct error *recorder_process(struct recorder *recorder);
  * Goes on with @sink, which first hears of every task and mapping as it is now.
  * Each sample reaches exactly one sink.
  */
-MUST_CHECK struct error *recorder_switch_sink(struct recorder *recorder, struct sink *sink);
+MUST_CHECK struct error *recorder_switch_sink(struct recorder *recorder, struct record_sink *sink);
 
 /* Ends sampling, and passes on all that remains. */
 MUST_CHECK struct error *recorder_stop(struct recorder *recorder);

@@ -13,9 +13,9 @@ struct recording {
 };
 
 /* Embed it in a sink's own structure. Calls come in time order, and borrow their arguments. */
-struct sink {
+struct record_sink {
 	/* A sample of the event with the index @event. Its chain is whole. */
-	struct error *(*sample)(struct sink *sink, u32 event, const struct sample *sample);
+	struct error *(*sample)(struct record_sink *sink, u32 event, const struct sample *sample);
 	/* Any other record, laid out for the first event, after the task table has seen it. */
-	struct error *(*record)(struct sink *sink, const struct record *record);
+	struct error *(*record)(struct record_sink *sink, const struct record *record);
 };

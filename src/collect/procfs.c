@@ -1,0 +1,162 @@
+#include <sprof/collect/procfs.h>
+
+#include <sprof/base/file.h>
+#include <sprof/base/limits.h>
+#include <sprof/base/parse.h>
+
+#define ONLINE_CPUS "/sys/devices/system/cpu/online"
+#define STATUS_LIMIT MIB
+#define STAT_LIMIT (64 * MIB)
+#define PF_KTHREAD 0x00200000U
+
+/* The fields of /proc/PID/stat, as proc(5) numbers them. */
+enum {
+	STAT_STATE = 3,
+	STAT_PARENT = 4,
+	STAT_FLAGS = 9,
+	STAT_USER = 14,
+	STAT_KERNEL = 15,
+	STAT_CHILDREN_USER = 16,
+	STAT_CHILDREN_KERNEL = 17,
+	STAT_THREADS = 20,
+};
+
+/* The columns of a CPU's line in /proc/stat. */
+enum {
+	CPU_USER,
+	CPU_NICE,
+	CPU_SYSTEM,
+	CPU_IDLE,
+	CPU_IOWAIT,
+	CPU_IRQ,
+	CPU_SOFTIRQ,
+	CPU_COLUMNS
+};
+
+static u64 ticks_to_ns(u64 ticks)
+{
+	return ticks * (NSEC_PER_SEC / (u64)sysconf(_SC_CLK_TCK));
+}
+
+char *procfs_read(const char *path, size_t limit)
+{
+	AUTO_VEC byte_vec content = { 0 };
+	AUTO(error_destroy) struct error *error = file_read(path, limit, &content);
+
+	return error ? NULL : (char *)TAKE(content.data);
+}
+
+struct error *procfs_online_cpus(u32_vec *cpus)
+{
+	AUTO_FREE char *list = file_read_line(ONLINE_CPUS);
+
+	if (!list)
+		return error_remedy(error_new("cannot read " ONLINE_CPUS), "mount sysfs on /sys");
+	return error_context(parse_id_list(list, LIMIT_CPUS - 1, cpus), ONLINE_CPUS);
+}
+
+static void list_numbers(const char *path, u32_vec *numbers)
+{
+	AUTO(closedir) DIR *folder = opendir(path);
+
+	for (const struct dirent *entry; folder && (entry = readdir(folder));) {
+		char *end;
+		u32 number = (u32)strtoul(entry->d_name, &end, 10);
+
+		if (number && !*end)
+			vec_push(numbers, number);
+	}
+}
+
+void procfs_list_processes(u32_vec *pids)
+{
+	list_numbers("/proc", pids);
+}
+
+void procfs_list_threads(u32 pid, u32_vec *tids)
+{
+	AUTO_FREE char *path = string_format("/proc/%u/task", pid);
+
+	list_numbers(path, tids);
+}
+
+u32 procfs_process_of(u32 tid)
+{
+	static const char label[] = "\nTgid:";
+	AUTO_FREE char *path = string_format("/proc/%u/status", tid);
+	AUTO_FREE char *text = procfs_read(path, STATUS_LIMIT);
+	const char *line = text ? strstr(text, label) : NULL;
+
+	return line ? (u32)strtoul(line + strlen(label), NULL, 10) : 0;
+}
+
+static bool read_status(const char *path, struct task_status *status)
+{
+	AUTO_FREE char *text = procfs_read(path, STATUS_LIMIT);
+	/* The name may hold anything, brackets and line breaks too. */
+	char *name = text ? strchr(text, '(') : NULL;
+	char *at = name ? strrchr(name, ')') : NULL;
+	u64 fields[STAT_THREADS + 1] = { 0 };
+
+	if (!at || strlen(at) < strlen(") S"))
+		return false;
+	*status = (struct task_status){ .ended = at[2] == 'Z' || at[2] == 'X' };
+	memcpy(status->comm, name + 1, MIN((size_t)(at - name - 1), sizeof(status->comm) - 1));
+	at += strlen(") S");
+	for (size_t i = STAT_STATE + 1; i < ARRAY_SIZE(fields); i++)
+		fields[i] = strtoull(at, &at, 10);
+	status->kernel_thread = fields[STAT_FLAGS] & PF_KTHREAD;
+	status->parent = (u32)fields[STAT_PARENT];
+	status->thread_count = (u32)fields[STAT_THREADS];
+	status->user_ns = ticks_to_ns(fields[STAT_USER]);
+	status->kernel_ns = ticks_to_ns(fields[STAT_KERNEL]);
+	status->children_user_ns = ticks_to_ns(fields[STAT_CHILDREN_USER]);
+	status->children_kernel_ns = ticks_to_ns(fields[STAT_CHILDREN_KERNEL]);
+	return true;
+}
+
+bool procfs_process_status(u32 pid, struct task_status *status)
+{
+	AUTO_FREE char *path = string_format("/proc/%u/stat", pid);
+
+	return read_status(path, status);
+}
+
+bool procfs_thread_status(u32 tid, struct task_status *status)
+{
+	AUTO_FREE char *path = string_format("/proc/%u/task/%u/stat", tid, tid);
+
+	return read_status(path, status);
+}
+
+void procfs_busy_time(const u32_vec *cpus, u64 *user_ns, u64 *kernel_ns)
+{
+	static const char label[] = "\ncpu";
+	AUTO_FREE char *text = procfs_read("/proc/stat", STAT_LIMIT);
+
+	*user_ns = *kernel_ns = 0;
+	for (char *at = text; at && (at = strstr(at, label));) {
+		u32 cpu = (u32)strtoul(at + strlen(label), &at, 10);
+		u64 ticks[CPU_COLUMNS];
+
+		if (!id_list_contains(cpus, cpu))
+			continue;
+		for (size_t i = 0; i < ARRAY_SIZE(ticks); i++)
+			ticks[i] = strtoull(at, &at, 10);
+		*user_ns += ticks_to_ns(ticks[CPU_USER] + ticks[CPU_NICE]);
+		*kernel_ns += ticks_to_ns(ticks[CPU_SYSTEM] + ticks[CPU_IRQ] + ticks[CPU_SOFTIRQ]);
+	}
+}
+
+s64 procfs_clock_offset_ns(void)
+{
+	static const char label[] = "monotonic";
+	AUTO_FREE char *line = file_read_line("/proc/self/timens_offsets");
+	char *at;
+	s64 seconds;
+
+	if (!line || !string_starts_with(line, label))
+		return 0;
+	seconds = strtoll(line + strlen(label), &at, 10);
+	return seconds * (s64)NSEC_PER_SEC + strtoll(at, NULL, 10);
+}
