@@ -9,6 +9,15 @@
 
 #include <linux/perf_event.h>
 
+/* What is newer than the oldest kernel headers that sprof builds with. */
+#define RECORD_CALLCHAIN_DEFERRED 22
+#define CONTEXT_USER_DEFERRED ((u64)-640)
+
+/* Types from this one up are made by tools and not by the kernel. */
+#define RECORD_FIRST_TOOL_TYPE 64
+/* The largest record that a header can describe, and that keeps the next one aligned. */
+#define RECORD_MAX_SIZE 0xfff8U
+
 /* One record. @data starts at its header and may have any alignment. */
 struct record {
 	u32 type;
@@ -67,6 +76,7 @@ struct sample {
 	u64 address;
 	u64 period; /* the event's fixed period where the sample has none */
 	u64 cgroup;
+	struct cursor counters; /* of PERF_SAMPLE_READ; see sample_counter() */
 	const unaligned_u64 *chain;
 	size_t chain_length;
 	const u8 *raw;
@@ -112,6 +122,69 @@ struct task_record {
 	u64 time;
 };
 
+/* LOST, and LOST_SAMPLES, whose event is that of its origin. */
+struct lost_record {
+	u64 id; /* 0 in LOST_SAMPLES */
+	u64 count;
+};
+
+/* THROTTLE and UNTHROTTLE. */
+struct throttle_record {
+	u64 time;
+	u64 id;
+	u64 stream_id;
+};
+
+/* Code that the kernel made or freed at run time, such as a BPF program. */
+struct ksymbol_record {
+	u64 address;
+	u32 length;
+	u16 type; /* PERF_RECORD_KSYMBOL_TYPE_* */
+	bool is_removal;
+	const char *name;
+};
+
+struct cgroup_record {
+	u64 id;
+	const char *path;
+};
+
+/* SWITCH and SWITCH_CPU_WIDE. The thread that comes or goes is that of the origin. */
+struct switch_record {
+	bool is_out;
+	bool is_preempted;
+	s32 other_pid; /* -1 in SWITCH */
+	s32 other_tid;
+};
+
+/* The user frames of the samples whose chains end in CONTEXT_USER_DEFERRED and @cookie. */
+struct deferred_record {
+	u64 cookie;
+	const unaligned_u64 *chain;
+	size_t chain_length;
+};
+
+/* One member of a group whose leader samples with PERF_SAMPLE_READ. */
+struct sample_counter {
+	u64 id;
+	u64 value;
+};
+
+/* Gives counter @index of @sample. Returns false past the last, or if counters have no ids. */
+bool sample_counter(const struct sample *sample, const struct perf_event_attr *attr, size_t index,
+		    struct sample_counter *counter);
+
+/* "SAMPLE", "MMAP2"; NULL for a type that sprof does not know. */
+const char *record_type_name(u32 type);
+
+/*
+ * The id of the event that made @record, or 0 if it holds none. All events of
+ * a recording keep the id in one place, so @attr may be that of any of them.
+ */
+u64 record_event_id(const struct record *record, const struct perf_event_attr *attr);
+/* The time of a record of any of the kernel's types, or 0. Quicker than decoding the origin. */
+u64 record_time(const struct record *record, const struct perf_event_attr *attr);
+
 /* Each returns false if the record is malformed. */
 MUST_CHECK bool record_decode_sample(const struct record *record,
 				     const struct perf_event_attr *attr, struct sample *sample);
@@ -122,8 +195,22 @@ MUST_CHECK bool record_decode_origin(const struct record *record,
 MUST_CHECK bool record_decode_mmap(const struct record *record, struct mmap_record *map);
 MUST_CHECK bool record_decode_comm(const struct record *record, struct comm_record *comm);
 MUST_CHECK bool record_decode_task(const struct record *record, struct task_record *task);
+MUST_CHECK bool record_decode_lost(const struct record *record, struct lost_record *lost);
+MUST_CHECK bool record_decode_throttle(const struct record *record,
+				       struct throttle_record *throttle);
+MUST_CHECK bool record_decode_ksymbol(const struct record *record, struct ksymbol_record *symbol);
+MUST_CHECK bool record_decode_cgroup(const struct record *record, struct cgroup_record *cgroup);
+MUST_CHECK bool record_decode_switch(const struct record *record, struct switch_record *change);
+MUST_CHECK bool record_decode_deferred(const struct record *record,
+				       struct deferred_record *deferred);
 
-/* Each appends one record to @to, laid out as @attr says. */
+/*
+ * Each appends one record to @to, laid out as @attr says. A sample's fields that
+ * struct sample lacks are written empty. Where a sample would pass RECORD_MAX_SIZE,
+ * its stack copy is cut, and then its chain, which is marked as unfinished.
+ * A mapping becomes an MMAP2 record, or an MMAP record if it is the kernel's and
+ * has no build id.
+ */
 void record_encode_sample(byte_vec *to, const struct perf_event_attr *attr,
 			  const struct sample *sample);
 void record_encode_mmap(byte_vec *to, const struct perf_event_attr *attr,
@@ -133,3 +220,18 @@ void record_encode_comm(byte_vec *to, const struct perf_event_attr *attr,
 void record_encode_task(byte_vec *to, const struct perf_event_attr *attr,
 			const struct record_origin *origin, u32 type,
 			const struct task_record *task);
+void record_encode_lost(byte_vec *to, const struct perf_event_attr *attr,
+			const struct record_origin *origin, u32 type,
+			const struct lost_record *lost);
+void record_encode_ksymbol(byte_vec *to, const struct perf_event_attr *attr,
+			   const struct record_origin *origin, const struct ksymbol_record *symbol);
+void record_encode_cgroup(byte_vec *to, const struct perf_event_attr *attr,
+			  const struct record_origin *origin, const struct cgroup_record *cgroup);
+/* A record of any other type: @size bytes of @body, then the origin. */
+void record_encode_other(byte_vec *to, const struct perf_event_attr *attr,
+			 const struct record_origin *origin, u32 type, u16 misc, const void *body,
+			 size_t size);
+/* A copy of @record, which is no sample and is laid out as @from_attr says, with a new origin. */
+MUST_CHECK bool record_reencode(byte_vec *to, const struct perf_event_attr *to_attr,
+				const struct record_origin *origin, const struct record *record,
+				const struct perf_event_attr *from_attr);

@@ -22,6 +22,7 @@ struct task {
 	s32 tid;
 	const char *comm; /* never NULL */
 	struct address_space *space;
+	u64 tag; /* the caller's, for a cache; cleared whenever @comm changes */
 };
 
 struct task_table;
@@ -38,12 +39,29 @@ void task_table_apply_comm(struct task_table *table, const struct comm_record *c
 void task_table_apply_fork(struct task_table *table, const struct task_record *fork);
 void task_table_apply_exit(struct task_table *table, const struct task_record *exit);
 
+/* Returns the new mapping, or NULL for a removal. Its object's path is the symbol's name. */
+const struct mapping *task_table_apply_ksymbol(struct task_table *table,
+					       const struct ksymbol_record *symbol);
+
+/* Calls @visit for each thread that has not exited, each main thread before its others. */
+void task_table_for_each(struct task_table *table,
+			 void (*visit)(void *context, const struct task *task), void *context);
+
 /* Returns the thread, adding it if no record has named it. Valid until the next apply. */
 struct task *task_table_find(struct task_table *table, s32 pid, s32 tid);
 struct address_space *task_table_kernel(struct task_table *table);
 
 /* Returns the mapping that holds @address, or NULL. Valid until the next apply. */
 const struct mapping *address_space_find(const struct address_space *space, u64 address);
+
+/* All the mappings, in address order. Valid until the next apply. */
+const struct mapping *address_space_mappings(const struct address_space *space, size_t *count);
+
+/*
+ * A key for caches. Within one table, two spaces with the same version have the
+ * same mappings, as a parent and its child do until either maps something.
+ */
+u64 address_space_version(const struct address_space *space);
 
 /* The offset in its object of an address in a user mapping of a file or of the vDSO. */
 static inline u64 mapping_offset(const struct mapping *mapping, u64 address)

@@ -1,0 +1,55 @@
+/*
+ * Any input to a profile: perf.data in file or pipe form, and the text of perf
+ * script, folded stacks, DTrace and bpftrace. Each is recognised by its content.
+ */
+#pragma once
+
+#include <sprof/base/error.h>
+#include <sprof/profile/profile.h>
+#include <sprof/unwind/unwind.h>
+
+struct load_progress {
+	const char *activity; /* "reading perf.data" */
+	u64 done;
+	u64 total; /* 0 where it is not known */
+};
+
+enum load_depth {
+	LOAD_EVERYTHING,
+	LOAD_STATS, /* sources with their record counts, and events with their totals */
+	LOAD_HEADER, /* sources with their header lines, and events without samples */
+};
+
+/* Zero gives the defaults. Callbacks run on the caller's thread. */
+struct load_options {
+	const char *symfs;
+	const char *kallsyms;
+	const char *vmlinux;
+	bool no_demangle;
+	bool no_inline;
+	bool short_names;
+	bool source_lines; /* fill in the file and line of each frame */
+	bool keep_timeline;
+	bool keep_cpus;
+	bool force; /* read a file that belongs to neither the user nor root */
+	enum load_depth depth;
+	enum unwind_backend unwinder; /* for samples that hold a copy of the stack */
+
+	struct notes *notes; /* may be NULL */
+	void *context; /* for the callbacks, which may be NULL */
+	void (*progress)(void *context, const struct load_progress *progress);
+	/*
+	 * Gets each sample in time order, input by input, with its frames named.
+	 * A wait comes when it ended. An error ends the load, which returns it.
+	 */
+	struct error *(*observe)(void *context, const struct profile *profile,
+				 const struct profile_sample *sample);
+};
+
+/*
+ * Adds @count inputs to @profile, each as one source. A path is a file, "-" for
+ * standard input, or a folder, which stands for the profiles directly in it.
+ * After an error @profile is fit only for profile_deinit().
+ */
+MUST_CHECK struct error *load_profile(struct profile *profile, const char *const *paths,
+				      size_t count, const struct load_options *options);

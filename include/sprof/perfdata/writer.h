@@ -1,0 +1,68 @@
+/*
+ * Writes a perf.data file or stream that perf reads too. docs/file-format.md
+ * describes it. One thread at a time may use a writer.
+ */
+#pragma once
+
+#include <sprof/event/record.h>
+#include <sprof/profile/source.h>
+
+struct perfdata_writer;
+
+/* Nothing here need outlive perfdata_writer_create(). */
+struct perfdata_writer_options {
+	int fd; /* stays the caller's; empty and seekable unless @pipe */
+	const char *name; /* for error messages */
+	bool pipe;
+	int compression_level; /* of zstd; 0 for no compression */
+	/* Each with the attributes that its records are written in, and every id that they use. */
+	const struct event_description *events;
+	size_t event_count;
+	const char *const *command_line; /* sprof's own, ending in NULL */
+	const void *tracing_data; /* in perf's layout, where there are tracepoints */
+	size_t tracing_data_size;
+};
+
+#define PERFDATA_DEFAULT_COMPRESSION 3
+
+struct perfdata_build_id {
+	const char *path; /* "[kernel.kallsyms]" for the kernel */
+	u8 bytes[20];
+	u8 size;
+	bool in_kernel;
+};
+
+/* What is known only at the end. Any part may be empty. */
+struct perfdata_trailer {
+	u64 first_sample_time;
+	u64 last_sample_time;
+	struct profile_quality quality;
+	const struct perfdata_build_id *build_ids;
+	size_t build_id_count;
+	const void *symbols;
+	size_t symbols_size;
+};
+
+/* Writes the events and the facts of this host at once, so an unfinished file has them. */
+MUST_CHECK struct error *perfdata_writer_create(const struct perfdata_writer_options *options,
+						struct perfdata_writer **created);
+void perfdata_writer_destroy(struct perfdata_writer *writer);
+DEFINE_AUTO(struct perfdata_writer, perfdata_writer_destroy)
+
+/*
+ * Adds one or more whole records. sprof reads them in the order written, so that
+ * must be time order, but for waits. The writer adds the FINISHED_ROUND records.
+ * After a failure to write, every later call fails in the same way.
+ */
+MUST_CHECK struct error *perfdata_writer_add(struct perfdata_writer *writer, const void *records,
+					     size_t size);
+
+/* Hands all that was added to the kernel, in a form that can be read with nothing after it. */
+MUST_CHECK struct error *perfdata_writer_flush(struct perfdata_writer *writer);
+
+/* Flushes, and completes the file. */
+MUST_CHECK struct error *perfdata_writer_finish(struct perfdata_writer *writer,
+						const struct perfdata_trailer *trailer);
+
+/* The bytes written to the descriptor so far. */
+u64 perfdata_writer_size(const struct perfdata_writer *writer);
