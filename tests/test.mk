@@ -18,7 +18,8 @@ test:
 
 # Installs nothing.
 check:
-	@$(MAKE) $(SUBMAKE_FLAGS) -s $(CHOSEN_UNITS) $(if $(filter-out tests/unit%,$(TESTS)),all cases)
+	@$(MAKE) $(SUBMAKE_FLAGS) -s $(CHOSEN_UNITS) \
+		$(if $(filter-out tests/unit%,$(TESTS)),all cases man completions)
 	@$(PYTEST) $(PYTEST_FLAGS) $(TESTS)
 
 check: | $(filter $(NODE_DIR)/installed,$(MAKECMDGOALS))

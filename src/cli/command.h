@@ -36,3 +36,11 @@ struct command {
 #define COMMAND(name) extern const struct command command_##name;
 #include "command_list.inc"
 #undef COMMAND
+
+/* In alphabetical order, with a NULL after the last. */
+extern const struct command *const commands[];
+
+/* The error suggests what @name may have meant. */
+MUST_CHECK struct error *command_find(const char *name, const struct command **command);
+/* Parses @argv, which ends with NULL, runs @command, and returns the exit status. */
+int command_execute(const struct command *command, char *const *argv);

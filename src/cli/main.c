@@ -1,52 +1,70 @@
 #include "command.h"
+#include "help.h"
 #include "message.h"
 
-static const struct command *const commands[] = {
-#define COMMAND(name) &command_##name,
-#include "command_list.inc"
-#undef COMMAND
-	NULL,
-};
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
 
-static int fail(const struct command *command, struct error *error, int status)
+/*
+ * A file that took the number of a closed standard stream would get its output: a warning could
+ * land inside a recording. The stand-in faces the wrong way, so that using it still fails.
+ */
+static struct error *hold_closed_streams(void)
 {
-	message_error(error);
-	error_destroy(error);
-	return command && command->error_status ? command->error_status : status;
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
+		int direction = fd == STDIN_FILENO ? O_WRONLY : O_RDONLY;
+
+		if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", direction | O_CLOEXEC) < 0)
+			return error_errno(errno, "descriptor %d is closed: cannot open /dev/null",
+					   fd);
+	}
+	return NULL;
 }
 
-static int parse_and_run(const struct command *command, char *const *argv, void *arguments)
+static void do_nothing(int signal UNUSED)
 {
-	struct option_parse parse = { command->groups, .stop_at_operand = command->runs_program };
-	struct error *error = options_parse(&parse, argv, arguments);
-	AUTO_VEC string_vec operands = parse.operands;
-	struct invocation call = { arguments, operands.data, operands.len, 0 };
+}
 
-	if (!error && operands.len && !command->operands)
-		error = error_new("unexpected argument '%s'", operands.data[0]);
-	if (error)
-		return fail(command, error, STATUS_USAGE);
-	error = command->run(&call);
-	if (error)
-		return fail(call.status ? NULL : command, error,
-			    call.status ? call.status : STATUS_ERROR);
-	return call.status;
+/*
+ * Makes a write beyond `ulimit -f` an error that is reported. Unlike SIG_IGN, a handler does not
+ * pass to a profiled command. SIGPIPE is left alone, so `sprof script | head` ends at once.
+ */
+static void survive_file_size_limit(void)
+{
+	if (signal(SIGXFSZ, do_nothing) == SIG_IGN)
+		signal(SIGXFSZ, SIG_IGN);
+}
+
+static int status_of(struct error *error, int failure)
+{
+	if (!error)
+		return 0;
+	message_error(error);
+	error_destroy(error);
+	return failure;
+}
+
+static bool is_any(const char *word, const char *letter, const char *name)
+{
+	return strcmp(word, letter) == 0 || strcmp(word, name) == 0;
 }
 
 int main(int argc, char **argv)
 {
-	for (const struct command *const *command = commands; argc > 1 && *command; command++) {
-		if (strcmp((*command)->name, argv[1]) == 0) {
-			AUTO_FREE void *arguments = memory_alloc(1, (*command)->arguments_size);
-			int status;
+	const struct command *command = &command_help;
 
-			if ((*command)->init)
-				(*command)->init(arguments);
-			status = parse_and_run(*command, argv + 2, arguments);
-			if ((*command)->deinit)
-				(*command)->deinit(arguments);
-			return status;
-		}
+	if (status_of(hold_closed_streams(), STATUS_ERROR))
+		return STATUS_ERROR;
+	survive_file_size_limit();
+	if (argc < 2) {
+		error_destroy(help_print_overview());
+		return STATUS_USAGE;
 	}
-	return fail(NULL, error_new("unknown command"), STATUS_USAGE);
+	if (is_any(argv[1], "-v", "--version") || strcmp(argv[1], "version") == 0)
+		return status_of(help_print_version(), STATUS_ERROR);
+	if (!is_any(argv[1], "-h", "--help") &&
+	    status_of(command_find(argv[1], &command), STATUS_USAGE))
+		return STATUS_USAGE;
+	return command_execute(command, argv + 2);
 }

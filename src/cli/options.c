@@ -1,5 +1,7 @@
 #include "options.h"
 
+#include "suggest.h"
+
 #include <sprof/base/parse.h>
 
 /* An option that the command line named. */
@@ -8,11 +10,6 @@ struct match {
 	void *field;
 	bool negated;
 };
-
-#define for_each_option(group, option, groups)                                           \
-	for (const struct option_group *(group) = (groups); (group)->options; (group)++) \
-		for (const struct option_spec *(option) = (group)->options;              \
-		     !option_is_end(option); (option)++)
 
 static struct match make_match(const struct option_group *group, const struct option_spec *option,
 			       void *arguments, bool negated)
@@ -65,6 +62,17 @@ static bool negates(const char *word, const char *name)
 	return string_starts_with(word, "no-") && strcmp(word + strlen("no-"), name) == 0;
 }
 
+static struct error *unknown_option(const struct option_parse *parse, const char *name)
+{
+	struct error *error = error_new("unknown option --%s", name);
+	struct suggestion suggestion = { name };
+
+	for_each_option(group, option, parse->groups)
+		if (option->name)
+			suggestion_offer(&suggestion, option->name);
+	return suggestion.best ? error_remedy(error, "did you mean --%s?", suggestion.best) : error;
+}
+
 /*
  * Names are never abbreviated: a prefix that is unique today would break a
  * script when a later release adds an option.
@@ -87,7 +95,7 @@ static struct error *parse_long(const struct option_parse *parse, const char *wo
 			match = make_match(group, option, arguments, true);
 	}
 	if (!match.option)
-		return error_new("unknown option %s", spelling);
+		return unknown_option(parse, name);
 	return apply(&match, spelling, equals ? equals + 1 : NULL, argv);
 }
 

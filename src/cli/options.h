@@ -50,7 +50,17 @@ static inline bool option_is_end(const struct option_spec *option)
 	return !option->letter && !option->name;
 }
 
+#define for_each_option(group, option, groups)                                           \
+	for (const struct option_group *(group) = (groups); (group)->options; (group)++) \
+		for (const struct option_spec *(option) = (group)->options;              \
+		     !option_is_end(option); (option)++)
+
 static inline bool option_takes_value(const struct option_spec *option)
 {
 	return option->kind != OPTION_FLAG && option->kind != OPTION_CALL_FLAG;
+}
+
+static inline bool option_needs_value(const struct option_spec *option)
+{
+	return option_takes_value(option) && option->kind != OPTION_CALL_OPTIONAL;
 }

@@ -11,9 +11,12 @@ WIDTH = 125
 CALLEES = 3
 
 PROLOGUE = f"""\
-/* usage: generated ROUNDS. A round is 1,000 descents. */
+/* usage: generated ROUNDS [SECONDS]. It stops after either; the seconds are of CPU time. */
 #include <stdlib.h>
+#include <time.h>
 
+#define DESCENTS_A_ROUND 1000
+#define LAYERS {LAYERS}
 #define SHALLOWEST 13
 #define SPINS 10000
 #define FUNCTION(name) __attribute__((noipa)) static void name(unsigned long state, int depth)
@@ -23,8 +26,6 @@ static inline __attribute__((always_inline)) unsigned long next(unsigned long st
 {{
 \treturn state * 6364136223846793005UL + 1442695040888963407UL;
 }}
-
-#define LAYERS {LAYERS}
 """
 
 EPILOGUE = """
@@ -32,10 +33,15 @@ int main(int argc, char **argv)
 {
 \tunsigned long state = 1;
 
-\tfor (long left = 1000 * (argc > 1 ? atol(argv[1]) : 100); left > 0; left--) {
-\t\tstate = next(state);
-\t\troots[(state >> 40) % (sizeof(roots) / sizeof(*roots))](
-\t\t\tstate ^ state >> 29, SHALLOWEST + (state >> 20) % (LAYERS - SHALLOWEST + 1));
+\tfor (long rounds = argc > 1 ? atol(argv[1]) : 100; rounds > 0; rounds--) {
+\t\tfor (int i = 0; i < DESCENTS_A_ROUND; i++) {
+\t\t\tint depth = SHALLOWEST + (state >> 20) % (LAYERS - SHALLOWEST + 1);
+
+\t\t\tstate = next(state);
+\t\t\troots[(state >> 40) % (sizeof(roots) / sizeof(*roots))](state ^ state >> 29, depth);
+\t\t}
+\t\tif (argc > 2 && clock() > atof(argv[2]) * CLOCKS_PER_SEC)
+\t\t\tbreak;
 \t}
 }"""
 
