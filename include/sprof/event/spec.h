@@ -8,6 +8,9 @@
 
 #include <linux/perf_event.h>
 
+/* The highest value of precise_ip. */
+#define EVENT_BEST_PRECISION 3U
+
 struct event_spec {
 	/*
 	 * What the text says: the size, type, configs and modifiers, and sample_period with freq
