@@ -23,10 +23,13 @@ struct event_target {
  * and PERF_SAMPLE_CGROUP, bpf_event, ksymbol, namespaces, text_poke, PERF_FORMAT_LOST,
  * use_clockid, comm_exec, exclude_guest. What the user loses by it goes to @notes.
  *
- * The error's errnum is ENOENT if the machine lacks the event.
+ * On failure @event is as it was.
  */
 MUST_CHECK struct error *event_negotiate(struct event_spec *event, bool cpu_wide,
 					 struct notes *notes);
+
+/* Whether @error, from opening an event, says that the machine lacks it. */
+bool event_is_unsupported(const struct error *error);
 
 /*
  * Negotiates every event. If the default cycles cannot be sampled, one cpu-clock with the same
@@ -43,8 +46,15 @@ MUST_CHECK struct error *event_list_negotiate(struct event_list *list, bool cpu_
 MUST_CHECK struct error *event_open(const struct event_spec *event, struct event_target target,
 				    int group_fd, int *fd);
 
-/* kernel.perf_event_paranoid; PARANOID_UNKNOWN if the kernel has no perf events. */
-#define PARANOID_UNKNOWN INT32_MAX
+/* The highest kernel.perf_event_paranoid at which an ordinary user may watch each thing. */
+enum paranoid_level {
+	PARANOID_NOTHING = -1, /* nothing is withheld */
+	PARANOID_CPUS,
+	PARANOID_KERNEL,
+	PARANOID_USER,
+	PARANOID_UNKNOWN = INT32_MAX, /* the kernel has no perf events */
+};
+
 int event_paranoid_level(void);
-/* Whether this process has CAP_PERFMON or CAP_SYS_ADMIN, which lift every paranoid level. */
+/* Whether this process has CAP_PERFMON or CAP_SYS_ADMIN, which lift the levels up to 2. */
 bool event_is_privileged(void);
