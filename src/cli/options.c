@@ -49,6 +49,8 @@ static struct error *apply(const struct match *match, const char *spelling, cons
 	if (!option_takes_value(match->option)) {
 		if (attached)
 			return error_new("%s takes no value", spelling);
+	} else if (match->option->kind == OPTION_CALL_ATTACHED) {
+		value = attached;
 	} else if (!attached && next && !(optional && next[0] == '-')) {
 		value = *(*argv)++;
 	} else if (!attached && !optional) {

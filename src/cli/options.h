@@ -5,7 +5,7 @@
 
 typedef VEC(const char *) string_vec;
 
-/* Each kind but the last three stores into the field at option_spec.offset. */
+/* Each kind but the calls stores into the field at option_spec.offset. */
 enum option_kind {
 	OPTION_FLAG, /* bool; --no-NAME clears it */
 	OPTION_STRING, /* const char *, borrowed from argv */
@@ -14,6 +14,7 @@ enum option_kind {
 	OPTION_PERCENT, /* double */
 	OPTION_CALL, /* @parse gets the value */
 	OPTION_CALL_OPTIONAL, /* @parse gets the value, or NULL if an option or nothing follows */
+	OPTION_CALL_ATTACHED, /* @parse gets the value only if it is in the same word, or NULL */
 	OPTION_CALL_FLAG, /* @parse gets NULL */
 };
 
@@ -62,5 +63,6 @@ static inline bool option_takes_value(const struct option_spec *option)
 
 static inline bool option_needs_value(const struct option_spec *option)
 {
-	return option_takes_value(option) && option->kind != OPTION_CALL_OPTIONAL;
+	return option_takes_value(option) && option->kind != OPTION_CALL_OPTIONAL &&
+	       option->kind != OPTION_CALL_ATTACHED;
 }
