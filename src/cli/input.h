@@ -16,6 +16,7 @@
 #include "options.h"
 
 #include <sprof/analysis/view.h>
+#include <sprof/load/load.h>
 
 /* Zeroed, it holds the defaults. */
 struct input_options {
@@ -28,6 +29,7 @@ struct input_options {
 	const char *unwinder;
 	bool no_demangle;
 	bool no_inline;
+	bool short_names;
 
 	struct filter filter;
 	const char *event;
@@ -37,6 +39,7 @@ struct input_options {
 	bool needs_timeline;
 	bool needs_cpus;
 	bool needs_lines; /* the file and line of each frame */
+	bool offers_events; /* it shows the other events too, so no warning names them */
 };
 
 /* The offsets of all four tables are into struct input_options. */
@@ -59,6 +62,7 @@ void input_options_deinit(struct input_options *options);
 struct input {
 	struct profile profile;
 	struct view view; /* of the event that was asked for, or the first that has samples */
+	struct notes warnings; /* already printed; kept for a view that covers them up */
 };
 
 /* Loads the inputs, with progress on a terminal and warnings on standard error, and filters them. */
@@ -67,6 +71,17 @@ MUST_CHECK struct error *input_open(struct input *input, const struct input_opti
 MUST_CHECK struct error *input_open_path(struct input *input, const struct input_options *options,
 					 const char *path);
 void input_deinit(struct input *input);
+
+/* For commands that read in a way of their own: what @options ask of the loader and the view. */
+MUST_CHECK struct error *input_load_options(const struct input_options *options,
+					    struct load_options *load);
+struct filter input_filter(const struct input_options *options);
+/* The event that @options choose, which may be EVENT_WALL. */
+MUST_CHECK struct error *input_event(const struct input_options *options,
+				     const struct profile *profile, event_id *event);
+/* Loads the inputs of @options as @load says. Its notes hear the loader's warnings. */
+MUST_CHECK struct error *input_load(struct profile *profile, const struct input_options *options,
+				    const struct load_options *load);
 
 /* Warns on standard error of what the samples lack, for outputs that have no place for notes. */
 void input_warn_quality(const struct input *input);

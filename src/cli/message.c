@@ -28,10 +28,15 @@ void message_error(const struct error *error)
 	print("", error);
 }
 
+void message_warning(const struct error *warning)
+{
+	print("warning: ", warning);
+}
+
 void message_notes(struct notes *notes)
 {
 	vec_for_each(note, &notes->list)
-		print("warning: ", *note);
+		message_warning(*note);
 	notes_deinit(notes);
 }
 

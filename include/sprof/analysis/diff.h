@@ -18,14 +18,15 @@ struct diff_options {
 struct diff_measure {
 	double before, after; /* weights */
 	u64 before_samples, after_samples;
-	double margin; /* the change lies within this of after - before, with 95% confidence */
-	bool is_noise; /* no change is proven, allowing for the number of functions */
+	double margin; /* around after - before: with 95% confidence, for all functions at once */
+	bool is_noise; /* the change is within the margin */
 };
 
 struct diff_entry {
 	const char *object; /* both borrowed from a profile */
 	const char *function;
-	bool is_inlined;
+	bool is_inlined; /* wherever it appears */
+	bool is_unnamed;
 	struct diff_measure children, self;
 	bool fails_gate;
 };

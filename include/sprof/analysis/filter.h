@@ -31,9 +31,11 @@ struct filter {
 		s32 tid;
 	} zoom;
 
+	bool hide_unnamed; /* drops samples in code with no name, and such frames from trees */
+
 	/* These change how stacks read, and drop no sample. */
 	u64 max_stack; /* the addresses nearest the leaf that count; 0 for all */
-	bool merge_names; /* functions of one name in one object count as one */
+	bool merge_names; /* functions of one name in one object count as one, inlined or not */
 };
 
 /* Fails if @filter is malformed, which is worth knowing before a long load. */
@@ -51,3 +53,5 @@ DEFINE_AUTO(struct matcher, matcher_destroy)
 bool matcher_takes_cpu(const struct matcher *matcher, u32 cpu);
 bool matcher_takes_time(const struct matcher *matcher, thread_id thread, u64 time);
 bool matcher_takes_key(struct matcher *matcher, const struct bucket_key *key);
+/* Whether @function passes the lists of objects and symbols. */
+bool matcher_takes_function(struct matcher *matcher, function_id function);

@@ -70,7 +70,7 @@ struct histogram {
 	const struct view *view;
 	struct histogram_options options;
 	VEC(struct histogram_entry)
-		entries; /* in the report's order; the caller may reorder them */
+	entries; /* in the report's order; the caller may reorder them */
 	struct histogram_index *index; /* private */
 };
 
@@ -82,6 +82,10 @@ void histogram_deinit(struct histogram *histogram);
 /* Writes the value of @entry for @key as perf shows it, unpadded: "[.] main", "libc.so.6". */
 void histogram_write_key(const struct histogram *histogram, const struct histogram_entry *entry,
 			 enum sort_key key, struct output *out);
+
+/* The last name of the thread of @entry, or of its process if @key is SORT_TGID. */
+str_id histogram_task_name(const struct histogram *histogram, const struct histogram_entry *entry,
+			   enum sort_key key);
 
 static inline function_id histogram_function(const struct histogram *histogram,
 					     const struct histogram_entry *entry)

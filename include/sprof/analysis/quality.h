@@ -26,3 +26,6 @@ void quality_describe(const struct quality_facts *facts, struct notes *notes);
 
 /* The same for the samples of @view and the recordings behind it. */
 void quality_describe_view(const struct view *view, struct notes *notes);
+
+/* The samples that all the recordings of @profile lost. */
+u64 quality_lost_samples(const struct profile *profile);

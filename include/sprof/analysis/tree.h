@@ -47,6 +47,8 @@ struct tree {
  * Children sort by falling weight. With @by_line, each source line is a node of its own.
  */
 void tree_init_entries(struct tree *tree, struct histogram *histogram, bool by_line);
+/* Makes children sort by falling address alone, which orders equal chains in a flat report. */
+void tree_sort_by_address(struct tree *tree);
 /*
  * Adds a root for @entry. Its children are the first frames of the entry's chains: mostly the
  * entry itself, but in caller order its own samples start from their outermost caller.

@@ -30,6 +30,7 @@ struct view {
 	u64 whole_weight;
 	u32 max_stack; /* never 0 */
 	bool merge_names;
+	bool hide_unnamed;
 };
 
 /* In place of an event: running and waiting time together, in nanoseconds. */
@@ -44,6 +45,23 @@ void view_deinit(struct view *view);
 /* Finds the event called @name, with or without its modifiers. NULL: the first with samples. */
 MUST_CHECK struct error *view_find_event(const struct profile *profile, const char *name,
 					 event_id *event);
+
+/* How the samples of one event count in a view. */
+struct event_use {
+	bool is_used;
+	u64 sample_ns; /* if it is not 0, what each sample weighs in place of its period */
+};
+
+/* Fills the zeroed @uses, by event, for a view of @event. */
+MUST_CHECK struct error *view_use_events(const struct profile *profile, event_id event,
+					 struct event_use *uses);
+
+/* Whether the sampled address of @stack has no symbol. */
+bool view_is_unnamed(const struct view *view, stack_id stack);
+/* Whether the event called @name counts CPU cycles, on any type of core. */
+bool view_is_cycles(const char *name);
+/* Whether the view weighs waits, whose number says nothing of their length. */
+bool view_has_waits(const struct view *view);
 
 /* The locations of @row, leaf first, as far as the view's max_stack. */
 static inline const location_id *view_row_locations(const struct view *view,

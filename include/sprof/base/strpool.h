@@ -22,6 +22,8 @@ struct strpool {
 str_id strpool_intern_n(struct strpool *pool, const char *text, size_t length);
 /* NULL counts as the empty string. */
 str_id strpool_intern(struct strpool *pool, const char *text);
+/* Returns NO_ID if the string was never interned. */
+str_id strpool_find_n(const struct strpool *pool, const char *text, size_t length);
 void strpool_deinit(struct strpool *pool);
 
 static inline const char *strpool_text(const struct strpool *pool, str_id id)

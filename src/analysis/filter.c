@@ -1,0 +1,295 @@
+#include "time_range.h"
+
+#include <sprof/analysis/filter.h>
+#include <sprof/base/escape.h>
+#include <sprof/base/file.h>
+#include <sprof/base/limits.h>
+#include <sprof/base/parse.h>
+
+#include <regex.h>
+
+#define FILE_PREFIX "file://"
+#define LIST_FILE_LIMIT (64 * MIB)
+/* The kernel's PID_MAX_LIMIT. */
+#define MAX_PID (4U * 1024 * 1024)
+
+/* What is known of a thread, a function or a location. Each is tested once. */
+enum verdict {
+	TESTED = 1 << 0,
+	TAKEN = 1 << 1,
+	FOCUSED = 1 << 2,
+	IGNORED = 1 << 3,
+};
+
+struct name_list {
+	bool is_set;
+	struct strpool names;
+};
+
+struct pattern {
+	bool is_set;
+	regex_t regex;
+};
+
+struct matcher {
+	const struct profile *profile;
+	struct filter filter;
+	struct name_list comms, dsos, symbols, cgroups;
+	u32_vec pids, tids, cpus;
+	struct time_ranges times;
+	struct pattern focus, ignore;
+	byte_vec threads, functions, locations; /* verdicts, by id */
+};
+
+/* The profile holds safe forms, so a name matches both as it is and as it is shown. */
+static void add_names(struct name_list *list, char *text, const char *separators)
+{
+	while (text) {
+		CLEANUP(output_deinit) struct output safe = output_to_memory();
+
+		escape_text(&safe, strsep(&text, separators));
+		strpool_intern(&list->names, output_text(&safe));
+	}
+}
+
+static struct error *parse_names(struct name_list *list, const char *text)
+{
+	AUTO_FREE char *copy = text ? string_copy(text) : NULL;
+
+	list->is_set = text;
+	/* A name such as map<int, int> has commas of its own. */
+	if (text && strchr(text, ','))
+		strpool_intern(&list->names, text);
+	for (char *rest = copy; rest;) {
+		char *item = strsep(&rest, ",");
+		AUTO_VEC byte_vec content = { 0 };
+
+		if (string_starts_with(item, FILE_PREFIX)) {
+			TRY(file_read(item + strlen(FILE_PREFIX), LIST_FILE_LIMIT, &content));
+			add_names(list, (char *)content.data, "\r\n");
+		} else {
+			add_names(list, item, "");
+		}
+	}
+	return NULL;
+}
+
+static struct error *parse_ids(u32_vec *ids, const char *text, u32 max)
+{
+	return text ? parse_id_list(text, max, ids) : NULL;
+}
+
+static struct error *parse_pattern(struct pattern *pattern, const char *text)
+{
+	char reason[128];
+	int status;
+
+	if (!text)
+		return NULL;
+	status = regcomp(&pattern->regex, text, REG_EXTENDED | REG_NOSUB);
+	pattern->is_set = status == 0;
+	if (pattern->is_set)
+		return NULL;
+	regerror(status, &pattern->regex, reason, sizeof(reason));
+	return error_new("'%s' is not a regular expression: %s", text, reason);
+}
+
+struct error *matcher_create(const struct filter *filter, const struct profile *profile,
+			     struct matcher **result)
+{
+	AUTO(matcher_destroy) struct matcher *matcher = NEW(struct matcher);
+
+	matcher->profile = profile;
+	matcher->filter = *filter;
+	TRY(error_context(parse_names(&matcher->comms, filter->comms), "--comms"));
+	TRY(error_context(parse_names(&matcher->dsos, filter->dsos), "--dsos"));
+	TRY(error_context(parse_names(&matcher->symbols, filter->symbols), "--symbols"));
+	TRY(error_context(parse_names(&matcher->cgroups, filter->cgroups), "--cgroups"));
+	TRY(error_context(parse_ids(&matcher->pids, filter->pids, MAX_PID), "--pid"));
+	TRY(error_context(parse_ids(&matcher->tids, filter->tids, MAX_PID), "--tid"));
+	TRY(error_context(parse_ids(&matcher->cpus, filter->cpus, LIMIT_CPUS - 1), "--cpu"));
+	TRY(error_context(parse_pattern(&matcher->focus, filter->focus), "--focus"));
+	TRY(error_context(parse_pattern(&matcher->ignore, filter->ignore), "--ignore"));
+	if (filter->time)
+		TRY(error_context(time_ranges_parse(&matcher->times, filter->time), "--time"));
+	*result = TAKE(matcher);
+	return NULL;
+}
+
+void matcher_destroy(struct matcher *matcher)
+{
+	strpool_deinit(&matcher->comms.names);
+	strpool_deinit(&matcher->dsos.names);
+	strpool_deinit(&matcher->symbols.names);
+	strpool_deinit(&matcher->cgroups.names);
+	vec_deinit(&matcher->pids);
+	vec_deinit(&matcher->tids);
+	vec_deinit(&matcher->cpus);
+	vec_deinit(&matcher->times.list);
+	if (matcher->focus.is_set)
+		regfree(&matcher->focus.regex);
+	if (matcher->ignore.is_set)
+		regfree(&matcher->ignore.regex);
+	vec_deinit(&matcher->threads);
+	vec_deinit(&matcher->functions);
+	vec_deinit(&matcher->locations);
+	free(matcher);
+}
+
+struct error *filter_check(const struct filter *filter)
+{
+	AUTO(matcher_destroy) struct matcher *matcher = NULL;
+
+	return matcher_create(filter, NULL, &matcher);
+}
+
+static bool list_has(const struct name_list *list, const char *name, size_t length)
+{
+	return strpool_find_n(&list->names, name, length) != NO_ID;
+}
+
+static bool list_takes(const struct matcher *matcher, const struct name_list *list, str_id name)
+{
+	const char *text = profile_text(matcher->profile, name);
+
+	return !list->is_set || (name && list_has(list, text, strlen(text)));
+}
+
+/* A listed group stands for those below it, with or without its first and last slash. */
+static bool takes_cgroup(const struct matcher *matcher, const char *path)
+{
+	const struct name_list *list = &matcher->cgroups;
+
+	if (!list->is_set)
+		return true;
+	for (size_t end = 1, length = strlen(path); end <= length; end++)
+		if (end == length || path[end] == '/' || path[end - 1] == '/')
+			if (list_has(list, path, end) ||
+			    (end > 1 && list_has(list, path + 1, end - 1)))
+				return true;
+	return false;
+}
+
+static bool ids_take(const u32_vec *ids, u32 id)
+{
+	return !ids->len || id_list_contains(ids, id);
+}
+
+static u8 *verdict_of(byte_vec *verdicts, u32 id)
+{
+	if (unlikely(id >= verdicts->len))
+		vec_resize(verdicts, (size_t)id + 1, 0);
+	return &verdicts->data[id];
+}
+
+static bool takes_thread(struct matcher *matcher, thread_id id)
+{
+	const struct profile_thread *thread = &matcher->profile->threads.data[id];
+	const struct filter_zoom *zoom = &matcher->filter.zoom;
+	u8 *verdict = verdict_of(&matcher->threads, id);
+
+	if (*verdict)
+		return *verdict & TAKEN;
+	*verdict = TESTED;
+	if (list_takes(matcher, &matcher->comms, thread->comm) &&
+	    ids_take(&matcher->pids, (u32)thread->pid) &&
+	    ids_take(&matcher->tids, (u32)thread->tid) &&
+	    takes_cgroup(matcher, profile_text(matcher->profile, thread->cgroup)) &&
+	    (!zoom->comm || zoom->comm == thread->comm) &&
+	    (!zoom->has_tid || zoom->tid == thread->tid))
+		*verdict |= TAKEN;
+	return *verdict & TAKEN;
+}
+
+static bool pattern_matches(const struct pattern *pattern, const char *name)
+{
+	return pattern->is_set && regexec(&pattern->regex, name, 0, NULL, 0) == 0;
+}
+
+static bool takes_object(const struct matcher *matcher, object_id id)
+{
+	const struct profile_object *object = &matcher->profile->objects.data[id];
+	str_id zoom = matcher->filter.zoom.object_name;
+
+	return (!zoom || zoom == object->name) &&
+	       (list_takes(matcher, &matcher->dsos, object->name) ||
+		list_takes(matcher, &matcher->dsos, object->path));
+}
+
+static u8 test_function(struct matcher *matcher, function_id id)
+{
+	const struct profile_function *function = &matcher->profile->functions.data[id];
+	const char *name = profile_text(matcher->profile, function->name);
+	u8 *verdict = verdict_of(&matcher->functions, id);
+
+	if (*verdict)
+		return *verdict;
+	*verdict = TESTED;
+	if (takes_object(matcher, function->object) &&
+	    list_takes(matcher, &matcher->symbols, function->name))
+		*verdict |= TAKEN;
+	if (pattern_matches(&matcher->focus, name))
+		*verdict |= FOCUSED;
+	if (pattern_matches(&matcher->ignore, name))
+		*verdict |= IGNORED;
+	return *verdict;
+}
+
+/* An address answers to every function that is inlined at it. */
+static u8 test_location(struct matcher *matcher, location_id id)
+{
+	u8 *verdict = verdict_of(&matcher->locations, id);
+	u32 count;
+	const struct profile_frame *frames;
+
+	if (*verdict)
+		return *verdict;
+	frames = profile_location_frames(matcher->profile, id, &count);
+	for (u32 i = 0; i < count; i++)
+		*verdict |= test_function(matcher, frames[i].function);
+	return *verdict;
+}
+
+static bool takes_stack(struct matcher *matcher, stack_id stack)
+{
+	bool has_pattern = matcher->focus.is_set || matcher->ignore.is_set;
+	bool has_list = matcher->dsos.is_set || matcher->symbols.is_set ||
+			matcher->filter.zoom.object_name;
+	const location_id *locations;
+	u8 seen = 0;
+	u32 depth;
+
+	if (!has_pattern && !has_list)
+		return true;
+	locations = profile_stack_locations(matcher->profile, stack, &depth);
+	if (has_list && !(depth && test_location(matcher, locations[0]) & TAKEN))
+		return false;
+	for (u32 i = 0; has_pattern && i < depth; i++)
+		seen |= test_location(matcher, locations[i]);
+	return !(seen & IGNORED) && (!matcher->focus.is_set || seen & FOCUSED);
+}
+
+bool matcher_takes_cpu(const struct matcher *matcher, u32 cpu)
+{
+	return ids_take(&matcher->cpus, cpu);
+}
+
+bool matcher_takes_time(const struct matcher *matcher, thread_id thread, u64 time)
+{
+	const struct profile *profile = matcher->profile;
+
+	return !matcher->filter.time ||
+	       time_ranges_contain(&matcher->times,
+				   &profile->sources.data[profile->threads.data[thread].source],
+				   time);
+}
+
+bool matcher_takes_key(struct matcher *matcher, const struct bucket_key *key)
+{
+	return takes_thread(matcher, key->thread) && takes_stack(matcher, key->stack);
+}
+
+bool matcher_takes_function(struct matcher *matcher, function_id function)
+{
+	return test_function(matcher, function) & TAKEN;
+}

@@ -1,0 +1,46 @@
+#include <sprof/analysis/names.h>
+#include <sprof/base/parse.h>
+
+bool name_is_address(const struct profile *profile, const struct profile_function *function,
+		     u64 *address)
+{
+	const char *name = profile_text(profile, function->name);
+	char *end;
+
+	if (!(function->flags & FUNCTION_UNNAMED) || !string_starts_with(name, "0x"))
+		return false;
+	*address = strtoull(name, &end, 16);
+	return !*end;
+}
+
+void name_write_function(const struct profile *profile, const struct profile_function *function,
+			 struct output *out)
+{
+	u64 address;
+
+	if (name_is_address(profile, function, &address)) {
+		output_format(out, "%#llx", address);
+		return;
+	}
+	output_bytes(out, profile_text(profile, function->name),
+		     strpool_length(&profile->strings, function->name));
+	if (function->flags & FUNCTION_INLINED)
+		output_string(out, NAME_INLINED_SUFFIX);
+}
+
+void name_write_line(const struct profile *profile, const struct profile_frame *frame,
+		     struct output *out)
+{
+	output_string(out, basename(profile_text(profile, frame->file)));
+	output_char(out, ':');
+	output_decimal(out, frame->line, 0);
+}
+
+size_t name_width(const char *text, size_t length)
+{
+	size_t width = 0;
+
+	for (size_t i = 0; i < length; i++)
+		width += ((u8)text[i] & 0xc0) != 0x80;
+	return width;
+}

@@ -1,0 +1,261 @@
+#include <sprof/analysis/names.h>
+#include <sprof/analysis/quality.h>
+
+/* The shares from which a gap is worth the reader's attention. */
+#define LOST_MATTERS 0.001
+#define THROTTLED_MATTERS 0.01
+#define TRUNCATED_MATTERS 0.01
+#define UNNAMED_MATTERS 0.02
+#define UNSAMPLED_MATTERS 0.2
+/* A share of fewer samples, or of less time, is mostly chance and start-up. */
+#define MIN_SAMPLES 5
+#define MIN_UNSAMPLED_NS (100 * NSEC_PER_MSEC)
+#define MAX_UNNAMED_NOTES 5
+
+static double share_of(u64 part, u64 whole)
+{
+	return whole ? (double)part / (double)whole : 0;
+}
+
+static double seconds(u64 ns)
+{
+	return (double)ns / NSEC_PER_SEC;
+}
+
+static void describe_lost(const struct quality_facts *facts, struct notes *notes)
+{
+	u64 lost = facts->recorded.lost_samples;
+	double share = share_of(lost, lost + facts->samples);
+
+	if (share >= LOST_MATTERS)
+		notes_add(
+			notes,
+			error_remedy(
+				error_new(
+					"%.1f%% of the samples (%llu) were lost, as a buffer was full",
+					100 * share, lost),
+				"record with larger buffers (-m) or at a lower rate (-F)"));
+}
+
+static void describe_throttled(const struct quality_facts *facts, struct notes *notes)
+{
+	const struct profile_quality *recorded = &facts->recorded;
+	double share = share_of(recorded->throttled_ns, recorded->throttled_ns + facts->sampled_ns);
+	struct error *note = NULL;
+
+	if (facts->sampled_ns && share >= THROTTLED_MATTERS)
+		note = error_new("the kernel throttled sampling for %.1f%% of the time",
+				 100 * share);
+	else if (!(facts->sampled_ns && recorded->throttled_ns) &&
+		 share_of(recorded->throttle_count, facts->samples) >= THROTTLED_MATTERS)
+		note = error_new("the kernel throttled sampling %llu times in %llu samples",
+				 recorded->throttle_count, facts->samples);
+	notes_add(
+		notes,
+		error_remedy(
+			note,
+			"record at a lower rate (-F or -c), or raise kernel.perf_event_max_sample_rate"));
+}
+
+static void describe_truncated(const struct quality_facts *facts, struct notes *notes)
+{
+	double share = share_of(facts->truncated_samples, facts->samples);
+
+	if (share >= TRUNCATED_MATTERS && facts->truncated_samples >= MIN_SAMPLES)
+		notes_add(
+			notes,
+			error_remedy(
+				error_new(
+					"%.1f%% of the stacks are truncated, and lack their outer callers",
+					100 * share),
+				"for deep stacks, record as root with -g, or copy more: --call-graph dwarf,65528\n"
+				"code with no unwind tables needs -fno-omit-frame-pointer"));
+}
+
+static const char *unnamed_remedy(const struct unnamed_code *code)
+{
+	if (code->kind == CODE_KERNEL)
+		return "record as root, or give that boot's symbols with --kallsyms or --vmlinux";
+	if (code->kind == CODE_JIT)
+		return "have the runtime write a perf map: node --perf-basic-prof, python -X perf,\n"
+		       "java -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit, DOTNET_PerfMapEnabled=1";
+	if (strcmp(code->object, NAME_UNKNOWN) == 0)
+		return "no known mapping holds these addresses; root can read those of every process";
+	return "install its debug symbols, set DEBUGINFOD_URLS, or give the same build with --symfs";
+}
+
+static int compare_unnamed(const void *left, const void *right)
+{
+	const struct unnamed_code *a = left, *b = right;
+
+	return COMPARE(b->samples, a->samples) ?: strcmp(a->object, b->object);
+}
+
+static void describe_unnamed(const struct quality_facts *facts, struct notes *notes)
+{
+	AUTO_VEC VEC(struct unnamed_code) sorted = { 0 };
+	u64 rest = 0;
+	size_t shown = 0;
+
+	vec_append(&sorted, facts->unnamed.data, facts->unnamed.len);
+	vec_sort(&sorted, compare_unnamed);
+	vec_for_each(code, &sorted) {
+		double share = share_of(code->samples, facts->samples);
+
+		if (share < UNNAMED_MATTERS || code->samples < MIN_SAMPLES ||
+		    shown++ >= MAX_UNNAMED_NOTES)
+			rest += code->samples;
+		else
+			notes_add(
+				notes,
+				error_remedy(
+					error_new("%.1f%% of the samples are in unnamed code of %s",
+						  100 * share, code->object),
+					"%s", unnamed_remedy(code)));
+	}
+	if (share_of(rest, facts->samples) >= MAX_UNNAMED_NOTES * UNNAMED_MATTERS &&
+	    rest >= MIN_SAMPLES)
+		notes_add(
+			notes,
+			error_remedy(
+				error_new("%.1f%% of the samples are in unnamed code of %s objects",
+					  100 * share_of(rest, facts->samples),
+					  shown ? "other" : "many"),
+				"install their debug symbols, or set DEBUGINFOD_URLS"));
+}
+
+static bool unsampled_matters(u64 ns, const struct profile_quality *recorded)
+{
+	return ns >= MIN_UNSAMPLED_NS && share_of(ns, recorded->target_cpu_ns) >= UNSAMPLED_MATTERS;
+}
+
+static void describe_unsampled(const struct quality_facts *facts, struct notes *notes)
+{
+	const struct profile_quality *recorded = &facts->recorded;
+	u64 kernel_ns = recorded->kernel_excluded ? recorded->target_kernel_ns : 0;
+	/* Samples that were lost or throttled have notes of their own. */
+	double explained =
+		(double)facts->sampled_ns * (1 + share_of(recorded->lost_samples, facts->samples)) +
+		(double)recorded->throttled_ns + (double)kernel_ns;
+	u64 missing = 0;
+
+	if (unsampled_matters(kernel_ns, recorded))
+		notes_add(
+			notes,
+			error_remedy(
+				error_new(
+					"%.0f%% of the CPU time (%.2f s) was spent in the kernel, which was not sampled",
+					100 * share_of(kernel_ns, recorded->target_cpu_ns),
+					seconds(kernel_ns)),
+				"record without :u, as root or with kernel.perf_event_paranoid at 1 or lower"));
+	if (facts->sampled_ns && explained < (double)recorded->target_cpu_ns)
+		missing = recorded->target_cpu_ns - (u64)explained;
+	if (unsampled_matters(missing, recorded))
+		notes_add(
+			notes,
+			error_remedy(
+				error_new("%.0f%% of the CPU time (%.2f s) went unsampled",
+					  100 * share_of(missing, recorded->target_cpu_ns),
+					  seconds(missing)),
+				"threads that end within one period escape: record as root, or at a higher rate (-F)"));
+}
+
+void quality_describe(const struct quality_facts *facts, struct notes *notes)
+{
+	describe_lost(facts, notes);
+	describe_throttled(facts, notes);
+	describe_unsampled(facts, notes);
+	describe_truncated(facts, notes);
+	describe_unnamed(facts, notes);
+}
+
+/* The CPU time that the first event to measure it accounts for, or 0. */
+static u64 sampled_time(const struct profile *profile)
+{
+	u64 cycles_ns = 0;
+
+	vec_for_each(event, &profile->events) {
+		if (event->unit == UNIT_NANOSECONDS && !event->is_off_cpu)
+			return event->weight;
+		if (event->frequency && view_is_cycles(profile_text(profile, event->name)))
+			cycles_ns += event->samples * (NSEC_PER_SEC / event->frequency);
+	}
+	return cycles_ns;
+}
+
+u64 quality_lost_samples(const struct profile *profile)
+{
+	u64 by_source = 0, by_event = 0;
+
+	vec_for_each(source, &profile->sources)
+		by_source += source->quality.lost_samples;
+	vec_for_each(event, &profile->events)
+		by_event += event->lost;
+	return MAX(by_source, by_event);
+}
+
+/* No filter can say whose samples are missing, so these are shares of the whole. */
+static void describe_recordings(const struct profile *profile, struct notes *notes)
+{
+	struct quality_facts facts = { .sampled_ns = sampled_time(profile) };
+	struct profile_quality *sum = &facts.recorded;
+	bool all_know_cpu_time = true;
+
+	vec_for_each(event, &profile->events)
+		facts.samples += event->samples;
+	sum->lost_samples = quality_lost_samples(profile);
+	vec_for_each(source, &profile->sources) {
+		sum->throttled_ns += source->quality.throttled_ns;
+		sum->throttle_count += source->quality.throttle_count;
+		sum->target_cpu_ns += source->quality.target_cpu_ns;
+		if (source->quality.kernel_excluded)
+			sum->target_kernel_ns += source->quality.target_kernel_ns;
+		sum->kernel_excluded |= source->quality.kernel_excluded;
+		all_know_cpu_time &= source->quality.target_cpu_ns != 0;
+	}
+	if (!all_know_cpu_time)
+		sum->target_cpu_ns = 0;
+	quality_describe(&facts, notes);
+}
+
+static void count_unnamed(const struct profile *profile, location_id leaf, u64 samples,
+			  struct u64_map *places, struct quality_facts *facts)
+{
+	const struct profile_object *object =
+		&profile->objects.data[profile->locations.data[leaf].object];
+	struct u64_map_slot *place = u64_map_insert(places, (u64)object->kind << 32 | object->name);
+
+	if (!place->value) {
+		vec_push(&facts->unnamed,
+			 (struct unnamed_code){ profile_text(profile, object->name),
+						object->kind });
+		place->value = facts->unnamed.len;
+	}
+	facts->unnamed.data[place->value - 1].samples += samples;
+}
+
+static u32 location_flags(const struct profile *profile, location_id location)
+{
+	return profile->functions.data[profile_location_function(profile, location)].flags;
+}
+
+void quality_describe_view(const struct view *view, struct notes *notes)
+{
+	const struct profile *profile = view->profile;
+	struct quality_facts facts = { .samples = view->samples };
+	CLEANUP(u64_map_deinit) struct u64_map places = { 0 };
+
+	describe_recordings(profile, notes);
+	vec_for_each(row, &view->rows) {
+		u32 depth;
+		const location_id *locations =
+			profile_stack_locations(profile, row->key.stack, &depth);
+
+		if (depth && location_flags(profile, locations[depth - 1]) & FUNCTION_TRUNCATED)
+			facts.truncated_samples += row->samples;
+		if (depth && location_flags(profile, locations[0]) & FUNCTION_UNNAMED)
+			count_unnamed(profile, locations[0], row->samples, &places, &facts);
+	}
+	quality_describe(&facts, notes);
+	vec_deinit(&facts.unnamed);
+}

@@ -1,0 +1,16 @@
+/* What each sort key means for grouping and for order. */
+#pragma once
+
+#include <sprof/analysis/histogram.h>
+
+static inline bool sort_key_is_of_frame(enum sort_key key)
+{
+	return key >= SORT_DSO;
+}
+
+/* Each fills @classes, by row or by frame, with dense numbers that agree where @keys do. */
+u32 sort_keys_classify_rows(const struct sort_keys *keys, const struct view *view, u32 *classes);
+u32 sort_keys_classify_frames(const struct sort_keys *keys, const struct view *view, u32 *classes);
+
+int sort_key_compare(const struct histogram *histogram, enum sort_key key,
+		     const struct histogram_entry *left, const struct histogram_entry *right);

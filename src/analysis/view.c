@@ -1,0 +1,235 @@
+#include <sprof/analysis/view.h>
+#include <sprof/base/output.h>
+#include <sprof/base/parse.h>
+
+#define WALL_NAME "wall-time"
+
+/* "cpu-clock:ppp" answers to "cpu-clock", and "cpu_core/cycles/P" to "cpu_core/cycles/". */
+static bool is_named(const char *full, const char *name)
+{
+	size_t length = strlen(name);
+
+	return length && strncmp(full, name, length) == 0 &&
+	       (full[length] == ':' || name[length - 1] == '/');
+}
+
+static struct error *unknown_event(const struct profile *profile, const char *name)
+{
+	CLEANUP(output_deinit) struct output names = output_to_memory();
+
+	vec_for_each(event, &profile->events)
+		output_format(&names, "%s%s", names.len ? ", " : "",
+			      profile_text(profile, event->name));
+	return error_remedy(error_new("the recording has no event '%s'", name), "it has: %s",
+			    output_text(&names));
+}
+
+struct error *view_find_event(const struct profile *profile, const char *name, event_id *result)
+{
+	event_id found = NO_ID;
+
+	if (!profile->events.len)
+		return error_new("the recording has no events");
+	for (event_id id = 0; id < profile->events.len; id++) {
+		const struct profile_event *event = &profile->events.data[id];
+		const char *full = profile_text(profile, event->name);
+
+		if (name && strcmp(full, name) == 0) {
+			found = id;
+			break;
+		}
+		if ((!name || is_named(full, name)) &&
+		    (found == NO_ID || (event->samples && !profile->events.data[found].samples)))
+			found = id;
+	}
+	*result = found;
+	return found == NO_ID ? unknown_event(profile, name) : NULL;
+}
+
+bool view_is_cycles(const char *name)
+{
+	return string_starts_with(name, "cycles") || string_starts_with(name, "cpu-cycles") ||
+	       strstr(name, "/cycles") || strstr(name, "/cpu-cycles");
+}
+
+/* Running time comes from a clock, or else from cycles on every type of core, by their rate. */
+static bool use_running_time(const struct profile *profile, struct event_use *uses)
+{
+	bool found = false;
+
+	for (event_id id = 0; id < profile->events.len; id++) {
+		const struct profile_event *event = &profile->events.data[id];
+
+		if (!event->is_off_cpu && event->unit == UNIT_NANOSECONDS) {
+			uses[id].is_used = true;
+			return true;
+		}
+	}
+	for (event_id id = 0; id < profile->events.len; id++) {
+		const struct profile_event *event = &profile->events.data[id];
+
+		if (event->frequency && view_is_cycles(profile_text(profile, event->name))) {
+			uses[id] = (struct event_use){ true, NSEC_PER_SEC / event->frequency };
+			found = true;
+		}
+	}
+	return found;
+}
+
+static struct error *use_wall_time(const struct profile *profile, struct event_use *uses)
+{
+	bool has_waits = false;
+
+	for (event_id id = 0; id < profile->events.len; id++) {
+		uses[id].is_used = profile->events.data[id].is_off_cpu;
+		has_waits |= uses[id].is_used;
+	}
+	if (!has_waits)
+		return error_remedy(
+			error_new("the recording has no waiting time for --wall to add"),
+			"record with --off-cpu");
+	if (!use_running_time(profile, uses))
+		return error_remedy(
+			error_new("no event of the recording measures running time"),
+			"record cpu-clock, or cycles with -F; or see the waits alone with --event %s",
+			OFF_CPU_EVENT_NAME);
+	return NULL;
+}
+
+struct error *view_use_events(const struct profile *profile, event_id event, struct event_use *uses)
+{
+	if (event == EVENT_WALL)
+		return use_wall_time(profile, uses);
+	uses[event].is_used = true;
+	return NULL;
+}
+
+static void describe_events(struct view *view, const struct event_use *uses)
+{
+	const struct profile *profile = view->profile;
+
+	view->name = WALL_NAME;
+	view->unit = UNIT_NANOSECONDS;
+	if (view->event != EVENT_WALL) {
+		view->name = profile_text(profile, profile->events.data[view->event].name);
+		view->unit = profile->events.data[view->event].unit;
+	}
+	for (event_id id = 0; id < profile->events.len; id++)
+		view->has_stacks |= uses[id].is_used && profile->events.data[id].has_stacks;
+}
+
+bool view_has_waits(const struct view *view)
+{
+	return view->event == EVENT_WALL || view->profile->events.data[view->event].is_off_cpu;
+}
+
+bool view_is_unnamed(const struct view *view, stack_id stack)
+{
+	const struct profile *profile = view->profile;
+	u32 depth;
+	const location_id *locations = profile_stack_locations(profile, stack, &depth);
+
+	return depth &&
+	       profile->functions.data[profile_location_function(profile, locations[0])].flags &
+		       FUNCTION_UNNAMED;
+}
+
+/* A filter on what was never recorded would drop every sample, and look like an answer. */
+static struct error *check_recorded(const struct profile *profile, const struct filter *filter)
+{
+	bool has_cpus = !filter->cpus, has_cgroups = !filter->cgroups, has_times = !filter->time;
+
+	if (!profile->buckets.len)
+		return NULL;
+	for (size_t i = 0; !has_cpus && i < profile->buckets.len; i++)
+		has_cpus = profile->buckets.data[i].key.cpu != NO_ID;
+	for (size_t i = 0; !has_cgroups && i < profile->threads.len; i++)
+		has_cgroups = profile->threads.data[i].cgroup;
+	for (size_t i = 0; !has_times && i < profile->timeline.len; i++)
+		has_times = profile->timeline.data[i].time;
+	if (!has_cpus)
+		return error_remedy(
+			error_new("--cpu: the samples do not say which CPU they ran on"),
+			"record with --sample-cpu, -a or -C");
+	if (!has_cgroups)
+		return error_remedy(error_new("--cgroups: the samples do not name their cgroups"),
+				    "record with --all-cgroups");
+	return has_times ? NULL : error_new("--time: the samples have no times");
+}
+
+/* Counts samples of a bucket that are part of the whole. Returns their row, or NO_ID. */
+static u32 add_samples(struct view *view, struct matcher *matcher, const struct bucket_key *key,
+		       u32 row, u64 samples, u64 weight)
+{
+	if (view->hide_unnamed && view_is_unnamed(view, key->stack))
+		return NO_ID;
+	view->whole_samples += samples;
+	view->whole_weight += weight;
+	if (row == NO_ID) {
+		if (!matcher_takes_key(matcher, key))
+			return NO_ID;
+		row = (u32)view->rows.len;
+		vec_push(&view->rows, (struct view_row){ *key });
+	}
+	view->rows.data[row].samples += samples;
+	view->rows.data[row].weight += weight;
+	view->samples += samples;
+	view->weight += weight;
+	return row;
+}
+
+struct error *view_init(struct view *view, const struct profile *profile, event_id event,
+			const struct filter *filter)
+{
+	static const struct filter everything = { 0 };
+	AUTO_FREE struct event_use *uses = NEW_ARRAY(struct event_use, profile->events.len);
+	AUTO(matcher_destroy) struct matcher *matcher = NULL;
+	AUTO_VEC u32_vec rows = { 0 }; /* by bucket */
+
+	filter = filter ? filter : &everything;
+	*view = (struct view){
+		.profile = profile,
+		.event = event,
+		.max_stack = filter->max_stack ? (u32)MIN(filter->max_stack, NO_ID) : NO_ID,
+		.merge_names = filter->merge_names,
+		.hide_unnamed = filter->hide_unnamed,
+	};
+	TRY(view_use_events(profile, event, uses));
+	describe_events(view, uses);
+	TRY(check_recorded(profile, filter));
+	TRY(matcher_create(filter, profile, &matcher));
+
+	vec_resize(&rows, profile->buckets.len, 0xff);
+	vec_reserve(&view->rows, profile->buckets.len);
+	for (size_t i = 0; !filter->time && i < profile->buckets.len; i++) {
+		const struct profile_bucket *bucket = &profile->buckets.data[i];
+		const struct event_use *use = &uses[bucket->key.event];
+
+		if (use->is_used && bucket->samples && matcher_takes_cpu(matcher, bucket->key.cpu))
+			rows.data[i] = add_samples(
+				view, matcher, &bucket->key, NO_ID, bucket->samples,
+				use->sample_ns ? use->sample_ns * bucket->samples : bucket->weight);
+	}
+	vec_for_each(tick, &profile->timeline) {
+		const struct bucket_key *key = &profile->buckets.data[tick->bucket].key;
+		const struct event_use *use = &uses[key->event];
+		u64 weight = use->sample_ns ? use->sample_ns : tick->weight;
+		u32 *row = &rows.data[tick->bucket];
+
+		if (!use->is_used || !matcher_takes_cpu(matcher, key->cpu) ||
+		    !matcher_takes_time(matcher, key->thread, tick->time))
+			continue;
+		if (filter->time)
+			*row = add_samples(view, matcher, key, *row, 1, weight);
+		if (*row != NO_ID)
+			vec_push(&view->timeline,
+				 (struct profile_tick){ tick->time, weight, *row });
+	}
+	return NULL;
+}
+
+void view_deinit(struct view *view)
+{
+	vec_deinit(&view->rows);
+	vec_deinit(&view->timeline);
+}

@@ -1,0 +1,135 @@
+/*
+ * A line is a series of tokens: a name and the byte after it. Once the tokens
+ * are numbered in their own order, sorting the numbers sorts the lines.
+ */
+#include <sprof/analysis/chains.h>
+#include <sprof/analysis/names.h>
+#include <sprof/render/folded.h>
+
+/* How far ahead of the line being written its successors' frames are fetched. */
+#define PREFETCH_LINES 8
+
+/* A name's token inside a line, and at the end of one. */
+struct token_pair {
+	u32 inner, last;
+};
+
+struct tokens {
+	struct strpool texts;
+	VEC(struct token_pair) pairs; /* for each frame, and then for each thread */
+	u32_vec by_rank; /* ids in @texts */
+};
+
+static const char *annotation(const struct profile *profile,
+			      const struct profile_function *function)
+{
+	enum code_kind kind = profile->objects.data[function->object].kind;
+
+	if (function->flags & FUNCTION_TRUNCATED)
+		return "";
+	if (function->flags & FUNCTION_INLINED)
+		return "_[i]";
+	return kind == CODE_KERNEL ? "_[k]" : kind == CODE_JIT ? "_[j]" : "";
+}
+
+static struct token_pair add_name(struct tokens *tokens, const char *name, const char *suffix)
+{
+	AUTO_FREE char *text = string_format("%s%s;", *name ? name : NAME_UNKNOWN, suffix);
+	size_t end = strlen(text) - 1;
+	struct token_pair pair;
+
+	for (size_t i = 0; i < end; i++)
+		if (text[i] == ';')
+			text[i] = ':';
+	pair.inner = strpool_intern(&tokens->texts, text);
+	text[end] = ' ';
+	pair.last = strpool_intern(&tokens->texts, text);
+	return pair;
+}
+
+static int compare_texts(const void *left, const void *right, void *texts)
+{
+	return strcmp(strpool_text(texts, *(const u32 *)left),
+		      strpool_text(texts, *(const u32 *)right));
+}
+
+static void tokens_init(struct tokens *tokens, const struct profile *profile, bool annotate)
+{
+	AUTO_VEC VEC(struct token_pair) functions = { 0 };
+	AUTO_FREE u32 *ranks = NULL;
+
+	vec_for_each(function, &profile->functions)
+		vec_push(&functions, add_name(tokens, profile_text(profile, function->name),
+					      annotate ? annotation(profile, function) : ""));
+	vec_for_each(frame, &profile->frames)
+		vec_push(&tokens->pairs, functions.data[frame->function]);
+	vec_for_each(thread, &profile->threads)
+		vec_push(&tokens->pairs, add_name(tokens, profile_text(profile, thread->comm), ""));
+
+	/* The empty string keeps rank 0, which no token may have. */
+	for (u32 id = 0; id < strpool_count(&tokens->texts); id++)
+		vec_push(&tokens->by_rank, id);
+	vec_sort_with(&tokens->by_rank, compare_texts, &tokens->texts);
+	ranks = NEW_ARRAY(u32, tokens->by_rank.len);
+	for (u32 rank = 0; rank < tokens->by_rank.len; rank++)
+		ranks[tokens->by_rank.data[rank]] = rank;
+	vec_for_each(pair, &tokens->pairs)
+		*pair = (struct token_pair){ ranks[pair->inner], ranks[pair->last] };
+}
+
+static void tokens_deinit(struct tokens *tokens)
+{
+	strpool_deinit(&tokens->texts);
+	vec_deinit(&tokens->pairs);
+	vec_deinit(&tokens->by_rank);
+}
+
+static void replace_frames(struct chains *chains, const struct tokens *tokens)
+{
+	u32 *frames = chains->frames.data;
+
+	for (size_t row = 0; row + 1 < chains->starts.len; row++) {
+		u32 start = chains->starts.data[row], end = chains->starts.data[row + 1];
+
+		if (start == end)
+			continue;
+		for (u32 at = start; at < end - 1; at++)
+			frames[at] = tokens->pairs.data[frames[at]].inner;
+		frames[end - 1] = tokens->pairs.data[frames[end - 1]].last;
+	}
+}
+
+static void write_line(const struct tokens *tokens, const u32 *ranks, u32 count, u64 weight,
+		       struct output *out)
+{
+	if (!count)
+		output_string(out, NAME_UNKNOWN " ");
+	for (u32 i = 0; i < count; i++) {
+		str_id text = tokens->by_rank.data[ranks[i]];
+
+		output_bytes(out, strpool_text(&tokens->texts, text),
+			     strpool_length(&tokens->texts, text));
+	}
+	output_decimal(out, weight, 0);
+	output_char(out, '\n');
+}
+
+void folded_write(const struct view *view, const struct folded_options *options, struct output *out)
+{
+	CLEANUP(tokens_deinit) struct tokens tokens = { 0 };
+	CLEANUP(chains_deinit) struct chains chains = { 0 };
+	AUTO_VEC chain_group_vec lines = { 0 };
+
+	tokens_init(&tokens, view->profile, options->annotate);
+	chains_init(&chains, view, ORDER_CALLER, true);
+	replace_frames(&chains, &tokens);
+	chains_group(&chains, view, (u32)tokens.by_rank.len, NO_ID, &lines);
+	for (size_t i = 0; i < lines.len && !out->errnum; i++) {
+		const struct chain_group *line = &lines.data[i];
+
+		if (i + PREFETCH_LINES < lines.len)
+			__builtin_prefetch(chains.frames.data + line[PREFETCH_LINES].start);
+		write_line(&tokens, chains.frames.data + line->start, line->length,
+			   options->samples ? line->samples : line->weight, out);
+	}
+}
