@@ -85,6 +85,20 @@ void vec_release(void *vec);
 			qsort_r((vec)->data, (vec)->len, vec_item_size(vec), compare, context); \
 	} while (0)
 
+/* The number of elements whose @field is at most @value, in a @vec that is sorted by it. */
+#define vec_rank(vec, field, value)                                 \
+	({                                                          \
+		size_t low_ = 0, high_ = (vec)->len;                \
+		while (low_ < high_) {                              \
+			size_t middle_ = low_ + (high_ - low_) / 2; \
+			if ((vec)->data[middle_].field <= (value))  \
+				low_ = middle_ + 1;                 \
+			else                                        \
+				high_ = middle_;                    \
+		}                                                   \
+		low_;                                               \
+	})
+
 /* Frees the storage, and leaves @vec empty and usable. */
 #define vec_deinit(vec)                      \
 	do {                                 \

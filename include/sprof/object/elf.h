@@ -27,10 +27,10 @@ struct elf_segment {
 typedef VEC(struct elf_segment) elf_segment_vec;
 
 struct elf_section {
-	const char *name; /* ".debug_x" also where the file says ".zdebug_x" */
+	const char *name;
 	u32 index;
 	GElf_Shdr header;
-	bool gnu_compressed;
+	bool gnu_compressed; /* a ".zdebug_x", which is found as ".debug_x" */
 };
 
 /* Over object_open() and object_open_debug(), whose errors say what is missing or differs. */
@@ -44,6 +44,20 @@ MUST_CHECK struct error *elf_file_from_bytes(const void *data, size_t size, cons
 /* Accepts NULL. */
 void elf_file_close(struct elf_file *file);
 DEFINE_AUTO(struct elf_file, elf_file_close)
+
+/* Says whether a file is the one that is wanted. */
+struct elf_filter {
+	bool (*accept)(struct elf_file *file, const void *context);
+	const void *context;
+};
+
+/* @id must outlive the filter. */
+struct elf_filter elf_filter_by_build_id(const struct build_id *id);
+/* Opens a @path that @object names, under the root that @object came from. NULL if it cannot. */
+struct elf_file *elf_file_find(struct object *object, const char *path,
+			       const struct elf_filter *filter);
+/* Likewise the installed debug file of @id. */
+struct elf_file *elf_file_find_by_build_id(struct object *object, const struct build_id *id);
 
 /*
  * Closes the descriptor. Headers and the bytes that were handed out stay valid,

@@ -8,6 +8,7 @@
 #pragma once
 
 #include <sprof/base/error.h>
+#include <sprof/object/process.h>
 
 struct build_id {
 	u8 bytes[20];
@@ -44,7 +45,7 @@ struct object_key {
 	enum object_kind kind;
 	const char *path;
 	struct build_id build_id;
-	u64 device;
+	u64 device; /* as makedev() gives it */
 	u64 inode;
 	u64 generation;
 	s32 pid; /* the process of an anonymous object; otherwise 0 */
@@ -60,6 +61,8 @@ bool object_key_equal(const struct object_key *a, const struct object_key *b);
 
 /* As reports show it: "libc.so.6", "[kernel.kallsyms]", "[ext4]", "[JIT] tid 42". */
 NEVER_NULL const char *object_name(const struct object *object);
+/* The key's path, without the " (deleted)" that the kernel may have added. */
+NEVER_NULL const char *object_file_path(const struct object *object);
 /* The key's build id, or else the one that the recording lists for its path. May be empty. */
 struct build_id object_build_id(const struct object *object);
 
@@ -80,6 +83,13 @@ struct object_origin {
 	u64 written_at; /* when it ended, in nanoseconds since 1970; 0 if that is not known */
 };
 
+/* What the table of an object was told. */
+struct object_setting {
+	struct object_table_options options;
+	struct object_origin origin;
+};
+
+struct object_setting object_setting(const struct object *object);
 void object_table_set_origin(struct object_table *table, const struct object_origin *origin);
 /* An entry of a recording's build-id list. It serves the objects at @path whose keys have none. */
 void object_table_list_build_id(struct object_table *table, const char *path,
@@ -94,10 +104,22 @@ u32 object_table_count(const struct object_table *table);
 struct object *object_table_get(const struct object_table *table, u32 id);
 
 /*
+ * Completes the @key of a file or vDSO that the kernel gave no build id, from the
+ * live @mapping, which was made at @mapped_at on CLOCK_MONOTONIC (0 if unknown).
+ * It gets the file's build id, or else a stamp of its size and time in @generation,
+ * so that a file that is rebuilt in place is another object.
+ */
+void object_key_identify(struct object_key *key, const struct process_mapping *mapping,
+			 u64 mapped_at);
+
+/*
  * Gets hold of @object's file through the live process @pid, which maps it at
  * [@start, @end), so that it can be opened after the process or the path is gone.
  */
 void object_attach(struct object *object, s32 pid, s32 tid, u64 start, u64 end);
+
+/* Lets go of unused files whose processes are gone, which would pin mounts and disk space. */
+void object_table_release_idle(struct object_table *table);
 
 /*
  * Opens the ELF file of @object, the vDSO's too, and gives the caller the
@@ -108,3 +130,6 @@ MUST_CHECK struct error *object_open(struct object *object, int *fd);
 
 /* Likewise for its separate debug file on this machine, found by build id or debuglink. */
 MUST_CHECK struct error *object_open_debug(struct object *object, int *fd);
+
+/* Where perf's build-id cache would keep @leaf for @object, for the caller to free; or NULL. */
+char *object_perf_cache_path(const struct object *object, const char *leaf);

@@ -1,0 +1,38 @@
+/*
+ * Opening files that another, perhaps hostile, process controls. Nothing here
+ * follows a link out of a root, opens a device or a FIFO, or blocks on one.
+ * Each function returns a descriptor for the caller to close, or -1 with errno set.
+ */
+#pragma once
+
+#include <sprof/base/types.h>
+
+/* Where a live process maps a file. @tid serves when the main thread has exited. */
+struct process_mapping {
+	s32 pid;
+	s32 tid;
+	u64 start;
+	u64 end;
+};
+
+enum link_policy {
+	LINKS_REFUSED,
+	LINKS_IN_ROOT, /* symbolic links resolve as if the root were the only one */
+};
+
+/* The root folder of a process, as a path-only descriptor. */
+int process_open_root(s32 pid, s32 tid);
+/* Whether the folder @root is this process's root too. */
+bool process_root_is_ours(int root);
+
+/* The very file of @mapping, even if it is deleted. It needs privilege. */
+int process_open_mapped(const struct process_mapping *mapping);
+/* The program that the process runs, even if it is deleted. */
+int process_open_program(s32 pid, s32 tid);
+
+/* The regular file at @path, with the folder @root standing for "/". */
+int root_open_file(int root, const char *path, enum link_policy links);
+/* Likewise a folder, as a path-only descriptor. */
+int root_open_folder(int root, const char *path);
+/* The regular file at a path of our own, wherever its links lead. */
+int path_open_file(const char *path);

@@ -1,0 +1,84 @@
+#include "notes.h"
+
+#include <sprof/base/file.h>
+
+#include <elf.h>
+
+static const char hex_digits[] = "0123456789abcdef";
+
+static size_t significant_size(const struct build_id *id)
+{
+	size_t size = id->size;
+
+	while (size && !id->bytes[size - 1])
+		size--;
+	return size;
+}
+
+bool build_id_equal(const struct build_id *a, const struct build_id *b)
+{
+	size_t size = significant_size(a);
+
+	return size == significant_size(b) && memcmp(a->bytes, b->bytes, size) == 0;
+}
+
+char *build_id_format(const struct build_id *id, char text[BUILD_ID_TEXT_SIZE])
+{
+	char *at = text;
+
+	for (size_t i = 0; i < id->size; i++) {
+		*at++ = hex_digits[id->bytes[i] >> 4];
+		*at++ = hex_digits[id->bytes[i] & 0xf];
+	}
+	*at = '\0';
+	return text;
+}
+
+struct build_id build_id_parse(const char *text)
+{
+	struct build_id id = { 0 };
+	size_t length = strspn(text, hex_digits);
+
+	if (text[length] || length % 2 || length >= BUILD_ID_TEXT_SIZE)
+		return id;
+	for (size_t i = 0; i < length; i++)
+		id.bytes[i / 2] =
+			(u8)(id.bytes[i / 2] << 4 | (strchr(hex_digits, text[i]) - hex_digits));
+	id.size = (u8)(length / 2);
+	return id;
+}
+
+struct build_id build_id_from_notes(struct cursor notes, u64 alignment)
+{
+	const u64 unit = alignment == 8 ? 8 : 4;
+	const size_t total = notes.left;
+	struct build_id id = { 0 };
+
+	while (notes.left) {
+		u32 name_size = cursor_u32(&notes), size = cursor_u32(&notes);
+		u32 type = cursor_u32(&notes);
+		const void *name = cursor_bytes(&notes, name_size), *content;
+
+		cursor_bytes(&notes, (notes.left - total) % unit);
+		content = cursor_bytes(&notes, size);
+		if (!notes.failed && type == NT_GNU_BUILD_ID && name_size == sizeof(ELF_NOTE_GNU) &&
+		    memcmp(name, ELF_NOTE_GNU, name_size) == 0) {
+			id.size = (u8)MIN(size, sizeof(id.bytes));
+			memcpy(id.bytes, content, id.size);
+			break;
+		}
+		cursor_bytes(&notes, (notes.left - total) % unit);
+	}
+	return id;
+}
+
+struct build_id build_id_of_kernel(const char *module)
+{
+	AUTO_FREE char *path =
+		module ? string_format("/sys/module/%s/notes/.note.gnu.build-id", module) :
+			 string_copy("/sys/kernel/notes");
+	AUTO_VEC byte_vec notes = { 0 };
+	AUTO(error_destroy) struct error *error = file_read(path, LIMIT_NOTES_SIZE, &notes);
+
+	return build_id_from_notes(cursor_make(notes.data, error ? 0 : notes.len), 4);
+}

@@ -1,0 +1,28 @@
+/* The inside of an ELF handle. */
+#pragma once
+
+#include <sprof/object/elf.h>
+
+#include <sys/stat.h>
+
+struct kept_section {
+	u32 index;
+	u8 *data;
+	size_t size;
+};
+
+struct elf_file {
+	int fd; /* -1 once it is released */
+	struct stat status; /* as it was opened */
+	Elf *elf;
+	char *name;
+	GElf_Ehdr header;
+	struct build_id build_id;
+	VEC(GElf_Phdr) program_headers;
+	elf_segment_vec segments;
+	VEC(struct elf_section) sections;
+	VEC(struct kept_section) kept;
+};
+
+/* Returns a descriptor of an unnamed file that holds @data, or -1. */
+int memory_file_create(const void *data, size_t size);

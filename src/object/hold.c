@@ -1,0 +1,113 @@
+/* The descriptors that keep mapped files within reach: a bounded set, least recently used out. */
+#include "table.h"
+
+#include <sprof/base/clock.h>
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+
+#define IDLE_NS (10 * NSEC_PER_SEC)
+
+static pthread_mutex_t *lock(struct object_table *table)
+{
+	pthread_mutex_lock(&table->lock);
+	return &table->lock;
+}
+DEFINE_AUTO(pthread_mutex_t, pthread_mutex_unlock)
+#define LOCK_SCOPE(table) AUTO(pthread_mutex_unlock) UNUSED pthread_mutex_t *locked = lock(table)
+
+static void close_held(struct object_table *table, size_t slot)
+{
+	close(take_fd(&table->held.data[slot]->held_fd));
+	table->held.data[slot] = vec_last(&table->held);
+	table->held.len--;
+}
+
+static size_t least_recently_used(const struct object_table *table)
+{
+	size_t oldest = 0;
+
+	for (size_t i = 1; i < table->held.len; i++)
+		if (table->held.data[i]->last_use < table->held.data[oldest]->last_use)
+			oldest = i;
+	return oldest;
+}
+
+void object_hold(struct object_entry *entry, int fd)
+{
+	struct object_table *table = entry->table;
+	LOCK_SCOPE(table);
+
+	if (entry->held_fd >= 0) {
+		close(fd);
+		return;
+	}
+	if (table->held.len >= table->held_limit)
+		close_held(table, least_recently_used(table));
+	entry->held_fd = fd;
+	entry->last_use = clock_now_ns();
+	vec_push(&table->held, entry);
+}
+
+int object_borrow(struct object_entry *entry)
+{
+	LOCK_SCOPE(entry->table);
+
+	entry->last_use = clock_now_ns();
+	return entry->held_fd < 0 ? -1 : fcntl(entry->held_fd, F_DUPFD_CLOEXEC, 0);
+}
+
+void object_let_go(struct object_entry *entry)
+{
+	struct object_table *table = entry->table;
+	LOCK_SCOPE(table);
+
+	for (size_t i = 0; entry->held_fd >= 0; i++)
+		if (table->held.data[i] == entry)
+			close_held(table, i);
+}
+
+bool object_add_holder(struct object_entry *entry, const struct process_mapping *mapping)
+{
+	LOCK_SCOPE(entry->table);
+
+	if (!entry->holders.first.pid)
+		entry->holders.first = *mapping;
+	entry->holders.latest = *mapping;
+	entry->last_use = clock_now_ns();
+	return entry->held_fd >= 0;
+}
+
+void object_set_foreign_root(struct object_entry *entry, bool foreign)
+{
+	LOCK_SCOPE(entry->table);
+
+	entry->holders.foreign_root = foreign;
+}
+
+struct holders object_holders(struct object_entry *entry)
+{
+	LOCK_SCOPE(entry->table);
+
+	return entry->holders;
+}
+
+static bool is_gone(const struct process_mapping *holder)
+{
+	return holder->pid <= 0 || (kill(holder->pid, 0) && errno == ESRCH);
+}
+
+void object_table_release_idle(struct object_table *table)
+{
+	LOCK_SCOPE(table);
+	u64 now = clock_now_ns();
+
+	for (size_t i = table->held.len; i--;) {
+		const struct object_entry *entry = table->held.data[i];
+
+		if (now - entry->last_use > IDLE_NS && is_gone(&entry->holders.first) &&
+		    is_gone(&entry->holders.latest))
+			close_held(table, i);
+	}
+}

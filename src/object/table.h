@@ -1,0 +1,62 @@
+/* The inside of the object table. */
+#pragma once
+
+#include <sprof/base/strpool.h>
+#include <sprof/object/object.h>
+#include <sprof/object/process.h>
+
+#include <pthread.h>
+
+/* The live processes through which a file may be found again. */
+struct holders {
+	struct process_mapping first; /* often the longest-lived; its pid is 0 if there is none */
+	struct process_mapping latest;
+	bool foreign_root; /* the file's path is in terms of a root that is not ours */
+};
+
+struct object_entry {
+	struct object object;
+	struct object_table *table;
+	const char *name;
+	const char *file_path; /* the key's, without the kernel's " (deleted)" */
+	str_id path_id;
+
+	/* The table's lock guards the rest. */
+	struct holders holders;
+	int held_fd;
+	u64 last_use;
+};
+
+struct object_table {
+	char *symfs;
+	bool live;
+	struct object_origin origin;
+	struct arena arena;
+	struct strpool strings;
+	VEC(struct object_entry *) entries;
+	struct hash_index index;
+	VEC(struct build_id) listed_ids; /* by the id of the path */
+
+	pthread_mutex_t lock;
+	VEC(struct object_entry *) held;
+	size_t held_limit;
+};
+
+static inline struct object_entry *object_entry(const struct object *object)
+{
+	return (struct object_entry *)object;
+}
+
+/* The length of @path without the suffix that the kernel gives an unlinked file. */
+size_t path_length_undeleted(const char *path);
+
+struct holders object_holders(struct object_entry *entry);
+/* Takes @fd, and may close another object's to stay within the limit. */
+void object_hold(struct object_entry *entry, int fd);
+/* Returns a copy of the descriptor that is held, or -1. */
+int object_borrow(struct object_entry *entry);
+/* Closes the descriptor that is held, if there is one. */
+void object_let_go(struct object_entry *entry);
+/* Remembers @mapping as a way to the file. Returns whether the file is held already. */
+bool object_add_holder(struct object_entry *entry, const struct process_mapping *mapping);
+void object_set_foreign_root(struct object_entry *entry, bool foreign);
