@@ -15,6 +15,21 @@
 
 /* Types from this one up are made by tools and not by the kernel. */
 #define RECORD_FIRST_TOOL_TYPE 64
+enum tool_record_type {
+	RECORD_ATTR = RECORD_FIRST_TOOL_TYPE,
+	RECORD_EVENT_TYPE = 65,
+	RECORD_TRACING_DATA = 66,
+	RECORD_BUILD_ID = 67,
+	RECORD_FINISHED_ROUND = 68,
+	RECORD_ID_INDEX = 69,
+	RECORD_AUXTRACE = 71,
+	RECORD_EVENT_UPDATE = 78,
+	RECORD_FEATURE = 80,
+	RECORD_COMPRESSED = 81,
+	RECORD_FINISHED_INIT = 82,
+	RECORD_COMPRESSED2 = 83,
+};
+
 /* The largest record that a header can describe, and that keeps the next one aligned. */
 #define RECORD_MAX_SIZE 0xfff8U
 
@@ -33,6 +48,15 @@ static inline struct record record_view(const void *data, size_t size)
 
 	memcpy(&header, data, sizeof(header));
 	return (struct record){ header.type, header.misc, data, size };
+}
+
+/* What follows the header. */
+static inline struct cursor record_body(const struct record *record)
+{
+	struct cursor body = cursor_make(record->data, record->size);
+
+	cursor_bytes(&body, sizeof(struct perf_event_header));
+	return body;
 }
 
 /* An event as a recording describes it. Whoever makes one owns @name and @ids. */
@@ -76,6 +100,7 @@ struct sample {
 	u64 address;
 	u64 period; /* the event's fixed period where the sample has none */
 	u64 cgroup;
+	u64 stream_id;
 	struct cursor counters; /* of PERF_SAMPLE_READ; see sample_counter() */
 	const unaligned_u64 *chain;
 	size_t chain_length;
@@ -120,6 +145,7 @@ struct task_record {
 	s32 tid;
 	s32 parent_tid;
 	u64 time;
+	bool is_synthesized; /* a FORK that stands for a thread that already ran */
 };
 
 /* LOST, and LOST_SAMPLES, whose event is that of its origin. */
@@ -184,6 +210,8 @@ const char *record_type_name(u32 type);
 u64 record_event_id(const struct record *record, const struct perf_event_attr *attr);
 /* The time of a record of any of the kernel's types, or 0. Quicker than decoding the origin. */
 u64 record_time(const struct record *record, const struct perf_event_attr *attr);
+/* The bytes that the origin takes at the end of a record that is no sample. */
+size_t record_origin_size(const struct perf_event_attr *attr);
 
 /* Each returns false if the record is malformed. */
 MUST_CHECK bool record_decode_sample(const struct record *record,

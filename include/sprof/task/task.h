@@ -7,10 +7,17 @@
 #include <sprof/event/record.h>
 #include <sprof/object/object.h>
 
+/* How many of the latest threads to exit keep their names and mappings, for late samples. */
+#define TASK_EXITS_KEPT 4096
+
+/* The paths in the keys of the kernel's image and of anonymous objects. */
+#define KERNEL_PATH "[kernel.kallsyms]"
+#define ANONYMOUS_PATH "//anon"
+
 struct mapping {
 	u64 start;
 	u64 end;
-	u64 file_offset;
+	u64 file_offset; /* @start where the object's offsets are addresses */
 	struct object *object;
 };
 
@@ -31,6 +38,9 @@ struct task_table;
 struct task_table *task_table_create(struct object_table *objects);
 void task_table_destroy(struct task_table *table);
 DEFINE_AUTO(struct task_table, task_table_destroy)
+
+/* The key of the object that @map holds. It points into @map. */
+struct object_key mapping_object_key(const struct mmap_record *map);
 
 /* Returns the new mapping, or NULL if @map holds no code. */
 const struct mapping *task_table_apply_mmap(struct task_table *table,
@@ -63,7 +73,7 @@ const struct mapping *address_space_mappings(const struct address_space *space, 
  */
 u64 address_space_version(const struct address_space *space);
 
-/* The offset in its object of an address in a user mapping of a file or of the vDSO. */
+/* The offset of @address in its object: the address itself for kernel and anonymous code. */
 static inline u64 mapping_offset(const struct mapping *mapping, u64 address)
 {
 	return address - mapping->start + mapping->file_offset;

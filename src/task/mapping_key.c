@@ -1,0 +1,60 @@
+/* What kind of object a mapping holds, which only its path tells. */
+#include <sprof/base/parse.h>
+#include <sprof/task/task.h>
+
+#include <sys/sysmacros.h>
+
+static bool is_anonymous(const char *path)
+{
+	static const char *const prefixes[] = {
+		"//anon",
+		"[anon",
+		"/anon_hugepage",
+		"/dev/zero",
+		"[heap]",
+		"[stack",
+		"/SYSV",
+		/* A memfd may hold an ELF file. These are the code heaps of runtimes. */
+		"/memfd:doublemapper",
+		"/memfd:jit",
+		"/memfd:vmem",
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
+		if (string_starts_with(path, prefixes[i]))
+			return true;
+	return !path[0];
+}
+
+static bool is_module(const char *path)
+{
+	const char *name = strrchr(path, '/');
+
+	if (name)
+		return strstr(name, ".ko");
+	return path[0] == '[' && !string_starts_with(path, KERNEL_PATH);
+}
+
+struct object_key mapping_object_key(const struct mmap_record *map)
+{
+	struct object_key key = { .path = map->path, .build_id.size = map->build_id_size };
+
+	memcpy(key.build_id.bytes, map->build_id, map->build_id_size);
+	if (map->in_kernel && is_module(map->path)) {
+		key.kind = OBJECT_MODULE;
+	} else if (map->in_kernel) {
+		key.kind = OBJECT_KERNEL;
+		key.path = KERNEL_PATH;
+	} else if (string_starts_with(map->path, "[vdso")) {
+		key.kind = OBJECT_VDSO;
+		key.path = map->start < 4 * GIB ? VDSO32_PATH : VDSO_PATH;
+	} else if (is_anonymous(map->path)) {
+		key = (struct object_key){ OBJECT_ANONYMOUS, ANONYMOUS_PATH, .pid = map->pid };
+	} else {
+		key.kind = OBJECT_FILE;
+		key.device = makedev(map->major, map->minor);
+		key.inode = map->inode;
+		key.generation = map->generation;
+	}
+	return key;
+}
