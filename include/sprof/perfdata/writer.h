@@ -4,8 +4,7 @@
  */
 #pragma once
 
-#include <sprof/event/record.h>
-#include <sprof/profile/source.h>
+#include <sprof/perfdata/header.h>
 
 struct perfdata_writer;
 
@@ -24,13 +23,6 @@ struct perfdata_writer_options {
 };
 
 #define PERFDATA_DEFAULT_COMPRESSION 3
-
-struct perfdata_build_id {
-	const char *path; /* "[kernel.kallsyms]" for the kernel */
-	u8 bytes[20];
-	u8 size;
-	bool in_kernel;
-};
 
 /* What is known only at the end. Any part may be empty. */
 struct perfdata_trailer {

@@ -1,0 +1,393 @@
+#include <sprof/base/file.h>
+
+#include "layout.h"
+
+#include <errno.h>
+#include <time.h>
+#include <zstd.h>
+
+/* Records are written when this many bytes wait. */
+#define BATCH_SIZE (256 * KIB)
+/* perf decompresses each record into a buffer of the size that the file states. */
+#define COMPRESSION_INPUT_SIZE (512 * KIB)
+#define STATED_BUFFER_SIZE (2 * COMPRESSION_INPUT_SIZE)
+#define CLOCK_DATA_VERSION 1U
+#define RECORD_ALIGNMENT 8U
+#define HEADER_SIZE sizeof(struct perf_event_header)
+
+struct perfdata_writer {
+	int fd;
+	char *name;
+	int level;
+	ZSTD_CCtx *compressor; /* NULL without compression */
+	struct perfdata_header header; /* its features only */
+	struct file_header file;
+	byte_vec waiting; /* records */
+	byte_vec ready; /* bytes for the descriptor */
+	u64 size;
+	u64 uncompressed_size;
+	u64 started_at;
+	int errnum;
+};
+
+static void put_header(byte_vec *to, u32 type, u16 misc, size_t size)
+{
+	struct perf_event_header header = { type, misc, (u16)size };
+
+	vec_append(to, &header, sizeof(header));
+}
+
+/* Appends @size bytes, and the padding that makes a multiple of RECORD_ALIGNMENT of them. */
+static void put_padded(byte_vec *to, const void *data, size_t size)
+{
+	size_t end = to->len + ALIGN_UP(size, RECORD_ALIGNMENT);
+
+	vec_append(to, data, size);
+	vec_resize(to, end, 0);
+}
+
+static void put_carriers(byte_vec *to, const struct perfdata_header *header, u16 feature)
+{
+	struct cursor in = perfdata_feature(header, feature);
+
+	for (u16 flags = CARRIER_FIRST; !in.failed && (in.left || flags); flags = 0) {
+		size_t size = MIN(in.left, RECORD_MAX_SIZE - sizeof(struct carrier));
+		struct carrier carrier = {
+			.header.type = RECORD_EVENT_TYPE,
+			.header.size = (u16)(sizeof(carrier) + ALIGN_UP(size, RECORD_ALIGNMENT)),
+			.magic = CARRIER_MAGIC,
+			.feature = feature,
+			.flags = size == in.left ? flags | CARRIER_LAST : flags,
+			.size = (u32)size,
+		};
+
+		vec_append(to, &carrier, sizeof(carrier));
+		put_padded(to, cursor_bytes(&in, size), size);
+	}
+}
+
+static struct error *failure(const struct perfdata_writer *writer)
+{
+	return writer->errnum ? error_errno(writer->errnum, "cannot write %s", writer->name) : NULL;
+}
+
+static struct error *write_ready(struct perfdata_writer *writer)
+{
+	if (!writer->errnum)
+		writer->errnum = file_write_all(writer->fd, writer->ready.data, writer->ready.len);
+	if (!writer->errnum)
+		writer->size += writer->ready.len;
+	writer->ready.len = 0;
+	return failure(writer);
+}
+
+/* Compresses @size bytes into records from which all of them can be had. */
+static void compress(struct perfdata_writer *writer, const void *data, size_t size)
+{
+	ZSTD_inBuffer in = { data, size, 0 };
+
+	for (size_t unflushed = 1; unflushed && !writer->errnum;) {
+		ZSTD_outBuffer out = { .size = RECORD_MAX_SIZE - HEADER_SIZE };
+
+		vec_reserve(&writer->ready, writer->ready.len + RECORD_MAX_SIZE);
+		out.dst = writer->ready.data + writer->ready.len + HEADER_SIZE;
+		unflushed = ZSTD_compressStream2(writer->compressor, &out, &in, ZSTD_e_flush);
+		if (ZSTD_isError(unflushed))
+			writer->errnum = ENOMEM;
+		put_header(&writer->ready, RECORD_COMPRESSED, 0, HEADER_SIZE + out.pos);
+		writer->ready.len += out.pos;
+	}
+}
+
+struct error *perfdata_writer_flush(struct perfdata_writer *writer)
+{
+	struct cursor in = cursor_make(writer->waiting.data, writer->waiting.len);
+
+	if (!in.left)
+		return failure(writer);
+	writer->uncompressed_size += in.left;
+	while (in.left) {
+		size_t size = MIN(in.left, COMPRESSION_INPUT_SIZE);
+		const void *data = cursor_bytes(&in, size);
+
+		if (writer->compressor)
+			compress(writer, data, size);
+		else
+			vec_append(&writer->ready, data, size);
+	}
+	writer->waiting.len = 0;
+	put_header(&writer->ready, RECORD_FINISHED_ROUND, 0, HEADER_SIZE);
+	return write_ready(writer);
+}
+
+struct error *perfdata_writer_add(struct perfdata_writer *writer, const void *records, size_t size)
+{
+	TRY(failure(writer));
+	vec_append(&writer->waiting, records, size);
+	return writer->waiting.len >= BATCH_SIZE ? perfdata_writer_flush(writer) : NULL;
+}
+
+static void describe_events(struct perfdata_header *header,
+			    const struct perfdata_writer_options *options)
+{
+	byte_vec *to = header_begin_feature(header, FEATURE_EVENT_DESC);
+
+	bytes_put_u32(to, (u32)options->event_count);
+	bytes_put_u32(to, WRITTEN_ATTR_SIZE);
+	for (size_t i = 0; i < options->event_count; i++) {
+		const struct event_description *event = &options->events[i];
+
+		attr_put(to, &event->attr);
+		bytes_put_u32(to, (u32)event->ids.len);
+		feature_put_string(to, event->name ?: "");
+		vec_append(to, event->ids.data, event->ids.len * sizeof(u64));
+	}
+}
+
+static void describe_command(struct perfdata_header *header, const char *const *words)
+{
+	byte_vec *to = header_begin_feature(header, FEATURE_CMDLINE);
+	u32 count = 0;
+
+	while (words && words[count])
+		count++;
+	bytes_put_u32(to, count);
+	for (u32 i = 0; i < count; i++)
+		feature_put_string(to, words[i]);
+}
+
+/* Ties the clock of the samples to the time of day. */
+static void describe_clock(struct perfdata_header *header, const struct perf_event_attr *attr)
+{
+	struct timespec now;
+	byte_vec *to;
+
+	if (!attr->use_clockid || clock_gettime(attr->clockid, &now))
+		return;
+	to = header_begin_feature(header, FEATURE_CLOCK_DATA);
+	bytes_put_u32(to, CLOCK_DATA_VERSION);
+	bytes_put_u32(to, (u32)attr->clockid);
+	bytes_put_u64(to, host_real_time());
+	bytes_put_u64(to, (u64)now.tv_sec * NSEC_PER_SEC + (u64)now.tv_nsec);
+}
+
+static void describe_compression(struct perfdata_writer *writer)
+{
+	u64 stored = MAX(writer->file.data.size, 1);
+	byte_vec *to;
+
+	if (!writer->compressor)
+		return;
+	to = header_begin_feature(&writer->header, FEATURE_COMPRESSED);
+	bytes_put_u32(to, 0); /* the version */
+	bytes_put_u32(to, COMPRESSION_ZSTD);
+	bytes_put_u32(to, (u32)writer->level);
+	bytes_put_u32(to, (u32)((writer->uncompressed_size + stored / 2) / stored));
+	bytes_put_u32(to, STATED_BUFFER_SIZE);
+}
+
+static void describe_start(struct perfdata_writer *writer,
+			   const struct perfdata_writer_options *options)
+{
+	struct perfdata_header *header = &writer->header;
+
+	host_add_features(header);
+	describe_events(header, options);
+	describe_command(header, options->command_line);
+	describe_compression(writer);
+	if (options->event_count)
+		describe_clock(header, &options->events[0].attr);
+	if (options->tracing_data_size) {
+		byte_vec *to = header_begin_feature(header, FEATURE_TRACING_DATA);
+
+		vec_append(to, options->tracing_data, options->tracing_data_size);
+	}
+	extras_put(header_begin_feature(header, FEATURE_SPROF), writer->started_at, NULL, 0);
+}
+
+static void begin_file(struct perfdata_writer *writer,
+		       const struct perfdata_writer_options *options)
+{
+	struct file_header *file = &writer->file;
+	AUTO_VEC byte_vec attrs = { 0 };
+	byte_vec *to = &writer->ready;
+
+	vec_resize(to, sizeof(*file), 0);
+	for (size_t i = 0; i < options->event_count; i++) {
+		const u64_vec *ids = &options->events[i].ids;
+
+		attr_put(&attrs, &options->events[i].attr);
+		bytes_put_u64(&attrs, to->len);
+		bytes_put_u64(&attrs, ids->len * sizeof(u64));
+		vec_append(to, ids->data, ids->len * sizeof(u64));
+	}
+	/* Until the file is finished its data has the size 0, which tells readers so. */
+	*file = (struct file_header){
+		.magic = MAGIC,
+		.size = sizeof(*file),
+		.attr_size = WRITTEN_ATTR_SIZE + sizeof(struct file_section),
+		.attrs = { to->len, attrs.len },
+		.data.offset = to->len + attrs.len,
+	};
+	vec_append(to, attrs.data, attrs.len);
+	memcpy(to->data, file, sizeof(*file));
+	for (u16 feature = 0; feature < FEATURE_COUNT; feature++)
+		put_carriers(&writer->waiting, &writer->header, feature);
+}
+
+static void put_attr_record(byte_vec *to, const struct event_description *event)
+{
+	size_t room = RECORD_MAX_SIZE - HEADER_SIZE - WRITTEN_ATTR_SIZE;
+	size_t ids_size = MIN(event->ids.len * sizeof(u64), room);
+
+	put_header(to, RECORD_ATTR, 0, HEADER_SIZE + WRITTEN_ATTR_SIZE + ids_size);
+	attr_put(to, &event->attr);
+	vec_append(to, event->ids.data, ids_size);
+}
+
+static void put_feature_record(byte_vec *to, const struct perfdata_header *header, u16 feature)
+{
+	struct cursor in = perfdata_feature(header, feature);
+	size_t size = HEADER_SIZE + sizeof(u64) + ALIGN_UP(in.left, RECORD_ALIGNMENT);
+
+	if (size > RECORD_MAX_SIZE) {
+		put_carriers(to, header, feature);
+	} else if (!in.failed || feature == FEATURE_END_OF_KNOWN) {
+		put_header(to, RECORD_FEATURE, 0, size);
+		bytes_put_u64(to, feature);
+		put_padded(to, in.at, in.left);
+	}
+}
+
+static void begin_pipe(struct perfdata_writer *writer,
+		       const struct perfdata_writer_options *options)
+{
+	byte_vec *to = &writer->ready;
+
+	vec_append(to, MAGIC, MAGIC_SIZE);
+	bytes_put_u64(to, PIPE_HEADER_SIZE);
+	put_carriers(to, &writer->header, FEATURE_SPROF);
+	for (size_t i = 0; i < options->event_count; i++)
+		put_attr_record(to, &options->events[i]);
+	for (u16 feature = FEATURE_BUILD_ID; feature <= FEATURE_END_OF_KNOWN; feature++)
+		put_feature_record(to, &writer->header, feature);
+	if (options->tracing_data_size) {
+		put_header(to, RECORD_TRACING_DATA, 0, HEADER_SIZE + sizeof(u64));
+		bytes_put_u64(to, ALIGN_UP(options->tracing_data_size, RECORD_ALIGNMENT));
+		put_padded(to, options->tracing_data, options->tracing_data_size);
+	}
+}
+
+struct error *perfdata_writer_create(const struct perfdata_writer_options *options,
+				     struct perfdata_writer **created)
+{
+	AUTO(perfdata_writer_destroy) struct perfdata_writer *writer = NEW(struct perfdata_writer);
+
+	writer->fd = options->fd;
+	writer->name = string_copy(options->name);
+	writer->level = options->compression_level;
+	writer->header.is_pipe = options->pipe;
+	writer->started_at = host_real_time();
+	if (writer->level) {
+		writer->compressor = ZSTD_createCCtx();
+		if (!writer->compressor)
+			return error_errno(ENOMEM, "cannot compress %s", writer->name);
+		ZSTD_CCtx_setParameter(writer->compressor, ZSTD_c_compressionLevel, writer->level);
+	}
+	describe_start(writer, options);
+	if (options->pipe)
+		begin_pipe(writer, options);
+	else
+		begin_file(writer, options);
+	TRY(write_ready(writer));
+	TRY(perfdata_writer_flush(writer));
+	*created = TAKE(writer);
+	return NULL;
+}
+
+void perfdata_writer_destroy(struct perfdata_writer *writer)
+{
+	if (!writer)
+		return;
+	ZSTD_freeCCtx(writer->compressor);
+	perfdata_header_deinit(&writer->header);
+	vec_deinit(&writer->waiting);
+	vec_deinit(&writer->ready);
+	free(writer->name);
+	free(writer);
+}
+
+static void put_build_id(byte_vec *to, const struct perfdata_build_id *id)
+{
+	u16 mode = id->in_kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER;
+	size_t fixed = HEADER_SIZE + sizeof(u32) + sizeof(id->bytes) + sizeof(u32);
+	size_t size = ALIGN_UP(fixed + strlen(id->path) + 1, RECORD_ALIGNMENT);
+	size_t end = to->len + size;
+
+	if (size > RECORD_MAX_SIZE)
+		return;
+	put_header(to, 0, mode | BUILD_ID_MISC_HAS_SIZE, size);
+	bytes_put_u32(to, (u32)-1); /* the pid that stands for the host, as against a guest */
+	vec_append(to, id->bytes, sizeof(id->bytes));
+	bytes_put_u32(to, id->size);
+	bytes_put_string(to, id->path);
+	vec_resize(to, end, 0);
+}
+
+static void describe_end(struct perfdata_writer *writer, const struct perfdata_trailer *trailer)
+{
+	struct perfdata_header *header = &writer->header;
+	byte_vec *times = header_begin_feature(header, FEATURE_SAMPLE_TIME);
+	byte_vec *ids = header_begin_feature(header, FEATURE_BUILD_ID);
+
+	bytes_put_u64(times, trailer->first_sample_time);
+	bytes_put_u64(times, trailer->last_sample_time);
+	for (size_t i = 0; i < trailer->build_id_count; i++)
+		put_build_id(ids, &trailer->build_ids[i]);
+	extras_put(header_begin_feature(header, FEATURE_SPROF), writer->started_at, trailer,
+		   writer->level);
+}
+
+static struct error *finish_file(struct perfdata_writer *writer)
+{
+	const struct feature_bytes *features = writer->header.features;
+	struct file_header *file = &writer->file;
+	u64 offset = writer->size;
+
+	file->data.size = writer->size - file->data.offset;
+	describe_compression(writer);
+	for (size_t i = 0; i < FEATURE_COUNT; i++)
+		offset += features[i].is_present * sizeof(struct file_section);
+	for (size_t i = 0; i < FEATURE_COUNT; i++) {
+		if (!features[i].is_present)
+			continue;
+		file->features[i / 64] |= 1ULL << i % 64;
+		bytes_put_u64(&writer->ready, offset);
+		bytes_put_u64(&writer->ready, features[i].bytes.len);
+		offset += features[i].bytes.len;
+	}
+	for (size_t i = 0; i < FEATURE_COUNT; i++)
+		vec_append(&writer->ready, features[i].bytes.data, features[i].bytes.len);
+	TRY(write_ready(writer));
+	if (pwrite(writer->fd, file, sizeof(*file), 0) != sizeof(*file))
+		writer->errnum = errno ?: EIO;
+	return failure(writer);
+}
+
+struct error *perfdata_writer_finish(struct perfdata_writer *writer,
+				     const struct perfdata_trailer *trailer)
+{
+	TRY(perfdata_writer_flush(writer));
+	describe_end(writer, trailer);
+	if (!writer->header.is_pipe)
+		return finish_file(writer);
+	put_carriers(&writer->ready, &writer->header, FEATURE_BUILD_ID);
+	put_carriers(&writer->ready, &writer->header, FEATURE_SAMPLE_TIME);
+	put_carriers(&writer->ready, &writer->header, FEATURE_SPROF);
+	return write_ready(writer);
+}
+
+u64 perfdata_writer_size(const struct perfdata_writer *writer)
+{
+	return writer->size;
+}
