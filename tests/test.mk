@@ -7,8 +7,9 @@ NODE_DIR := build/node
 # A status of its own keeps a sanitizer's report from passing for an error that a test expects.
 SANITIZER_ENV := SPROF_SANITIZED=1 ASAN_OPTIONS=exitcode=86 \
 	UBSAN_OPTIONS=exitcode=86:print_stacktrace=1
-PYTEST = SPROF_BUILD=$(BUILD) PYTHONDONTWRITEBYTECODE=1 $(if $(SANITIZE),$(SANITIZER_ENV)) \
-	$(PYTHON) -m pytest $(if $(filter-out 1,$(JOBS)),-n $(JOBS) --dist loadfile)
+PYTEST = tests/with-events.sh env SPROF_BUILD=$(BUILD) PYTHONDONTWRITEBYTECODE=1 \
+	$(if $(SANITIZE),$(SANITIZER_ENV)) $(if $(NO_BPF),NO_BPF=1) $(PYTHON) -m pytest \
+	$(if $(filter-out 1,$(JOBS)),-n $(JOBS) --dist loadfile)
 CHOSEN_UNITS = $(foreach test,$(TESTS),$(filter $(BUILD)/$(basename $(test))%,$(UNIT_PROGRAMS)))
 
 .PHONY: test check

@@ -92,7 +92,7 @@ stack_id profile_intern_stack(struct profile *profile, const location_id *locati
 		u32 known_depth;
 		const location_id *known = profile_stack_locations(profile, id, &known_depth);
 
-		if (known_depth == depth && memcmp(known, locations, size) == 0)
+		if (known_depth == depth && (!depth || memcmp(known, locations, size) == 0))
 			return id;
 	}
 	vec_push(&profile->stacks, (struct profile_stack){ profile->stack_locations.len, depth });

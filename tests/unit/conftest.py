@@ -44,6 +44,8 @@ class Case(pytest.Item):
     def runtest(self):
         outcomes, result = self.parent.outcomes(self.name), self.parent.result
         is_last = self.name == self.parent.cases[-1]
+        if f"] {self.name}\n" not in result.stdout and self.name != self.parent.cases[0]:
+            pytest.fail("the program ended before this case", pytrace=False)
         if not outcomes or "FAILED" in outcomes or is_last and self.parent.failed_outside_cases():
             pytest.fail(f"exit status {result.returncode}\n{result.stdout}", pytrace=False)
         if "SKIPPED" in outcomes:
