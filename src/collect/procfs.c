@@ -12,12 +12,9 @@
 /* The fields of /proc/PID/stat, as proc(5) numbers them. */
 enum {
 	STAT_STATE = 3,
-	STAT_PARENT = 4,
 	STAT_FLAGS = 9,
 	STAT_USER = 14,
 	STAT_KERNEL = 15,
-	STAT_CHILDREN_USER = 16,
-	STAT_CHILDREN_KERNEL = 17,
 	STAT_THREADS = 20,
 };
 
@@ -106,12 +103,9 @@ static bool read_status(const char *path, struct task_status *status)
 	for (size_t i = STAT_STATE + 1; i < ARRAY_SIZE(fields); i++)
 		fields[i] = strtoull(at, &at, 10);
 	status->kernel_thread = fields[STAT_FLAGS] & PF_KTHREAD;
-	status->parent = (u32)fields[STAT_PARENT];
 	status->thread_count = (u32)fields[STAT_THREADS];
 	status->user_ns = ticks_to_ns(fields[STAT_USER]);
 	status->kernel_ns = ticks_to_ns(fields[STAT_KERNEL]);
-	status->children_user_ns = ticks_to_ns(fields[STAT_CHILDREN_USER]);
-	status->children_kernel_ns = ticks_to_ns(fields[STAT_CHILDREN_KERNEL]);
 	return true;
 }
 

@@ -172,7 +172,7 @@ static bool has_every_cpu(const struct target *target)
 	return (long)target->cpus.len >= sysconf(_SC_NPROCESSORS_ONLN);
 }
 
-struct cpu_time target_cpu_time(const struct target *target, bool with_children)
+struct cpu_time target_cpu_time(const struct target *target)
 {
 	struct cpu_time time = { 0 };
 	struct task_status status;
@@ -185,13 +185,9 @@ struct cpu_time target_cpu_time(const struct target *target, bool with_children)
 	}
 	if (!has_every_cpu(target) || !target->inherit)
 		return time;
-	vec_for_each(pid, &target->pids) {
-		if (!procfs_process_status(*pid, &status))
-			continue;
-		add_time(&time, status.user_ns, status.kernel_ns);
-		if (with_children)
-			add_time(&time, status.children_user_ns, status.children_kernel_ns);
-	}
+	vec_for_each(pid, &target->pids)
+		if (procfs_process_status(*pid, &status))
+			add_time(&time, status.user_ns, status.kernel_ns);
 	vec_for_each(tid, &target->tids)
 		if (procfs_thread_status(*tid, &status))
 			add_time(&time, status.user_ns, status.kernel_ns);

@@ -11,9 +11,9 @@
 
 #include <sprof/collect/target.h>
 #include <sprof/event/record.h>
+#include <sprof/event/spec.h>
 
 struct collector;
-struct event_list;
 
 /* What the making of stacks needs of every sampling event. */
 struct stack_needs {
@@ -39,7 +39,7 @@ struct sampling_options {
 
 struct collector_options {
 	const struct target *target; /* must outlive the collector */
-	const struct event_list *events;
+	struct event_list *events; /* changed to what the kernel accepts; must outlive it too */
 	struct sampling_options sampling;
 	struct stack_needs stacks;
 	bool delayed; /* collector_enable() will come after the command's exec */
@@ -88,7 +88,7 @@ int collector_fd(const struct collector *collector);
 /* One record of the stream. */
 struct collected {
 	struct record record;
-	u32 event; /* the index of a sample's event or channel; 0 for other records */
+	u32 event; /* the index of its event or channel; 0 for news of tasks and mappings */
 	struct sample sample; /* of other records, only the origin is set */
 };
 

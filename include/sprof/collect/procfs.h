@@ -20,12 +20,9 @@ struct task_status {
 	char comm[64];
 	bool ended; /* a zombie */
 	bool kernel_thread;
-	u32 parent;
 	u32 thread_count;
 	u64 user_ns;
 	u64 kernel_ns;
-	u64 children_user_ns;
-	u64 children_kernel_ns;
 };
 
 /* The times are those of the whole process, or of the one thread. */

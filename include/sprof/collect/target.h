@@ -57,6 +57,7 @@ struct cpu_time {
 
 /*
  * The CPU time that the target has used since some fixed moment; zero where
- * that is not known. @with_children adds the children that it has waited for.
+ * that is not known. That of children is left out, since theirs is added only as
+ * they end, whenever they used it.
  */
-struct cpu_time target_cpu_time(const struct target *target, bool with_children);
+struct cpu_time target_cpu_time(const struct target *target);

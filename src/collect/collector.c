@@ -1,0 +1,361 @@
+#include <sprof/collect/collector.h>
+
+#include "cgroups.h"
+#include "event_set.h"
+#include "family.h"
+#include "merge.h"
+#include "synthesize.h"
+
+#include <sprof/base/clock.h>
+#include <sprof/base/parse.h>
+#include <sprof/collect/procfs.h>
+
+/* The least time between two looks at the CPUs, or two fresh readings of /proc. */
+#define RECHECK_NS NSEC_PER_SEC
+
+struct collector {
+	const struct target *target;
+	struct notes *notes;
+	u32_vec online;
+	struct plan plan;
+	struct ring_set rings;
+	struct event_set events;
+	struct merge merge;
+	struct family family;
+	struct cgroup_names cgroups;
+	struct u64_map chosen_ids; /* by sampler_key(), where a thread may have an event twice */
+
+	byte_vec made; /* records of our own, which come before the rings' next */
+	size_t made_at;
+	u64 last_time;
+	u64 unreported_lost; /* for the end of the stream */
+	bool has_missed_news;
+	u64 next_resync;
+	u64 next_cpu_check;
+};
+
+struct error *collector_create(const struct collector_options *options, struct notes *notes,
+			       struct collector **created)
+{
+	AUTO(collector_destroy) struct collector *collector = NEW(struct collector);
+
+	collector->target = options->target;
+	collector->notes = notes;
+	collector->events = (struct event_set){ &collector->plan, options->target,
+						&collector->online, &collector->rings,
+						options->stacks.program_fd };
+	TRY(procfs_online_cpus(&collector->online));
+	TRY(plan_make(&collector->plan, options, collector->online.len, notes));
+	TRY(ring_set_open(&collector->rings, &collector->online, &options->target->cpus,
+			  options->sampling.ring_size, &options->stacks, notes));
+	TRY(event_set_open(&collector->events));
+	family_init(&collector->family, options->target);
+	*created = TAKE(collector);
+	return NULL;
+}
+
+void collector_destroy(struct collector *collector)
+{
+	merge_deinit(&collector->merge);
+	if (collector->merge.drain)
+		drain_destroy(collector->merge.drain);
+	event_set_deinit(&collector->events);
+	ring_set_deinit(&collector->rings);
+	plan_deinit(&collector->plan);
+	family_deinit(&collector->family);
+	cgroup_names_deinit(&collector->cgroups);
+	u64_map_deinit(&collector->chosen_ids);
+	vec_deinit(&collector->online);
+	vec_deinit(&collector->made);
+	free(collector);
+}
+
+u32 collector_event_count(const struct collector *collector)
+{
+	return (u32)collector->plan.events->events.len;
+}
+
+const struct event_description *collector_event(const struct collector *collector, u32 index)
+{
+	return &collector->events.table.list.data[index];
+}
+
+u32 collector_event_of_id(const struct collector *collector, u64 id)
+{
+	u32 index = event_table_find(&collector->events.table, id);
+
+	return index == TRACKER_INDEX ? NO_ID : index;
+}
+
+struct error *collector_add_channel(struct collector *collector, const struct perf_event_attr *attr,
+				    struct channel *channel)
+{
+	return event_set_add_channel(&collector->events, attr, channel);
+}
+
+static struct synthesis begin_synthesis(struct collector *collector)
+{
+	return (struct synthesis){ &collector->made, &collector->plan.tracker.attr,
+				   collector->last_time };
+}
+
+static void synthesize_tasks(struct collector *collector)
+{
+	struct synthesis synthesis = begin_synthesis(collector);
+	AUTO_VEC u32_vec pids = { 0 };
+	size_t unreadable = 0;
+
+	procfs_list_processes(&pids);
+	vec_for_each(pid, &pids)
+		if (family_has_process(&collector->family, (s32)*pid))
+			unreadable += !synthesize_process(&synthesis, *pid);
+	if (unreadable)
+		notes_add(collector->notes,
+			  error_remedy(
+				  error_new("cannot read the mappings of %zu running %s, whose "
+					    "code will have no names",
+					    unreadable, unreadable == 1 ? "process" : "processes"),
+				  "run as root, or with CAP_SYS_PTRACE"));
+}
+
+static void synthesize_system(struct collector *collector)
+{
+	struct synthesis synthesis = begin_synthesis(collector);
+
+	if (!plan_samples_kernel(&collector->plan))
+		return;
+	if (synthesize_kernel(&synthesis))
+		synthesize_bpf_programs(&synthesis);
+	else
+		notes_add(collector->notes,
+			  error_remedy(error_new("kernel addresses are hidden from this user, so "
+						 "kernel code will have no names"),
+				       "run as root or with CAP_SYSLOG, with kernel.kptr_restrict "
+				       "below 2"));
+}
+
+/* The tracker runs before /proc is read, so what changes meanwhile follows as news. */
+struct error *collector_start(struct collector *collector)
+{
+	struct drain_options options = { collector->rings.rings.data, collector->rings.rings.len,
+					 &collector->events.table, collector->target->cpus.len };
+
+	TRY(drain_start(&options, &collector->merge.drain));
+	event_set_enable_tracker(&collector->events);
+	synthesize_system(collector);
+	if (collector->target->kind != TARGET_COMMAND)
+		synthesize_tasks(collector);
+	return NULL;
+}
+
+void collector_enable(struct collector *collector)
+{
+	event_set_enable_sampling(&collector->events);
+}
+
+/* A CPU that goes offline takes its events with it, and they do not come back. */
+static void check_cpus(struct collector *collector)
+{
+	AUTO_VEC u32_vec online = { 0 };
+	AUTO(error_destroy) struct error *error = procfs_online_cpus(&online);
+
+	if (error)
+		return;
+	vec_for_each(cpu, &collector->target->cpus)
+		if (collector->plan.tracker_is_wide && !id_list_contains(&online, *cpu))
+			notes_add(collector->notes,
+				  error_new("CPU %u went offline, and was not sampled after that",
+					    *cpu));
+	vec_for_each(cpu, &online)
+		if (!id_list_contains(&collector->online, *cpu))
+			notes_add(collector->notes,
+				  error_new("CPU %u came online too late to be sampled", *cpu));
+}
+
+void collector_stop(struct collector *collector)
+{
+	u64 reported = 0, lost;
+
+	event_set_disable(&collector->events);
+	drain_stop(collector->merge.drain);
+	check_cpus(collector);
+	/* The kernel reports a loss only ahead of the next record that fits. */
+	vec_for_each(ring, &collector->rings.rings)
+		reported += ring->is_sideband ? 0 : ring->reported_lost;
+	lost = event_set_lost(&collector->events);
+	collector->unreported_lost = lost > reported ? lost - reported : 0;
+}
+
+int collector_fd(const struct collector *collector)
+{
+	return drain_fd(collector->merge.drain);
+}
+
+const char *collector_cgroup_path(struct collector *collector, u64 id)
+{
+	return cgroup_names_find(&collector->cgroups, id);
+}
+
+static u64 sampler_key(s32 tid, u32 event, u32 cpu)
+{
+	return (u64)(u32)tid << 32 | (u64)(u16)event << 16 | (u16)cpu;
+}
+
+/* Of a thread's two copies of an event, the first to give a sample is the one that counts. */
+static bool is_double(struct collector *collector, u32 event, const struct record_origin *origin)
+{
+	struct u64_map_slot *chosen = u64_map_insert(&collector->chosen_ids,
+						     sampler_key(origin->tid, event, origin->cpu));
+
+	if (!chosen->value)
+		chosen->value = origin->id;
+	return chosen->value != origin->id;
+}
+
+static void forget_samplers(struct collector *collector, s32 tid)
+{
+	for (u32 event = 0; event < collector_event_count(collector); event++)
+		vec_for_each(cpu, &collector->target->cpus)
+			u64_map_remove(&collector->chosen_ids, sampler_key(tid, event, *cpu));
+}
+
+static bool is_per_task(const struct collector *collector, u32 event)
+{
+	return event < collector->plan.is_wide.len && !collector->plan.is_wide.data[event];
+}
+
+static bool accept_sample(struct collector *collector, struct collected *next)
+{
+	const struct record_origin *origin = &next->sample.origin;
+	bool per_task = is_per_task(collector, next->event);
+
+	if (!per_task && !family_has_thread(&collector->family, origin->pid, origin->tid))
+		return false;
+	if (!record_decode_sample(&next->record, &collector_event(collector, next->event)->attr,
+				  &next->sample))
+		return false;
+	return !per_task || !collector->events.may_overlap ||
+	       !is_double(collector, next->event, origin);
+}
+
+/* For what a sampling event or a channel wrote. */
+static bool accept_from_event(struct collector *collector, struct collected *next)
+{
+	const struct record_origin *origin = &next->sample.origin;
+
+	if (next->record.type == PERF_RECORD_SAMPLE)
+		return accept_sample(collector, next);
+	if (is_per_task(collector, next->event) ||
+	    family_has_thread(&collector->family, origin->pid, origin->tid))
+		return true;
+	/* Whoever ran at the time, these concern the target too. */
+	next->sample.origin.pid = next->sample.origin.tid = -1;
+	return next->record.type == PERF_RECORD_LOST || next->record.type == PERF_RECORD_UNTHROTTLE;
+}
+
+static bool accept_news(struct collector *collector, struct collected *next)
+{
+	struct record_origin *origin = &next->sample.origin;
+	struct cgroup_record cgroup;
+
+	switch (next->record.type) {
+	case PERF_RECORD_EXIT:
+		if (collector->chosen_ids.count)
+			forget_samplers(collector, origin->tid);
+		FALLTHROUGH;
+	case PERF_RECORD_FORK:
+	case PERF_RECORD_COMM:
+	case PERF_RECORD_MMAP2:
+		return family_follow(&collector->family, &next->record);
+	case PERF_RECORD_KSYMBOL:
+		origin->pid = origin->tid = -1;
+		return true;
+	case PERF_RECORD_CGROUP:
+		if (record_decode_cgroup(&next->record, &cgroup))
+			cgroup_names_add(&collector->cgroups, cgroup.id, cgroup.path);
+		return false;
+	case PERF_RECORD_LOST:
+		collector->has_missed_news = true;
+		return false;
+	default:
+		return false;
+	}
+}
+
+static bool accept_record(struct collector *collector, struct collected *next)
+{
+	next->sample.origin = layout_origin(next->record.data);
+	collector->last_time = next->sample.origin.time;
+	next->event = event_table_find(&collector->events.table, next->sample.origin.id);
+	if (next->event != TRACKER_INDEX)
+		return next->event != NO_ID && accept_from_event(collector, next);
+	next->event = 0;
+	return accept_news(collector, next);
+}
+
+static bool next_made(struct collector *collector, struct collected *next)
+{
+	struct perf_event_header header;
+	const u8 *start;
+
+	if (likely(collector->made_at == collector->made.len)) {
+		if (collector->made.data)
+			vec_deinit(&collector->made);
+		collector->made_at = 0;
+		return false;
+	}
+	start = collector->made.data + collector->made_at;
+	memcpy(&header, start, sizeof(header));
+	collector->made_at += header.size;
+	next->record = record_view(start, header.size);
+	next->event = 0;
+	next->sample.origin = layout_origin(start);
+	return true;
+}
+
+/* Mappings that went unheard of would leave stale ones in their place, and wrong names. */
+static void resynchronize(struct collector *collector)
+{
+	notes_add(collector->notes,
+		  error_remedy(error_new("the recorder fell behind and missed some new tasks or "
+					 "mappings; those that still existed were read from /proc"),
+			       "raise `ulimit -l` for larger buffers, or run as root"));
+	synthesize_tasks(collector);
+	collector->has_missed_news = false;
+	collector->next_resync = collector->last_time + RECHECK_NS;
+}
+
+static void when_dry(struct collector *collector)
+{
+	struct record_origin origin = { .time = collector->last_time, .pid = -1, .tid = -1 };
+	u64 now = clock_now_ns();
+
+	if (collector->unreported_lost)
+		record_encode_lost(&collector->made, &collector->plan.tracker.attr, &origin,
+				   PERF_RECORD_LOST,
+				   &(struct lost_record){ .count = collector->unreported_lost });
+	collector->unreported_lost = 0;
+	if (now >= collector->next_cpu_check) {
+		check_cpus(collector);
+		collector->next_cpu_check = now + RECHECK_NS;
+	}
+}
+
+bool collector_next(struct collector *collector, struct collected *next)
+{
+	for (;;) {
+		if (next_made(collector, next))
+			return true;
+		if (unlikely(collector->has_missed_news) &&
+		    collector->last_time >= collector->next_resync) {
+			resynchronize(collector);
+			continue;
+		}
+		if (!merge_next(&collector->merge, &next->record))
+			break;
+		if (accept_record(collector, next))
+			return true;
+	}
+	when_dry(collector);
+	return next_made(collector, next);
+}

@@ -1,0 +1,322 @@
+#include "drain.h"
+
+#include <sprof/base/clock.h>
+#include <sprof/collect/procfs.h>
+
+#include <errno.h>
+#include <poll.h>
+#include <pthread.h>
+#include <signal.h>
+#include <sys/eventfd.h>
+#include <sys/resource.h>
+
+#define CPUS_PER_THREAD 32
+#define QUEUE_PER_CPU (4 * MIB)
+#define LEAST_QUEUE (64 * MIB)
+/* Beyond a full queue, for records other than samples. */
+#define SIDEBAND_RESERVE (16 * MIB)
+
+#define IDLE_PASS_MS 100
+/* After a wake-up for news of tasks, the next waits this long: one exec makes a burst of them. */
+#define SIDEBAND_PAUSE_MS 4
+
+#define SPARE_BATCHES 4
+#define SPARE_BATCH_SIZE (8 * MIB)
+#define DRAIN_NICENESS (-20)
+
+struct drainer {
+	struct drain *drain;
+	pthread_t thread;
+	bool is_running;
+	struct ring *rings;
+	size_t ring_count;
+	int kick_fd;
+	VEC(struct pollfd) waits; /* @kick_fd, the rings of samples, then the others */
+	size_t sample_waits;
+	byte_vec scratch;
+	u64 taken_horizon; /* the reader's own */
+
+	/* Under the lock. */
+	struct batch *first, *last;
+	size_t queued_size;
+};
+
+struct drain {
+	VEC(struct drainer) drainers;
+	const struct event_table *events;
+	size_t queue_size; /* of each drainer */
+	s64 clock_offset;
+	int ready_fd;
+	bool is_stopping; /* atomic */
+	pthread_mutex_t lock;
+	VEC(struct batch *) spares; /* under the lock */
+};
+
+static void batch_destroy(struct batch *batch)
+{
+	vec_deinit(&batch->records);
+	vec_deinit(&batch->run_ends);
+	free(batch);
+}
+
+/* Returns an empty batch, and in *@queued_size how much waits already. */
+static struct batch *begin_batch(struct drainer *drainer, size_t *queued_size)
+{
+	struct drain *drain = drainer->drain;
+	struct batch *batch;
+
+	pthread_mutex_lock(&drain->lock);
+	batch = drain->spares.len ? drain->spares.data[--drain->spares.len] : NULL;
+	*queued_size = drainer->queued_size;
+	pthread_mutex_unlock(&drain->lock);
+	if (!batch)
+		return NEW(struct batch);
+	batch->next = NULL;
+	batch->records.len = batch->run_ends.len = 0;
+	return batch;
+}
+
+static size_t batch_size(const struct batch *batch)
+{
+	return sizeof(*batch) + batch->records.len;
+}
+
+static void queue_batch(struct drainer *drainer, struct batch *batch)
+{
+	struct drain *drain = drainer->drain;
+
+	pthread_mutex_lock(&drain->lock);
+	*(drainer->first ? &drainer->last->next : &drainer->first) = batch;
+	drainer->last = batch;
+	drainer->queued_size += batch_size(batch);
+	pthread_mutex_unlock(&drain->lock);
+	eventfd_write(drain->ready_fd, 1);
+}
+
+static size_t room_below(size_t limit, size_t used)
+{
+	return limit > used ? limit - used : 0;
+}
+
+/*
+ * A record is in its ring before anything that it causes happens: a mapping before
+ * a sample in it, on whichever CPU. So all that matters to the records from before
+ * the start of a pass has been seen by its end, and the horizon needs no margin.
+ */
+static void make_pass(struct drainer *drainer, bool is_last)
+{
+	const struct drain *drain = drainer->drain;
+	size_t queued;
+	struct batch *batch = begin_batch(drainer, &queued);
+	struct ring_copy copy = {
+		.to = &batch->records,
+		.sample_limit = is_last ? SIZE_MAX : room_below(drain->queue_size, queued),
+		.limit = is_last ? SIZE_MAX :
+				   room_below(drain->queue_size + SIDEBAND_RESERVE, queued),
+		.events = drain->events,
+		.scratch = &drainer->scratch,
+	};
+
+	batch->horizon = is_last ? UINT64_MAX : clock_now_ns() - (u64)drain->clock_offset;
+	for (size_t i = 0; i < drainer->ring_count; i++) {
+		size_t before = batch->records.len;
+
+		ring_drain(&drainer->rings[i], &copy);
+		if (batch->records.len > before)
+			vec_push(&batch->run_ends, batch->records.len);
+	}
+	if (batch->records.len >= copy.limit)
+		batch->horizon = 0;
+	queue_batch(drainer, batch);
+}
+
+/* The reader can go no further than the slowest thread, so what wakes one wakes all. */
+static void kick_others(const struct drainer *drainer)
+{
+	vec_for_each(other, &drainer->drain->drainers)
+		if (other != drainer)
+			eventfd_write(other->kick_fd, 1);
+}
+
+/* Waits for a reason to make a pass. Returns whether news of tasks was one. */
+static bool await_records(struct drainer *drainer, bool pause_sideband)
+{
+	struct pollfd *waits = drainer->waits.data;
+	bool has_sideband = false;
+	eventfd_t kicks;
+
+	vec_for_each(wait, &drainer->waits)
+		wait->revents = 0;
+	if (!pause_sideband || !poll(waits, drainer->sample_waits, SIDEBAND_PAUSE_MS))
+		poll(waits, drainer->waits.len, IDLE_PASS_MS);
+	if (waits[0].revents)
+		eventfd_read(drainer->kick_fd, &kicks);
+	else
+		kick_others(drainer);
+	for (size_t i = drainer->sample_waits; i < drainer->waits.len; i++)
+		has_sideband |= waits[i].revents != 0;
+	return has_sideband;
+}
+
+static void *drainer_run(void *argument)
+{
+	struct drainer *drainer = argument;
+	bool had_sideband = false;
+
+	pthread_setname_np(pthread_self(), "sprof-drain");
+	/* Where we may, keep the workload from holding us up until the rings overflow. */
+	setpriority(PRIO_PROCESS, (id_t)gettid(), DRAIN_NICENESS);
+	while (!__atomic_load_n(&drainer->drain->is_stopping, __ATOMIC_ACQUIRE)) {
+		make_pass(drainer, false);
+		had_sideband = await_records(drainer, had_sideband);
+	}
+	make_pass(drainer, true);
+	return NULL;
+}
+
+static void add_waits(struct drainer *drainer, bool is_sideband)
+{
+	for (size_t i = 0; i < drainer->ring_count; i++)
+		if (drainer->rings[i].is_sideband == is_sideband)
+			vec_push(&drainer->waits, (struct pollfd){ drainer->rings[i].fd, POLLIN });
+}
+
+static struct error *add_drainer(struct drain *drain, struct ring *rings, size_t ring_count)
+{
+	struct drainer drainer = { .drain = drain, .rings = rings, .ring_count = ring_count };
+
+	drainer.kick_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	if (drainer.kick_fd < 0)
+		return error_errno(errno, "cannot create an eventfd");
+	vec_push(&drainer.waits, (struct pollfd){ drainer.kick_fd, POLLIN });
+	add_waits(&drainer, false);
+	drainer.sample_waits = drainer.waits.len;
+	add_waits(&drainer, true);
+	vec_push(&drain->drainers, drainer);
+	return NULL;
+}
+
+/* Signals are for the thread that started us. */
+static struct error *start_threads(struct drain *drain)
+{
+	sigset_t all, before;
+	int errnum = 0;
+
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &before);
+	for (size_t i = 0; i < drain->drainers.len && !errnum; i++) {
+		struct drainer *drainer = &drain->drainers.data[i];
+
+		errnum = pthread_create(&drainer->thread, NULL, drainer_run, drainer);
+		drainer->is_running = !errnum;
+	}
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	return errnum ? error_errno(errnum, "cannot start a thread to drain the rings") : NULL;
+}
+
+DEFINE_AUTO(struct drain, drain_destroy)
+
+struct error *drain_start(const struct drain_options *options, struct drain **started)
+{
+	AUTO(drain_destroy) struct drain *drain = NEW(struct drain);
+	size_t count = ALIGN_UP(MAX(options->cpu_count, 1), CPUS_PER_THREAD) / CPUS_PER_THREAD;
+
+	pthread_mutex_init(&drain->lock, NULL);
+	drain->events = options->events;
+	drain->queue_size = MAX(options->cpu_count * QUEUE_PER_CPU, LEAST_QUEUE) / count;
+	drain->clock_offset = procfs_clock_offset_ns();
+	drain->ready_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	if (drain->ready_fd < 0)
+		return error_errno(errno, "cannot create an eventfd");
+	for (size_t i = 0; i < count; i++) {
+		size_t first = options->ring_count * i / count;
+		size_t end = options->ring_count * (i + 1) / count;
+
+		TRY(add_drainer(drain, options->rings + first, end - first));
+	}
+	TRY(start_threads(drain));
+	*started = TAKE(drain);
+	return NULL;
+}
+
+void drain_stop(struct drain *drain)
+{
+	__atomic_store_n(&drain->is_stopping, true, __ATOMIC_RELEASE);
+	vec_for_each(drainer, &drain->drainers)
+		eventfd_write(drainer->kick_fd, 1);
+	vec_for_each(drainer, &drain->drainers) {
+		if (drainer->is_running)
+			pthread_join(drainer->thread, NULL);
+		drainer->is_running = false;
+	}
+}
+
+void drain_destroy(struct drain *drain)
+{
+	drain_stop(drain);
+	vec_for_each(drainer, &drain->drainers) {
+		for (struct batch *batch = drainer->first, *next; batch; batch = next) {
+			next = batch->next;
+			batch_destroy(batch);
+		}
+		vec_deinit(&drainer->waits);
+		vec_deinit(&drainer->scratch);
+		close(drainer->kick_fd);
+	}
+	vec_for_each(spare, &drain->spares)
+		batch_destroy(*spare);
+	vec_deinit(&drain->spares);
+	vec_deinit(&drain->drainers);
+	auto_close(&drain->ready_fd);
+	pthread_mutex_destroy(&drain->lock);
+	free(drain);
+}
+
+int drain_fd(const struct drain *drain)
+{
+	return drain->ready_fd;
+}
+
+static struct drainer *furthest_behind(const struct drain *drain)
+{
+	struct drainer *behind = drain->drainers.data;
+
+	for (size_t i = 1; i < drain->drainers.len; i++)
+		if (drain->drainers.data[i].taken_horizon < behind->taken_horizon)
+			behind = &drain->drainers.data[i];
+	return behind;
+}
+
+struct batch *drain_take(struct drain *drain)
+{
+	struct drainer *drainer = furthest_behind(drain);
+	struct batch *batch;
+	eventfd_t passes;
+
+	pthread_mutex_lock(&drain->lock);
+	batch = drainer->first;
+	if (batch) {
+		drainer->first = batch->next;
+		drainer->queued_size -= batch_size(batch);
+		drainer->taken_horizon = MAX(drainer->taken_horizon, batch->horizon);
+	} else {
+		eventfd_read(drain->ready_fd, &passes);
+	}
+	pthread_mutex_unlock(&drain->lock);
+	return batch;
+}
+
+void drain_give_back(struct drain *drain, struct batch *batch)
+{
+	pthread_mutex_lock(&drain->lock);
+	if (drain->spares.len < SPARE_BATCHES && batch->records.cap <= SPARE_BATCH_SIZE)
+		vec_push(&drain->spares, TAKE(batch));
+	pthread_mutex_unlock(&drain->lock);
+	if (batch)
+		batch_destroy(batch);
+}
+
+u64 drain_horizon(const struct drain *drain)
+{
+	return furthest_behind(drain)->taken_horizon;
+}

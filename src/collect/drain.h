@@ -1,0 +1,41 @@
+/*
+ * Threads that empty the rings into bounded queues, and do nothing else: they never
+ * wait for whoever reads the queues. When a queue is full, samples are counted as
+ * lost while the news of tasks and mappings still gets through.
+ */
+#pragma once
+
+#include "ring.h"
+
+/* What one thread found in one pass over its rings. */
+struct batch {
+	struct batch *next;
+	byte_vec records;
+	VEC(size_t) run_ends; /* each ring that had records gave one run, in the ring's order */
+	u64 horizon; /* when the pass began; what came before is in this batch or an earlier one */
+	size_t users; /* for the reader to count with */
+};
+
+struct drain_options {
+	struct ring *rings; /* these and @events must outlive the drain */
+	size_t ring_count;
+	const struct event_table *events;
+	size_t cpu_count; /* decides the number of threads and the size of the queues */
+};
+
+struct drain;
+
+MUST_CHECK struct error *drain_start(const struct drain_options *options, struct drain **started);
+/* Makes a last pass, whose horizon is the end of time, and ends the threads. */
+void drain_stop(struct drain *drain);
+/* Every batch that was taken must have been given back. */
+void drain_destroy(struct drain *drain);
+
+/* Readable from when a batch is queued until drain_take() next returns NULL. */
+int drain_fd(const struct drain *drain);
+
+/* Returns the next batch of the thread that is furthest behind, or NULL. */
+struct batch *drain_take(struct drain *drain);
+void drain_give_back(struct drain *drain, struct batch *batch);
+/* The time up to which the batches that were taken are complete. */
+u64 drain_horizon(const struct drain *drain);

@@ -1,0 +1,172 @@
+#include "ring_set.h"
+
+#include <sprof/base/parse.h>
+#include <sprof/collect/open.h>
+
+#include <errno.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+
+/* For each CPU, and for all together. 8 MiB holds 60 ms of stack copies at the default rate. */
+#define PLAIN_RING_SIZE MIB
+#define COPY_RING_SIZE (8 * MIB)
+#define SIDEBAND_RING_SIZE (512 * KIB)
+#define TOTAL_BUDGET (256 * MIB)
+
+/* Room for any record but for its stack copy: a long path, or a kernel callchain. */
+#define RECORD_ROOM (8 * KIB)
+
+/*
+ * How full a ring gets before it wakes us. Where BPF walks the stacks, copies mean
+ * that it lacks a table, and a few of them are urgent.
+ */
+#define WAKE_FRACTION 8
+#define BPF_WAKE_SIZE (128 * KIB)
+
+struct ring_sizes {
+	u64 samples;
+	u64 sideband;
+};
+
+static u64 page_size(void)
+{
+	return (u64)sysconf(_SC_PAGESIZE);
+}
+
+/* The least size of a ring that is no less than @bytes. */
+static u64 round_up_size(u64 bytes)
+{
+	u64 size = page_size();
+
+	while (size < bytes)
+		size *= 2;
+	return size;
+}
+
+/*
+ * A ring belongs to an idle event of our own thread. That of a target would hang
+ * up when its task ended or its CPU went offline, with others still writing.
+ */
+static struct error *open_ring(struct ring *ring, u64 wake_size)
+{
+	struct event_spec owner = {
+		.name = (char[]){ "dummy" },
+		.attr = { .type = PERF_TYPE_SOFTWARE,
+			  .config = PERF_COUNT_SW_DUMMY,
+			  .disabled = 1,
+			  .exclude_kernel = 1,
+			  .exclude_hv = 1,
+			  .watermark = 1,
+			  .wakeup_watermark = (u32)wake_size },
+	};
+	void *memory;
+
+	layout_apply(&owner.attr);
+	TRY(event_open(&owner, (struct event_target){ 0, (s32)ring->cpu }, -1, &ring->fd));
+	memory = mmap(NULL, page_size() + ring->size, PROT_READ | PROT_WRITE, MAP_SHARED, ring->fd,
+		      0);
+	if (memory == MAP_FAILED)
+		return error_remedy(
+			error_errno(errno, "cannot lock a ring buffer of %llu KiB for each CPU",
+				    ring->size / KIB),
+			"raise `ulimit -l` or kernel.perf_event_mlock_kb, or ask for less with -m");
+	ring->control = memory;
+	ring->data = (const u8 *)memory + page_size();
+	return NULL;
+}
+
+static struct error *open_all(struct ring_set *set, const u32_vec *online, const u32_vec *sampled,
+			      struct ring_sizes sizes, const struct stack_needs *stacks)
+{
+	u64 wake_size = sizes.samples / WAKE_FRACTION;
+
+	if (stacks->program_fd >= 0)
+		wake_size = MIN(wake_size, BPF_WAKE_SIZE);
+	vec_for_each(cpu, online) {
+		struct ring ring = {
+			.size = sizes.sideband, .fd = -1, .cpu = *cpu, .is_sideband = true
+		};
+
+		vec_push(&set->rings, ring);
+		TRY(open_ring(&vec_last(&set->rings), 1));
+		if (!id_list_contains(sampled, *cpu))
+			continue;
+		ring.size = sizes.samples;
+		ring.is_sideband = false;
+		vec_push(&set->rings, ring);
+		TRY(open_ring(&vec_last(&set->rings), wake_size));
+	}
+	return NULL;
+}
+
+static u64 default_size(size_t cpu_count, const struct stack_needs *stacks)
+{
+	u64 size = stacks->copy_size ? COPY_RING_SIZE : PLAIN_RING_SIZE;
+
+	while (size > PLAIN_RING_SIZE && size * cpu_count > TOTAL_BUDGET)
+		size /= 2;
+	return size;
+}
+
+/* Halves the larger ring that may shrink. Returns false if neither can. */
+static bool shrink(struct ring_sizes *sizes, struct ring_sizes least)
+{
+	bool samples_can = sizes->samples > least.samples;
+
+	if (sizes->sideband > least.sideband && (!samples_can || sizes->sideband >= sizes->samples))
+		sizes->sideband /= 2;
+	else if (samples_can)
+		sizes->samples /= 2;
+	else
+		return false;
+	return true;
+}
+
+struct error *ring_set_open(struct ring_set *set, const u32_vec *online, const u32_vec *sampled,
+			    u64 wanted_size, const struct stack_needs *stacks, struct notes *notes)
+{
+	struct ring_sizes least = {
+		round_up_size(stacks->copy_size ? stacks->copy_size + RECORD_ROOM : 0),
+		round_up_size(RECORD_ROOM)
+	};
+	struct ring_sizes sizes = { default_size(sampled->len, stacks), SIDEBAND_RING_SIZE };
+
+	if (wanted_size && round_up_size(wanted_size) < least.samples)
+		notes_add(notes, error_new("-m leaves no room for a stack copy; using %llu KiB",
+					   least.samples / KIB));
+	if (wanted_size)
+		sizes.samples = least.samples = MAX(round_up_size(wanted_size), least.samples);
+	for (;;) {
+		struct error *error = open_all(set, online, sampled, sizes, stacks);
+
+		if (!error)
+			return NULL;
+		ring_set_deinit(set);
+		if ((error->errnum != EPERM && error->errnum != ENOMEM) || !shrink(&sizes, least))
+			return error;
+		error_destroy(error);
+	}
+}
+
+void ring_set_deinit(struct ring_set *set)
+{
+	vec_for_each(ring, &set->rings) {
+		if (ring->control)
+			munmap(ring->control, page_size() + ring->size);
+		auto_close(&ring->fd);
+	}
+	vec_deinit(&set->rings);
+}
+
+struct error *ring_set_connect(const struct ring_set *set, int fd, u32 cpu, bool is_sideband)
+{
+	vec_for_each(ring, &set->rings) {
+		if (ring->cpu != cpu || ring->is_sideband != is_sideband)
+			continue;
+		if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd))
+			return error_errno(errno, "cannot connect an event to the ring of CPU %u",
+					   cpu);
+		return NULL;
+	}
+	return error_new("CPU %u has no ring buffer", cpu);
+}

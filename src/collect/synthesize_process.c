@@ -1,0 +1,117 @@
+#include "synthesize.h"
+
+#include <sprof/collect/procfs.h>
+
+#include <limits.h>
+#include <sys/mman.h>
+
+#define MAPS_LIMIT GIB
+#define HEX 16
+#define DECIMAL 10
+
+/* Reads a number and the @separator after it, or sets *@at to NULL. */
+static u64 take_number(char **at, int base, char separator)
+{
+	char *end;
+	u64 value;
+
+	if (!*at)
+		return 0;
+	value = strtoull(*at, &end, base);
+	*at = end != *at && *end == separator ? end + 1 : NULL;
+	return value;
+}
+
+/* The kernel escapes line breaks in a path, and nothing else. */
+static void unescape_path(char *path)
+{
+	static const char escape[] = "\\012";
+
+	for (char *at = path; (at = strstr(at, escape)); at++) {
+		*at = '\n';
+		memmove(at + 1, at + strlen(escape), strlen(at + strlen(escape)) + 1);
+	}
+}
+
+bool synthesize_parse_mapping(char *line, struct mmap_record *map)
+{
+	char *at = line;
+	u64 start = take_number(&at, HEX, '-');
+	u64 end = take_number(&at, HEX, ' ');
+	const char *access = at;
+
+	if (!at || end <= start || strnlen(at, sizeof("rwxp")) < sizeof("rwxp"))
+		return false;
+	*map = (struct mmap_record){
+		.start = start,
+		.length = end - start,
+		.protection = (access[0] == 'r' ? PROT_READ : 0U) |
+			      (access[1] == 'w' ? PROT_WRITE : 0U) |
+			      (access[2] == 'x' ? PROT_EXEC : 0U),
+		.flags = access[3] == 's' ? MAP_SHARED : MAP_PRIVATE,
+	};
+	at += sizeof("rwxp");
+	map->file_offset = take_number(&at, HEX, ' ');
+	map->major = (u32)take_number(&at, HEX, ':');
+	map->minor = (u32)take_number(&at, HEX, ' ');
+	map->inode = take_number(&at, DECIMAL, ' ');
+	if (!at)
+		return false;
+	at += strspn(at, " ");
+	unescape_path(at);
+	/* These are the names that the kernel's own records use. */
+	if (!*at || strncmp(at, "[anon:", strlen("[anon:")) == 0)
+		map->path = "//anon";
+	else
+		map->path = strlen(at) < PATH_MAX ? at : "//toolong";
+	return true;
+}
+
+/* Returns whether the thread has any mapping. One that has exited has none. */
+static bool put_mappings(const struct synthesis *synthesis, u32 pid, u32 tid)
+{
+	AUTO_FREE char *path = string_format("/proc/%u/task/%u/maps", pid, tid);
+	AUTO_FREE char *text = procfs_read(path, MAPS_LIMIT);
+	struct record_origin origin = synthesis_origin(synthesis, (s32)pid, (s32)tid);
+	bool has_any = text && *text;
+
+	for (char *rest = text; rest;) {
+		struct mmap_record map;
+
+		if (!synthesize_parse_mapping(strsep(&rest, "\n"), &map) ||
+		    !(map.protection & PROT_EXEC))
+			continue;
+		map.pid = origin.pid;
+		map.tid = origin.tid;
+		record_encode_mmap(synthesis->to, synthesis->attr, &origin, &map);
+	}
+	return has_any;
+}
+
+static void put_thread(const struct synthesis *synthesis, u32 pid, u32 tid, const char *name)
+{
+	struct record_origin origin = synthesis_origin(synthesis, (s32)pid, (s32)tid);
+	struct comm_record comm = { origin.pid, origin.tid, false, name };
+
+	record_encode_comm(synthesis->to, synthesis->attr, &origin, &comm);
+}
+
+bool synthesize_process(const struct synthesis *synthesis, u32 pid)
+{
+	AUTO_VEC u32_vec tids = { 0 };
+	bool needs_mappings = true, has_tried = false;
+
+	procfs_list_threads(pid, &tids);
+	vec_for_each(tid, &tids) {
+		struct task_status status;
+
+		if (!procfs_thread_status(*tid, &status) || status.ended)
+			continue;
+		put_thread(synthesis, pid, *tid, status.comm);
+		if (!needs_mappings || status.kernel_thread)
+			continue;
+		needs_mappings = !put_mappings(synthesis, pid, *tid);
+		has_tried = procfs_thread_status(*tid, &status) && !status.ended;
+	}
+	return !needs_mappings || !has_tried;
+}
