@@ -10,7 +10,7 @@
 #include <sprof/base/parse.h>
 #include <sprof/collect/procfs.h>
 
-/* The least time between two looks at the CPUs, or two fresh readings of /proc. */
+/* The least time between two looks at the CPUs and modules, or two fresh readings of /proc. */
 #define RECHECK_NS NSEC_PER_SEC
 
 struct collector {
@@ -23,6 +23,8 @@ struct collector {
 	struct merge merge;
 	struct family family;
 	struct cgroup_names cgroups;
+	bool knows_kernel;
+	struct u64_map modules;
 	struct u64_map chosen_ids; /* by sampler_key(), where a thread may have an event twice */
 
 	byte_vec made; /* records of our own, which come before the rings' next */
@@ -31,7 +33,7 @@ struct collector {
 	u64 unreported_lost; /* for the end of the stream */
 	bool has_missed_news;
 	u64 next_resync;
-	u64 next_cpu_check;
+	u64 next_machine_check;
 };
 
 struct error *collector_create(const struct collector_options *options, struct notes *notes,
@@ -65,6 +67,7 @@ void collector_destroy(struct collector *collector)
 	family_deinit(&collector->family);
 	cgroup_names_deinit(&collector->cgroups);
 	u64_map_deinit(&collector->chosen_ids);
+	u64_map_deinit(&collector->modules);
 	vec_deinit(&collector->online);
 	vec_deinit(&collector->made);
 	free(collector);
@@ -124,14 +127,17 @@ static void synthesize_system(struct collector *collector)
 
 	if (!plan_samples_kernel(&collector->plan))
 		return;
-	if (synthesize_kernel(&synthesis))
+	collector->knows_kernel = synthesize_kernel(&synthesis);
+	if (collector->knows_kernel) {
+		synthesize_modules(&synthesis, &collector->modules);
 		synthesize_bpf_programs(&synthesis);
-	else
+	} else {
 		notes_add(collector->notes,
 			  error_remedy(error_new("kernel addresses are hidden from this user, so "
 						 "kernel code will have no names"),
 				       "run as root or with CAP_SYSLOG, with kernel.kptr_restrict "
 				       "below 2"));
+	}
 }
 
 /* The tracker runs before /proc is read, so what changes meanwhile follows as news. */
@@ -335,9 +341,14 @@ static void when_dry(struct collector *collector)
 				   PERF_RECORD_LOST,
 				   &(struct lost_record){ .count = collector->unreported_lost });
 	collector->unreported_lost = 0;
-	if (now >= collector->next_cpu_check) {
+	if (now >= collector->next_machine_check) {
+		struct synthesis synthesis = begin_synthesis(collector);
+
 		check_cpus(collector);
-		collector->next_cpu_check = now + RECHECK_NS;
+		/* No record tells of a new module. */
+		if (collector->knows_kernel)
+			synthesize_modules(&synthesis, &collector->modules);
+		collector->next_machine_check = now + RECHECK_NS;
 	}
 }
 

@@ -13,8 +13,11 @@ struct synthesis {
 /* The threads of @pid, their names, and its executable mappings. False if these are unreadable. */
 bool synthesize_process(const struct synthesis *synthesis, u32 pid);
 
-/* The kernel and its modules. False if this user may not know where they are. */
+/* The kernel's own code. False if this user may not know where it is. */
 bool synthesize_kernel(const struct synthesis *synthesis);
+
+/* The modules that have been loaded since the last call with @known, which starts empty. */
+void synthesize_modules(const struct synthesis *synthesis, struct u64_map *known);
 
 /* The BPF programs that are loaded. Only an administrator may list them. */
 void synthesize_bpf_programs(const struct synthesis *synthesis);

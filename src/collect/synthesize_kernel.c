@@ -101,8 +101,9 @@ static int compare_modules(const void *left, const void *right)
 }
 
 /* A module's size counts its data too, which may lie elsewhere: the next module's code bounds it. */
-static void put_modules(const struct synthesis *synthesis)
+void synthesize_modules(const struct synthesis *synthesis, struct u64_map *known)
 {
+	struct u64_map present = { 0 };
 	AUTO_FREE char *text = procfs_read("/proc/modules", LIST_LIMIT);
 	AUTO_VEC VEC(struct module) modules = { 0 };
 
@@ -121,10 +122,14 @@ static void put_modules(const struct synthesis *synthesis)
 	vec_for_each(module, &modules) {
 		AUTO_FREE char *path = string_format("[%s]", module->name);
 		u64 room = module < &vec_last(&modules) ? module[1].start - module->start : ~0ULL;
+		u64 key = hash_combine(hash_bytes(path, strlen(path)), module->start);
 
-		if (module->start)
+		u64_map_insert(&present, key);
+		if (module->start && !u64_map_find(known, key))
 			put_mapping(synthesis, path, module->start, MIN(module->size, room), 0);
 	}
+	u64_map_deinit(known);
+	*known = present;
 }
 
 bool synthesize_kernel(const struct synthesis *synthesis)
@@ -136,6 +141,5 @@ bool synthesize_kernel(const struct synthesis *synthesis)
 		return false;
 	path = string_format("[kernel.kallsyms]%s", text.anchor);
 	put_mapping(synthesis, path, text.start, text.end - text.start, text.start);
-	put_modules(synthesis);
 	return true;
 }
