@@ -79,7 +79,6 @@ static struct error *resolve_tasks(const struct target_options *options, struct 
 static struct error *resolve_cgroups(const char *list, struct target *target)
 {
 	AUTO_FREE char *names = string_copy(list);
-	AUTO_VEC VEC(const char *) seen = { 0 };
 
 	for (char *rest = names; rest;) {
 		const char *name = strsep(&rest, ",");
@@ -89,11 +88,11 @@ static struct error *resolve_cgroups(const char *list, struct target *target)
 		if (!*name)
 			return error_new("the list of cgroups '%s' has an empty name", list);
 		/* perf wants the name once for each event. */
-		vec_for_each(earlier, &seen)
+		vec_for_each(earlier, &target->cgroup_names)
 			repeated |= strcmp(*earlier, name) == 0;
 		if (repeated)
 			continue;
-		vec_push(&seen, name);
+		vec_push(&target->cgroup_names, string_copy(name));
 		TRY(cgroup_open(name, &fd));
 		vec_push(&target->cgroup_fds, fd);
 	}
@@ -134,6 +133,9 @@ void target_deinit(struct target *target)
 	vec_for_each(fd, &target->cgroup_fds)
 		close(*fd);
 	vec_deinit(&target->cgroup_fds);
+	vec_for_each(name, &target->cgroup_names)
+		free(*name);
+	vec_deinit(&target->cgroup_names);
 	vec_deinit(&target->cpus);
 	vec_deinit(&target->pids);
 	vec_deinit(&target->tids);

@@ -31,6 +31,7 @@ struct target {
 	u32_vec tids; /* single threads of other processes */
 	u32_vec owners; /* @pids, and the processes of @tids */
 	VEC(int) cgroup_fds;
+	VEC(char *) cgroup_names; /* one for each descriptor */
 	bool inherit; /* later threads and children count too */
 };
 
