@@ -18,7 +18,7 @@ static bool is_in_first_user_namespace(void)
 	return !map || strstr(map, " 4294967295");
 }
 
-static bool has_capability(unsigned int capability)
+bool process_has_capability(unsigned int capability)
 {
 	struct __user_cap_header_struct header = { _LINUX_CAPABILITY_VERSION_3 };
 	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = { 0 };
@@ -30,7 +30,7 @@ static bool has_capability(unsigned int capability)
 
 bool event_is_privileged(void)
 {
-	return has_capability(CAP_PERFMON) || has_capability(CAP_SYS_ADMIN);
+	return process_has_capability(CAP_PERFMON) || process_has_capability(CAP_SYS_ADMIN);
 }
 
 int event_paranoid_level(void)
@@ -59,7 +59,7 @@ static struct error *explain_paranoia(const struct perf_event_attr *attr,
 	int level = event_paranoid_level();
 
 	/* Debian's extra level yields to CAP_SYS_ADMIN alone. */
-	if (level == PARANOID_UNKNOWN || has_capability(CAP_SYS_ADMIN) ||
+	if (level == PARANOID_UNKNOWN || process_has_capability(CAP_SYS_ADMIN) ||
 	    (level <= PARANOID_USER && event_is_privileged()))
 		return NULL;
 	if (level > PARANOID_NOTHING && cpu_wide && attr->type == PERF_TYPE_TRACEPOINT &&

@@ -58,3 +58,5 @@ enum paranoid_level {
 int event_paranoid_level(void);
 /* Whether this process has CAP_PERFMON or CAP_SYS_ADMIN, which lift the levels up to 2. */
 bool event_is_privileged(void);
+/* Whether this process has @capability over the machine, and not just in a user namespace. */
+bool process_has_capability(unsigned int capability);

@@ -1,0 +1,14 @@
+/* What sprof doctor looks at. Wherever it can, a check tries the thing itself. */
+#pragma once
+
+#include <sprof/base/error.h>
+
+struct doctor_check {
+	const char *name;
+	/* Sets *@finding, for the caller to free, or returns what is missing and how to get it. */
+	struct error *(*run)(char **finding);
+	bool is_essential; /* nothing can be recorded without it */
+};
+
+/* Ends with a zeroed entry. */
+extern const struct doctor_check doctor_checks[];

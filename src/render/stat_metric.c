@@ -1,0 +1,89 @@
+#include "stat_metric.h"
+
+#define HARDWARE(event, base) PERF_TYPE_HARDWARE, PERF_COUNT_HW_##event, PERF_COUNT_HW_##base
+#define LOAD_MISSES(cache)                                                                       \
+	PERF_TYPE_HW_CACHE, PERF_COUNT_HW_CACHE_##cache | PERF_COUNT_HW_CACHE_RESULT_MISS << 16, \
+		PERF_COUNT_HW_CACHE_##cache
+
+/* An event that is shown against another of its type. */
+static const struct quotient {
+	u32 type;
+	u64 config;
+	u64 base_config;
+	enum metric_form form;
+	const char *unit;
+} quotients[] = {
+	{ HARDWARE(INSTRUCTIONS, CPU_CYCLES), METRIC_RATIO, "insn per cycle" },
+	{ HARDWARE(BRANCH_MISSES, BRANCH_INSTRUCTIONS), METRIC_PERCENT, "of all branches" },
+	{ HARDWARE(CACHE_MISSES, CACHE_REFERENCES), METRIC_PERCENT, "of all cache refs" },
+	{ HARDWARE(STALLED_CYCLES_FRONTEND, CPU_CYCLES), METRIC_PERCENT, "frontend cycles idle" },
+	{ HARDWARE(STALLED_CYCLES_BACKEND, CPU_CYCLES), METRIC_PERCENT, "backend cycles idle" },
+	{ LOAD_MISSES(L1D), METRIC_PERCENT, "of all L1-dcache accesses" },
+	{ LOAD_MISSES(L1I), METRIC_PERCENT, "of all L1-icache accesses" },
+	{ LOAD_MISSES(LL), METRIC_PERCENT, "of all LL-cache accesses" },
+	{ LOAD_MISSES(DTLB), METRIC_PERCENT, "of all dTLB cache accesses" },
+	{ LOAD_MISSES(ITLB), METRIC_PERCENT, "of all iTLB cache accesses" },
+};
+
+static bool is_event(const struct perf_event_attr *attr, u32 type, u64 config)
+{
+	return attr->type == type && (attr->config & PERF_HW_EVENT_MASK) == config;
+}
+
+static bool is_usable_base(const struct stat_row *base, const struct stat_row *row)
+{
+	return base->cpu == row->cpu && base->cgroup == row->cgroup && base->count.mean > 0;
+}
+
+/* Whether both count at the same privilege levels, on the same type of core. */
+static bool have_same_scope(const struct perf_event_attr *a, const struct perf_event_attr *b)
+{
+	return a->exclude_user == b->exclude_user && a->exclude_kernel == b->exclude_kernel &&
+	       a->config >> PERF_PMU_TYPE_SHIFT == b->config >> PERF_PMU_TYPE_SHIFT;
+}
+
+static struct stat_metric against_base(const struct stat_table *table, const struct stat_row *row,
+				       const struct quotient *quotient)
+{
+	double factor = quotient->form == METRIC_PERCENT ? 100 : 1;
+
+	vec_for_each(base, &table->rows)
+		if (is_event(&base->event->attr, quotient->type, quotient->base_config) &&
+		    is_usable_base(base, row) &&
+		    have_same_scope(&base->event->attr, &row->event->attr))
+			return (struct stat_metric){ quotient->unit, quotient->form,
+						     factor * row->count.mean / base->count.mean };
+	return (struct stat_metric){ 0 };
+}
+
+static struct stat_metric against_clock(const struct stat_row *row, double clock_ns)
+{
+	static const char *const units[] = { "/sec", "K/sec", "M/sec", "G/sec" };
+	double rate = row->count.mean / clock_ns;
+	size_t unit = 0;
+
+	if (is_event(&row->event->attr, PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES))
+		return (struct stat_metric){ "GHz", METRIC_RATE, rate };
+	for (rate *= NSEC_PER_SEC; rate >= 1000 && unit + 1 < ARRAY_SIZE(units); unit++)
+		rate /= 1000;
+	return (struct stat_metric){ units[unit], METRIC_RATE, rate };
+}
+
+struct stat_metric stat_metric_of(const struct stat_table *table, const struct stat_row *row)
+{
+	const struct perf_event_attr *attr = &row->event->attr;
+
+	/* A count in joules or bytes has no rate of events. */
+	if (!row->count.count || row->event->unit)
+		return (struct stat_metric){ 0 };
+	if (event_attr_is_clock(attr))
+		return (struct stat_metric){ "CPUs utilized", METRIC_RATE,
+					     row->count.mean / MAX(table->elapsed_ns.mean, 1) };
+	for (size_t i = 0; i < ARRAY_SIZE(quotients); i++)
+		if (is_event(attr, quotients[i].type, quotients[i].config))
+			return against_base(table, row, &quotients[i]);
+	vec_for_each(clock, &table->rows)
+		if (event_attr_is_clock(&clock->event->attr) && is_usable_base(clock, row))
+			return against_clock(row, clock->count.mean);
+	return (struct stat_metric){ 0 };
+}
