@@ -120,7 +120,7 @@ static void write_table_line(struct output *out, const struct stat_style *style,
 	size_t start;
 
 	if (line->row->cpu >= 0)
-		output_format(&text, "CPU%-6d", line->row->cpu);
+		output_format(&text, "CPU%-8d", line->row->cpu);
 	if (line->absence)
 		output_format(&text, "%*s", COUNT_WIDTH, line->absence);
 	else

@@ -230,7 +230,7 @@ static void every_generic_name_comes_back_from_its_attributes(void **state)
 		assert_ok(event_catalog_add(&catalog, *state, kind));
 	vec_for_each(entry, &catalog.entries)
 		assert_ok(event_list_parse(&list, entry->name));
-	assert_ok(event_list_parse(&list, "cycles:uppH,cs:G"));
+	assert_ok(event_list_parse(&list, "cycles:uppH,dummy:G"));
 	assert_in_range(list.events.len, 60, 100);
 	vec_for_each(event, &list.events) {
 		AUTO_FREE char *name = event_attr_name(&event->attr);
