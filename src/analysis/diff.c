@@ -234,3 +234,11 @@ void diff_deinit(struct diff *diff)
 {
 	vec_deinit(&diff->entries);
 }
+
+void diff_judge(const struct diff *diff, struct diff_measure *measures, size_t count)
+{
+	double deviations = normal_quantile(FALSE_ALARM_RATE / 2 / (double)MAX(count, 1));
+
+	for (size_t i = 0; i < count; i++)
+		judge(diff, &measures[i], deviations);
+}

@@ -44,3 +44,6 @@ struct diff {
 MUST_CHECK struct error *diff_init(struct diff *diff, const struct view *before,
 				   const struct view *after, const struct diff_options *options);
 void diff_deinit(struct diff *diff);
+
+/* Sets the margin and noise of other measures of the two views, allowing for their number. */
+void diff_judge(const struct diff *diff, struct diff_measure *measures, size_t count);
