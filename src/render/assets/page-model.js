@@ -1,0 +1,184 @@
+// The page's data: sprof's JSON export as flat arrays, and sums over a selection of it.
+/* exported Model, STATES */
+"use strict";
+
+/**
+ * The parts of the export that the page reads. docs/sharing.md describes them.
+ * @typedef {{pid: number | null, tid: number | null, comm: string, source: number}} Thread
+ * @typedef {{path: string, host: string, arch: string, captured_at: number | null,
+ *   header: string[]}} Source
+ * @typedef {object} Profile
+ * @property {{name: string, unit: string, samples: number, weight: number}} event
+ * @property {string[]} notes
+ * @property {Source[]} sources
+ * @property {Thread[]} threads
+ * @property {{name: string, kind: string}[]} objects
+ * @property {{name: string, object: number, inlined: boolean, unnamed: boolean,
+ *   truncated: boolean}[]} functions
+ * @property {{frames: {function: number}[]}[]} locations
+ * @property {number[][]} stacks
+ * @property {{thread: number, stack: number, state: string, samples: number,
+ *   weight: number}[]} rows
+ * @property {[number, number, number][]} timeline
+ */
+
+/**
+ * @typedef {{name: string, object: string, kind: string}} Label a function, or a thread's name
+ * @typedef {{from: number, to: number}} Range in nanoseconds
+ * @typedef {object} Subset the part of the profile that the user chose
+ * @property {Uint32Array} rows those with weight
+ * @property {Float64Array} weights by row, as are the samples
+ * @property {Float64Array} samples
+ * @property {number} weight
+ * @property {number} sampleCount
+ */
+
+const STATES = ["running", "blocked", "runnable"];
+
+class Model {
+  /** @param {Profile} profile */
+  constructor(profile) {
+    this.profile = profile;
+    /** @type {Label[]} */
+    this.labels = [];
+    /** @type {Map<string, number>} */
+    this.labelIds = new Map();
+    this.states = Uint8Array.from(profile.rows, (row) => STATES.indexOf(row.state));
+    this.hasWaits = this.states.some((state) => state > 0);
+    this.duration = profile.timeline.reduce(
+      (end, [row, time, weight]) => Math.max(end, time + (this.states[row] ? weight : 1)), 0);
+
+    const functions = profile.functions.map((entry) => this.labelOfFunction(entry));
+    const locations = profile.locations.map(
+      ({ frames }) => frames.map((frame) => functions[frame.function]));
+    const comms = profile.threads.map(({ comm }) => (comm ? [this.label(comm, "", "thread")] : []));
+
+    // Row r has the labels from starts[r] to starts[r + 1]: its leaf first, its thread's name last.
+    this.starts = new Uint32Array(profile.rows.length + 1);
+    profile.rows.forEach(({ stack, thread }, row) => {
+      let end = this.starts[row] + comms[thread].length;
+      for (const location of profile.stacks[stack]) end += locations[location].length;
+      this.starts[row + 1] = end;
+    });
+    this.paths = new Uint32Array(this.starts[profile.rows.length]);
+    let at = 0;
+    for (const { stack, thread } of profile.rows) {
+      for (const location of profile.stacks[stack]) {
+        for (const label of locations[location]) this.paths[at++] = label;
+      }
+      for (const label of comms[thread]) this.paths[at++] = label;
+    }
+  }
+
+  /**
+   * @param {string} name
+   * @param {string} object
+   * @param {string} kind
+   */
+  label(name, object, kind) {
+    const key = `${name}\n${object}\n${kind === "thread"}`;
+    let id = this.labelIds.get(key);
+    if (id === undefined) {
+      id = this.labels.push({ name, object, kind }) - 1;
+      this.labelIds.set(key, id);
+    } else if (this.labels[id].kind === "inlined") {
+      this.labels[id].kind = kind;
+    }
+    return id;
+  }
+
+  /** @param {Profile["functions"][0]} entry */
+  labelOfFunction(entry) {
+    const object = this.profile.objects[entry.object];
+    let kind = object.kind;
+    if (entry.truncated) kind = "truncated";
+    else if (entry.inlined && kind === "user") kind = "inlined";
+    return this.label(entry.name, object.name, kind);
+  }
+
+  /**
+   * A wait counts for the part of it that lies in the range.
+   * @param {Set<number> | null} threads
+   * @param {Range | null} range
+   * @returns {Subset}
+   */
+  select(threads, range) {
+    const { rows, timeline } = this.profile;
+    const weights = new Float64Array(rows.length);
+    const samples = new Float64Array(rows.length);
+    if (range) {
+      for (const [row, time, weight] of timeline) {
+        const end = time + (this.states[row] ? weight : 1);
+        const overlap = Math.min(end, range.to) - Math.max(time, range.from);
+        if (overlap <= 0) continue;
+        weights[row] += this.states[row] ? overlap : weight;
+        samples[row]++;
+      }
+    } else {
+      rows.forEach((row, index) => {
+        weights[index] = row.weight;
+        samples[index] = row.samples;
+      });
+    }
+    const chosen = Uint32Array.from(rows.keys()).filter(
+      (row) => weights[row] > 0 && (!threads || threads.has(rows[row].thread)));
+    const sum = (/** @type {Float64Array} */ of) => chosen.reduce((n, row) => n + of[row], 0);
+    return { rows: chosen, weights, samples, weight: sum(weights), sampleCount: sum(samples) };
+  }
+
+  /**
+   * The weight of each label as a leaf, and anywhere in a stack, where recursion counts once.
+   * @param {Subset} subset
+   */
+  totals({ rows, weights }) {
+    const { starts, paths } = this;
+    const self = new Float64Array(this.labels.length);
+    const children = new Float64Array(this.labels.length);
+    const lastRow = new Int32Array(this.labels.length).fill(-1);
+    for (const row of rows) {
+      if (starts[row] < starts[row + 1]) self[paths[starts[row]]] += weights[row];
+      for (let at = starts[row]; at < starts[row + 1]; at++) {
+        if (lastRow[paths[at]] !== row) children[paths[at]] += weights[row];
+        lastRow[paths[at]] = row;
+      }
+    }
+    return { self, children };
+  }
+
+  /**
+   * The weight of the stacks in which each label is next to the given one.
+   * @param {Subset} subset
+   * @param {number} label
+   * @param {1 | -1} step 1 for its callers, -1 for its callees
+   */
+  neighbours({ rows, weights }, label, step) {
+    const { starts, paths } = this;
+    const sums = new Float64Array(this.labels.length);
+    const lastRow = new Int32Array(this.labels.length).fill(-1);
+    for (const row of rows) {
+      for (let at = starts[row]; at < starts[row + 1]; at++) {
+        const next = at + step;
+        if (paths[at] !== label || next < starts[row] || next >= starts[row + 1]) continue;
+        if (lastRow[paths[next]] !== row) sums[paths[next]] += weights[row];
+        lastRow[paths[next]] = row;
+      }
+    }
+    return sums;
+  }
+
+  /**
+   * The weight of the stacks that hold any of the marked labels.
+   * @param {Subset} subset
+   * @param {Uint8Array} marks
+   */
+  markedWeight({ rows, weights }, marks) {
+    const { starts, paths } = this;
+    let sum = 0;
+    for (const row of rows) {
+      let at = starts[row];
+      while (at < starts[row + 1] && !marks[paths[at]]) at++;
+      if (at < starts[row + 1]) sum += weights[row];
+    }
+    return sum;
+  }
+}

@@ -1,0 +1,226 @@
+#include "flame_layout.h"
+
+#include <math.h>
+
+/* A browser zooms among this many frames without a pause. */
+#define FRAME_BUDGET 20000
+
+/* Expands the nodes of @min_weight or more, and gives up if they are more than @budget. */
+static bool expand(struct tree *tree, u64 min_weight, size_t budget)
+{
+	size_t count = 0;
+
+	for (node_id id = 0; id < tree->nodes.len; id++) {
+		if (tree->nodes.data[id].weight < min_weight)
+			continue;
+		if (++count > budget)
+			return false;
+		tree_expand(tree, id, 1);
+	}
+	return true;
+}
+
+/* Takes all that is a pixel wide, and then as much detail as the budget allows. */
+static u64 choose_min_weight(struct tree *tree, const struct view *view,
+			     const struct flamegraph_options *options)
+{
+	double share = options->has_min_share ? options->min_share : 1.0 / options->width;
+	double wanted = ceil(share * (double)view->weight);
+	u64 min_weight = wanted < (double)view->weight ? (u64)MAX(wanted, 1) : view->weight;
+
+	expand(tree, min_weight, SIZE_MAX);
+	while (!options->has_min_share && min_weight > 1 &&
+	       expand(tree, min_weight / 2, FRAME_BUDGET))
+		min_weight /= 2;
+	return min_weight;
+}
+
+/* Returns whether any frame was left out. */
+static bool place_frames(struct flame_layout *layout)
+{
+	const struct tree_node *nodes = layout->tree.nodes.data;
+	AUTO_VEC VEC(struct flame_frame) pending = { 0 };
+	bool left_out = false;
+
+	vec_push(&pending, (struct flame_frame){ TREE_ROOT, 0 });
+	while (pending.len) {
+		struct flame_frame frame = pending.data[--pending.len];
+		const struct tree_node *node = &nodes[frame.node];
+		u64 end = frame.start + (node->weight - node->self_weight);
+
+		vec_push(&layout->frames, frame);
+		layout->max_depth = MAX(layout->max_depth, node->depth);
+		for (node_id child = node->first_child + node->child_count;
+		     child-- > node->first_child;) {
+			end -= nodes[child].weight;
+			if (nodes[child].weight >= layout->min_weight)
+				vec_push(&pending, (struct flame_frame){ child, end });
+			else
+				left_out = true;
+		}
+	}
+	return left_out;
+}
+
+/* Gives each name the weight of the stacks that hold it. */
+static void sum_names(const struct view *view, bool with_threads, u64 *weights)
+{
+	const struct profile *profile = view->profile;
+	AUTO_FREE const struct view_row **last_row =
+		NEW_ARRAY(const struct view_row *, strpool_count(&profile->strings));
+	AUTO_FREE str_id *names = NEW_ARRAY(str_id, profile->frames.len);
+
+	for (size_t i = 0; i < profile->frames.len; i++)
+		names[i] = profile->functions.data[profile->frames.data[i].function].name;
+	vec_for_each(row, &view->rows) {
+		u32 depth;
+		const location_id *ids = view_row_locations(view, row, &depth);
+		str_id comm = with_threads ? profile->threads.data[row->key.thread].comm : 0;
+
+		weights[comm] += row->weight;
+		last_row[comm] = row;
+		for (u32 i = 0; i < depth; i++) {
+			const struct profile_location *location = &profile->locations.data[ids[i]];
+			const str_id *name = names + location->first_frame;
+
+			for (const str_id *end = name + location->frame_count; name < end; name++) {
+				weights[*name] += last_row[*name] == row ? 0 : row->weight;
+				last_row[*name] = row;
+			}
+		}
+	}
+}
+
+static void find_undrawn(struct flame_layout *layout, const struct view *view, bool with_threads)
+{
+	size_t name_count = strpool_count(&view->profile->strings);
+	AUTO_FREE u64 *covered_to = NEW_ARRAY(u64, name_count);
+
+	vec_resize(&layout->undrawn, name_count, 0);
+	sum_names(view, with_threads, layout->undrawn.data);
+	vec_for_each(frame, &layout->frames) {
+		const struct tree_node *node = &layout->tree.nodes.data[frame->node];
+
+		/* A frame that starts within an earlier one of its name is its recursion. */
+		if (frame->start < covered_to[node->name])
+			continue;
+		covered_to[node->name] = frame->start + node->weight;
+		layout->undrawn.data[node->name] -= node->weight;
+	}
+	layout->undrawn.data[0] = 0;
+}
+
+/* Programs are often renamed between runs, and then no stack would be found on both sides. */
+static bool share_a_comm(const struct diff *diff)
+{
+	const struct profile *before = diff->before->profile, *after = diff->after->profile;
+	CLEANUP(strpool_deinit) struct strpool comms = { 0 };
+
+	vec_for_each(thread, &before->threads)
+		strpool_intern(&comms, profile_text(before, thread->comm));
+	vec_for_each(row, &diff->after->rows) {
+		const char *comm = profile_text(after, after->threads.data[row->key.thread].comm);
+
+		if (*comm && strpool_find_n(&comms, comm, strlen(comm)) != NO_ID)
+			return true;
+	}
+	return false;
+}
+
+/* The child of @parent in @tree that is most like @wanted, which is called @name; or NO_ID. */
+static node_id find_child(const struct tree *tree, const struct profile *profile, node_id parent,
+			  const struct tree_node *wanted, const char *name)
+{
+	const struct tree_node *nodes = tree->nodes.data;
+	node_id low = nodes[parent].first_child, end = low + nodes[parent].child_count;
+	node_id found = NO_ID;
+
+	for (node_id high = end; low < high;) {
+		node_id middle = low + (high - low) / 2;
+
+		if (strcmp(profile_text(profile, nodes[middle].name), name) < 0)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	for (; low < end && strcmp(profile_text(profile, nodes[low].name), name) == 0; low++) {
+		bool is_same = nodes[low].kind == wanted->kind &&
+			       nodes[low].is_inlined == wanted->is_inlined;
+
+		if (nodes[low].state == wanted->state && (found == NO_ID || is_same))
+			found = low;
+	}
+	return found;
+}
+
+/* Finds in @before the twins of the children of @node, and the weight that has no twin. */
+static void match_children(struct flame_layout *layout, const struct diff *diff,
+			   struct tree *before, node_id id, node_id *twins)
+{
+	const struct tree_node *node = &layout->tree.nodes.data[id];
+	u64 unmatched;
+
+	tree_expand(before, twins[id], 1);
+	unmatched =
+		before->nodes.data[twins[id]].weight - before->nodes.data[twins[id]].self_weight;
+	for (node_id child = node->first_child; child < node->first_child + node->child_count;
+	     child++) {
+		const struct tree_node *wanted = &layout->tree.nodes.data[child];
+
+		twins[child] = find_child(before, diff->before->profile, twins[id], wanted,
+					  profile_text(diff->after->profile, wanted->name));
+		if (twins[child] != NO_ID)
+			unmatched -= MIN(unmatched, before->nodes.data[twins[child]].weight);
+	}
+	layout->vanished += unmatched;
+}
+
+static void compare(struct flame_layout *layout, const struct diff *diff,
+		    const struct merge_options *merge)
+{
+	CLEANUP(tree_deinit) struct tree before = { 0 };
+	AUTO_VEC u32_vec twins = { 0 };
+
+	tree_init_merged(&before, diff->before, merge);
+	vec_push(&twins, TREE_ROOT);
+	vec_resize(&twins, layout->tree.nodes.len, 0xff);
+	layout->changes = NEW_ARRAY(struct diff_measure, layout->frames.len);
+	for (size_t i = 0; i < layout->frames.len; i++) {
+		node_id id = layout->frames.data[i].node, twin = twins.data[id];
+		struct diff_measure *change = &layout->changes[i];
+
+		change->after = (double)layout->tree.nodes.data[id].weight * diff->scale;
+		change->after_samples = layout->tree.nodes.data[id].samples;
+		if (twin == NO_ID)
+			continue;
+		change->before = (double)before.nodes.data[twin].weight;
+		change->before_samples = before.nodes.data[twin].samples;
+		match_children(layout, diff, &before, id, twins.data);
+	}
+	diff_judge(diff, layout->changes, layout->frames.len);
+}
+
+void flame_layout_init(struct flame_layout *layout, const struct view *view,
+		       const struct flamegraph_options *options)
+{
+	struct merge_options merge = {
+		.reverse = options->reverse,
+		.threads = !options->diff || share_a_comm(options->diff),
+	};
+
+	*layout = (struct flame_layout){ 0 };
+	tree_init_merged(&layout->tree, view, &merge);
+	layout->min_weight = choose_min_weight(&layout->tree, view, options);
+	if (place_frames(layout))
+		find_undrawn(layout, view, merge.threads);
+	if (options->diff)
+		compare(layout, options->diff, &merge);
+}
+
+void flame_layout_deinit(struct flame_layout *layout)
+{
+	tree_deinit(&layout->tree);
+	vec_deinit(&layout->frames);
+	vec_deinit(&layout->undrawn);
+	free(layout->changes);
+}
