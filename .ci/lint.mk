@@ -31,6 +31,7 @@ lint-tidy: $(TIDY_STAMPS)
 
 TIDY_FLAGS = $(ALL_CPPFLAGS) -Isrc -Itests/unit -std=gnu11
 $(BUILD)/tidy/tests/cases/%: TIDY_FLAGS = -DHOT=hot
+$(BUILD)/tidy/tests/bench/workloads/%: TIDY_FLAGS =
 $(BUILD)/tidy/bpf/%: TIDY_FLAGS = $(BPF_CFLAGS)
 
 # Building first makes the generated headers. A file is checked again when it or a header changes.

@@ -16,3 +16,18 @@ $(BENCH_DIR)/generated: $(BENCH_DIR)/generated.c
 
 $(BENCH_DIR)/generated-fp: $(BENCH_DIR)/generated.c
 	$(CC) -O1 -g -fno-omit-frame-pointer -o $@ $<
+
+BENCH_WORKLOADS := $(patsubst tests/bench/workloads/%.c,$(BENCH_DIR)/%, \
+	$(wildcard tests/bench/workloads/*.c))
+
+$(BENCH_WORKLOADS): $(BENCH_DIR)/%: tests/bench/workloads/%.c
+	@mkdir -p $(@D)
+	$(CC) -O2 -g -o $@ $<
+
+.PHONY: bench bench-programs
+bench-programs: $(BENCH_PROGRAMS) $(BENCH_WORKLOADS)
+
+bench:
+	@$(MAKE) $(SUBMAKE_FLAGS) -s all bench-programs $(BENCH_DIR)/generated \
+		$(BENCH_DIR)/generated-fp $(CASES_DIR)/chain-fp
+	@SPROF_BUILD=$(BUILD) $(PYTHON) -B tests/bench/bench.py $(BENCH_FLAGS) $(SECTIONS)

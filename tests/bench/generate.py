@@ -18,9 +18,10 @@ PROLOGUE = f"""\
 #define DESCENTS_A_ROUND 1000
 #define LAYERS {LAYERS}
 #define SHALLOWEST 13
-#define SPINS 10000
+#define SPINS 4000
 #define FUNCTION(name) __attribute__((noipa)) static void name(unsigned long state, int depth)
-#define SPIN() for (int i = 0; i < SPINS; i++) __asm__ volatile("")
+/* Each step waits for the last, so a busy sibling hyperthread changes its speed little. */
+#define SPIN() for (int i = 0; i < SPINS; i++) __asm__ volatile("" : : "r"(state = next(state)))
 
 static inline __attribute__((always_inline)) unsigned long next(unsigned long state)
 {{

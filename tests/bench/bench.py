@@ -1,0 +1,63 @@
+"""Runs sprof and its peers in turn on the same work. docs/performance.md describes the method."""
+
+import argparse
+import contextlib
+import os
+import platform
+import re
+import shutil
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import sections
+from measure import PROGRAMS, SPROF, Absent, output_of, row
+
+USUAL = [sections.reports, sections.copies, sections.recording, sections.real, sections.growth,
+         sections.processes, sections.jit, sections.dwarf, sections.off_cpu, sections.walk,
+         sections.rings]
+ALL = {section.__name__.replace("_", "-"): section for section in [*USUAL, sections.memory]}
+
+
+def describe_machine() -> None:
+    model = re.search(r"^model name\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.M)
+    print(f"{model[1] if model else platform.machine()}, {len(os.sched_getaffinity(0))} CPUs, "
+          f"Linux {platform.release()}, load {os.getloadavg()[0]:.2f}")
+    print(", ".join(output_of(tool, "--version").strip()
+                    for tool in (str(SPROF), "perf", "samply") if shutil.which(tool)))
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sections", nargs="*", help=f"{', '.join(ALL)}; by default all but memory")
+    parser.add_argument("--runs", type=int, default=3, help="runs of each command (3)")
+    parser.add_argument("--scale", type=float, default=1, help="the size of the work (1)")
+    options = parser.parse_args()
+    if unknown := set(options.sections) - set(ALL):
+        parser.error(f"no section is called {min(unknown)}; there are {', '.join(ALL)}")
+    if options.runs < 1 or options.scale <= 0:
+        parser.error("--runs and --scale must be above 0")
+
+    status, start = 0, time.monotonic()
+    os.chdir(PROGRAMS)
+    describe_machine()
+    row("\nWork", " sprof", " Against", " Ratio", " Target")
+    for section in [ALL[name] for name in options.sections] or USUAL:
+        with tempfile.TemporaryDirectory(dir=PROGRAMS) as folder, contextlib.chdir(folder):
+            try:
+                section(sections.Settings(options.runs, options.scale))
+            except Absent as reason:
+                print(f"  skipped {section.__name__}: {reason}")
+            except RuntimeError as failure:
+                print(f"  FAILED {section.__name__}: {failure}")
+                status = 1
+    print(f"\nMedians of up to {options.runs} runs; {time.monotonic() - start:.0f} s in all")
+    return status
+
+
+if __name__ == "__main__":
+    try:
+        sys.exit(main())
+    except Absent as lack:
+        sys.exit(str(lack))
