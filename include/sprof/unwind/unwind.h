@@ -29,3 +29,10 @@ DEFINE_AUTO(struct unwinder, unwinder_destroy)
  */
 bool unwind_sample(struct unwinder *unwinder, const struct address_space *space,
 		   const struct sample *sample, u64_vec *chain);
+
+/* Ends @chain with the mark of an unfinished stack. */
+static inline void chain_mark_truncated(u64_vec *chain)
+{
+	vec_push(chain, PERF_CONTEXT_USER);
+	vec_push(chain, PERF_CONTEXT_USER);
+}

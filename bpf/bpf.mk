@@ -1,0 +1,19 @@
+# One BPF object serves both architectures. Its skeleton embeds it in the program.
+
+ifndef NO_BPF
+BPF_CFLAGS := -target bpf -mcpu=v3 -std=gnu11 -O2 -g -ffreestanding -fdebug-prefix-map=$(CURDIR)=. \
+	-Wall -Wextra -Wno-missing-field-initializers $(if $(WERROR),-Werror) -Iinclude \
+	-idirafter /usr/include -idirafter /usr/include/$(shell uname -m)-linux-gnu
+
+$(BUILD)/bpf/walker.bpf.o: bpf/walker.bpf.c $(wildcard bpf/*.h include/sprof/arch/*.h) \
+		| $(BUILD)/gen/settings
+	@mkdir -p $(@D)
+	$(CLANG) $(BPF_CFLAGS) -c -o $@ $<
+
+# Linking drops the DWARF and keeps the BTF. Generated code is not held to our warnings.
+$(BUILD)/gen/walker.skel.inc: $(BUILD)/bpf/walker.bpf.o
+	$(BPFTOOL) gen object $(BUILD)/bpf/walker.o $<
+	{ echo '#pragma GCC system_header'; $(BPFTOOL) gen skeleton $(BUILD)/bpf/walker.o name walker_bpf; } > $@
+
+$(patsubst %.c,$(BUILD)/%.o,$(wildcard src/collect/bpf_*.c)): $(BUILD)/gen/walker.skel.inc
+endif

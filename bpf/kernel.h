@@ -1,0 +1,140 @@
+/* The few kernel types that the programs read. CO-RE finds their true layout at load. */
+#pragma once
+
+#include <sprof/base/types.h>
+
+#include <linux/bpf.h>
+
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_helpers.h>
+
+#define INLINE static inline __attribute__((always_inline, unused))
+/* A global function is verified once, on its own, which keeps loading quick. */
+#define VERIFIED_ALONE __attribute__((noinline))
+
+#define PF_IO_WORKER 0x10U
+#define PF_KTHREAD 0x200000U
+#define TASK_DEAD 0x80U
+#define VM_EXEC 0x4U
+#define PERF_CONTEXT_USER ((u64)-512)
+#define PERF_SAMPLE_CALLCHAIN (1U << 5)
+
+enum maple_type { maple_leaf_64 = 1, maple_arange_64 = 3 };
+enum page_size_enum { __PAGE_SIZE = 4096 };
+
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+
+struct timespec64 {
+	s64 tv_sec;
+	long tv_nsec;
+};
+
+struct super_block {
+	u32 s_dev;
+};
+
+struct inode {
+	struct super_block *i_sb;
+	unsigned long i_ino;
+	s64 i_size;
+	u32 i_generation;
+	s64 i_mtime_sec;
+	u32 i_mtime_nsec;
+};
+
+struct inode___before_6_11 {
+	struct timespec64 __i_mtime;
+};
+
+struct inode___before_6_7 {
+	struct timespec64 i_mtime;
+};
+
+struct file {
+	struct inode *f_inode;
+};
+
+struct maple_tree {
+	void *ma_root;
+};
+
+typedef struct {
+	void *vdso;
+} mm_context_t;
+
+struct mm_struct {
+	struct maple_tree mm_mt;
+	mm_context_t context;
+};
+
+struct vm_area_struct {
+	unsigned long vm_start;
+	unsigned long vm_end;
+	unsigned long vm_flags;
+	unsigned long vm_pgoff;
+	struct mm_struct *vm_mm;
+	struct file *vm_file;
+};
+
+struct upid {
+	int nr;
+	void *ns;
+};
+
+struct pid {
+	unsigned int level;
+	struct upid numbers[];
+};
+
+struct task_struct {
+	unsigned int __state;
+	unsigned int flags;
+	int on_cpu;
+	int pid;
+	int tgid;
+	unsigned long nvcsw;
+	unsigned long nivcsw;
+	struct mm_struct *mm;
+	struct task_struct *group_leader;
+	struct pid *thread_pid;
+};
+
+struct perf_callchain_entry {
+	u64 nr;
+	u64 ip[];
+};
+
+struct perf_sample_data {
+	u64 sample_flags;
+	u64 period;
+	u64 addr;
+	struct perf_callchain_entry *callchain;
+};
+
+struct perf_event {
+	struct perf_event *parent;
+	u64 id;
+};
+
+/* What the context of a perf_event program really points to. */
+struct bpf_perf_event_data_kern {
+	struct perf_sample_data *data;
+	struct perf_event *event;
+};
+
+struct bpf_iter_meta {
+	struct seq_file *seq;
+};
+
+struct bpf_iter__task {
+	struct bpf_iter_meta *meta;
+	struct task_struct *task;
+};
+
+#pragma clang attribute pop
+
+INLINE u64 mix(u64 hash, u64 value)
+{
+	hash = (hash ^ value) * 0x9e3779b97f4a7c15ULL;
+	return hash ^ hash >> 29;
+}

@@ -1,0 +1,89 @@
+/* What the BPF programs and the recorder both know: settings, map values and messages. */
+#pragma once
+
+#include <sprof/arch/rule.h>
+
+#define REGISTER_WORDS 34
+
+/* Where the registers of a walk are in struct pt_regs, in words. One object serves both. */
+struct walker_machine {
+	u64 code_address_mask;
+	u32 words; /* how many to read, at most REGISTER_WORDS */
+	u32 pc, sp, fp;
+	u32 link; /* 0 if there is no such register */
+	u32 mode; /* the word that tells a 64-bit process, ... */
+	u32 mode_mask, mode_64_bit; /* ... and how */
+};
+
+struct walker_settings {
+	struct walker_machine machine;
+	u32 copy_size;
+};
+
+/* Tables lie in one array of blocks, each table in a run of them. */
+#define BLOCK_WORDS 1024
+#define BLOCK_COUNT 8192
+#define TABLE_COUNT 4096
+
+/* Tables are found by a hash of their file's inode, or by this. */
+#define VDSO_FILE_KEY 1
+
+struct table_entry {
+	struct table_layout layout;
+	u32 first_block;
+	u32 last_use; /* the value of `epoch` when a walk last needed it */
+};
+
+/* A bit for every possible pid. */
+#define PID_LIMIT (1U << 22)
+#define TARGET_WORDS (PID_LIMIT / 64)
+
+#define KERNEL_CHAIN_LIMIT 256
+#define USER_CHAIN_LIMIT 2048
+
+enum stack_message_flags {
+	STACK_HAS_KERNEL = 1 << 0, /* otherwise the channel's own callchain is the kernel's part */
+	STACK_TRUNCATED = 1 << 1,
+};
+
+/* The raw data of a channel's sample. @length entries of a callchain follow it. */
+struct stack_message {
+	u64 id; /* of the event that sampled, or of a wait's stack */
+	u64 period;
+	u64 address;
+	u16 flags;
+	u16 bare_kernel_length; /* of a wait: how many entries are the kernel's, with no marker */
+	u32 length;
+};
+
+/* Each thread remembers this many stacks at which it waited, and sums its short waits in each. */
+#define WAIT_SLOTS 16
+#define WAIT_KERNEL_DEPTH 64
+
+enum wait_message_flags {
+	WAIT_THREAD_ENDED = 1 << 0,
+};
+
+/* Time that a thread spent off the CPU, up to the time of the sample that holds this. */
+struct wait_message {
+	u64 stack_id; /* that of an earlier stack_message, or SLEEPER_STACK_ID */
+	u64 blocked_ns;
+	u64 runnable_ns;
+	s32 pid;
+	s32 tid;
+	u32 flags;
+	u32 padding;
+};
+
+#define SLEEPER_STACK_ID 1
+
+/* A thread that was off the CPU when the recording began. */
+struct sleeper_message {
+	u64 switches; /* while this stays the same, the thread has not run */
+	s32 pid;
+	s32 tid;
+	u32 has_user_stack;
+	u32 kernel_length;
+	u64 registers[REGISTER_WORDS]; /* struct pt_regs */
+	u64 kernel_chain[WAIT_KERNEL_DEPTH];
+};

@@ -1,0 +1,71 @@
+/*
+ * The processes that are being recorded. This only spares others the cost of a
+ * walk: the recorder's own filter decides what is written.
+ */
+#pragma once
+
+#include "kernel.h"
+#include "shared.h"
+
+/* Set by the recorder. Pids are those of its own namespace, as in its records. */
+bool has_targets;
+u64 targets[TARGET_WORDS];
+u32 namespace_level;
+u64 namespace_address;
+
+INLINE struct upid *pid_at_level(struct pid *pid, u32 level)
+{
+	return (void *)&pid->numbers[0] + (u64)level * bpf_core_type_size(struct upid);
+}
+
+/* The id of @task in the recorder's namespace, or 0. */
+INLINE u32 task_id(struct task_struct *task)
+{
+	struct pid *pid;
+	struct upid *number;
+
+	if (!namespace_level)
+		return task->pid;
+	pid = BPF_CORE_READ(task, thread_pid);
+	number = pid_at_level(pid, namespace_level);
+	if (BPF_CORE_READ(pid, level) < namespace_level ||
+	    (u64)BPF_CORE_READ(number, ns) != namespace_address)
+		return 0;
+	return BPF_CORE_READ(number, nr);
+}
+
+INLINE u32 process_id(struct task_struct *task)
+{
+	return task_id(task->group_leader);
+}
+
+INLINE u64 *target_word(u32 pid)
+{
+	return &targets[pid / 64 % TARGET_WORDS];
+}
+
+INLINE bool is_target(struct task_struct *task)
+{
+	u32 pid;
+
+	if (!has_targets)
+		return true;
+	pid = process_id(task);
+	return *target_word(pid) >> pid % 64 & 1;
+}
+
+/* A new process takes its parent's bit, which also clears that of an earlier owner of its pid. */
+SEC("tp_btf/sched_process_fork")
+int on_fork(u64 *arguments)
+{
+	struct task_struct *parent = (void *)arguments[0], *child = (void *)arguments[1];
+	u32 pid = task_id(child);
+
+	if (child->pid != child->tgid || !pid)
+		return 0;
+	if (is_target(parent))
+		__sync_fetch_and_or(target_word(pid), 1ULL << pid % 64);
+	else
+		__sync_fetch_and_and(target_word(pid), ~(1ULL << pid % 64));
+	return 0;
+}

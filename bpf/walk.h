@@ -1,0 +1,308 @@
+/* The walk of the current thread's user stack, by the tables that the recorder loads. */
+#pragma once
+
+#include "mapping.h"
+
+#include <sprof/arch/step.h>
+#include <sprof/arch/table_search.h>
+
+const volatile struct walker_settings settings;
+/* The recorder advances it, and evicts the tables that were last used longest ago. */
+u32 epoch;
+
+struct block {
+	u32 words[BLOCK_WORDS];
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(map_flags, BPF_F_MMAPABLE);
+	__uint(max_entries, BLOCK_COUNT);
+	__type(key, u32);
+	__type(value, struct block);
+} blocks SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(max_entries, TABLE_COUNT);
+	__type(key, u64);
+	__type(value, struct table_entry);
+} tables SEC(".maps");
+
+/* For each CPU, an event whose samples carry messages into that CPU's ring. */
+#define CHANNEL(name) \
+	struct { \
+		__uint(type, BPF_MAP_TYPE_PERF_EVENT_ARRAY); \
+		__type(key, int); \
+		__type(value, int); \
+	}(name) SEC(".maps")
+
+/* The stack is read a window at a time. An aligned one never spans two pages. */
+#define WINDOW_WORDS 64
+#define KNOWN_MAPPINGS 8
+#define CHAIN_LIMIT (KERNEL_CHAIN_LIMIT + USER_CHAIN_LIMIT)
+
+struct step_memory {
+	u64 start;
+	u64 words[WINDOW_WORDS];
+};
+
+struct table_memory {
+	u32 first_block;
+};
+
+enum walk_result {
+	WALK_FINISHED,
+	WALK_DEAD_END, /* a copy of the stack would get no further */
+	WALK_NEEDS_COPY,
+};
+
+struct walk {
+	u64 registers[REGISTER_WORDS];
+	struct step_frame frame;
+	struct unwind_rule rule;
+	struct step_memory stack;
+	struct mapping_search search;
+	struct known_mapping {
+		struct mapping mapping;
+		struct table_entry table;
+		bool has_table;
+	} known[KNOWN_MAPPINGS];
+	u32 known_count;
+	u32 current;
+	u32 result;
+	u64 hash; /* of the user's frames */
+	struct stack_message message;
+	u64 chain[CHAIN_LIMIT + 2];
+};
+
+/* A program can interrupt another on its CPU, so each has a walk of its own. */
+enum walk_owner { WALK_OF_SAMPLE, WALK_OF_SWITCH, WALK_OF_RECORDER, WALK_OWNERS };
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, WALK_OWNERS);
+	__type(key, u32);
+	__type(value, struct walk);
+} walks SEC(".maps");
+
+INLINE struct walk *walk_get(u32 owner)
+{
+	return bpf_map_lookup_elem(&walks, &owner);
+}
+
+STEP_INLINE bool step_read_stack(struct step_memory *memory, u64 address, u64 *value)
+{
+	u64 start = address & ~(u64)(sizeof(memory->words) - 1);
+
+	if (address % sizeof(u64) || !start)
+		return false;
+	if (start != memory->start) {
+		memory->start = 0;
+		if (bpf_probe_read_user(memory->words, sizeof(memory->words), (void *)start))
+			return false;
+		memory->start = start;
+	}
+	*value = memory->words[address / sizeof(u64) % WINDOW_WORDS];
+	return true;
+}
+
+INLINE struct block *table_block(const struct table_memory *memory, u32 position)
+{
+	u32 number = memory->first_block + position / BLOCK_WORDS;
+
+	return bpf_map_lookup_elem(&blocks, &number);
+}
+
+INLINE u32 table_word(struct table_memory *memory, u32 position)
+{
+	const struct block *block = table_block(memory, position);
+
+	return block ? block->words[position % BLOCK_WORDS] : 0;
+}
+
+INLINE struct known_mapping *current_mapping(struct walk *walk)
+{
+	return &walk->known[walk->current % KNOWN_MAPPINGS];
+}
+
+INLINE bool mapping_holds(const struct mapping *mapping, u64 address)
+{
+	return address - mapping->start < mapping->end - mapping->start;
+}
+
+/* Makes the executable mapping of @address the current one. */
+VERIFIED_ALONE int walk_enter_mapping(struct walk *walk, u64 address)
+{
+	struct known_mapping *known;
+	struct table_entry *table;
+
+	if (!walk)
+		return false;
+	for (u32 i = 0; i < KNOWN_MAPPINGS && i < walk->known_count; i++) {
+		walk->current = i;
+		if (mapping_holds(&walk->known[i].mapping, address))
+			return true;
+	}
+	walk->current = walk->known_count++;
+	known = current_mapping(walk);
+	if (!mapping_find(&walk->search, address, VM_EXEC, &known->mapping))
+		return false;
+	table = bpf_map_lookup_elem(&tables, &known->mapping.file_key);
+	known->has_table = table;
+	if (table) {
+		known->table = *table;
+		/* Writing only on a change keeps the line shared between CPUs. */
+		if (table->last_use != epoch)
+			table->last_use = epoch;
+	}
+	return true;
+}
+
+/* Sets @walk->rule for @address, in the current mapping. False if its table is not loaded. */
+VERIFIED_ALONE int walk_find_rule(struct walk *walk, u64 address)
+{
+	const struct known_mapping *known;
+	struct table_memory memory;
+	const struct block *block;
+	u32 position;
+
+	if (!walk)
+		return false;
+	known = current_mapping(walk);
+	walk->rule = (struct unwind_rule){ RULE_NONE };
+	if (!known->has_table)
+		return !known->mapping.file_key;
+	memory.first_block = known->table.first_block;
+	position = table_search(&memory, &known->table.layout,
+				address - known->mapping.start + known->mapping.file_offset);
+	block = table_block(&memory, position);
+	if (position && block)
+		walk->rule = *(const struct unwind_rule *)&block
+				      ->words[position & (BLOCK_WORDS - TABLE_RULE_WORDS)];
+	return true;
+}
+
+VERIFIED_ALONE int walk_step(struct walk *walk)
+{
+	struct step_machine machine = { settings.machine.code_address_mask, sizeof(u64),
+					settings.machine.link != 0 };
+
+	if (!walk)
+		return STEP_FAILED;
+	if (walk->rule.kind != RULE_NONE)
+		return step_by_rule(&machine, &walk->stack, &walk->frame, &walk->rule);
+	return step_by_frame_pointer(&machine, &walk->stack, &walk->frame,
+				     !mapping_holds(&current_mapping(walk)->mapping,
+						    walk->frame.link & machine.code_address_mask));
+}
+
+INLINE bool walk_add_frame(struct walk *walk)
+{
+	u64 length = walk->message.length;
+
+	barrier_var(length);
+	if (length >= CHAIN_LIMIT)
+		return false;
+	if (walk->frame.is_exact || (walk->rule.flags & RULE_SIGNAL))
+		walk->chain[length++] = PERF_CONTEXT_USER;
+	walk->chain[length] = walk->frame.pc;
+	walk->message.length = length + 1;
+	walk->hash = mix(walk->hash, walk->frame.pc);
+	return true;
+}
+
+/* Adds one frame and steps to its caller. Returns false, with @walk->result set, at the end. */
+VERIFIED_ALONE int walk_frame(struct walk *walk)
+{
+	u64 address;
+	bool has_rule;
+	int step;
+
+	if (!walk)
+		return false;
+	address = step_lookup_address(&walk->frame);
+	walk->result = WALK_NEEDS_COPY;
+	if (!walk_enter_mapping(walk, address)) {
+		if (walk->frame.by_frame_pointer)
+			walk->result = WALK_DEAD_END;
+		return false;
+	}
+	has_rule = walk_find_rule(walk, address);
+	if (!walk_add_frame(walk) || !has_rule)
+		return false;
+	step = walk_step(walk);
+	if (step == STEP_OUTERMOST)
+		walk->result = WALK_FINISHED;
+	else if (step == STEP_FAILED && walk->rule.kind == RULE_NONE)
+		walk->result = WALK_DEAD_END;
+	return step == STEP_CALLER;
+}
+
+static long walk_loop(u32 index UNUSED, const u32 *owner)
+{
+	return !walk_frame(walk_get(*owner));
+}
+
+INLINE bool task_has_user_stack(const struct task_struct *task)
+{
+	return task->mm && !(task->flags & (PF_KTHREAD | PF_IO_WORKER));
+}
+
+/* Returns false for a 32-bit process. To the verifier the settings are constants, and in range. */
+INLINE bool walk_begin(struct walk *walk, struct task_struct *task)
+{
+	const volatile struct walker_machine *machine = &settings.machine;
+	const u64 *saved = (const u64 *)bpf_task_pt_regs(task);
+
+	bpf_probe_read_kernel(walk->registers, machine->words * sizeof(u64), saved);
+	walk->frame = (struct step_frame){
+		.pc = walk->registers[machine->pc],
+		.sp = walk->registers[machine->sp],
+		.fp = walk->registers[machine->fp],
+		.link = walk->registers[machine->link],
+		.is_exact = true,
+		.has_fp = true,
+		.has_link = machine->link != 0,
+	};
+	walk->search.mm = (u64)BPF_CORE_READ(task, mm);
+	walk->stack.start = 0;
+	walk->known_count = 0;
+	return (walk->registers[machine->mode] & machine->mode_mask) == machine->mode_64_bit;
+}
+
+/*
+ * Adds the current thread's user frames to the chain of @owner's walk.
+ * Returns false if the stack should be copied instead.
+ */
+INLINE bool walk_user_stack(struct walk *walk, u32 owner)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	u64 top;
+
+	walk->hash = 0;
+	if (!task_has_user_stack(task))
+		return true;
+	if (!walk_begin(walk, task))
+		return false;
+	top = walk->frame.sp;
+	bpf_loop(USER_CHAIN_LIMIT, walk_loop, &owner, 0);
+	if (walk->result == WALK_FINISHED)
+		return true;
+	/* Once the walk has left what a copy would hold, its frames are the most there can be. */
+	if (walk->result == WALK_NEEDS_COPY && walk->frame.sp - top < settings.copy_size)
+		return false;
+	walk->message.flags |= STACK_TRUNCATED;
+	return true;
+}
+
+/* Sends the walk's message and chain as a sample of @channel. Returns whether it fitted. */
+INLINE bool walk_send(void *context, void *channel, struct walk *walk)
+{
+	u64 length = walk->message.length;
+
+	barrier_var(length);
+	return length <= CHAIN_LIMIT + 2 &&
+	       !bpf_perf_event_output(context, channel, BPF_F_CURRENT_CPU, &walk->message,
+				      sizeof(walk->message) + length * sizeof(u64));
+}

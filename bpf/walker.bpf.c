@@ -1,0 +1,86 @@
+/* sprof's BPF programs: the walk of a sample's stack here, and of a wait's in waits.h. */
+#include "targets.h"
+#include "waits.h"
+#include "walk.h"
+
+/* What the kernel does after the program of a sampling event. */
+#define SUPPRESS_SAMPLE 0
+#define WRITE_SAMPLE 1
+
+const char LICENSE[] SEC("license") = "Dual MIT/GPL";
+
+CHANNEL(sample_channel);
+
+/* The answer of find_file_key(). */
+u64 found_file_key;
+
+/* A precise event's kernel stack is made before this runs, and cannot be made again. */
+INLINE void copy_kernel_chain(struct walk *walk, struct perf_sample_data *data)
+{
+	struct perf_callchain_entry *chain = BPF_CORE_READ(data, callchain);
+	u64 length;
+
+	if (!(BPF_CORE_READ(data, sample_flags) & PERF_SAMPLE_CALLCHAIN))
+		return;
+	length = BPF_CORE_READ(chain, nr);
+	barrier_var(length);
+	if (length <= KERNEL_CHAIN_LIMIT &&
+	    !bpf_probe_read_kernel(walk->chain, length * sizeof(u64), &chain->ip[0])) {
+		walk->message.length = length;
+		walk->message.flags = STACK_HAS_KERNEL;
+	}
+}
+
+SEC("perf_event")
+int on_sample(void *context)
+{
+	struct bpf_perf_event_data_kern *sample = context;
+	struct walk *walk = walk_get(WALK_OF_SAMPLE);
+	struct perf_sample_data *data;
+	struct perf_event *event, *parent;
+
+	if (!is_target(bpf_get_current_task_btf()))
+		return SUPPRESS_SAMPLE;
+	if (!walk)
+		return WRITE_SAMPLE;
+	data = BPF_CORE_READ(sample, data);
+	event = BPF_CORE_READ(sample, event);
+	parent = BPF_CORE_READ(event, parent);
+	event = parent ? parent : event;
+	walk->message = (struct stack_message){
+		.id = BPF_CORE_READ(event, id),
+		.period = BPF_CORE_READ(data, period),
+		.address = BPF_CORE_READ(data, addr),
+	};
+	copy_kernel_chain(walk, data);
+	if (!walk_user_stack(walk, WALK_OF_SAMPLE))
+		return WRITE_SAMPLE;
+	/* If the ring is full, the kernel counts the loss. */
+	walk_send(context, &sample_channel, walk);
+	return SUPPRESS_SAMPLE;
+}
+
+/*
+ * The recorder runs this on a mapping of its own, to learn the key by which
+ * walks will know that file. Its success shows that they can read this kernel's
+ * tree of mappings. It also notes the recorder's pid namespace.
+ */
+SEC("raw_tp")
+int find_file_key(struct bpf_raw_tracepoint_args *context)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct pid *pid = BPF_CORE_READ(task, thread_pid);
+	struct walk *walk = walk_get(WALK_OF_RECORDER);
+	struct upid *number;
+
+	namespace_level = BPF_CORE_READ(pid, level);
+	number = pid_at_level(pid, namespace_level);
+	namespace_address = (u64)BPF_CORE_READ(number, ns);
+	if (!walk)
+		return false;
+	walk->search.mm = (u64)BPF_CORE_READ(task, mm);
+	if (!mapping_find(&walk->search, context->args[0], 0, &walk->known[0].mapping))
+		return false;
+	found_file_key = walk->known[0].mapping.file_key;
+	return true;
+}

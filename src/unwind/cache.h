@@ -1,0 +1,44 @@
+/* Rules by object and file offset, in bounded memory. Zero-initialise. */
+#pragma once
+
+#include "source.h"
+
+#include <sprof/base/hash.h>
+
+#define RULE_CACHE_SLOTS (1U << 16)
+
+struct rule_cache {
+	struct rule_slot {
+		u64 offset;
+		const struct object *object;
+		struct unwind_rule rule;
+	} * slots;
+	struct u64_map sources; /* by object id */
+	size_t source_bytes;
+	u64 clock;
+};
+
+void rule_cache_deinit(struct rule_cache *cache);
+
+/* The rules of @object, or NULL. Valid until the cache is next asked for another object's. */
+struct rule_source *rule_cache_source(struct rule_cache *cache, struct object *object);
+
+/* Asks the source, and not the slots. The origin lasts until the next call. */
+struct rule_origin rule_cache_query(struct rule_cache *cache, struct object *object, u64 offset,
+				    struct unwind_rule *rule);
+
+/* Valid until the next call. */
+static inline const struct unwind_rule *rule_cache_find(struct rule_cache *cache,
+							struct object *object, u64 offset)
+{
+	struct rule_slot *slot;
+
+	if (unlikely(!cache->slots))
+		cache->slots = NEW_ARRAY(struct rule_slot, RULE_CACHE_SLOTS);
+	slot = &cache->slots[hash_combine((uintptr_t)object, offset) % RULE_CACHE_SLOTS];
+	if (unlikely(slot->object != object || slot->offset != offset)) {
+		*slot = (struct rule_slot){ offset, object };
+		rule_cache_query(cache, object, offset, &slot->rule);
+	}
+	return &slot->rule;
+}

@@ -1,0 +1,245 @@
+#include "go_table.h"
+
+#include <sprof/base/parse.h>
+
+#define MAGIC_GO_1_18 0xfffffff0U
+#define MAGIC_GO_1_20 0xfffffff1U
+
+#define FLAG_TOP_FRAME 1
+#define FLAG_WRITES_SP 2
+
+/* How far the table's end may fall short of the end of .text, in a program that is all Go. */
+#define TEXT_PADDING 4096
+
+struct go_table {
+	const struct arch *arch;
+	u8 *data;
+	size_t size;
+	bool has_start_line;
+	u8 instruction_unit;
+	u64 text;
+	u64 function_count;
+	u64 names; /* this and the next two are positions in @data */
+	u64 pc_values;
+	u64 functions;
+};
+
+struct go_function {
+	u64 start;
+	u64 end;
+	const char *name;
+	u32 frame_sizes;
+	u8 flags;
+};
+
+static struct cursor table_at(const struct go_table *table, u64 base, u64 offset)
+{
+	struct cursor cursor = cursor_make(table->data, table->size);
+
+	cursor_bytes(&cursor, base);
+	cursor_bytes(&cursor, offset);
+	return cursor;
+}
+
+/* The index is pairs of a start and a position, and one more start that ends the last. */
+static u64 function_start(const struct go_table *table, u64 rank)
+{
+	struct cursor entry = table_at(table, table->functions, rank * 2 * sizeof(u32));
+
+	return table->text + cursor_u32(&entry);
+}
+
+static bool read_function(const struct go_table *table, u64 rank, struct go_function *function)
+{
+	struct cursor entry = table_at(table, table->functions, (rank * 2 + 1) * sizeof(u32));
+	struct cursor record = table_at(table, table->functions, cursor_u32(&entry));
+	struct cursor name;
+
+	function->start = table->text + cursor_u32(&record);
+	function->end = function_start(table, rank + 1);
+	name = table_at(table, table->names, cursor_u32(&record));
+	function->name = cursor_string(&name);
+	cursor_array(&record, 2, sizeof(u32)); /* arguments and deferred return */
+	function->frame_sizes = cursor_u32(&record);
+	cursor_array(&record, 4 + table->has_start_line, sizeof(u32)); /* files and lines */
+	cursor_u8(&record); /* the id of a special function, which differs by release */
+	function->flags = cursor_u8(&record);
+	return !record.failed && function->start == function_start(table, rank);
+}
+
+/* The size of the frame at the query's address, from pairs of changes in size and in pc. */
+static bool find_frame_size(const struct go_table *table, const struct go_function *function,
+			    struct rule_query *query, s32 *size)
+{
+	struct cursor changes = table_at(table, table->pc_values, function->frame_sizes);
+	u32 value = UINT32_MAX;
+
+	for (u64 pc = function->start; function->frame_sizes && changes.left;) {
+		u32 change = (u32)cursor_uleb(&changes);
+
+		if (!change && pc != function->start)
+			break;
+		value += change & 1 ? ~(change >> 1) : change >> 1;
+		pc += (u64)(u32)cursor_uleb(&changes) * table->instruction_unit;
+		if (pc > query->address) {
+			query_limit(query, pc);
+			*size = (s32)value;
+			return value < INT32_MAX / 2;
+		}
+	}
+	return false;
+}
+
+static struct unwind_rule rule_of_frame(const struct arch *arch, s32 size)
+{
+	struct unwind_rule rule = rule_of_leaf(arch, size);
+
+	if (!size)
+		return rule;
+	rule.fp_place = PLACE_AT_CFA;
+	rule.fp_offset = (s16)(-2 * arch->word_size);
+	if (arch->id == ARCH_ARM64) {
+		/* The return address is at the frame's bottom, and the frame pointer below it. */
+		rule.return_place = PLACE_AT_SP;
+		rule.fp_offset = (s16)(-size - arch->word_size);
+		if (size >= INT16_MAX - arch->word_size)
+			rule.fp_place = PLACE_LOST;
+	}
+	return rule;
+}
+
+/* Where the stack pointer has been replaced, the frame pointer still leads to the old stack. */
+static struct unwind_rule rule_of_switch(const struct arch *arch)
+{
+	bool is_arm64 = arch->id == ARCH_ARM64;
+
+	/* On arm64 a frame pointer is one word below its function's stack pointer. */
+	return (struct unwind_rule){
+		.kind = RULE_FROM_FP,
+		.flags = RULE_SWITCHES_STACK | (is_arm64 ? RULE_INDIRECT : 0),
+		.cfa_offset = is_arm64 ? 0 : 2 * arch->word_size,
+		.cfa_addend = (s16)(is_arm64 ? arch->word_size : 0),
+		.return_place = PLACE_AT_FP,
+		.return_offset = arch->word_size,
+		.fp_place = PLACE_AT_FP,
+	};
+}
+
+static bool is_runtime(const struct go_function *function, const char *name)
+{
+	return string_starts_with(function->name, "runtime.") &&
+	       strcmp(function->name + strlen("runtime."), name) == 0;
+}
+
+static struct unwind_rule rule_of_function(const struct go_table *table,
+					   const struct go_function *function,
+					   struct rule_query *query)
+{
+	static const struct unwind_rule unknown = { RULE_FROM_SP, .return_place = PLACE_LOST };
+	s32 size;
+
+	if (is_runtime(function, "sigtramp"))
+		return unknown;
+	/* The last two leave their goroutine for good: another thread may be running it. */
+	if ((function->flags & FLAG_TOP_FRAME) || is_runtime(function, "mcall") ||
+	    is_runtime(function, "morestack"))
+		return (struct unwind_rule){ .kind = RULE_OUTERMOST };
+	if (is_runtime(function, "gogo") || is_runtime(function, "clone"))
+		return unknown;
+	if (function->flags & FLAG_WRITES_SP)
+		return rule_of_switch(table->arch);
+	if (!find_frame_size(table, function, query, &size))
+		return (struct unwind_rule){ .kind = RULE_NONE };
+	return rule_of_frame(table->arch, size);
+}
+
+bool go_table_query(const struct go_table *table, struct rule_query *query)
+{
+	u64 low = 0, high = table->function_count;
+	struct go_function function;
+
+	query_limit(query, function_start(table, 0));
+	if (query->address < function_start(table, 0) || query->address >= function_start(table, high))
+		return false;
+	while (high - low > 1) {
+		u64 middle = low + (high - low) / 2;
+
+		if (function_start(table, middle) <= query->address)
+			low = middle;
+		else
+			high = middle;
+	}
+	query_limit(query, function_start(table, high));
+	if (!read_function(table, low, &function))
+		return false;
+	query->rule = rule_of_function(table, &function, query);
+	return query->rule.kind != RULE_NONE;
+}
+
+static bool read_header(struct go_table *table, const struct elf_section *text)
+{
+	struct cursor header = table_at(table, 0, 0);
+	u32 magic = cursor_u32(&header);
+
+	cursor_u16(&header);
+	table->has_start_line = magic == MAGIC_GO_1_20;
+	table->instruction_unit = cursor_u8(&header);
+	if ((magic != MAGIC_GO_1_18 && magic != MAGIC_GO_1_20) || cursor_u8(&header) != sizeof(u64))
+		return false;
+	table->function_count = cursor_u64(&header);
+	cursor_u64(&header); /* the number of files */
+	table->text = cursor_u64(&header);
+	table->names = cursor_u64(&header);
+	cursor_array(&header, 2, sizeof(u64)); /* compilation units and files */
+	table->pc_values = cursor_u64(&header);
+	table->functions = cursor_u64(&header);
+	if (header.failed || !table->function_count || table->function_count > table->size)
+		return false;
+	if (table->text)
+		return true;
+	/* The base is left to a relocation. It is that of .text if the table covers all of it. */
+	if (!text ||
+	    text->header.sh_size - function_start(table, table->function_count) > TEXT_PADDING)
+		return false;
+	table->text = text->header.sh_addr;
+	return true;
+}
+
+static struct error *read_table(struct elf_file *file, const struct elf_section *section,
+				struct go_table *table)
+{
+	TRY(elf_section_size(file, section, &table->size));
+	table->data = memory_resize(NULL, table->size, 1);
+	return elf_section_read(file, section, table->data, table->size);
+}
+
+struct go_table *go_table_create(struct elf_file *file, const struct arch *arch)
+{
+	const struct elf_section *section = elf_file_find_section(file, ".gopclntab");
+	AUTO(error_destroy) struct error *error = NULL;
+	struct go_table *table;
+
+	if (!section)
+		section = elf_file_find_section(file, ".data.rel.ro.gopclntab");
+	if (!section)
+		return NULL;
+	table = NEW(struct go_table);
+	table->arch = arch;
+	error = read_table(file, section, table);
+	if (!error && read_header(table, elf_file_find_section(file, ".text")))
+		return table;
+	go_table_destroy(table);
+	return NULL;
+}
+
+void go_table_destroy(struct go_table *table)
+{
+	if (table)
+		free(table->data);
+	free(table);
+}
+
+size_t go_table_size(const struct go_table *table)
+{
+	return table->size;
+}

@@ -1,0 +1,140 @@
+#include "source.h"
+
+#include "cfi_rule.h"
+#include "go_table.h"
+#include "stubs.h"
+
+struct rule_source {
+	struct object *object;
+	const struct arch *arch;
+	elf_segment_vec segments;
+	span_vec stubs;
+	struct span entry_point;
+	struct go_table *go;
+	struct frames *eh_frame;
+	struct frames *debug_frame;
+	bool tried_debug_file;
+};
+
+static bool load(struct rule_source *source, struct elf_file *file)
+{
+	const elf_segment_vec *segments = elf_file_segments(file);
+
+	source->arch = arch_by_elf_machine(elf_file_machine(file));
+	if (!source->arch || source->arch->word_size != elf_file_word_size(file))
+		return false;
+	vec_append(&source->segments, segments->data, segments->len);
+	stubs_describe(file, source->arch, source->object->key.kind == OBJECT_VDSO, &source->stubs);
+	source->entry_point = stubs_entry_point(file);
+	source->go = go_table_create(file, source->arch);
+	source->eh_frame = frames_create(file, FRAME_EH, source->arch);
+	source->tried_debug_file = source->go;
+	if (!source->go)
+		source->debug_frame = frames_create(file, FRAME_DEBUG, source->arch);
+	return elf_file_release(file);
+}
+
+struct rule_source *rule_source_create(struct object *object)
+{
+	AUTO(elf_file_close) struct elf_file *file = NULL;
+	AUTO(error_destroy) struct error *error = elf_file_open(object, &file);
+	AUTO(rule_source_destroy) struct rule_source *source = NEW(struct rule_source);
+
+	source->object = object;
+	return !error && load(source, file) ? TAKE(source) : NULL;
+}
+
+void rule_source_destroy(struct rule_source *source)
+{
+	if (!source)
+		return;
+	vec_deinit(&source->segments);
+	vec_deinit(&source->stubs);
+	go_table_destroy(source->go);
+	frames_destroy(source->eh_frame);
+	frames_destroy(source->debug_frame);
+	free(source);
+}
+
+const struct arch *rule_source_arch(const struct rule_source *source)
+{
+	return source->arch;
+}
+
+const elf_segment_vec *rule_source_segments(const struct rule_source *source)
+{
+	return &source->segments;
+}
+
+static size_t frames_size(const struct frames *frames)
+{
+	const struct frame_index *index = frames ? frames_index(frames) : NULL;
+
+	return index ? frame_index_section(index)->size + frame_index_count(index) * sizeof(u64) : 0;
+}
+
+size_t rule_source_size(const struct rule_source *source)
+{
+	return sizeof(struct cfi_reader) + source->stubs.cap * sizeof(struct span) +
+	       (source->go ? go_table_size(source->go) : 0) + frames_size(source->eh_frame) +
+	       frames_size(source->debug_frame);
+}
+
+static bool query_span(const struct span *span, struct rule_query *query)
+{
+	query_limit(query, span->start);
+	if (query->address < span->start || query->address >= span->end)
+		return false;
+	query_limit(query, span->end);
+	query->rule = span->rule;
+	return true;
+}
+
+static bool query_stubs(const span_vec *stubs, struct rule_query *query)
+{
+	size_t low = 0, high = stubs->len;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (stubs->data[middle].end <= query->address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low < stubs->len && query_span(&stubs->data[low], query);
+}
+
+static struct frames *debug_frame(struct rule_source *source)
+{
+	if (!source->debug_frame && !source->tried_debug_file) {
+		AUTO(elf_file_close) struct elf_file *file = NULL;
+		AUTO(error_destroy) struct error *error = elf_file_open_debug(source->object, &file);
+
+		source->tried_debug_file = true;
+		if (!error)
+			source->debug_frame = frames_create(file, FRAME_DEBUG, source->arch);
+	}
+	return source->debug_frame;
+}
+
+struct rule_origin rule_source_query(struct rule_source *source, struct rule_query *query)
+{
+	struct rule_origin origin = { 0 };
+
+	query->rule = (struct unwind_rule){ .kind = RULE_NONE };
+	if (query_stubs(&source->stubs, query) || (source->go && go_table_query(source->go, query)))
+		return origin;
+	if (source->eh_frame)
+		origin.row = frames_seek(source->eh_frame, query);
+	if (!origin.row && debug_frame(source))
+		origin.row = frames_seek(source->debug_frame, query);
+	if (origin.row) {
+		query->rule = cfi_rule(origin.row);
+	} else if (!query_span(&source->entry_point, query) && source->eh_frame &&
+		   frames_is_after_clone(source->eh_frame, query)) {
+		query->rule.kind = RULE_COMPLEX;
+		origin.after_clone = true;
+	}
+	return origin;
+}

@@ -1,0 +1,146 @@
+#include <sprof/unwind/unwind.h>
+
+#include "walk.h"
+
+struct unwinder {
+	const struct arch *arch;
+	struct rule_cache cache;
+	void *libunwind; /* NULL for the built-in walk */
+};
+
+struct error *unwinder_create(const struct arch *arch, enum unwind_backend backend,
+			      struct unwinder **created)
+{
+	AUTO(unwinder_destroy) struct unwinder *unwinder = NEW(struct unwinder);
+
+	unwinder->arch = arch;
+	if (backend == UNWIND_LIBUNWIND) {
+		if (arch != arch_host())
+			return error_remedy(error_new("libunwind cannot unwind %s stacks on %s",
+						      arch->name, arch_host()->name),
+					    "leave out --unwinder libunwind");
+		unwinder->libunwind = libunwind_create();
+		if (!unwinder->libunwind)
+			return error_new("libunwind cannot make an address space");
+	}
+	*created = TAKE(unwinder);
+	return NULL;
+}
+
+void unwinder_destroy(struct unwinder *unwinder)
+{
+	if (!unwinder)
+		return;
+	if (unwinder->libunwind)
+		libunwind_destroy(unwinder->libunwind);
+	rule_cache_deinit(&unwinder->cache);
+	free(unwinder);
+}
+
+static void read_registers(const struct arch *arch, const struct sample *sample,
+			   struct registers *registers)
+{
+	u64 value_mask = arch->word_size == sizeof(u64) ? UINT64_MAX : UINT32_MAX;
+
+	for (u32 number = 0; number < arch->register_count; number++) {
+		u64 bit = 1ULL << arch->perf_register[number];
+		int rank = __builtin_popcountll(sample->regs_mask & (bit - 1));
+
+		if (sample->regs_mask & bit)
+			register_set(registers, number, sample->regs[rank] & value_mask);
+	}
+}
+
+/* The position of the first PERF_CONTEXT_USER in @sample's own chain, or its length. */
+static size_t user_part(const struct sample *sample)
+{
+	size_t at = 0;
+
+	while (at < sample->chain_length && sample->chain[at] != PERF_CONTEXT_USER)
+		at++;
+	return at;
+}
+
+/*
+ * Until a function has made its frame record, and in a leaf that makes none,
+ * frame pointers lead past its caller.
+ */
+static bool caller_is_only_in_link(struct walk *walk, u64 pc, u64 link, u64 next)
+{
+	const struct mapping *mapping = walk_find_mapping(walk, pc);
+	const struct unwind_rule *rule;
+
+	if (!mapping || !address_space_find(walk->space, link))
+		return false;
+	rule = rule_cache_find(walk->cache, mapping->object, mapping_offset(mapping, pc));
+	if (rule->return_place == PLACE_REGISTER)
+		return true;
+	return rule->kind == RULE_NONE && link != next &&
+	       (link < mapping->start || link >= mapping->end);
+}
+
+static void add_link_caller(struct walk *walk, const struct sample *sample)
+{
+	const struct arch *arch = walk->arch;
+	size_t caller = user_part(sample) + 2;
+	u64 link = walk->registers.value[arch->link] & arch->code_address_mask;
+	u64_vec *chain = walk->chain;
+
+	if (arch->link == arch->pc || !register_is_known(&walk->registers, arch->link) ||
+	    caller > chain->len ||
+	    !caller_is_only_in_link(walk, chain->data[caller - 1], link,
+				    caller < chain->len ? chain->data[caller] : 0))
+		return;
+	vec_push(chain, 0);
+	memmove(chain->data + caller + 1, chain->data + caller,
+		(chain->len - caller - 1) * sizeof(u64));
+	chain->data[caller] = link;
+}
+
+static bool walk_copy(struct unwinder *unwinder, struct walk *walk, const struct sample *sample)
+{
+	u64 pc = walk->registers.value[walk->arch->pc];
+
+	walk->chain_start = walk->chain->len = user_part(sample);
+	walk->memory = (struct step_memory){ sample->stack, sample->stack_size,
+					     walk->registers.value[walk->arch->sp],
+					     walk->arch->word_size };
+	if (!walk_find_mapping(walk, pc)) {
+		/* Within exec and exit the registers are those of an image that is gone. */
+		if (walk->chain_start && !sample->stack_size)
+			return true;
+		walk_add_frame(walk, pc, true);
+		return false;
+	}
+	if (unwinder->libunwind && walk->arch == unwinder->arch)
+		return walk_by_libunwind(walk, unwinder->libunwind);
+	return walk_by_rules(walk);
+}
+
+bool unwind_sample(struct unwinder *unwinder, const struct address_space *space,
+		   const struct sample *sample, u64_vec *chain)
+{
+	bool is_compat = sample->regs_abi == PERF_SAMPLE_REGS_ABI_32 && unwinder->arch->compat;
+	struct walk walk = {
+		.arch = is_compat ? unwinder->arch->compat : unwinder->arch,
+		.cache = &unwinder->cache,
+		.space = space,
+		.chain = chain,
+	};
+
+	chain->len = 0;
+	vec_append(chain, sample->chain, sample->chain_length);
+	if (sample->regs_abi == PERF_SAMPLE_REGS_ABI_NONE || !sample->regs)
+		return !chain_is_truncated(chain->data, chain->len);
+	read_registers(walk.arch, sample, &walk.registers);
+	if (!register_is_known(&walk.registers, walk.arch->pc) ||
+	    !register_is_known(&walk.registers, walk.arch->sp) ||
+	    (!sample->stack_size && user_part(sample) < sample->chain_length)) {
+		add_link_caller(&walk, sample);
+		return !chain_is_truncated(chain->data, chain->len);
+	}
+	if (walk_copy(unwinder, &walk, sample))
+		return true;
+	chain_mark_truncated(chain);
+	return false;
+}

@@ -1,0 +1,131 @@
+/*
+ * The built-in walk. It follows three registers by cached rules. If a frame
+ * needs more, it starts again and follows them all, which is ten times slower.
+ */
+#include "walk.h"
+
+#include "row_step.h"
+
+struct walker {
+	struct walk *walk;
+	struct step_machine machine;
+	struct step_frame frame;
+	struct registers *all; /* NULL on the quick walk */
+};
+
+static void frame_from_registers(const struct arch *arch, const struct registers *registers,
+				 bool is_exact, struct step_frame *frame)
+{
+	*frame = (struct step_frame){
+		.pc = registers->value[arch->pc],
+		.sp = registers->value[arch->sp],
+		.fp = registers->value[arch->fp],
+		.link = registers->value[arch->link],
+		.is_exact = is_exact,
+		.has_fp = register_is_known(registers, arch->fp),
+		.has_link = arch->link != arch->pc && register_is_known(registers, arch->link),
+	};
+}
+
+static void registers_from_frame(const struct arch *arch, const struct step_frame *frame,
+				 struct registers *registers)
+{
+	registers->known &= arch->callee_saved & ~(1ULL << arch->fp);
+	if (frame->has_link)
+		register_set(registers, arch->link, frame->link);
+	if (frame->has_fp)
+		register_set(registers, arch->fp, frame->fp);
+	register_set(registers, arch->sp, frame->sp);
+	register_set(registers, arch->pc, frame->pc);
+}
+
+static enum step_result step_quickly(struct walker *walker, const struct mapping *mapping,
+				     const struct unwind_rule *rule)
+{
+	struct step_memory *memory = &walker->walk->memory;
+	u64 link = walker->frame.link & walker->machine.code_address_mask;
+
+	if (rule->kind != RULE_NONE)
+		return step_by_rule(&walker->machine, memory, &walker->frame, rule);
+	return step_by_frame_pointer(&walker->machine, memory, &walker->frame,
+				     link < mapping->start || link >= mapping->end);
+}
+
+/* The call's result, in register 0 everywhere, tells the new thread from its parent. */
+static enum step_result step_after_clone(struct walker *walker, const struct mapping *mapping)
+{
+	const struct arch *arch = walker->walk->arch;
+	struct unwind_rule rule = rule_of_leaf(arch, 0);
+
+	if (!register_is_known(walker->all, 0) || arch->word_size != sizeof(u64))
+		return STEP_FAILED;
+	return walker->all->value[0] ? step_quickly(walker, mapping, &rule) : STEP_OUTERMOST;
+}
+
+static enum step_result step_fully(struct walker *walker, const struct mapping *mapping, u64 offset)
+{
+	struct walk *walk = walker->walk;
+	struct unwind_rule rule;
+	struct rule_origin origin = rule_cache_query(walk->cache, mapping->object, offset, &rule);
+	enum step_result result;
+
+	if (origin.row && origin.row->section->arch != walk->arch)
+		return STEP_FAILED;
+	if (origin.row && rule.kind != RULE_OUTERMOST && !walker->frame.sp_is_bound) {
+		if (!row_step(origin.row, &walk->memory, walker->all) ||
+		    !step_moves_up(&walker->frame, walker->all->value[walk->arch->sp], rule.flags))
+			return STEP_FAILED;
+		frame_from_registers(walk->arch, walker->all, rule.flags & RULE_SIGNAL, &walker->frame);
+		return STEP_CALLER;
+	}
+	result = origin.after_clone ? step_after_clone(walker, mapping) :
+				      step_quickly(walker, mapping, &rule);
+	/* Only a stub is known to have saved nothing. */
+	if (origin.row || rule.kind != RULE_FROM_SP || rule.fp_place != PLACE_REGISTER)
+		walker->all->known = 0;
+	registers_from_frame(walk->arch, &walker->frame, walker->all);
+	return result;
+}
+
+static enum step_result walk_frames(struct walk *walk, struct registers *all)
+{
+	const struct arch *arch = walk->arch;
+	struct walker walker = {
+		.walk = walk,
+		.machine = { arch->code_address_mask, arch->word_size, arch->link != arch->pc },
+		.all = all,
+	};
+	struct step_frame *frame = &walker.frame;
+	enum step_result result = STEP_CALLER;
+
+	walk->chain->len = walk->chain_start;
+	frame_from_registers(arch, &walk->registers, true, frame);
+	while (result == STEP_CALLER) {
+		u64 address = step_lookup_address(frame), offset;
+		const struct mapping *mapping = walk_find_mapping(walk, address);
+		const struct unwind_rule *rule;
+
+		if (!mapping)
+			return STEP_FAILED;
+		offset = mapping_offset(mapping, address);
+		rule = rule_cache_find(walk->cache, mapping->object, offset);
+		/* A handler returns to the trampoline's first instruction, which no call precedes. */
+		if (!walk_add_frame(walk, frame->pc, frame->is_exact || (rule->flags & RULE_SIGNAL)))
+			return STEP_FAILED;
+		result = all ? step_fully(&walker, mapping, offset) :
+			       step_quickly(&walker, mapping, rule);
+	}
+	return result;
+}
+
+bool walk_by_rules(struct walk *walk)
+{
+	enum step_result result = walk_frames(walk, NULL);
+
+	if (result == STEP_COMPLEX) {
+		struct registers all = walk->registers;
+
+		result = walk_frames(walk, &all);
+	}
+	return result == STEP_OUTERMOST;
+}

@@ -1,0 +1,45 @@
+/* What the back ends share: one sample's walk, and the chain that it adds to. */
+#pragma once
+
+#include "cache.h"
+#include "machine.h"
+
+#include <sprof/task/task.h>
+
+struct walk {
+	const struct arch *arch; /* the sampled process's */
+	struct rule_cache *cache;
+	const struct address_space *space;
+	struct registers registers; /* as sampled */
+	struct step_memory memory;
+	u64_vec *chain;
+	size_t chain_start; /* where the user's part begins */
+	const struct mapping *mapping; /* the last that was found */
+};
+
+/* A chain must fit a record, beside the kernel's part and the sample's other fields. */
+#define WALK_ENTRY_LIMIT 6000
+
+static inline const struct mapping *walk_find_mapping(struct walk *walk, u64 address)
+{
+	if (!walk->mapping || address < walk->mapping->start || address >= walk->mapping->end)
+		walk->mapping = address_space_find(walk->space, address);
+	return walk->mapping;
+}
+
+/* Returns false if the chain is full. */
+static inline bool walk_add_frame(struct walk *walk, u64 pc, bool is_exact)
+{
+	if (is_exact)
+		vec_push(walk->chain, PERF_CONTEXT_USER);
+	vec_push(walk->chain, pc);
+	return walk->chain->len - walk->chain_start < WALK_ENTRY_LIMIT;
+}
+
+/* Each adds the user's frames to the chain, and returns whether they reach the thread's entry. */
+bool walk_by_rules(struct walk *walk);
+bool walk_by_libunwind(struct walk *walk, void *address_space);
+
+/* libunwind's address space, for the host's architecture. */
+void *libunwind_create(void);
+void libunwind_destroy(void *address_space);
