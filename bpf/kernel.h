@@ -19,8 +19,13 @@
 #define PERF_CONTEXT_USER ((u64)-512)
 #define PERF_SAMPLE_CALLCHAIN (1U << 5)
 
-enum maple_type { maple_leaf_64 = 1, maple_arange_64 = 3 };
-enum page_size_enum { __PAGE_SIZE = 4096 };
+enum maple_type {
+	maple_leaf_64 = 1,
+	maple_arange_64 = 3
+};
+enum page_size_enum {
+	__PAGE_SIZE = 4096
+};
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 

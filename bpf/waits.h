@@ -105,10 +105,12 @@ INLINE void name_stack(void *context, struct thread_waits *thread, struct walk *
 	bool walked;
 
 	walk->message = (struct stack_message){ .flags = STACK_HAS_KERNEL };
-	walk->message.length = walk->message.bare_kernel_length = kernel_size > 0 ? kernel_size / sizeof(u64) : 0;
+	walk->message.length = walk->message.bare_kernel_length =
+		kernel_size > 0 ? kernel_size / sizeof(u64) : 0;
 	walked = walk_user_stack(walk, WALK_OF_SWITCH);
 	for (u32 i = 0; i < WAIT_KERNEL_DEPTH; i++)
-		walk->hash = mix(walk->hash, walk->chain[i] & -(u64)(i < walk->message.bare_kernel_length));
+		walk->hash = mix(walk->hash,
+				 walk->chain[i] & -(u64)(i < walk->message.bare_kernel_length));
 	/* Nothing is known of a stack that has to be copied, so it is like no other. */
 	thread->stack_id = walk->message.id = walked ? walk->hash : mix(walk->hash, now);
 
@@ -209,7 +211,8 @@ int list_sleepers(struct bpf_iter__task *context)
 	message->has_user_stack = task_has_user_stack(task);
 	bpf_probe_read_kernel(message->registers, settings.machine.words * sizeof(u64),
 			      (void *)bpf_task_pt_regs(task));
-	kernel_size = bpf_get_task_stack(task, message->kernel_chain, sizeof(message->kernel_chain), 0);
+	kernel_size =
+		bpf_get_task_stack(task, message->kernel_chain, sizeof(message->kernel_chain), 0);
 	message->kernel_length = kernel_size > 0 ? kernel_size / sizeof(u64) : 0;
 	bpf_seq_write(context->meta->seq, message, sizeof(*message));
 	return 0;

@@ -30,12 +30,12 @@ struct {
 } tables SEC(".maps");
 
 /* For each CPU, an event whose samples carry messages into that CPU's ring. */
-#define CHANNEL(name) \
-	struct { \
+#define CHANNEL(name)                                        \
+	struct {                                             \
 		__uint(type, BPF_MAP_TYPE_PERF_EVENT_ARRAY); \
-		__type(key, int); \
-		__type(value, int); \
-	}(name) SEC(".maps")
+		__type(key, int);                            \
+		__type(value, int);                          \
+	}(name)SEC(".maps")
 
 /* The stack is read a window at a time. An aligned one never spans two pages. */
 #define WINDOW_WORDS 64
@@ -77,7 +77,12 @@ struct walk {
 };
 
 /* A program can interrupt another on its CPU, so each has a walk of its own. */
-enum walk_owner { WALK_OF_SAMPLE, WALK_OF_SWITCH, WALK_OF_RECORDER, WALK_OWNERS };
+enum walk_owner {
+	WALK_OF_SAMPLE,
+	WALK_OF_SWITCH,
+	WALK_OF_RECORDER,
+	WALK_OWNERS
+};
 
 struct {
 	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);

@@ -63,7 +63,7 @@ static const struct arch arch_arm64 = {
 	.pc = 32,
 	.link = 30,
 	.register_count = 33,
-	.perf_register = { 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16,
+	.perf_register = { 0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10, 11, 12, 13, 14, 15, 16,
 			   17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31, 32 },
 	.callee_saved = REGISTER_RANGE(19, 29),
 	/* Linux maps nothing above 48 bits unless a process asks for it. */
@@ -78,8 +78,8 @@ const struct arch *arch_by_name(const char *name)
 		const struct arch *arch;
 	} names[] = {
 		{ "x86_64", &arch_x86_64 }, { "amd64", &arch_x86_64 }, { "aarch64", &arch_arm64 },
-		{ "arm64", &arch_arm64 }, { "arm", &arch_arm }, { "i386", &arch_i386 },
-		{ "i486", &arch_i386 }, { "i586", &arch_i386 }, { "i686", &arch_i386 },
+		{ "arm64", &arch_arm64 },   { "arm", &arch_arm },      { "i386", &arch_i386 },
+		{ "i486", &arch_i386 },	    { "i586", &arch_i386 },    { "i686", &arch_i386 },
 	};
 
 	for (size_t i = 0; name && i < ARRAY_SIZE(names); i++)
@@ -90,7 +90,8 @@ const struct arch *arch_by_name(const char *name)
 
 const struct arch *arch_by_elf_machine(u16 machine)
 {
-	static const struct arch *const all[] = { &arch_x86_64, &arch_i386, &arch_arm64, &arch_arm };
+	static const struct arch *const all[] = { &arch_x86_64, &arch_i386, &arch_arm64,
+						  &arch_arm };
 
 	for (size_t i = 0; i < ARRAY_SIZE(all); i++)
 		if (all[i]->elf_machine == machine)

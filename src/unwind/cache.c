@@ -51,7 +51,8 @@ struct rule_source *rule_cache_source(struct rule_cache *cache, struct object *o
 	if (!slot) {
 		held->source = rule_source_create(object);
 		held->size = held->source ? rule_source_size(held->source) : KIB;
-		while (cache->sources.count && cache->source_bytes + held->size > SOURCE_BYTES_LIMIT)
+		while (cache->sources.count &&
+		       cache->source_bytes + held->size > SOURCE_BYTES_LIMIT)
 			drop_least_recent(cache);
 		cache->source_bytes += held->size;
 		u64_map_insert(&cache->sources, object->id)->pointer = held;

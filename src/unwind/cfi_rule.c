@@ -92,7 +92,8 @@ struct unwind_rule cfi_rule(const struct cfi_reader *reader)
 			     &rule.return_offset) ||
 	    !reduce_register(reader, arch->fp, &rule.fp_place, &fp_offset) ||
 	    fp_offset != (s16)fp_offset)
-		return (struct unwind_rule){ .kind = RULE_COMPLEX, .flags = rule.flags & RULE_SIGNAL };
+		return (struct unwind_rule){ .kind = RULE_COMPLEX,
+					     .flags = rule.flags & RULE_SIGNAL };
 	rule.fp_offset = (s16)fp_offset;
 	return rule;
 }

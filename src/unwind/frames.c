@@ -24,7 +24,8 @@ struct frames *frames_create(struct elf_file *file, enum frame_format format,
 	section = frame_index_section(index);
 	frames = NEW(struct frames);
 	frames->index = index;
-	frames->section = (struct cfi_section){ section->data, section->size, section->address, format == FRAME_EH, arch };
+	frames->section = (struct cfi_section){ section->data, section->size, section->address,
+						format == FRAME_EH, arch };
 	cfi_reader_init(&frames->reader, &frames->section);
 	return frames;
 }

@@ -159,7 +159,8 @@ bool go_table_query(const struct go_table *table, struct rule_query *query)
 	struct go_function function;
 
 	query_limit(query, function_start(table, 0));
-	if (query->address < function_start(table, 0) || query->address >= function_start(table, high))
+	if (query->address < function_start(table, 0) ||
+	    query->address >= function_start(table, high))
 		return false;
 	while (high - low > 1) {
 		u64 middle = low + (high - low) / 2;

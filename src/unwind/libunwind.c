@@ -56,7 +56,8 @@ static bool read_code(const struct context *context, u64 address, unw_word_t *va
 	if (context->has_fde || address < mapping->start || address >= mapping->end)
 		return false;
 	error = elf_file_open(mapping->object, &file);
-	return !error && elf_file_read(file, mapping_offset(mapping, address), value, sizeof(*value));
+	return !error &&
+	       elf_file_read(file, mapping_offset(mapping, address), value, sizeof(*value));
 }
 
 static int access_memory(unw_addr_space_t space UNUSED, unw_word_t address, unw_word_t *value,
@@ -166,8 +167,9 @@ static struct unwind_rule enter_frame(struct context *context, u64 address)
 	const struct cfi_reader *row = rule_cache_query(cache, object, offset, &rule).row;
 
 	context->section = cursor_make(NULL, 0);
-	context->has_fde = row && elf_offset_to_address(
-		rule_source_segments(rule_cache_source(cache, object)), offset, &bias);
+	context->has_fde =
+		row && elf_offset_to_address(rule_source_segments(rule_cache_source(cache, object)),
+					     offset, &bias);
 	if (!context->has_fde)
 		return rule;
 	bias = address - bias;

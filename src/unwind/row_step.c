@@ -76,7 +76,8 @@ bool row_step(const struct cfi_reader *row, struct step_memory *memory, struct r
 	for (u32 number = 0; number < arch->register_count; number++)
 		if (recover(&context, number, state->registers[number], &value))
 			register_set(&caller, number, value);
-	if (!register_is_known(&caller, row->return_register) || !register_is_known(&caller, arch->sp))
+	if (!register_is_known(&caller, row->return_register) ||
+	    !register_is_known(&caller, arch->sp))
 		return false;
 	value = caller.value[row->return_register] & arch->code_address_mask;
 	if (!row->is_signal_frame)

@@ -70,7 +70,8 @@ static size_t frames_size(const struct frames *frames)
 {
 	const struct frame_index *index = frames ? frames_index(frames) : NULL;
 
-	return index ? frame_index_section(index)->size + frame_index_count(index) * sizeof(u64) : 0;
+	return index ? frame_index_section(index)->size + frame_index_count(index) * sizeof(u64) :
+		       0;
 }
 
 size_t rule_source_size(const struct rule_source *source)
@@ -109,7 +110,8 @@ static struct frames *debug_frame(struct rule_source *source)
 {
 	if (!source->debug_frame && !source->tried_debug_file) {
 		AUTO(elf_file_close) struct elf_file *file = NULL;
-		AUTO(error_destroy) struct error *error = elf_file_open_debug(source->object, &file);
+		AUTO(error_destroy)
+		struct error *error = elf_file_open_debug(source->object, &file);
 
 		source->tried_debug_file = true;
 		if (!error)

@@ -31,7 +31,8 @@ static void add_span(const struct stub_code *code, u64 from, u64 to, struct unwi
 	    memcmp(&vec_last(code->spans).rule, &rule, sizeof(rule)) == 0)
 		vec_last(code->spans).end = code->address + to;
 	else if (from < to)
-		vec_push(code->spans, (struct span){ code->address + from, code->address + to, rule });
+		vec_push(code->spans,
+			 (struct span){ code->address + from, code->address + to, rule });
 }
 
 static void add_leaf(const struct stub_code *code, u64 from, u64 to, s32 pushed)

@@ -75,7 +75,8 @@ static enum step_result step_fully(struct walker *walker, const struct mapping *
 		if (!row_step(origin.row, &walk->memory, walker->all) ||
 		    !step_moves_up(&walker->frame, walker->all->value[walk->arch->sp], rule.flags))
 			return STEP_FAILED;
-		frame_from_registers(walk->arch, walker->all, rule.flags & RULE_SIGNAL, &walker->frame);
+		frame_from_registers(walk->arch, walker->all, rule.flags & RULE_SIGNAL,
+				     &walker->frame);
 		return STEP_CALLER;
 	}
 	result = origin.after_clone ? step_after_clone(walker, mapping) :
@@ -110,7 +111,8 @@ static enum step_result walk_frames(struct walk *walk, struct registers *all)
 		offset = mapping_offset(mapping, address);
 		rule = rule_cache_find(walk->cache, mapping->object, offset);
 		/* A handler returns to the trampoline's first instruction, which no call precedes. */
-		if (!walk_add_frame(walk, frame->pc, frame->is_exact || (rule->flags & RULE_SIGNAL)))
+		if (!walk_add_frame(walk, frame->pc,
+				    frame->is_exact || (rule->flags & RULE_SIGNAL)))
 			return STEP_FAILED;
 		result = all ? step_fully(&walker, mapping, offset) :
 			       step_quickly(&walker, mapping, rule);

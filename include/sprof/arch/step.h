@@ -100,7 +100,9 @@ STEP_INLINE bool step_find_cfa(struct step_memory *memory, const struct step_fra
 
 STEP_INLINE u64 step_slot(const struct step_frame *frame, u64 cfa, u8 place, s64 offset)
 {
-	return (place == PLACE_AT_CFA ? cfa : place == PLACE_AT_SP ? frame->sp : frame->fp) +
+	return (place == PLACE_AT_CFA ? cfa :
+		place == PLACE_AT_SP  ? frame->sp :
+					frame->fp) +
 	       (u64)offset;
 }
 

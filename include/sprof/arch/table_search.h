@@ -11,8 +11,8 @@ static inline __attribute__((always_inline)) u32 table_word(struct table_memory 
 							    u32 position);
 
 /* Returns the position of the rule for the file offset @offset, or 0 if there is none. */
-static inline __attribute__((always_inline, unused)) u32
-table_search(struct table_memory *memory, const struct table_layout *layout, u64 offset)
+static inline __attribute__((always_inline, unused)) u32 table_search(
+	struct table_memory *memory, const struct table_layout *layout, u64 offset)
 {
 	u64 page = (offset >> TABLE_PAGE_BITS) - layout->first_page;
 	u32 rule_mask = (1U << TABLE_RULE_BITS) - 1;
