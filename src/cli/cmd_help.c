@@ -2,7 +2,7 @@
 
 static struct error *run(struct invocation *call)
 {
-	const struct command *command;
+	const struct command *command = NULL;
 	struct error *error;
 
 	if (!call->operand_count)

@@ -198,8 +198,9 @@ def dwarf(settings: Settings) -> None:
     run(["g++", "-o", "large", "main.cc", *["unit.o"] * units])
     heading(f"Inlines and lines of a C++ program with {megabytes(dwarf_size('large'))} of DWARF "
             f"in {units} units, all sampled")
-    ours, theirs = in_turn(1, record(SPROF, "ours.data", ["./large"]),
-                           record(need("perf"), "copies.data", ["./large"], "--call-graph", "dwarf"))
+    ours, theirs = in_turn(
+        1, record(SPROF, "ours.data", ["./large"]),
+        record(need("perf"), "copies.data", ["./large"], "--call-graph", "dwarf"))
     speed_row("record with whole stacks", ours, "perf", theirs)
     stored, ours, lines, theirs = in_turn(
         settings.runs, report(SPROF, "ours.data"), report(SPROF, "copies.data"),
