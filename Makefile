@@ -34,9 +34,9 @@ NEEDS := $(firstword $(CC))=gcc stdio.h=libc6-dev $(firstword $(PKG_CONFIG))=pkg
 	libelf.pc=libelf-dev libdw.pc=libdw-dev libunwind-generic.pc=libunwind-dev \
 	libzstd.pc=libzstd-dev zlib.pc=zlib1g-dev liblzma.pc=liblzma-dev \
 	libtraceevent.pc=libtraceevent-dev libprotobuf-c.pc=libprotobuf-c-dev \
-	ncursesw.pc=libncurses-dev capstone.pc=libcapstone-dev libbpf.pc=libbpf-dev \
+	ncursesw.pc=libncurses-dev capstone.pc=libcapstone-dev \
 	libiberty/demangle.h=libiberty-dev xxhash.h=libxxhash-dev protoc-c=protobuf-c-compiler \
-	$(if $(NO_BPF),,$(CLANG)=clang $(BPFTOOL)=bpftool)
+	$(if $(NO_BPF),,libbpf.pc=libbpf-dev $(CLANG)=clang $(BPFTOOL)=bpftool)
 PACKAGES := $(basename $(filter %.pc,$(subst =, ,$(NEEDS))))
 pkg_config = $(shell $(PKG_CONFIG) $(1) $(PACKAGES) 2>/dev/null)
 
@@ -48,7 +48,7 @@ ALL_CPPFLAGS := -D_GNU_SOURCE $(if $(NO_BPF),-DSPROF_NO_BPF) -Iinclude -I$(BUILD
 ALL_CFLAGS := -std=gnu11 -pthread -Wa,-I$(BUILD) $(SANITIZER_FLAGS) $(CFLAGS)
 LIBS := -Wl,--as-needed $(call pkg_config,--libs) -liberty -lm -ldl $(LDLIBS)
 
-SOURCES := $(sort $(wildcard src/*/*.c))
+SOURCES := $(filter-out $(if $(NO_BPF),$(wildcard src/*/bpf_*.c)),$(sort $(wildcard src/*/*.c)))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 MAIN_OBJECT := $(BUILD)/src/cli/main.o
 COMMANDS := $(patsubst src/cli/cmd_%.c,%,$(filter src/cli/cmd_%.c,$(SOURCES)))

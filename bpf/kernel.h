@@ -1,7 +1,7 @@
 /* The few kernel types that the programs read. CO-RE finds their true layout at load. */
 #pragma once
 
-#include <sprof/base/types.h>
+#include <sprof/collect/bpf_shared.h>
 
 #include <linux/bpf.h>
 
@@ -94,7 +94,7 @@ struct pid {
 struct task_struct {
 	unsigned int __state;
 	unsigned int flags;
-	int on_cpu;
+	unsigned int on_cpu; /* unsigned, so that libbpf may adapt its size */
 	int pid;
 	int tgid;
 	unsigned long nvcsw;
@@ -137,6 +137,10 @@ struct bpf_iter__task {
 };
 
 #pragma clang attribute pop
+
+/* The recorder fixes the first before loading, and shares the second. */
+const volatile struct walker_settings settings;
+struct walker_state state;
 
 INLINE u64 mix(u64 hash, u64 value)
 {

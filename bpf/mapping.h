@@ -9,7 +9,6 @@
 #pragma once
 
 #include "kernel.h"
-#include "shared.h"
 
 /* A node is a parent, then N - 1 pivots, then N slots. Its address carries its type. */
 #define MAPLE_NODE_WORDS 32

@@ -5,13 +5,6 @@
 #pragma once
 
 #include "kernel.h"
-#include "shared.h"
-
-/* Set by the recorder. Pids are those of its own namespace, as in its records. */
-bool has_targets;
-u64 targets[TARGET_WORDS];
-u32 namespace_level;
-u64 namespace_address;
 
 INLINE struct upid *pid_at_level(struct pid *pid, u32 level)
 {
@@ -24,12 +17,12 @@ INLINE u32 task_id(struct task_struct *task)
 	struct pid *pid;
 	struct upid *number;
 
-	if (!namespace_level)
+	if (!state.namespace_level)
 		return task->pid;
 	pid = BPF_CORE_READ(task, thread_pid);
-	number = pid_at_level(pid, namespace_level);
-	if (BPF_CORE_READ(pid, level) < namespace_level ||
-	    (u64)BPF_CORE_READ(number, ns) != namespace_address)
+	number = pid_at_level(pid, state.namespace_level);
+	if (BPF_CORE_READ(pid, level) < state.namespace_level ||
+	    (u64)BPF_CORE_READ(number, ns) != state.namespace_address)
 		return 0;
 	return BPF_CORE_READ(number, nr);
 }
@@ -41,14 +34,14 @@ INLINE u32 process_id(struct task_struct *task)
 
 INLINE u64 *target_word(u32 pid)
 {
-	return &targets[pid / 64 % TARGET_WORDS];
+	return &state.targets[pid / 64 % TARGET_WORDS];
 }
 
 INLINE bool is_target(struct task_struct *task)
 {
 	u32 pid;
 
-	if (!has_targets)
+	if (!state.has_targets)
 		return true;
 	pid = process_id(task);
 	return *target_word(pid) >> pid % 64 & 1;

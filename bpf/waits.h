@@ -38,9 +38,6 @@ CHANNEL(wait_stack_channel);
 CHANNEL(wait_copy_channel);
 CHANNEL(wait_channel);
 
-/* Set by the recorder while waits count. */
-bool waits_enabled;
-
 INLINE struct wait_slot *slot_of(struct thread_waits *thread, u64 stack_id)
 {
 	return &thread->slots[stack_id % WAIT_SLOTS];
@@ -157,12 +154,12 @@ int on_switch(u64 *arguments)
 {
 	struct task_struct *previous = (void *)arguments[1], *next = (void *)arguments[2];
 	bool preempted = (u8)arguments[0];
-	u32 state = arguments[3];
+	u32 previous_state = arguments[3];
 	u64 now = bpf_ktime_get_ns();
 
-	if (!waits_enabled)
+	if (!state.waits_enabled)
 		return 0;
-	if (!preempted && (state & TASK_DEAD)) {
+	if (!preempted && (previous_state & TASK_DEAD)) {
 		struct thread_waits *thread = bpf_task_storage_get(&threads, previous, NULL, 0);
 
 		if (thread)

@@ -6,10 +6,6 @@
 #include <sprof/arch/step.h>
 #include <sprof/arch/table_search.h>
 
-const volatile struct walker_settings settings;
-/* The recorder advances it, and evicts the tables that were last used longest ago. */
-u32 epoch;
-
 struct block {
 	u32 words[BLOCK_WORDS];
 };
@@ -158,8 +154,8 @@ VERIFIED_ALONE int walk_enter_mapping(struct walk *walk, u64 address)
 	if (table) {
 		known->table = *table;
 		/* Writing only on a change keeps the line shared between CPUs. */
-		if (table->last_use != epoch)
-			table->last_use = epoch;
+		if (table->last_use != state.epoch)
+			table->last_use = state.epoch;
 	}
 	return true;
 }

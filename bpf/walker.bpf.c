@@ -11,9 +11,6 @@ const char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
 CHANNEL(sample_channel);
 
-/* The answer of find_file_key(). */
-u64 found_file_key;
-
 /* A precise event's kernel stack is made before this runs, and cannot be made again. */
 INLINE void copy_kernel_chain(struct walk *walk, struct perf_sample_data *data)
 {
@@ -73,14 +70,14 @@ int find_file_key(struct bpf_raw_tracepoint_args *context)
 	struct walk *walk = walk_get(WALK_OF_RECORDER);
 	struct upid *number;
 
-	namespace_level = BPF_CORE_READ(pid, level);
-	number = pid_at_level(pid, namespace_level);
-	namespace_address = (u64)BPF_CORE_READ(number, ns);
+	state.namespace_level = BPF_CORE_READ(pid, level);
+	number = pid_at_level(pid, state.namespace_level);
+	state.namespace_address = (u64)BPF_CORE_READ(number, ns);
 	if (!walk)
 		return false;
 	walk->search.mm = (u64)BPF_CORE_READ(task, mm);
 	if (!mapping_find(&walk->search, context->args[0], 0, &walk->known[0].mapping))
 		return false;
-	found_file_key = walk->known[0].mapping.file_key;
+	state.found_file_key = walk->known[0].mapping.file_key;
 	return true;
 }

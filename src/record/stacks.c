@@ -1,78 +1,168 @@
 #include "stacks.h"
 
+#include "chains.h"
+
+#include <errno.h>
+
 /* Covers all but the deepest stacks, and the kernel copies only the part that is in use. */
 #define DEFAULT_COPY_SIZE (32 * KIB)
+/* Of more processes than this, the rest get their tables as the recording runs. */
+#define PRELOADED_PROCESSES 16
 
 struct stacks {
 	struct stack_options options;
-	struct task_table *tasks;
-	struct unwinder *unwinder;
+	struct chain_maker maker;
 	struct stack_counts counts;
-	u64_vec chain;
+	struct collector *collector;
+	struct bpf_walker *walker; /* NULL unless the mode is bpf */
+	u32 sample_channel;
+	bool has_targets;
 };
+
+DEFINE_AUTO(struct stacks, stacks_destroy)
+
+static struct error *check_options(const struct stack_options *options)
+{
+	const char *flag = options->keep_copies ? "--raw-stacks" : "--unwinder libunwind";
+
+	if ((options->keep_copies || options->backend == UNWIND_LIBUNWIND) &&
+	    options->mode != STACKS_AUTO && options->mode != STACKS_DWARF)
+		return error_remedy(error_new("%s needs copies of the stack", flag),
+				    "use it with --call-graph dwarf");
+	return NULL;
+}
+
+static struct error *choose_mode(struct stacks *stacks, struct notes *notes)
+{
+	const struct stack_options *options = &stacks->options;
+	bool is_auto = options->mode == STACKS_AUTO;
+	struct error *error;
+
+	stacks->counts.mode = is_auto ? STACKS_DWARF : options->mode;
+	if ((!is_auto && options->mode != STACKS_BPF) || options->keep_copies ||
+	    options->backend == UNWIND_LIBUNWIND)
+		return NULL;
+	error = bpf_walker_create(&(struct bpf_walker_options){ options->copy_size },
+				  &stacks->walker);
+	if (!error) {
+		stacks->counts.mode = STACKS_BPF;
+		return HAVE_BPF ? bpf_feed_create(stacks->walker, &stacks->maker.feed) : NULL;
+	}
+	if (!is_auto)
+		return error_context(error, "cannot walk stacks in the kernel");
+	/* For an ordinary user this is the way of things, and no cause for a warning. */
+	notes_add(error->errnum == EPERM ? NULL : notes,
+		  error_context(error,
+				"unwinding copies of the stack instead of walking it in BPF"));
+	return NULL;
+}
 
 struct error *stacks_create(const struct stack_options *options,
 			    struct object_table *objects UNUSED, struct task_table *tasks,
-			    struct notes *notes UNUSED, struct stacks **created)
+			    struct notes *notes, struct stacks **created)
 {
-	struct unwinder *unwinder;
-	struct stacks *stacks;
+	AUTO(stacks_destroy) struct stacks *stacks = NEW(struct stacks);
 
-	if (options->mode == STACKS_BPF)
-		return error_new("this build cannot walk stacks in BPF");
-	TRY(unwinder_create(arch_host(), options->backend, &unwinder));
-	stacks = NEW(struct stacks);
-	*stacks = (struct stacks){ *options, tasks, unwinder };
-	stacks->counts.mode = options->mode == STACKS_AUTO ? STACKS_DWARF : options->mode;
-	*created = stacks;
+	TRY(check_options(options));
+	stacks->options = *options;
+	stacks->options.copy_size = options->copy_size ?: DEFAULT_COPY_SIZE;
+	stacks->sample_channel = NO_ID;
+	stacks->maker.tasks = tasks;
+	TRY(unwinder_create(arch_host(), options->backend, &stacks->maker.unwinder));
+	TRY(choose_mode(stacks, notes));
+	*created = TAKE(stacks);
 	return NULL;
 }
 
 void stacks_destroy(struct stacks *stacks)
 {
-	if (!stacks)
-		return;
-	unwinder_destroy(stacks->unwinder);
-	vec_deinit(&stacks->chain);
+	if (HAVE_BPF && stacks->maker.feed)
+		bpf_feed_destroy(stacks->maker.feed);
+	if (HAVE_BPF && stacks->walker)
+		bpf_walker_destroy(stacks->walker);
+	unwinder_destroy(stacks->maker.unwinder);
+	vec_deinit(&stacks->maker.chain);
 	free(stacks);
 }
 
 struct stack_needs stacks_needs(const struct stacks *stacks)
 {
-	struct stack_needs needs = { .callchain = stacks->counts.mode != STACKS_NONE,
-				     .program_fd = -1 };
+	const struct arch *arch = arch_host();
+	enum stack_mode mode = stacks->counts.mode;
+	struct stack_needs needs = { .callchain = mode != STACKS_NONE, .program_fd = -1 };
 
-	if (stacks->counts.mode == STACKS_DWARF) {
+	if (mode == STACKS_FP && arch->link != arch->pc)
+		needs.user_registers = 1ULL << arch->perf_register[arch->link];
+	if (mode == STACKS_DWARF || mode == STACKS_BPF) {
 		needs.exclude_user_callchain = true;
-		needs.user_registers = arch_sample_registers(arch_host());
-		needs.copy_size = stacks->options.copy_size ? stacks->options.copy_size :
-							      DEFAULT_COPY_SIZE;
+		needs.user_registers = arch_sample_registers(arch);
+		needs.copy_size = stacks->options.copy_size;
 	}
+	if (HAVE_BPF && stacks->walker)
+		needs.program_fd = bpf_walker_program(stacks->walker);
 	return needs;
 }
 
-struct error *stacks_attach(struct stacks *stacks UNUSED, struct collector *collector UNUSED,
-			    const struct stack_targets *targets UNUSED)
+static void preload_tables(struct bpf_feed *feed, const struct stack_targets *targets)
 {
-	return NULL;
+	bpf_feed_preload(feed, targets->command);
+	for (size_t i = 0; !targets->command && i < MIN(targets->pids->len, PRELOADED_PROCESSES);
+	     i++) {
+		AUTO_FREE char *program = string_format("/proc/%u/exe", targets->pids->data[i]);
+
+		bpf_feed_preload(feed, program);
+	}
 }
 
-void stacks_note_mapping(struct stacks *stacks UNUSED, const struct mapping *mapping UNUSED)
+struct error *stacks_attach(struct stacks *stacks, struct collector *collector,
+			    const struct stack_targets *targets)
 {
+	stacks->collector = collector;
+	stacks->has_targets = targets->pids->len;
+	if (!HAVE_BPF || !stacks->walker)
+		return NULL;
+	preload_tables(stacks->maker.feed, targets);
+	if (stacks->has_targets)
+		TRY(bpf_walker_follow(stacks->walker, targets->pids));
+	return bpf_walker_connect(stacks->walker, CHANNEL_SAMPLE, collector,
+				  &stacks->sample_channel);
 }
 
-bool stacks_finish_sample(struct stacks *stacks, u32 *event UNUSED, struct sample *sample)
+/* Most of what a whole machine maps is never sampled, so there a table waits to be needed. */
+void stacks_note_mapping(struct stacks *stacks, const struct mapping *mapping)
 {
-	const struct task *task;
+	if (HAVE_BPF && stacks->maker.feed && stacks->has_targets)
+		bpf_feed_request(stacks->maker.feed, mapping->object, FEED_LIKELY, 0);
+}
 
-	if (stacks->counts.mode != STACKS_DWARF)
-		return true;
-	task = task_table_find(stacks->tasks, sample->origin.pid, sample->origin.tid);
-	stacks->counts.from_copies++;
-	stacks->counts.truncated +=
-		!unwind_sample(stacks->unwinder, task->space, sample, &stacks->chain);
-	sample->chain = stacks->chain.data;
-	sample->chain_length = stacks->chain.len;
+static bool finish_walked(struct stacks *stacks, u32 *event, struct sample *sample)
+{
+	struct stack_message message;
+	const unaligned_u64 *entries;
+
+	if (!chain_read_message(sample, &message, &entries))
+		return false;
+	*event = collector_event_of_id(stacks->collector, message.id);
+	if (*event == NO_ID)
+		return false;
+	sample->period = message.period;
+	sample->address = message.address;
+	sample->raw_size = 0;
+	stacks->counts.in_kernel++;
+	stacks->counts.truncated += !chain_from_walk(&stacks->maker, &message, entries, sample);
+	return true;
+}
+
+bool stacks_finish_sample(struct stacks *stacks, u32 *event, struct sample *sample)
+{
+	if (*event == stacks->sample_channel)
+		return finish_walked(stacks, event, sample);
+	if (stacks->counts.mode == STACKS_FP) {
+		stacks->counts.truncated += !chain_from_frame_pointers(&stacks->maker, sample);
+	} else if (stacks->counts.mode != STACKS_NONE) {
+		stacks->counts.from_copies++;
+		stacks->counts.truncated += !chain_from_copy(&stacks->maker, sample);
+	}
 	return true;
 }
 

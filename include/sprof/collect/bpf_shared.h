@@ -31,12 +31,23 @@ struct walker_settings {
 struct table_entry {
 	struct table_layout layout;
 	u32 first_block;
-	u32 last_use; /* the value of `epoch` when a walk last needed it */
+	u32 last_use; /* the epoch in which a walk last needed it */
 };
 
 /* A bit for every possible pid. */
 #define PID_LIMIT (1U << 22)
 #define TARGET_WORDS (PID_LIMIT / 64)
+
+/* The programs' global variable, which the recorder has mapped. */
+struct walker_state {
+	u32 epoch; /* the recorder advances it, and evicts the tables that have the oldest */
+	bool has_targets;
+	bool waits_enabled;
+	u32 namespace_level; /* pids are those of the recorder's namespace, as in its records */
+	u64 namespace_address;
+	u64 found_file_key; /* the answer of find_file_key() */
+	u64 targets[TARGET_WORDS];
+};
 
 #define KERNEL_CHAIN_LIMIT 256
 #define USER_CHAIN_LIMIT 2048

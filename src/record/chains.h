@@ -1,0 +1,27 @@
+/* Makes the callchain of a sample in the one way that its origin allows. */
+#pragma once
+
+#include "bpf_feed.h"
+
+#include <sprof/unwind/unwind.h>
+
+struct chain_maker {
+	struct task_table *tasks; /* borrowed */
+	struct unwinder *unwinder;
+	struct bpf_feed *feed; /* told of the tables that walks lacked; may be NULL */
+	u64_vec chain; /* what each function below points the sample to */
+};
+
+/* Each returns whether the stack is finished. */
+
+/* From the kernel's walk of frame pointers, which is cut where it leaves all code. */
+bool chain_from_frame_pointers(struct chain_maker *maker, struct sample *sample);
+/* From the sample's registers and stack copy. */
+bool chain_from_copy(struct chain_maker *maker, struct sample *sample);
+/* From the @entries that follow a walk's @message. */
+bool chain_from_walk(struct chain_maker *maker, const struct stack_message *message,
+		     const unaligned_u64 *entries, struct sample *sample);
+
+/* Splits the raw data of a channel's sample. Returns false if it is malformed. */
+MUST_CHECK bool chain_read_message(const struct sample *sample, struct stack_message *message,
+				   const unaligned_u64 **entries);
