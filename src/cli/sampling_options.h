@@ -7,7 +7,7 @@
 
 /* Zero-initialise. */
 struct sampling_arguments {
-	struct event_list *events; /* NULL until -e is given */
+	struct event_list events;
 	struct sampling_options sampling;
 	struct stack_options stacks;
 };

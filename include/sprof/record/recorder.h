@@ -19,7 +19,7 @@ struct recorder;
 
 struct recorder_options {
 	const struct target *target; /* must outlive the recorder */
-	const struct event_list *events;
+	struct event_list *events; /* changed to what the kernel accepts; must outlive it too */
 	struct sampling_options sampling;
 	struct stack_options stacks;
 	const char *command; /* the program that the target is about to run, or NULL */
@@ -56,9 +56,13 @@ MUST_CHECK struct error *recorder_stop(struct recorder *recorder);
 
 struct recorder_counts {
 	u64 samples;
+	u64 sampled_ns; /* the CPU time that they stand for; 0 if no event measures that */
 	struct stack_counts stacks;
 	struct profile_quality quality;
 };
 
 /* Since the start. */
 struct recorder_counts recorder_counts(const struct recorder *recorder);
+/* What has been added to @earlier. */
+struct recorder_counts recorder_counts_since(struct recorder_counts now,
+					     const struct recorder_counts *earlier);

@@ -10,6 +10,7 @@ struct recording {
 	u32 event_count;
 	struct object_table *objects; /* attached while their processes lived */
 	struct task_table *tasks; /* as of the record in hand */
+	struct keeper *keeper; /* for a sink that stores symbols */
 };
 
 /* Embed it in a sink's own structure. Calls come in time order, and borrow their arguments. */

@@ -1,0 +1,40 @@
+/*
+ * The place that a recording is written to. Whatever stands at the path is never
+ * written through: a new file is made beside it, and takes its name only when the
+ * recording is sure to begin.
+ */
+#pragma once
+
+#include <sprof/base/error.h>
+
+struct destination {
+	int fd;
+	bool is_stream; /* a pipe or a device, which cannot be revisited or renamed */
+	bool is_stdout;
+	char *path; /* as messages show it */
+
+	int folder_fd;
+	char *name; /* in the folder */
+	char *temporary; /* the file's name until it is committed, or NULL */
+	VEC(char *) archived; /* the names of the finished files that are kept, oldest first */
+	u64 last_stamp;
+};
+
+#define DESTINATION_INIT ((struct destination){ .fd = -1, .folder_fd = -1 })
+
+/* "-" is standard output. Call destination_deinit() whatever the result. */
+MUST_CHECK struct error *destination_open(struct destination *destination, const char *path);
+/* Gives the file its name. What had that name becomes NAME.old, unless it is empty. */
+MUST_CHECK struct error *destination_commit(struct destination *destination, struct notes *notes);
+/* Removes a file that was never committed. */
+void destination_deinit(struct destination *destination);
+
+/*
+ * Renames the finished file to NAME.YYYYMMDDHHMMSScc, and sets *@path to that for the
+ * caller to free. Of the files so named by this destination, only the newest @keep
+ * remain, or all if that is 0.
+ */
+MUST_CHECK struct error *destination_archive(struct destination *destination, u64 keep,
+					     char **path);
+/* Begins another file, to be committed, after the last has been archived. */
+MUST_CHECK struct error *destination_reopen(struct destination *destination);

@@ -1,0 +1,128 @@
+#include "record_status.h"
+
+#include <sprof/analysis/quality.h>
+#include <sprof/base/escape.h>
+
+#include <sys/ioctl.h>
+
+#define REDRAW_NS (200 * NSEC_PER_MSEC)
+#define DEFAULT_COLUMNS 80
+/* Saves the cursor, goes to a column, erases the rest of the line, writes, and goes back. */
+#define DRAW_AT_COLUMN "\0337\033[%dG\033[K%s\0338"
+
+static struct output standard_error(void)
+{
+	return output_to_fd(STDERR_FILENO, "standard error");
+}
+
+/* There is nowhere to report a failure to write to standard error. */
+static void flush_quietly(struct output *out)
+{
+	error_destroy(output_flush(out));
+	output_deinit(out);
+}
+
+static void draw(int column, const char *text)
+{
+	CLEANUP(flush_quietly) struct output out = standard_error();
+
+	output_format(&out, DRAW_AT_COLUMN, column, text);
+}
+
+static bool may_draw(void)
+{
+	const char *terminal = getenv("TERM");
+
+	return tcgetpgrp(STDERR_FILENO) == getpgrp() &&
+	       !(terminal && strcmp(terminal, "dumb") == 0);
+}
+
+void live_line_update(struct live_line *line, u64 elapsed_ns, const struct recorder_counts *counts,
+		      u64 size)
+{
+	CLEANUP(output_deinit) struct output text = output_to_memory();
+	struct winsize window = { 0 };
+	int room;
+
+	if (elapsed_ns - line->drawn_at < REDRAW_NS)
+		return;
+	line->drawn_at = elapsed_ns;
+	if (!may_draw())
+		return;
+	output_format(&text, "[ sprof record: %.1f s, %llu samples, %.2f MB",
+		      (double)elapsed_ns / NSEC_PER_SEC, counts->samples, (double)size / MIB);
+	if (counts->quality.lost_samples)
+		output_format(&text, ", %llu lost", counts->quality.lost_samples);
+	output_string(&text, " ]");
+	ioctl(STDERR_FILENO, TIOCGWINSZ, &window);
+	room = (window.ws_col ?: DEFAULT_COLUMNS) - (int)text.len;
+	if (room < 1)
+		return;
+	line->column = line->shares_terminal ? MIN(room, line->column ?: room) : 1;
+	draw(line->column, output_text(&text));
+}
+
+void live_line_erase(struct live_line *line)
+{
+	if (line->column && may_draw())
+		draw(line->column, "");
+	line->column = 0;
+}
+
+static void describe_stacks(struct output *out, const struct recorder_counts *counts)
+{
+	const struct stack_counts *stacks = &counts->stacks;
+
+	if (stacks->mode == STACKS_NONE)
+		return;
+	output_string(out, "[ sprof record: Stacks by ");
+	if (stacks->mode == STACKS_FP)
+		output_string(out, "fp: frame pointers only");
+	else if (stacks->mode == STACKS_DWARF)
+		output_format(out, "dwarf: %llu from stack copies", stacks->from_copies);
+	else
+		output_format(out, "bpf: %llu in the kernel, %llu from stack copies",
+			      stacks->in_kernel, stacks->from_copies);
+	if (stacks->truncated)
+		output_format(out, ", %llu truncated", stacks->truncated);
+	output_string(out, " ]\n");
+}
+
+static struct unnamed_code describe_unnamed(const struct unnamed_object *unnamed)
+{
+	struct unnamed_code code = { "[unknown]", CODE_USER, unnamed->samples };
+
+	if (!unnamed->object)
+		return code;
+	code.object = object_name(unnamed->object);
+	if (unnamed->object->key.kind == OBJECT_ANONYMOUS)
+		code.kind = CODE_JIT;
+	else if (unnamed->object->key.kind != OBJECT_FILE &&
+		 unnamed->object->key.kind != OBJECT_VDSO)
+		code.kind = CODE_KERNEL;
+	return code;
+}
+
+void record_status_close(const char *path, u64 size, const struct recorder_counts *counts,
+			 const unnamed_object_vec *unnamed, struct notes *notes)
+{
+	CLEANUP(flush_quietly) struct output out = standard_error();
+	struct quality_facts facts = { .samples = counts->samples,
+				       .truncated_samples = counts->stacks.truncated,
+				       .sampled_ns = counts->sampled_ns,
+				       .recorded = counts->quality };
+
+	output_format(&out, "[ sprof record: Captured and wrote %.3f MB ", (double)size / MIB);
+	escape_text(&out, path);
+	output_format(&out, " (%llu samples", counts->samples);
+	if (counts->quality.lost_samples)
+		output_format(&out, ", %llu lost", counts->quality.lost_samples);
+	if (counts->quality.throttle_count)
+		output_format(&out, ", throttled %llu times", counts->quality.throttle_count);
+	output_string(&out, ") ]\n");
+	describe_stacks(&out, counts);
+	vec_for_each(object, unnamed)
+		vec_push(&facts.unnamed, describe_unnamed(object));
+	quality_describe(&facts, notes);
+	vec_deinit(&facts.unnamed);
+}

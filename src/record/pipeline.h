@@ -1,0 +1,38 @@
+/* What happens to each collected record on its way to the sink. */
+#pragma once
+
+#include "stacks.h"
+
+#include <sprof/base/hash.h>
+#include <sprof/record/recorder.h>
+
+/* Zero-initialise. */
+struct pipeline {
+	struct recording recording;
+	struct stacks *stacks;
+	struct collector *collector; /* borrowed; needed only if samples have cgroups */
+	struct record_sink *sink; /* borrowed */
+	struct recorder_counts counts; /* but for the stacks' and the target's */
+
+	VEC(struct event_description) events;
+	VEC(bool) measures_time; /* for each event: its samples count toward sampled_ns */
+	byte_vec encoded;
+	byte_vec kernel_records; /* its mappings and its modules', for later sinks */
+	struct u64_map named_cgroups; /* those that the sink has heard of */
+	struct u64_map throttled_since; /* by event and CPU */
+};
+
+/* Call pipeline_deinit() whatever the result. @notes must outlive the pipeline. */
+MUST_CHECK struct error *pipeline_init(struct pipeline *pipeline,
+				       const struct stack_options *stacks, struct notes *notes);
+void pipeline_deinit(struct pipeline *pipeline);
+
+/* Adds the next event to the recording, given how it was opened. */
+void pipeline_add_event(struct pipeline *pipeline, const struct event_description *opened,
+			bool keep_copies);
+
+/* Records come in time order. */
+MUST_CHECK struct error *pipeline_feed(struct pipeline *pipeline, struct collected *next);
+
+/* Makes @sink the sink, and tells it of all that records so far have built up. */
+MUST_CHECK struct error *pipeline_set_sink(struct pipeline *pipeline, struct record_sink *sink);

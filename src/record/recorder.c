@@ -1,0 +1,159 @@
+#include <sprof/record/recorder.h>
+
+#include "pipeline.h"
+
+#include <sprof/base/clock.h>
+
+/* How long recorder_process() may keep its caller, and how often it looks at the clock. */
+#define SLICE_NS (20 * NSEC_PER_MSEC)
+#define RECORDS_PER_LOOK 64
+/* A target's CPU time vanishes with it, so it is read this often. */
+#define CPU_TIME_INTERVAL_NS (250 * NSEC_PER_MSEC)
+
+struct recorder {
+	const struct target *target;
+	struct pipeline pipeline;
+	struct collector *collector;
+	bool is_enabled;
+	struct cpu_time first_cpu_time;
+	struct cpu_time last_cpu_time;
+	u64 cpu_time_read_at;
+};
+
+static void describe_events(struct recorder *recorder, bool keep_copies)
+{
+	struct profile_quality *quality = &recorder->pipeline.counts.quality;
+
+	quality->kernel_excluded = true;
+	for (u32 i = 0; i < collector_event_count(recorder->collector); i++) {
+		const struct event_description *event = collector_event(recorder->collector, i);
+
+		pipeline_add_event(&recorder->pipeline, event, keep_copies);
+		quality->kernel_excluded &= event->attr.exclude_kernel;
+	}
+}
+
+struct error *recorder_create(const struct recorder_options *options, struct notes *notes,
+			      struct recorder **created)
+{
+	AUTO(recorder_destroy) struct recorder *recorder = NEW(struct recorder);
+	struct pipeline *pipeline = &recorder->pipeline;
+	const struct target *target = options->target;
+	struct collector_options collecting = { .target = target,
+						.events = options->events,
+						.sampling = options->sampling,
+						.delayed = options->delayed };
+
+	recorder->target = target;
+	TRY(pipeline_init(pipeline, &options->stacks, notes));
+	collecting.stacks = stacks_needs(pipeline->stacks);
+	TRY(collector_create(&collecting, notes, &recorder->collector));
+	pipeline->collector = recorder->collector;
+	describe_events(recorder, options->stacks.keep_copies);
+	TRY(stacks_attach(pipeline->stacks, recorder->collector,
+			  &(struct stack_targets){ &target->owners, options->command }));
+	*created = TAKE(recorder);
+	return NULL;
+}
+
+void recorder_destroy(struct recorder *recorder)
+{
+	auto_collector_destroy(&recorder->collector);
+	pipeline_deinit(&recorder->pipeline);
+	free(recorder);
+}
+
+const struct recording *recorder_recording(const struct recorder *recorder)
+{
+	return &recorder->pipeline.recording;
+}
+
+/* Feeds the pipeline until the stream is dry or @deadline has passed. */
+static struct error *feed(struct recorder *recorder, u64 deadline)
+{
+	struct collected next;
+
+	for (u64 fed = 1; collector_next(recorder->collector, &next); fed++) {
+		TRY(pipeline_feed(&recorder->pipeline, &next));
+		if (fed % RECORDS_PER_LOOK == 0 && clock_now_ns() > deadline)
+			break;
+	}
+	return NULL;
+}
+
+struct error *recorder_start(struct recorder *recorder, struct record_sink *sink)
+{
+	TRY(pipeline_set_sink(&recorder->pipeline, sink));
+	return collector_start(recorder->collector);
+}
+
+void recorder_enable(struct recorder *recorder)
+{
+	recorder->first_cpu_time = recorder->last_cpu_time = target_cpu_time(recorder->target);
+	recorder->is_enabled = true;
+	collector_enable(recorder->collector);
+}
+
+int recorder_fd(const struct recorder *recorder)
+{
+	return collector_fd(recorder->collector);
+}
+
+static void read_cpu_time(struct recorder *recorder)
+{
+	struct cpu_time now = target_cpu_time(recorder->target);
+
+	if (recorder->is_enabled && now.total_ns >= recorder->last_cpu_time.total_ns &&
+	    now.kernel_ns >= recorder->last_cpu_time.kernel_ns)
+		recorder->last_cpu_time = now;
+}
+
+struct error *recorder_process(struct recorder *recorder)
+{
+	u64 now = clock_now_ns();
+
+	if (now - recorder->cpu_time_read_at >= CPU_TIME_INTERVAL_NS) {
+		read_cpu_time(recorder);
+		recorder->cpu_time_read_at = now;
+	}
+	return feed(recorder, now + SLICE_NS);
+}
+
+struct error *recorder_switch_sink(struct recorder *recorder, struct record_sink *sink)
+{
+	return pipeline_set_sink(&recorder->pipeline, sink);
+}
+
+struct error *recorder_stop(struct recorder *recorder)
+{
+	read_cpu_time(recorder);
+	collector_stop(recorder->collector);
+	return feed(recorder, UINT64_MAX);
+}
+
+struct recorder_counts recorder_counts(const struct recorder *recorder)
+{
+	struct recorder_counts counts = recorder->pipeline.counts;
+	const struct cpu_time *first = &recorder->first_cpu_time, *last = &recorder->last_cpu_time;
+
+	counts.stacks = stacks_counts(recorder->pipeline.stacks);
+	counts.quality.target_cpu_ns = last->total_ns - first->total_ns;
+	counts.quality.target_kernel_ns = last->kernel_ns - first->kernel_ns;
+	return counts;
+}
+
+struct recorder_counts recorder_counts_since(struct recorder_counts now,
+					     const struct recorder_counts *earlier)
+{
+	now.samples -= earlier->samples;
+	now.sampled_ns -= earlier->sampled_ns;
+	now.stacks.in_kernel -= earlier->stacks.in_kernel;
+	now.stacks.from_copies -= earlier->stacks.from_copies;
+	now.stacks.truncated -= earlier->stacks.truncated;
+	now.quality.lost_samples -= earlier->quality.lost_samples;
+	now.quality.throttled_ns -= earlier->quality.throttled_ns;
+	now.quality.throttle_count -= earlier->quality.throttle_count;
+	now.quality.target_cpu_ns -= earlier->quality.target_cpu_ns;
+	now.quality.target_kernel_ns -= earlier->quality.target_kernel_ns;
+	return now;
+}

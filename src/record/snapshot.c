@@ -1,0 +1,89 @@
+#include "snapshot.h"
+
+#include <sprof/base/hash.h>
+
+#include <sys/mman.h>
+#include <sys/sysmacros.h>
+
+struct snapshot {
+	byte_vec *to;
+	const struct perf_event_attr *attr;
+	u64 id;
+	struct u64_map mapped_pids;
+};
+
+static const char *recorded_path(const struct object_key *key)
+{
+	if (key->kind == OBJECT_VDSO)
+		return VDSO_PATH;
+	return key->kind == OBJECT_ANONYMOUS ? "//anon" : key->path;
+}
+
+static void put_mapping(const struct snapshot *snapshot, const struct record_origin *origin,
+			const struct mapping *mapping)
+{
+	const struct object_key *key = &mapping->object->key;
+	struct mmap_record map = {
+		.pid = origin->pid,
+		.tid = origin->tid,
+		.start = mapping->start,
+		.length = mapping->end - mapping->start,
+		.file_offset = mapping->file_offset,
+		.major = major(key->device),
+		.minor = minor(key->device),
+		.inode = key->inode,
+		.generation = key->generation,
+		.build_id_size = key->build_id.size,
+		.protection = PROT_READ | PROT_EXEC,
+		.flags = MAP_PRIVATE,
+		.path = recorded_path(key),
+	};
+
+	memcpy(map.build_id, key->build_id.bytes, sizeof(map.build_id));
+	record_encode_mmap(snapshot->to, snapshot->attr, origin, &map);
+}
+
+static void put_task(void *context, const struct task *task)
+{
+	struct snapshot *snapshot = context;
+	struct record_origin origin = { .id = snapshot->id, .pid = task->pid, .tid = task->tid };
+	const struct mapping *mappings;
+	size_t count;
+
+	if (task->tid <= 0)
+		return;
+	record_encode_comm(snapshot->to, snapshot->attr, &origin,
+			   &(struct comm_record){ task->pid, task->tid, false, task->comm });
+	if (u64_map_insert(&snapshot->mapped_pids, (u32)task->pid)->value++)
+		return;
+	mappings = address_space_mappings(task->space, &count);
+	for (size_t i = 0; i < count; i++)
+		put_mapping(snapshot, &origin, &mappings[i]);
+}
+
+static void put_bpf_programs(const struct snapshot *snapshot, const struct address_space *kernel)
+{
+	struct record_origin origin = { .id = snapshot->id, .pid = -1 };
+	size_t count;
+	const struct mapping *mappings = address_space_mappings(kernel, &count);
+
+	for (size_t i = 0; i < count; i++) {
+		const struct mapping *code = &mappings[i];
+		struct ksymbol_record symbol = { code->start, (u32)(code->end - code->start),
+						 PERF_RECORD_KSYMBOL_TYPE_BPF, false,
+						 code->object->key.path };
+
+		if (code->object->key.kind == OBJECT_BPF)
+			record_encode_ksymbol(snapshot->to, snapshot->attr, &origin, &symbol);
+	}
+}
+
+void snapshot_tasks(byte_vec *to, const struct perf_event_attr *attr, u64 id,
+		    struct task_table *tasks)
+{
+	struct snapshot snapshot = { to, attr, id };
+
+	put_bpf_programs(&snapshot, task_table_kernel(tasks));
+	task_table_for_each(tasks, put_task, &snapshot);
+	u64_map_deinit(&snapshot.mapped_pids);
+}
