@@ -118,7 +118,7 @@ void record_status_close(const char *path, u64 size, const struct recorder_count
 	if (counts->quality.lost_samples)
 		output_format(&out, ", %llu lost", counts->quality.lost_samples);
 	if (counts->quality.throttle_count)
-		output_format(&out, ", throttled %llu times", counts->quality.throttle_count);
+		output_format(&out, "; throttles: %llu", counts->quality.throttle_count);
 	output_string(&out, ") ]\n");
 	describe_stacks(&out, counts);
 	vec_for_each(object, unnamed)

@@ -112,7 +112,8 @@ static void synthesize_tasks(struct collector *collector)
 	vec_for_each(pid, &pids)
 		if (family_has_process(&collector->family, (s32)*pid))
 			unreadable += !synthesize_process(&synthesis, *pid);
-	if (unreadable)
+	/* Of a whole machine, some always refuse; the count of unnamed samples says if it mattered. */
+	if (unreadable && collector->target->kind != TARGET_CPUS)
 		notes_add(collector->notes,
 			  error_remedy(
 				  error_new("cannot read the mappings of %zu running %s, whose "

@@ -147,7 +147,7 @@ static void feed_mmap(struct pipeline *pipeline, const struct record *record,
 	if (mapping && !map.in_kernel)
 		stacks_note_mapping(pipeline->stacks, mapping);
 	record_encode_mmap(&pipeline->encoded, first_attr(pipeline), origin, &map);
-	if (map.in_kernel)
+	if (mapping && mapping->object->key.kind == OBJECT_KERNEL)
 		record_encode_mmap(&pipeline->kernel_records, first_attr(pipeline), origin, &map);
 }
 
@@ -210,10 +210,11 @@ static void feed_throttle(struct pipeline *pipeline, const struct collected *nex
 					    recorded_id(next->event) };
 	struct profile_quality *quality = &pipeline->counts.quality;
 
-	if (next->record.type == PERF_RECORD_THROTTLE) {
+	/* An idle CPU has no ticks to renew its allowance, and nothing to miss. */
+	if (next->record.type == PERF_RECORD_THROTTLE && origin->pid) {
 		quality->throttle_count++;
 		*since = origin->time;
-	} else if (*since) {
+	} else if (next->record.type == PERF_RECORD_UNTHROTTLE && *since) {
 		quality->throttled_ns += MIN(origin->time - *since, LONGEST_THROTTLE_NS);
 		*since = 0;
 	} else {

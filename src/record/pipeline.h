@@ -17,7 +17,7 @@ struct pipeline {
 	VEC(struct event_description) events;
 	VEC(bool) measures_time; /* for each event: its samples count toward sampled_ns */
 	byte_vec encoded;
-	byte_vec kernel_records; /* its mappings and its modules', for later sinks */
+	byte_vec kernel_records; /* of the kernel's own mapping, for later sinks */
 	struct u64_map named_cgroups; /* those that the sink has heard of */
 	struct u64_map throttled_since; /* by event and CPU */
 };

@@ -12,13 +12,6 @@ struct snapshot {
 	struct u64_map mapped_pids;
 };
 
-static const char *recorded_path(const struct object_key *key)
-{
-	if (key->kind == OBJECT_VDSO)
-		return VDSO_PATH;
-	return key->kind == OBJECT_ANONYMOUS ? "//anon" : key->path;
-}
-
 static void put_mapping(const struct snapshot *snapshot, const struct record_origin *origin,
 			const struct mapping *mapping)
 {
@@ -36,7 +29,8 @@ static void put_mapping(const struct snapshot *snapshot, const struct record_ori
 		.build_id_size = key->build_id.size,
 		.protection = PROT_READ | PROT_EXEC,
 		.flags = MAP_PRIVATE,
-		.path = recorded_path(key),
+		.in_kernel = key->kind == OBJECT_MODULE,
+		.path = key->kind == OBJECT_VDSO ? VDSO_PATH : key->path,
 	};
 
 	memcpy(map.build_id, key->build_id.bytes, sizeof(map.build_id));
@@ -61,7 +55,7 @@ static void put_task(void *context, const struct task *task)
 		put_mapping(snapshot, &origin, &mappings[i]);
 }
 
-static void put_bpf_programs(const struct snapshot *snapshot, const struct address_space *kernel)
+static void put_loaded_code(const struct snapshot *snapshot, const struct address_space *kernel)
 {
 	struct record_origin origin = { .id = snapshot->id, .pid = -1 };
 	size_t count;
@@ -75,6 +69,8 @@ static void put_bpf_programs(const struct snapshot *snapshot, const struct addre
 
 		if (code->object->key.kind == OBJECT_BPF)
 			record_encode_ksymbol(snapshot->to, snapshot->attr, &origin, &symbol);
+		else if (code->object->key.kind == OBJECT_MODULE)
+			put_mapping(snapshot, &origin, code);
 	}
 }
 
@@ -83,7 +79,7 @@ void snapshot_tasks(byte_vec *to, const struct perf_event_attr *attr, u64 id,
 {
 	struct snapshot snapshot = { to, attr, id };
 
-	put_bpf_programs(&snapshot, task_table_kernel(tasks));
+	put_loaded_code(&snapshot, task_table_kernel(tasks));
 	task_table_for_each(tasks, put_task, &snapshot);
 	u64_map_deinit(&snapshot.mapped_pids);
 }
