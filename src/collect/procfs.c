@@ -87,11 +87,10 @@ u32 procfs_process_of(u32 tid)
 	return line ? (u32)strtoul(line + strlen(label), NULL, 10) : 0;
 }
 
-static bool read_status(const char *path, struct task_status *status)
+bool procfs_parse_status(const char *text, struct task_status *status)
 {
-	AUTO_FREE char *text = procfs_read(path, STATUS_LIMIT);
 	/* The name may hold anything, brackets and line breaks too. */
-	char *name = text ? strchr(text, '(') : NULL;
+	const char *name = strchr(text, '(');
 	char *at = name ? strrchr(name, ')') : NULL;
 	u64 fields[STAT_THREADS + 1] = { 0 };
 
@@ -107,6 +106,13 @@ static bool read_status(const char *path, struct task_status *status)
 	status->user_ns = ticks_to_ns(fields[STAT_USER]);
 	status->kernel_ns = ticks_to_ns(fields[STAT_KERNEL]);
 	return true;
+}
+
+static bool read_status(const char *path, struct task_status *status)
+{
+	AUTO_FREE char *text = procfs_read(path, STATUS_LIMIT);
+
+	return text && procfs_parse_status(text, status);
 }
 
 bool procfs_process_status(u32 pid, struct task_status *status)

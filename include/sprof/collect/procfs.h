@@ -25,6 +25,8 @@ struct task_status {
 	u64 kernel_ns;
 };
 
+/* Parses the text of /proc/PID/stat. */
+MUST_CHECK bool procfs_parse_status(const char *text, struct task_status *status);
 /* The times are those of the whole process, or of the one thread. */
 MUST_CHECK bool procfs_process_status(u32 pid, struct task_status *status);
 MUST_CHECK bool procfs_thread_status(u32 tid, struct task_status *status);
