@@ -146,19 +146,6 @@ const struct option_spec stack_option_specs[] = {
 	{ 0 },
 };
 
-/* Copies, and what unwinds them, are of use only where every sample has one. */
-static struct error *settle_stacks(struct stack_options *stacks)
-{
-	if (!stacks->keep_copies && stacks->backend == UNWIND_BUILTIN)
-		return NULL;
-	if (stacks->mode == STACKS_NONE || stacks->mode == STACKS_AUTO)
-		stacks->mode = STACKS_DWARF;
-	if (stacks->mode == STACKS_FP || (stacks->mode == STACKS_BPF && stacks->keep_copies))
-		return error_new("%s needs --call-graph dwarf",
-				 stacks->keep_copies ? "--raw-stacks" : "--unwinder");
-	return NULL;
-}
-
 struct error *sampling_arguments_apply(struct sampling_arguments *arguments,
 				       struct recorder_options *options)
 {
@@ -166,7 +153,8 @@ struct error *sampling_arguments_apply(struct sampling_arguments *arguments,
 		return error_new("-F and -c cannot be combined");
 	if (arguments->sampling.user_only && arguments->sampling.kernel_only)
 		return error_new("--all-user and --all-kernel cannot be combined");
-	TRY(settle_stacks(&arguments->stacks));
+	if (arguments->stacks.keep_copies && arguments->stacks.mode == STACKS_NONE)
+		arguments->stacks.mode = STACKS_AUTO;
 	if (!arguments->events.events.len)
 		event_list_add_default(&arguments->events);
 	options->events = &arguments->events;

@@ -83,13 +83,6 @@ const struct event_description *collector_event(const struct collector *collecto
 	return &collector->events.table.list.data[index];
 }
 
-u32 collector_event_of_id(const struct collector *collector, u64 id)
-{
-	u32 index = event_table_find(&collector->events.table, id);
-
-	return index == TRACKER_INDEX ? NO_ID : index;
-}
-
 struct error *collector_add_channel(struct collector *collector, const struct perf_event_attr *attr,
 				    struct channel *channel)
 {
@@ -208,15 +201,24 @@ static u64 sampler_key(s32 tid, u32 event, u32 cpu)
 	return (u64)(u32)tid << 32 | (u64)(u16)event << 16 | (u16)cpu;
 }
 
-/* Of a thread's two copies of an event, the first to give a sample is the one that counts. */
-static bool is_double(struct collector *collector, u32 event, const struct record_origin *origin)
+static bool is_per_task(const struct collector *collector, u32 event)
 {
-	struct u64_map_slot *chosen = u64_map_insert(&collector->chosen_ids,
-						     sampler_key(origin->tid, event, origin->cpu));
+	return event < collector->plan.is_wide.len && !collector->plan.is_wide.data[event];
+}
 
+/* Of a thread's two copies of an event, the first to give a sample is the one that counts. */
+static bool is_double(struct collector *collector, u32 event, u64 id,
+		      const struct record_origin *origin)
+{
+	struct u64_map_slot *chosen;
+
+	if (!collector->events.may_overlap || !is_per_task(collector, event))
+		return false;
+	chosen = u64_map_insert(&collector->chosen_ids,
+				sampler_key(origin->tid, event, origin->cpu));
 	if (!chosen->value)
-		chosen->value = origin->id;
-	return chosen->value != origin->id;
+		chosen->value = id;
+	return chosen->value != id;
 }
 
 static void forget_samplers(struct collector *collector, s32 tid)
@@ -226,23 +228,23 @@ static void forget_samplers(struct collector *collector, s32 tid)
 			u64_map_remove(&collector->chosen_ids, sampler_key(tid, event, *cpu));
 }
 
-static bool is_per_task(const struct collector *collector, u32 event)
+u32 collector_event_of_id(struct collector *collector, u64 id, const struct record_origin *origin)
 {
-	return event < collector->plan.is_wide.len && !collector->plan.is_wide.data[event];
+	u32 event = event_table_find(&collector->events.table, id);
+
+	return event == TRACKER_INDEX || is_double(collector, event, id, origin) ? NO_ID : event;
 }
 
 static bool accept_sample(struct collector *collector, struct collected *next)
 {
 	const struct record_origin *origin = &next->sample.origin;
-	bool per_task = is_per_task(collector, next->event);
 
-	if (!per_task && !family_has_thread(&collector->family, origin->pid, origin->tid))
+	if (!is_per_task(collector, next->event) &&
+	    !family_has_thread(&collector->family, origin->pid, origin->tid))
 		return false;
-	if (!record_decode_sample(&next->record, &collector_event(collector, next->event)->attr,
-				  &next->sample))
-		return false;
-	return !per_task || !collector->events.may_overlap ||
-	       !is_double(collector, next->event, origin);
+	return record_decode_sample(&next->record, &collector_event(collector, next->event)->attr,
+				    &next->sample) &&
+	       !is_double(collector, next->event, origin->id, origin);
 }
 
 /* For what a sampling event or a channel wrote. */

@@ -240,6 +240,8 @@ struct error *plan_make(struct plan *plan, const struct collector_options *optio
 	const struct target *target = options->target;
 	bool all_wide = target->kind == TARGET_CPUS, may_widen;
 
+	if (all_wide && options->sampling.per_task)
+		return error_new("--per-thread needs a command, -p or -t as the target");
 	plan->events = options->events;
 	plan->tracker = make_dummy();
 	vec_for_each(event, &plan->events->events)

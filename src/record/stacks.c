@@ -142,7 +142,7 @@ static bool finish_walked(struct stacks *stacks, u32 *event, struct sample *samp
 
 	if (!chain_read_message(sample, &message, &entries))
 		return false;
-	*event = collector_event_of_id(stacks->collector, message.id);
+	*event = collector_event_of_id(stacks->collector, message.id, &sample->origin);
 	if (*event == NO_ID)
 		return false;
 	sample->period = message.period;

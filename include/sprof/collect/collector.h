@@ -55,8 +55,11 @@ DEFINE_AUTO(struct collector, collector_destroy)
 u32 collector_event_count(const struct collector *collector);
 /* An event or channel as it was opened, with the kernel's ids. */
 const struct event_description *collector_event(const struct collector *collector, u32 index);
-/* The index of the event or channel with the id of PERF_EVENT_IOC_ID, or NO_ID. */
-u32 collector_event_of_id(const struct collector *collector, u64 id);
+/*
+ * For a channel's sample from @origin that stands for one of the event with the id of
+ * PERF_EVENT_IOC_ID: the index of that event, or NO_ID if the sample is to be dropped.
+ */
+u32 collector_event_of_id(struct collector *collector, u64 id, const struct record_origin *origin);
 
 struct channel {
 	u32 index;
