@@ -79,9 +79,10 @@ static void find_origins(struct extract *extract)
 	memset(origins, 0xff, profile->sources.len * sizeof(*origins));
 	vec_for_each(tick, &extract->view->timeline) {
 		thread_id thread = extract->view->rows.data[tick->bucket].key.thread;
-		u64 *origin = &origins[profile->threads.data[thread].source];
+		u32 source = profile->threads.data[thread].source;
 
-		*origin = MIN(*origin, tick->time);
+		if (sources[source].last_time)
+			origins[source] = MIN(origins[source], tick->time);
 	}
 	for (size_t i = 0; i < profile->sources.len; i++) {
 		const struct u64_map_slot *earliest = u64_map_find(&by_host, sources[i].host);
@@ -90,7 +91,7 @@ static void find_origins(struct extract *extract)
 			u64_map_insert(&by_host, sources[i].host)->value = origins[i];
 	}
 	for (size_t i = 0; i < profile->sources.len; i++)
-		if (sources[i].host)
+		if (sources[i].host && origins[i] != NO_TIME)
 			origins[i] = u64_map_insert(&by_host, sources[i].host)->value;
 	extract->origins = origins;
 }
@@ -126,8 +127,9 @@ void extract_deinit(struct extract *extract)
 u64 extract_time(const struct extract *extract, const struct profile_tick *tick)
 {
 	thread_id thread = extract->view->rows.data[tick->bucket].key.thread;
+	u64 origin = extract->origins[extract->profile->threads.data[thread].source];
 
-	return tick->time - extract->origins[extract->profile->threads.data[thread].source];
+	return origin == NO_TIME ? NO_TIME : tick->time - origin;
 }
 
 static int compare_moments(const void *left, const void *right)
@@ -149,11 +151,14 @@ void extract_moments(const struct extract *extract, moment_vec *moments)
 
 	vec_for_each(tick, &view->timeline) {
 		const struct view_row *row = &view->rows.data[tick->bucket];
+		u64 time = extract_time(extract, tick);
 
+		if (time == NO_TIME)
+			continue;
 		timed[tick->bucket].samples++;
 		timed[tick->bucket].weight += tick->weight;
-		vec_push(moments, (struct moment){ extract_time(extract, tick), tick->weight, 1,
-						   row, threads[row->key.thread] });
+		vec_push(moments,
+			 (struct moment){ time, tick->weight, 1, row, threads[row->key.thread] });
 	}
 	for (size_t i = 0; i < view->rows.len; i++) {
 		const struct view_row *row = &view->rows.data[i];

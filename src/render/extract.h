@@ -6,6 +6,7 @@
 #include <sprof/base/version.h>
 
 #define EXPORT_GENERATOR "sprof " SPROF_VERSION
+#define NO_TIME UINT64_MAX
 
 /* New ids for some entries of a table, in the order of their first use. */
 struct renumbering {
@@ -25,13 +26,13 @@ struct extract {
 	struct renumbering threads, stacks, locations, functions, objects;
 	/* Functions again, where those of one name in objects of one name share an id. */
 	struct renumbering symbols;
-	u64 *origins; /* by source: the time that counts as 0 */
+	u64 *origins; /* by source: the time that counts as 0, or NO_TIME */
 };
 
 void extract_init(struct extract *extract, const struct view *view);
 void extract_deinit(struct extract *extract);
 
-/* The nanoseconds from the first sample of its host to @tick. */
+/* The nanoseconds from the first sample of its host to @tick, or NO_TIME. */
 u64 extract_time(const struct extract *extract, const struct profile_tick *tick);
 
 /* One sample, or all those of a row that have no time. */

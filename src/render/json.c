@@ -151,9 +151,13 @@ static void write_timeline(struct json *json, const struct extract *extract)
 {
 	json_open_array(json, "timeline");
 	vec_for_each(tick, &extract->view->timeline) {
+		u64 time = extract_time(extract, tick);
+
+		if (time == NO_TIME)
+			continue;
 		json_open_array(json, NULL);
 		json_unsigned(json, NULL, tick->bucket);
-		json_unsigned(json, NULL, extract_time(extract, tick));
+		json_unsigned(json, NULL, time);
 		json_unsigned(json, NULL, tick->weight);
 		json_close_array(json);
 	}

@@ -24,7 +24,7 @@
 
 /**
  * @typedef {{name: string, object: string, kind: string}} Label a function, or a thread's name
- * @typedef {{from: number, to: number}} Range in nanoseconds
+ * @typedef {{from: number, to: number}} Span in nanoseconds
  * @typedef {object} Subset the part of the profile that the user chose
  * @property {Uint32Array} rows those with weight
  * @property {Float64Array} weights by row, as are the samples
@@ -99,7 +99,7 @@ class Model {
   /**
    * A wait counts for the part of it that lies in the range.
    * @param {Set<number> | null} threads
-   * @param {Range | null} range
+   * @param {Span | null} range
    * @returns {Subset}
    */
   select(threads, range) {

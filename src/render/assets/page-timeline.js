@@ -16,7 +16,7 @@ class Timeline {
   constructor(model, onChange) {
     this.model = model;
     this.canvas = /** @type {HTMLCanvasElement} */ (byId("timeline"));
-    /** @type {Range | null} */
+    /** @type {Span | null} */
     this.range = null;
     /** @type {Float64Array[]} for each state */
     this.bars = [];
