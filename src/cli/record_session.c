@@ -151,6 +151,8 @@ static struct error *finish_file(struct session *session)
 	AUTO_FREE char *archived = NULL;
 
 	use_command_times(session, &counts.quality);
+	if (counts.user_excluded)
+		counts.quality.target_cpu_ns = counts.quality.target_kernel_ns = 0;
 	session->before_file = total;
 	session->is_first_file = false;
 	TRY(file_sink_finish(file, &counts.quality, &unnamed));

@@ -22,14 +22,15 @@ struct recorder {
 
 static void describe_events(struct recorder *recorder, bool keep_copies)
 {
-	struct profile_quality *quality = &recorder->pipeline.counts.quality;
+	struct recorder_counts *counts = &recorder->pipeline.counts;
 
-	quality->kernel_excluded = true;
+	counts->quality.kernel_excluded = counts->user_excluded = true;
 	for (u32 i = 0; i < collector_event_count(recorder->collector); i++) {
 		const struct event_description *event = collector_event(recorder->collector, i);
 
 		pipeline_add_event(&recorder->pipeline, event, keep_copies);
-		quality->kernel_excluded &= event->attr.exclude_kernel;
+		counts->quality.kernel_excluded &= event->attr.exclude_kernel;
+		counts->user_excluded &= event->attr.exclude_user;
 	}
 }
 

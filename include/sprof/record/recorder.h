@@ -57,6 +57,7 @@ MUST_CHECK struct error *recorder_stop(struct recorder *recorder);
 struct recorder_counts {
 	u64 samples;
 	u64 sampled_ns; /* the CPU time that they stand for; 0 if no event measures that */
+	bool user_excluded; /* then they cannot be held against the target's CPU time */
 	struct stack_counts stacks;
 	struct profile_quality quality;
 };
