@@ -185,7 +185,7 @@ static struct error *try_rate(u64 rate, u64 duration_ns, bool *held)
 /* Steps up from the full rate until a trial fails, or down until one holds. */
 static struct error *find_rate(u64 duration_ns, u64 *best)
 {
-	bool held, first_held;
+	bool held, first_held = false;
 	u64 rate = FULL_RATE;
 
 	TRY(try_rate(rate, duration_ns, &first_held));

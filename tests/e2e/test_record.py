@@ -211,8 +211,8 @@ def test_a_fixed_period_is_kept():
 
 
 def test_each_event_of_a_group_is_sampled():
-    sprof("record", "-e", "{cpu-clock:u,page-faults:u}", "-c", 100000, "-e", "minor-faults/period=1/",
-          case("chain"), 0.2)
+    sprof("record", "-e", "{cpu-clock:u,page-faults:u}", "-c", 100000,
+          "-e", "minor-faults/period=1/", case("chain"), 0.2)
     names = {row[0].split(":")[0].split("/")[0] for row in fields("event")}
     assert names >= {"cpu-clock", "minor-faults"}
 

@@ -9,7 +9,7 @@
 #include <poll.h>
 
 #define EVENT_ID 7
-#define COPY_SIZE 8192
+#define COPY_SIZE 8192ULL
 
 static int set_up(void **state)
 {
