@@ -1,6 +1,8 @@
 #include "doctor_checks.h"
 
+#include <sprof/arch/arch.h>
 #include <sprof/base/file.h>
+#include <sprof/collect/bpf_walker.h>
 #include <sprof/collect/open.h>
 #include <sprof/event/tracepoint.h>
 
@@ -83,6 +85,7 @@ static struct error *check_pmu(char **finding)
 	CLEANUP(event_list_deinit) struct event_list list = { 0 };
 	struct error *error = try_sampling(&list, "cycles:P", false);
 	u32 precision = EVENT_BEST_PRECISION;
+	AUTO_FREE char *skid = NULL;
 
 	if (error && event_is_unsupported(error)) {
 		error_destroy(error);
@@ -93,9 +96,12 @@ static struct error *check_pmu(char **finding)
 	TRY(error);
 	vec_for_each(event, &list.events)
 		precision = MIN(precision, event->attr.precise_ip);
-	*finding = string_format("cycles can be sampled, at precision %u of %u%s", precision,
-				 EVENT_BEST_PRECISION,
-				 list.events.len > 1 ? ", on each type of core" : "");
+	/* An Arm PMU accepts any precision and ignores it. */
+	if (arch_host()->id == ARCH_X86_64)
+		skid = string_format(", at precision %u of %u", precision, EVENT_BEST_PRECISION);
+	*finding = string_format("cycles can be sampled%s%s",
+				 list.events.len > 1 ? " on each type of core" : "",
+				 skid ? skid : "");
 	return NULL;
 }
 
@@ -134,6 +140,13 @@ static struct error *check_kallsyms(char **finding)
 		error,
 		"run as root or with CAP_SYSLOG, or: sudo sysctl kernel.kptr_restrict=0 kernel.perf_event_paranoid=%d",
 		MIN(event_paranoid_level(), PARANOID_KERNEL));
+}
+
+static struct error *check_bpf(char **finding)
+{
+	TRY(bpf_walker_probe());
+	*finding = string_copy("stacks can be walked in the kernel, and --off-cpu has them");
+	return NULL;
 }
 
 static struct error *check_tracepoints(char **finding)
@@ -208,6 +221,7 @@ const struct doctor_check doctor_checks[] = {
 	{ "all CPUs", check_all_cpus },
 	{ "PMU", check_pmu },
 	{ "kallsyms", check_kallsyms },
+	{ "BPF", check_bpf },
 	{ "tracepoints", check_tracepoints },
 	{ "sample rate", check_rate },
 	{ "stack depth", check_depth },

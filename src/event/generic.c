@@ -148,7 +148,7 @@ static void write_modifiers(struct output *out, const struct perf_event_attr *at
 	if (has_levels)
 		output_format(out, "%s%s%s", attr->exclude_kernel ? "" : "k",
 			      attr->exclude_user ? "" : "u", attr->exclude_hv ? "" : "h");
-	output_repeat(out, 'p', attr->precise_ip);
+	output_repeat(out, 'p', (s64)attr->precise_ip);
 	if (attr->exclude_host || attr->exclude_guest == (has_levels || attr->precise_ip))
 		output_format(out, "%s%s", attr->exclude_host ? "" : "H",
 			      attr->exclude_guest ? "" : "G");

@@ -1,15 +1,15 @@
 #include "stat_metric.h"
 
-#define HARDWARE(event, base) PERF_TYPE_HARDWARE, PERF_COUNT_HW_##event, PERF_COUNT_HW_##base
-#define LOAD_MISSES(cache)                                                                       \
-	PERF_TYPE_HW_CACHE, PERF_COUNT_HW_CACHE_##cache | PERF_COUNT_HW_CACHE_RESULT_MISS << 16, \
-		PERF_COUNT_HW_CACHE_##cache
+#define HARDWARE(event, base) PERF_COUNT_HW_##event, PERF_COUNT_HW_##base, PERF_TYPE_HARDWARE
+#define LOAD_MISSES(cache)                                                   \
+	PERF_COUNT_HW_CACHE_##cache | PERF_COUNT_HW_CACHE_RESULT_MISS << 16, \
+		PERF_COUNT_HW_CACHE_##cache, PERF_TYPE_HW_CACHE
 
 /* An event that is shown against another of its type. */
 static const struct quotient {
-	u32 type;
 	u64 config;
 	u64 base_config;
+	u32 type;
 	enum metric_form form;
 	const char *unit;
 } quotients[] = {

@@ -167,7 +167,7 @@ def test_a_filtered_tracepoint_counts_exactly():
 
 def test_without_tracefs_the_way_to_mount_it_is_given():
     advice = "mount -t tracefs nodev /sys/kernel/tracing"
-    assert advice in with_tracefs(False, "stat", "-e", "sched:sched_switch", "true", status=2).stderr
+    assert advice in with_tracefs(False, "stat", "-e", "sched:*", "true", status=2).stderr
     assert advice in with_tracefs(False, "list", "tracepoint", status=1).stderr
     assert advice in with_tracefs(False, "doctor").stdout
 
@@ -175,8 +175,8 @@ def test_without_tracefs_the_way_to_mount_it_is_given():
 def test_list_takes_kinds_globs_and_words():
     assert re.search(r"^  page-faults OR faults +\[Software event\]$", sprof("list").stdout, re.M)
     assert sprof("list", "--raw-dump", "task-cl").stdout == "task-clock\n"
-    assert "sched:sched_switch" in with_tracefs(True, "list", "--raw-dump", "sched:*").stdout.split()
     assert "no such event" in sprof("list", "no-such-event", status=1).stderr
+    assert "sched:sched_switch\n" in with_tracefs(True, "list", "--raw-dump", "sched:*").stdout
 
 
 @pytest.mark.guest

@@ -6,34 +6,44 @@ HERE=$(dirname "$(realpath "${BASH_SOURCE[0]}")")
 # Outside the checkout, so that every clone shares the downloads.
 CACHE=${SPROF_GUEST_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/sprof/guests}
 
+# Each opens the recordings that the earlier ones of the other architecture leave.
+GUESTS=(arm64-6.1 x86_64-6.1 arm64-6.12)
+# These mount the disks and the shared folder.
+BOOT_MODULES=(virtio_pci virtio_blk crc32c_generic ext4 9pnet_virtio 9p)
+# A test loads this one while it records.
+SPARE_MODULE=brd
+
 fail() {
 	echo "${0##*/}: $*" >&2
 	exit 1
 }
 
-# The folder of an architecture's sysroot and root image. A new package list gets a new one.
+# A folder's name holds a digest of what is in it, so that a new list gets a new folder.
+digest() {
+	sha256sum | cut -c1-12
+}
+
 system_folder() {
-	echo "$CACHE/$1/system-$(sha256sum <"$HERE/sysroot-packages.txt" | cut -c1-12)"
+	echo "$CACHE/$1/system-$(digest <"$HERE/sysroot-packages.txt")"
 }
 
 kernel_folder() {
-	echo "$CACHE/$1/kernel-$2"
+	echo "$CACHE/$1/kernel-$2-$(digest <<<"${BOOT_MODULES[*]} $SPARE_MODULE")"
 }
 
-# Sets ARCH (as Debian spells it), MACHINE (as uname does), KERNEL and the QEMU command for a guest.
+# Sets ARCH (as Debian spells it), MACHINE (as uname does), KERNEL and what QEMU needs.
 # shellcheck disable=SC2034 # The scripts use them.
 choose_guest() {
-	KERNEL=${1#*-}
 	case $1 in
-	arm64-6.1) QEMU=(qemu-system-aarch64 -M virt -cpu "${GUEST_CPU:-cortex-a72}") ;;
-	# With SVE, and pointer authentication by an algorithm that is quick to emulate.
-	arm64-*) QEMU=(qemu-system-aarch64 -M virt -cpu "${GUEST_CPU:-max,pauth-impdef=on,sve256=on}") ;;
-	x86_64-*) QEMU=(qemu-system-x86_64 -M q35 -cpu "${GUEST_CPU:-Nehalem}") ;;
-	*) fail "unknown guest '$1'; the guests are arm64-6.1, arm64-6.12 and x86_64-6.1" ;;
+	arm64-6.1) MACHINE=aarch64 KERNEL=6.1 CPU=cortex-a72 ;;
+	# Pages of 16 KiB, SVE, and pointer authentication by an algorithm that is quick to emulate.
+	arm64-6.12) MACHINE=aarch64 KERNEL=6.12-16k CPU=max,sve256=on,pauth-impdef=on ;;
+	x86_64-6.1) MACHINE=x86_64 KERNEL=6.1 CPU=Nehalem ;;
+	*) fail "unknown guest '$1'; the guests are ${GUESTS[*]}" ;;
 	esac
-	case $1 in
-	arm64-*) ARCH=arm64 MACHINE=aarch64 CONSOLE=ttyAMA0 ;;
-	*) ARCH=amd64 MACHINE=x86_64 CONSOLE=ttyS0 ;;
+	case $MACHINE in
+	aarch64) ARCH=arm64 BOARD=virt CONSOLE=ttyAMA0 ;;
+	x86_64) ARCH=amd64 BOARD=q35 CONSOLE=ttyS0 ;;
 	esac
 	# A guest of the host's architecture runs the host's own build.
 	BUILD=build

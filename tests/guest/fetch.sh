@@ -2,8 +2,8 @@
 # usage: fetch.sh arm64|amd64 KERNEL...
 #
 # Unpacks Debian's packages for a guest into the cache, unless they are there: a sysroot, an image
-# of it to boot from, and each KERNEL (such as 6.1). It takes them from the host's Debian sources,
-# with an apt state of its own, and installs nothing.
+# of it to boot from, and each KERNEL (such as 6.1 or 6.12-16k). It takes them from the host's
+# Debian sources, with an apt state of its own, and installs nothing.
 set -euo pipefail
 # shellcheck source=tests/guest/common.sh
 . "$(dirname "$0")/common.sh"
@@ -11,8 +11,6 @@ set -euo pipefail
 ARCH=$1
 shift
 APT=$CACHE/$ARCH/apt
-# Those that mount the disks and the shared folder, and one for tests to profile.
-MODULES=(virtio_pci virtio_blk crc32c_generic ext4 9pnet_virtio 9p sha3_generic)
 
 apt_get() {
 	apt-get -qq -c "$APT/conf" "$@"
@@ -74,16 +72,17 @@ add_module() {
 }
 
 make_kernel() {
-	local package module
+	local version=${2%%-*} package module
 
-	package=$(apt-cache -c "$APT/conf" pkgnames "linux-image-$2." |
-		grep -E -- "[0-9]-$ARCH-unsigned\$" | sort -V | tail -1) ||
+	package=$(apt-cache -c "$APT/conf" pkgnames "linux-image-$version." |
+		grep -E -- "[0-9]-$ARCH${2#"$version"}-unsigned\$" | sort -V | tail -1) ||
 		fail "apt's sources have no Linux $2 for $ARCH; Debian 12's security updates do"
 	(cd "$1" && apt_get download "$package" && dpkg -x ./*.deb package)
-	mkdir "$1/modules"
-	for module in "${MODULES[@]}"; do
+	mkdir "$1/modules" "$1/spare-modules"
+	for module in "${BOOT_MODULES[@]}"; do
 		add_module "$1/package" "$1/modules" "$module"
 	done
+	add_module "$1/package" "$1/spare-modules" "$SPARE_MODULE"
 	mv "$1"/package/boot/vmlinuz-* "$1/vmlinuz"
 	rm -rf "$1/package" "$1"/*.deb
 }

@@ -34,7 +34,7 @@ install "$HERE/init" "$stage/initramfs"
 (cd "$stage/initramfs" && find . | cpio -o -H newc -R 0:0 --quiet) >"$stage/initramfs.cpio"
 
 # A disk is many times faster than 9p, and has the inodes and mappings of a real machine.
-cp -r tests "$stage/work"
+cp -r tests "$kernel/spare-modules" "$stage/work"
 programs=(sprof cases)
 [ ! -d "$BUILD/tests/unit" ] || programs+=(tests/unit)
 tar -C "$BUILD" -c --exclude '*.[od]' "${programs[@]}" | tar -C "$stage/work/build" -x
@@ -42,7 +42,8 @@ chmod -R a+rX "$stage/work"
 mke2fs -q -t ext4 -O ^has_journal -d "$stage/work" "$stage/work.img" 2G >/dev/null
 printf '%s\n' "$2" >"$share/.command"
 
-timeout --foreground -k 5 "${GUEST_TIMEOUT:-600}" "${QEMU[@]}" -accel tcg -smp 2 -m 2048 \
+timeout --foreground -k 5 "${GUEST_TIMEOUT:-600}" "qemu-system-$MACHINE" -accel tcg \
+	-M "$BOARD" -cpu "${GUEST_CPU:-$CPU}" -smp 3 -m 2048 \
 	-nodefaults -nic none -display none -serial stdio -no-reboot \
 	-kernel "$kernel/vmlinuz" -initrd "$stage/initramfs.cpio" \
 	-append "console=$CONSOLE loglevel=1 panic=-1 no_timer_check cryptomgr.notests" \

@@ -1,0 +1,17 @@
+# The tests in QEMU guests. GUESTS names some of them; docs/platforms.md lists them all.
+
+.PHONY: test-guests
+test-guests:
+	@.ci/setup $(BUILD_LISTS) guests
+	+@tests/guest/test.sh $(GUESTS)
+
+# On arm64, NAME-pac and NAME-fp-pac are workloads that sign their return addresses.
+ifneq ($(filter aarch64-%,$(shell $(CC) -dumpmachine 2>/dev/null)),)
+cases: $(addprefix $(CASES_DIR)/,chain-pac chain-fp-pac frameless_leaf-fp-pac signal_handler-pac)
+
+$(CASES_DIR)/%-fp-pac: tests/cases/%.c tests/cases/case.h | $(CASES_DIR)
+	$(CC) $(CASE_CFLAGS) -fno-omit-frame-pointer -mbranch-protection=standard -o $@ $<
+
+$(CASES_DIR)/%-pac: tests/cases/%.c tests/cases/case.h | $(CASES_DIR)
+	$(CC) $(CASE_CFLAGS) -fomit-frame-pointer -mbranch-protection=standard -o $@ $<
+endif
