@@ -21,15 +21,16 @@ static bool run_check(struct sink *sink, const struct doctor_check *check)
 {
 	AUTO_FREE char *finding = NULL;
 	AUTO(error_destroy) struct error *error = check->run(&finding);
+	char *remedy = error ? error->remedy : NULL;
 	struct output *out = &sink->out;
 
 	write_verdict(sink, !error);
 	output_format(out, "%-*s ", NAME_WIDTH, check->name);
 	escape_text(out, error ? error->message : finding);
 	output_char(out, '\n');
-	if (error && error->remedy) {
+	for (const char *line; (line = strsep(&remedy, "\n"));) {
 		output_repeat(out, ' ', VERDICT_WIDTH + NAME_WIDTH + 1);
-		escape_text(out, error->remedy);
+		escape_text(out, line);
 		output_char(out, '\n');
 	}
 	return !error;
