@@ -30,8 +30,8 @@ def test_the_whole_machine_with_every_default():
     assert f"of event '{event}'" in sprof("report", "--stdio", "-g", "none").stdout
     stacks = stacks_in("perf.data", "--annotate")
     assert count_of(stacks, on_true_path)
-    assert count_of(stacks, lambda frames: frames[0] == "dd" and "vfs_read_[k]" in frames and
-                   any("libc_start" in frame for frame in frames))
+    in_read = [" ".join(frames) for frames, _ in stacks if "vfs_read_[k]" in frames]
+    assert any(re.match("dd .*__libc_start_main ", stack) for stack in in_read)
 
 
 def test_attaching_to_a_process():
