@@ -23,9 +23,6 @@ enum maple_type {
 	maple_leaf_64 = 1,
 	maple_arange_64 = 3
 };
-enum page_size_enum {
-	__PAGE_SIZE = 4096
-};
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 

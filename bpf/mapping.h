@@ -100,8 +100,7 @@ VERIFIED_ALONE int mapping_find(struct mapping_search *search, u64 address, u64 
 	found->start = BPF_CORE_READ(vma, vm_start);
 	found->end = BPF_CORE_READ(vma, vm_end);
 	if (file) {
-		found->file_offset = BPF_CORE_READ(vma, vm_pgoff) *
-				     bpf_core_enum_value(enum page_size_enum, __PAGE_SIZE);
+		found->file_offset = BPF_CORE_READ(vma, vm_pgoff) * settings.page_size;
 		found->file_key = key_of_file(file);
 	} else {
 		found->file_offset = 0;

@@ -137,6 +137,7 @@ VERIFIED_ALONE int walk_enter_mapping(struct walk *walk, u64 address)
 {
 	struct known_mapping *known;
 	struct table_entry *table;
+	u64 file_key;
 
 	if (!walk)
 		return false;
@@ -149,7 +150,9 @@ VERIFIED_ALONE int walk_enter_mapping(struct walk *walk, u64 address)
 	known = current_mapping(walk);
 	if (!mapping_find(&walk->search, address, VM_EXEC, &known->mapping))
 		return false;
-	table = bpf_map_lookup_elem(&tables, &known->mapping.file_key);
+	/* Linux 6.1 takes no key from the memory of a function that is verified alone. */
+	file_key = known->mapping.file_key;
+	table = bpf_map_lookup_elem(&tables, &file_key);
 	known->has_table = table;
 	if (table) {
 		known->table = *table;

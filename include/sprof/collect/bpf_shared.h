@@ -16,6 +16,7 @@ struct walker_machine {
 };
 
 struct walker_settings {
+	u64 page_size;
 	struct walker_machine machine;
 	u32 copy_size;
 };
