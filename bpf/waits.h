@@ -101,7 +101,7 @@ INLINE void name_stack(void *context, struct thread_waits *thread, struct walk *
 	long kernel_size = bpf_get_stack(context, walk->chain, WAIT_KERNEL_DEPTH * sizeof(u64), 0);
 	bool walked;
 
-	walk->message = (struct stack_message){ .flags = STACK_HAS_KERNEL };
+	walk->message = (struct stack_message){ 0 };
 	walk->message.length = walk->message.bare_kernel_length =
 		kernel_size > 0 ? kernel_size / sizeof(u64) : 0;
 	walked = walk_user_stack(walk, WALK_OF_SWITCH);

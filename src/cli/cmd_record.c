@@ -102,6 +102,9 @@ static const struct option_spec output_options[] = {
 	{ 0, "raw-stacks", OPTION_FLAG, NULL,
 	  "keep the registers and stack copies, which are large and may hold secrets",
 	  FIELD(sampling.stacks.keep_copies) },
+	{ 0, "off-cpu", OPTION_FLAG, NULL,
+	  "also record the time that threads spend waiting, and where; implies -g",
+	  FIELD(sampling.stacks.off_cpu) },
 	{ 'd', "data", OPTION_FLAG, NULL, "record the address of the data that an event concerns",
 	  FIELD(sampling.sampling.addresses) },
 	{ 0, "switch-output", OPTION_CALL_OPTIONAL, "WHEN",
@@ -160,6 +163,9 @@ static struct error *record_run(struct invocation *call)
 	TRY(sampling_arguments_apply(&arguments->sampling, &options));
 	if (plan->switching.max_files && !switch_rule_is_set(&plan->switching))
 		return error_new("--switch-max-files needs --switch-output");
+	if (options.stacks.off_cpu && (arguments->target.cpus.len || arguments->target.cgroups))
+		return error_remedy(error_new("--off-cpu cannot be combined with -C or -G"),
+				    "record with -a, and choose a cgroup with `report --cgroups`");
 	plan->timestamp_name |= switch_rule_is_set(&plan->switching);
 	call->status = 0;
 	TRY(target_resolve(&arguments->target, call->operand_count, &target));

@@ -146,6 +146,21 @@ const struct option_spec stack_option_specs[] = {
 	{ 0 },
 };
 
+/* Copies, and what unwinds them, are of use only where every sample has one. */
+static struct error *settle_stacks(struct stack_options *stacks)
+{
+	bool needs_copies = stacks->keep_copies || stacks->backend != UNWIND_BUILTIN;
+
+	if (stacks->mode == STACKS_NONE && (stacks->off_cpu || needs_copies))
+		stacks->mode = STACKS_AUTO;
+	if (stacks->mode == STACKS_AUTO && needs_copies)
+		stacks->mode = STACKS_DWARF;
+	if (needs_copies && stacks->mode != STACKS_DWARF)
+		return error_new("%s needs copies of the stack: --call-graph dwarf",
+				 stacks->keep_copies ? "--raw-stacks" : "--unwinder libunwind");
+	return NULL;
+}
+
 struct error *sampling_arguments_apply(struct sampling_arguments *arguments,
 				       struct recorder_options *options)
 {
@@ -153,8 +168,7 @@ struct error *sampling_arguments_apply(struct sampling_arguments *arguments,
 		return error_new("-F and -c cannot be combined");
 	if (arguments->sampling.user_only && arguments->sampling.kernel_only)
 		return error_new("--all-user and --all-kernel cannot be combined");
-	if (arguments->stacks.keep_copies && arguments->stacks.mode == STACKS_NONE)
-		arguments->stacks.mode = STACKS_AUTO;
+	TRY(settle_stacks(&arguments->stacks));
 	if (!arguments->events.events.len)
 		event_list_add_default(&arguments->events);
 	options->events = &arguments->events;

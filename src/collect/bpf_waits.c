@@ -45,8 +45,3 @@ struct error *bpf_walker_sweep_waits(struct bpf_walker *walker)
 
 	return visit_tasks(walker->programs->links.sweep_waits, &output);
 }
-
-void bpf_walker_stop_waits(struct bpf_walker *walker)
-{
-	walker->programs->bss->state.waits_enabled = false;
-}

@@ -177,7 +177,7 @@ struct error *bpf_walker_connect(struct bpf_walker *walker, enum bpf_channel cha
 		[CHANNEL_WAIT] = walker->programs->maps.wait_channel,
 	};
 	struct perf_event_attr attr = channel_attributes(walker, channel);
-	struct channel opened = { 0 };
+	struct channel opened = { .is_unfiltered = channel == CHANNEL_WAIT };
 	struct error *error = collector_add_channel(collector, &attr, &opened);
 
 	if (!error)

@@ -22,6 +22,7 @@ struct collector {
 	struct event_set events;
 	struct merge merge;
 	struct family family;
+	u32_vec unfiltered_channels;
 	struct cgroup_names cgroups;
 	bool knows_kernel;
 	struct u64_map modules;
@@ -68,6 +69,7 @@ void collector_destroy(struct collector *collector)
 	cgroup_names_deinit(&collector->cgroups);
 	u64_map_deinit(&collector->chosen_ids);
 	u64_map_deinit(&collector->modules);
+	vec_deinit(&collector->unfiltered_channels);
 	vec_deinit(&collector->online);
 	vec_deinit(&collector->made);
 	free(collector);
@@ -86,7 +88,15 @@ const struct event_description *collector_event(const struct collector *collecto
 struct error *collector_add_channel(struct collector *collector, const struct perf_event_attr *attr,
 				    struct channel *channel)
 {
-	return event_set_add_channel(&collector->events, attr, channel);
+	TRY(event_set_add_channel(&collector->events, attr, channel));
+	if (channel->is_unfiltered)
+		vec_push(&collector->unfiltered_channels, channel->index);
+	return NULL;
+}
+
+bool collector_follows(const struct collector *collector, s32 pid, s32 tid)
+{
+	return family_has_thread(&collector->family, pid, tid);
 }
 
 static struct synthesis begin_synthesis(struct collector *collector)
@@ -240,7 +250,8 @@ static bool accept_sample(struct collector *collector, struct collected *next)
 	const struct record_origin *origin = &next->sample.origin;
 
 	if (!is_per_task(collector, next->event) &&
-	    !family_has_thread(&collector->family, origin->pid, origin->tid))
+	    !family_has_thread(&collector->family, origin->pid, origin->tid) &&
+	    !id_list_contains(&collector->unfiltered_channels, next->event))
 		return false;
 	return record_decode_sample(&next->record, &collector_event(collector, next->event)->attr,
 				    &next->sample) &&

@@ -149,7 +149,7 @@ struct error *event_set_add_channel(struct event_set *set, const struct perf_eve
 	event.attr.sample_type |= first->sample_type & PERF_SAMPLE_CGROUP;
 	event.attr.read_format = first->read_format;
 	event.attr.disabled = 0;
-	*channel = (struct channel){ .index = (u32)set->table.list.len };
+	channel->index = (u32)set->table.list.len;
 	describe(set, &event);
 	vec_for_each(cpu, &set->target->cpus) {
 		TRY(open_one(set, &event, channel->index, (struct event_target){ -1, (s32)*cpu },

@@ -246,6 +246,7 @@ struct error *plan_make(struct plan *plan, const struct collector_options *optio
 	plan->tracker = make_dummy();
 	vec_for_each(event, &plan->events->events)
 		set_fields(event, options, notes);
+	plan->events->events.data[0].attr.context_switch = options->stacks.context_switches;
 	TRY(event_list_negotiate(plan->events, all_wide, notes));
 	may_widen = !options->sampling.per_task && may_open_wide(&plan->tracker, target);
 	choose_scopes(plan, all_wide, may_widen);

@@ -96,7 +96,8 @@ bool procfs_parse_status(const char *text, struct task_status *status)
 
 	if (!at || strlen(at) < strlen(") S"))
 		return false;
-	*status = (struct task_status){ .ended = at[2] == 'Z' || at[2] == 'X' };
+	*status = (struct task_status){ .ended = at[2] == 'Z' || at[2] == 'X',
+					.running = at[2] == 'R' };
 	memcpy(status->comm, name + 1, MIN((size_t)(at - name - 1), sizeof(status->comm) - 1));
 	at += strlen(") S");
 	for (size_t i = STAT_STATE + 1; i < ARRAY_SIZE(fields); i++)
@@ -159,4 +160,19 @@ s64 procfs_clock_offset_ns(void)
 		return 0;
 	seconds = strtoll(line + strlen(label), &at, 10);
 	return seconds * (s64)NSEC_PER_SEC + strtoll(at, NULL, 10);
+}
+
+void procfs_kernel_range(const char *first, const char *last, u64 *start, u64 *end)
+{
+	AUTO_FREE char *text = procfs_read("/proc/kallsyms", GIB);
+
+	*start = *end = 0;
+	for (char *rest = text; rest && !*end;) {
+		const char *line = strsep(&rest, "\n"), *name = strrchr(line, ' ');
+
+		if (name && strcmp(name + 1, first) == 0)
+			*start = strtoull(line, NULL, 16);
+		else if (name && strcmp(name + 1, last) == 0)
+			*end = strtoull(line, NULL, 16);
+	}
 }

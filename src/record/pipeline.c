@@ -2,6 +2,7 @@
 
 #include "keeper.h"
 #include "snapshot.h"
+#include "waits.h"
 
 /* The kernel throttles an event until its next tick, and ticks are no longer than this. */
 #define LONGEST_THROTTLE_NS (10 * NSEC_PER_MSEC)
@@ -15,8 +16,7 @@ struct error *pipeline_init(struct pipeline *pipeline, const struct stack_option
 
 	recording->objects = object_table_create(&(struct object_table_options){ .live = true });
 	recording->tasks = task_table_create(recording->objects);
-	return stacks_create(stacks, recording->objects, recording->tasks, notes,
-			     &pipeline->stacks);
+	return stacks_create(stacks, recording->tasks, notes, &pipeline->stacks);
 }
 
 void pipeline_deinit(struct pipeline *pipeline)
@@ -114,14 +114,10 @@ static struct error *name_cgroup(struct pipeline *pipeline, const struct sample 
 	return emit(pipeline);
 }
 
-static struct error *feed_sample(struct pipeline *pipeline, u32 event, struct sample *sample)
+struct error *pipeline_deliver(struct pipeline *pipeline, u32 event, struct sample *sample)
 {
-	const struct perf_event_attr *attr;
+	const struct perf_event_attr *attr = &pipeline->events.data[event].attr;
 
-	if (!stacks_finish_sample(pipeline->stacks, &event, sample) ||
-	    event >= pipeline->events.len)
-		return NULL;
-	attr = &pipeline->events.data[event].attr;
 	sample->origin.id = recorded_id(event);
 	pipeline->counts.samples++;
 	if (pipeline->measures_time.data[event] && sample->origin.pid)
@@ -131,6 +127,13 @@ static struct error *feed_sample(struct pipeline *pipeline, u32 event, struct sa
 	if (sample->cgroup && unlikely(!u64_map_find(&pipeline->named_cgroups, sample->cgroup)))
 		TRY(name_cgroup(pipeline, sample));
 	return pipeline->sink->sample(pipeline->sink, event, sample);
+}
+
+static struct error *feed_sample(struct pipeline *pipeline, u32 event, struct sample *sample)
+{
+	if (!stacks_finish_sample(pipeline->stacks, &event, sample))
+		return NULL;
+	return pipeline_deliver(pipeline, event, sample);
 }
 
 static void feed_mmap(struct pipeline *pipeline, const struct record *record,
@@ -187,6 +190,11 @@ static void feed_ksymbol(struct pipeline *pipeline, const struct record *record,
 	record_encode_ksymbol(&pipeline->encoded, first_attr(pipeline), origin, &symbol);
 }
 
+static bool is_sampling_event(const struct pipeline *pipeline, u32 event)
+{
+	return event < pipeline->events.len && !event_is_wait(&pipeline->events.data[event]);
+}
+
 static void feed_lost(struct pipeline *pipeline, const struct collected *next,
 		      struct record_origin origin)
 {
@@ -195,7 +203,9 @@ static void feed_lost(struct pipeline *pipeline, const struct collected *next,
 	if (!record_decode_lost(&next->record, &lost))
 		return;
 	pipeline->counts.quality.lost_samples += lost.count;
-	lost.id = origin.id = recorded_id(next->event < pipeline->events.len ? next->event : 0);
+	/* A ring's losses are reported by whatever writes to it next, which may be a channel. */
+	lost.id = origin.id =
+		recorded_id(is_sampling_event(pipeline, next->event) ? next->event : 0);
 	record_encode_lost(&pipeline->encoded, first_attr(pipeline), &origin, next->record.type,
 			   &lost);
 }

@@ -34,5 +34,9 @@ void pipeline_add_event(struct pipeline *pipeline, const struct event_descriptio
 /* Records come in time order. */
 MUST_CHECK struct error *pipeline_feed(struct pipeline *pipeline, struct collected *next);
 
+/* Passes on a finished sample of the recording's event @event. */
+MUST_CHECK struct error *pipeline_deliver(struct pipeline *pipeline, u32 event,
+					  struct sample *sample);
+
 /* Makes @sink the sink, and tells it of all that records so far have built up. */
 MUST_CHECK struct error *pipeline_set_sink(struct pipeline *pipeline, struct record_sink *sink);

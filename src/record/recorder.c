@@ -1,6 +1,7 @@
 #include <sprof/record/recorder.h>
 
 #include "pipeline.h"
+#include "waits.h"
 
 #include <sprof/base/clock.h>
 
@@ -9,6 +10,8 @@
 #define RECORDS_PER_LOOK 64
 /* A target's CPU time vanishes with it, so it is read this often. */
 #define CPU_TIME_INTERVAL_NS (250 * NSEC_PER_MSEC)
+/* A long wait is written in parts, so that a killed or rotated recording has its share. */
+#define WAIT_SWEEP_INTERVAL_NS NSEC_PER_SEC
 
 struct recorder {
 	const struct target *target;
@@ -18,6 +21,9 @@ struct recorder {
 	struct cpu_time first_cpu_time;
 	struct cpu_time last_cpu_time;
 	u64 cpu_time_read_at;
+	struct wait_source *waits; /* NULL without --off-cpu */
+	u64 waits_swept_at;
+	struct error *failure; /* of recorder_enable(), for the next call to return */
 };
 
 static void describe_events(struct recorder *recorder, bool keep_copies)
@@ -32,6 +38,24 @@ static void describe_events(struct recorder *recorder, bool keep_copies)
 		counts->quality.kernel_excluded &= event->attr.exclude_kernel;
 		counts->user_excluded &= event->attr.exclude_user;
 	}
+}
+
+static struct error *deliver_wait(void *context, struct sample *sample)
+{
+	struct pipeline *pipeline = context;
+
+	return pipeline_deliver(pipeline, (u32)pipeline->events.len - 1, sample);
+}
+
+static struct error *add_waits(struct recorder *recorder)
+{
+	struct pipeline *pipeline = &recorder->pipeline;
+	struct event_description event = wait_event(&pipeline->events.data[0].attr);
+
+	TRY(stacks_create_waits(pipeline->stacks, recorder->target, &recorder->waits));
+	recorder->waits->sink = (struct wait_sink){ deliver_wait, pipeline };
+	pipeline_add_event(pipeline, &event, false);
+	return NULL;
 }
 
 struct error *recorder_create(const struct recorder_options *options, struct notes *notes,
@@ -53,12 +77,17 @@ struct error *recorder_create(const struct recorder_options *options, struct not
 	describe_events(recorder, options->stacks.keep_copies);
 	TRY(stacks_attach(pipeline->stacks, recorder->collector,
 			  &(struct stack_targets){ &target->owners, options->command }));
+	if (options->stacks.off_cpu)
+		TRY(add_waits(recorder));
 	*created = TAKE(recorder);
 	return NULL;
 }
 
 void recorder_destroy(struct recorder *recorder)
 {
+	if (recorder->waits)
+		recorder->waits->ops->destroy(recorder->waits);
+	error_destroy(recorder->failure);
 	auto_collector_destroy(&recorder->collector);
 	pipeline_deinit(&recorder->pipeline);
 	free(recorder);
@@ -74,7 +103,10 @@ static struct error *feed(struct recorder *recorder, u64 deadline)
 {
 	struct collected next;
 
+	TRY(TAKE(recorder->failure));
 	for (u64 fed = 1; collector_next(recorder->collector, &next); fed++) {
+		if (recorder->waits)
+			TRY(recorder->waits->ops->consume(recorder->waits, &next));
 		TRY(pipeline_feed(&recorder->pipeline, &next));
 		if (fed % RECORDS_PER_LOOK == 0 && clock_now_ns() > deadline)
 			break;
@@ -93,6 +125,9 @@ void recorder_enable(struct recorder *recorder)
 	recorder->first_cpu_time = recorder->last_cpu_time = target_cpu_time(recorder->target);
 	recorder->is_enabled = true;
 	collector_enable(recorder->collector);
+	recorder->waits_swept_at = clock_now_ns();
+	if (recorder->waits)
+		recorder->failure = recorder->waits->ops->begin(recorder->waits);
 }
 
 int recorder_fd(const struct recorder *recorder)
@@ -109,6 +144,14 @@ static void read_cpu_time(struct recorder *recorder)
 		recorder->last_cpu_time = now;
 }
 
+static struct error *sweep_waits(struct recorder *recorder)
+{
+	struct wait_source *waits = recorder->waits;
+
+	recorder->waits_swept_at = clock_now_ns();
+	return waits && waits->ops->sweep ? waits->ops->sweep(waits) : NULL;
+}
+
 struct error *recorder_process(struct recorder *recorder)
 {
 	u64 now = clock_now_ns();
@@ -117,6 +160,8 @@ struct error *recorder_process(struct recorder *recorder)
 		read_cpu_time(recorder);
 		recorder->cpu_time_read_at = now;
 	}
+	if (now - recorder->waits_swept_at >= WAIT_SWEEP_INTERVAL_NS)
+		TRY(sweep_waits(recorder));
 	return feed(recorder, now + SLICE_NS);
 }
 
@@ -127,9 +172,13 @@ struct error *recorder_switch_sink(struct recorder *recorder, struct record_sink
 
 struct error *recorder_stop(struct recorder *recorder)
 {
+	struct wait_source *waits = recorder->waits;
+
 	read_cpu_time(recorder);
+	TRY(sweep_waits(recorder));
 	collector_stop(recorder->collector);
-	return feed(recorder, UINT64_MAX);
+	TRY(feed(recorder, UINT64_MAX));
+	return waits && waits->ops->finish ? waits->ops->finish(waits) : NULL;
 }
 
 struct recorder_counts recorder_counts(const struct recorder *recorder)

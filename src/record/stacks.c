@@ -1,6 +1,6 @@
 #include "stacks.h"
 
-#include "chains.h"
+#include "waits.h"
 
 #include <errno.h>
 
@@ -21,49 +21,47 @@ struct stacks {
 
 DEFINE_AUTO(struct stacks, stacks_destroy)
 
-static struct error *check_options(const struct stack_options *options)
+/* Says what is lost for want of the walker, which could not be loaded for @cause. */
+static void note_fallback(const struct stack_options *options, struct error *cause,
+			  struct notes *notes)
 {
-	const char *flag = options->keep_copies ? "--raw-stacks" : "--unwinder libunwind";
+	const char *loss = options->off_cpu ?
+				   "--off-cpu can give no stacks, only each thread's waiting time" :
+				   "stacks are unwound from copies, and not in BPF";
 
-	if ((options->keep_copies || options->backend == UNWIND_LIBUNWIND) &&
-	    options->mode != STACKS_AUTO && options->mode != STACKS_DWARF)
-		return error_remedy(error_new("%s needs copies of the stack", flag),
-				    "use it with --call-graph dwarf");
-	return NULL;
+	/* For an ordinary user, copies are the way of things. */
+	if (options->off_cpu || cause->errnum != EPERM)
+		notes_add(notes, error_context(cause, "%s", loss));
+	else
+		error_destroy(cause);
 }
 
 static struct error *choose_mode(struct stacks *stacks, struct notes *notes)
 {
 	const struct stack_options *options = &stacks->options;
+	struct bpf_walker_options walking = { options->copy_size, options->off_cpu };
 	bool is_auto = options->mode == STACKS_AUTO;
 	struct error *error;
 
 	stacks->counts.mode = is_auto ? STACKS_DWARF : options->mode;
-	if ((!is_auto && options->mode != STACKS_BPF) || options->keep_copies ||
-	    options->backend == UNWIND_LIBUNWIND)
+	if (!is_auto && options->mode != STACKS_BPF && !options->off_cpu)
 		return NULL;
-	error = bpf_walker_create(&(struct bpf_walker_options){ options->copy_size },
-				  &stacks->walker);
-	if (!error) {
-		stacks->counts.mode = STACKS_BPF;
-		return HAVE_BPF ? bpf_feed_create(stacks->walker, &stacks->maker.feed) : NULL;
+	error = bpf_walker_create(&walking, &stacks->walker);
+	if (HAVE_BPF && !error) {
+		stacks->counts.mode = is_auto ? STACKS_BPF : options->mode;
+		return bpf_feed_create(stacks->walker, &stacks->maker.feed);
 	}
-	if (!is_auto)
+	if (options->mode == STACKS_BPF)
 		return error_context(error, "cannot walk stacks in the kernel");
-	/* For an ordinary user this is the way of things, and no cause for a warning. */
-	notes_add(error->errnum == EPERM ? NULL : notes,
-		  error_context(error,
-				"unwinding copies of the stack instead of walking it in BPF"));
+	note_fallback(options, error, notes);
 	return NULL;
 }
 
-struct error *stacks_create(const struct stack_options *options,
-			    struct object_table *objects UNUSED, struct task_table *tasks,
+struct error *stacks_create(const struct stack_options *options, struct task_table *tasks,
 			    struct notes *notes, struct stacks **created)
 {
 	AUTO(stacks_destroy) struct stacks *stacks = NEW(struct stacks);
 
-	TRY(check_options(options));
 	stacks->options = *options;
 	stacks->options.copy_size = options->copy_size ?: DEFAULT_COPY_SIZE;
 	stacks->sample_channel = NO_ID;
@@ -98,8 +96,9 @@ struct stack_needs stacks_needs(const struct stacks *stacks)
 		needs.user_registers = arch_sample_registers(arch);
 		needs.copy_size = stacks->options.copy_size;
 	}
-	if (HAVE_BPF && stacks->walker)
+	if (HAVE_BPF && mode == STACKS_BPF)
 		needs.program_fd = bpf_walker_program(stacks->walker);
+	needs.context_switches = stacks->options.off_cpu && !stacks->walker;
 	return needs;
 }
 
@@ -126,6 +125,15 @@ struct error *stacks_attach(struct stacks *stacks, struct collector *collector,
 		TRY(bpf_walker_follow(stacks->walker, targets->pids));
 	return bpf_walker_connect(stacks->walker, CHANNEL_SAMPLE, collector,
 				  &stacks->sample_channel);
+}
+
+struct error *stacks_create_waits(struct stacks *stacks, const struct target *target,
+				  struct wait_source **created)
+{
+	if (HAVE_BPF && stacks->walker)
+		return bpf_waits_create(stacks->walker, &stacks->maker, stacks->collector, created);
+	*created = switch_waits_create(target);
+	return NULL;
 }
 
 /* Most of what a whole machine maps is never sampled, so there a table waits to be needed. */
@@ -157,6 +165,8 @@ bool stacks_finish_sample(struct stacks *stacks, u32 *event, struct sample *samp
 {
 	if (*event == stacks->sample_channel)
 		return finish_walked(stacks, event, sample);
+	if (stacks->collector && *event >= collector_event_count(stacks->collector))
+		return false;
 	if (stacks->counts.mode == STACKS_FP) {
 		stacks->counts.truncated += !chain_from_frame_pointers(&stacks->maker, sample);
 	} else if (stacks->counts.mode != STACKS_NONE) {

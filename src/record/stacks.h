@@ -11,6 +11,7 @@
 #include <sprof/record/stack_options.h>
 
 struct stacks;
+struct wait_source;
 
 /* The processes whose samples matter. With no @pids, all do. */
 struct stack_targets {
@@ -18,10 +19,10 @@ struct stack_targets {
 	const char *command; /* the program that they are about to run, or NULL */
 };
 
-/* @tasks, its @objects and @notes must outlive the stage. */
+/* @tasks and its objects must outlive the stage. */
 MUST_CHECK struct error *stacks_create(const struct stack_options *options,
-				       struct object_table *objects, struct task_table *tasks,
-				       struct notes *notes, struct stacks **created);
+				       struct task_table *tasks, struct notes *notes,
+				       struct stacks **created);
 void stacks_destroy(struct stacks *stacks);
 
 struct stack_needs stacks_needs(const struct stacks *stacks);
@@ -29,6 +30,10 @@ struct stack_needs stacks_needs(const struct stacks *stacks);
 /* Call it when the events are open and not yet enabled. */
 MUST_CHECK struct error *stacks_attach(struct stacks *stacks, struct collector *collector,
 				       const struct stack_targets *targets);
+
+/* For --off-cpu, after stacks_attach(). The caller destroys the source before the stage. */
+MUST_CHECK struct error *stacks_create_waits(struct stacks *stacks, const struct target *target,
+					     struct wait_source **created);
 
 /* Tells of a new user mapping, whose object has been attached. */
 void stacks_note_mapping(struct stacks *stacks, const struct mapping *mapping);

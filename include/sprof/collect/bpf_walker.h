@@ -75,7 +75,6 @@ MUST_CHECK struct error *bpf_walker_attach_waits(struct bpf_walker *walker);
 MUST_CHECK struct error *bpf_walker_list_sleepers(struct bpf_walker *walker, sleeper_vec *sleepers);
 /* Sends all waiting time that has yet to be sent, that of waits that go on included. */
 MUST_CHECK struct error *bpf_walker_sweep_waits(struct bpf_walker *walker);
-void bpf_walker_stop_waits(struct bpf_walker *walker);
 
 /* Where the registers are in a sleeper_message. */
 const struct walker_machine *bpf_walker_machine(void);

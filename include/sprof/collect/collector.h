@@ -21,6 +21,7 @@ struct stack_needs {
 	bool exclude_user_callchain;
 	u64 user_registers; /* sample_regs_user, or 0 */
 	u32 copy_size; /* sample_stack_user, or 0 */
+	bool context_switches; /* the first event also gives a record of each */
 	int program_fd; /* for PERF_EVENT_IOC_SET_BPF on all but tracepoints, or -1 */
 };
 
@@ -61,7 +62,11 @@ const struct event_description *collector_event(const struct collector *collecto
  */
 u32 collector_event_of_id(struct collector *collector, u64 id, const struct record_origin *origin);
 
+/* Whether a thread belongs to the target, as far as the stream has been read. */
+bool collector_follows(const struct collector *collector, s32 pid, s32 tid);
+
 struct channel {
+	bool is_unfiltered; /* the caller's to set: samples pass whichever task made them */
 	u32 index;
 	VEC(struct channel_end {
 		u32 cpu;

@@ -16,6 +16,7 @@ struct stack_options {
 	u32 copy_size; /* 0 for the default */
 	bool keep_copies;
 	enum unwind_backend backend;
+	bool off_cpu; /* also record the time that threads wait, and where */
 };
 
 struct stack_counts {

@@ -1,0 +1,50 @@
+/*
+ * Turns the time that threads spend off the CPU into samples of "offcpu-time".
+ *
+ * A sample's period is the length of its wait, and its time the wait's end, so
+ * that it is in order with the mappings that name it. Time spent blocked and time
+ * spent waiting for a CPU are samples apart.
+ */
+#pragma once
+
+#include "chains.h"
+
+/* Where the samples go. */
+struct wait_sink {
+	struct error *(*deliver)(void *context, struct sample *sample);
+	void *context;
+};
+
+/* One way to learn of waits. Embed it in that way's own structure. */
+struct wait_source {
+	const struct wait_source_ops *ops;
+	struct wait_sink sink;
+};
+
+struct wait_source_ops {
+	/* Waits count from now, those that have begun already too. */
+	struct error *(*begin)(struct wait_source *source);
+	/* Sees every record of the stream before the pipeline does. */
+	struct error *(*consume)(struct wait_source *source, struct collected *next);
+	/* Call it once a second, and just before the collector stops. May be NULL. */
+	struct error *(*sweep)(struct wait_source *source);
+	/* The collector has stopped, and its stream is dry. May be NULL. */
+	struct error *(*finish)(struct wait_source *source);
+	void (*destroy)(struct wait_source *source);
+};
+
+/* With whole stacks. Everything that is passed must outlive the source. */
+MUST_CHECK struct error *bpf_waits_create(struct bpf_walker *walker, struct chain_maker *maker,
+					  struct collector *collector,
+					  struct wait_source **created);
+
+/* For each thread and without stacks, from the records of context switches that any user gets. */
+struct wait_source *switch_waits_create(const struct target *target);
+
+/* Delivers @sample once for each of the two times that is not zero. */
+MUST_CHECK struct error *wait_deliver(const struct wait_source *source, struct sample sample,
+				      u64 blocked_ns, u64 runnable_ns);
+
+/* The event as if it had been opened beside @first. It owns nothing. */
+struct event_description wait_event(const struct perf_event_attr *first);
+bool event_is_wait(const struct event_description *event);
