@@ -43,6 +43,15 @@ struct error *error_remedy(struct error *error, const char *format, ...)
 	return error;
 }
 
+struct error *error_copy(const struct error *error)
+{
+	struct error *copy = error_new("%s", error->message);
+
+	copy->remedy = error->remedy ? string_copy(error->remedy) : NULL;
+	copy->errnum = error->errnum;
+	return copy;
+}
+
 void error_destroy(struct error *error)
 {
 	if (!error)

@@ -9,14 +9,6 @@
 #include <sys/ioctl.h>
 #include <sys/vfs.h>
 
-/*
- * A stamp stands in a key's generation, of which the kernel uses 32 bits: the top
- * bit, 31 bits of the file's size, and 32 of a hash of its modification time. The
- * top bit alone marks a file that could not be identified, and matches none.
- */
-#define STAMP_BIT (1ULL << 63)
-#define STAMP_SIZE_SHIFT 32
-
 static u64 nanoseconds(struct timespec time)
 {
 	return (u64)time.tv_sec * NSEC_PER_SEC + (u64)time.tv_nsec;

@@ -188,7 +188,8 @@ struct build_id object_build_id(const struct object *object)
 	const struct object_entry *entry = object_entry(object);
 	const struct object_table *table = entry->table;
 
-	if (object->key.build_id.size || entry->path_id >= table->listed_ids.len)
+	if (object->key.build_id.size || (object->key.generation & STAMP_BIT) ||
+	    entry->path_id >= table->listed_ids.len)
 		return object->key.build_id;
 	return table->listed_ids.data[entry->path_id];
 }

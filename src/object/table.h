@@ -7,6 +7,14 @@
 
 #include <pthread.h>
 
+/*
+ * A stamp stands in a key's generation, of which the kernel uses 32 bits: the top
+ * bit, 31 bits of the file's size, and 32 of a hash of its modification time. The
+ * top bit alone marks a file that could not be identified, and matches none.
+ */
+#define STAMP_BIT (1ULL << 63)
+#define STAMP_SIZE_SHIFT 32
+
 /* The live processes through which a file may be found again. */
 struct holders {
 	struct process_mapping first; /* often the longest-lived; its pid is 0 if there is none */

@@ -28,6 +28,8 @@ MUST_CHECK PRINTF(2, 3) struct error *error_context(struct error *error, const c
 /* Sets the remedy. Returns @error, which may be NULL. */
 MUST_CHECK PRINTF(2, 3) struct error *error_remedy(struct error *error, const char *format, ...);
 
+MUST_CHECK NEVER_NULL struct error *error_copy(const struct error *error);
+
 /* Accepts NULL. */
 void error_destroy(struct error *error);
 DEFINE_AUTO(struct error, error_destroy)

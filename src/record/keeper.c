@@ -1,0 +1,369 @@
+#include "keeper.h"
+
+#include <sprof/base/clock.h>
+#include <sprof/base/hash.h>
+#include <sprof/base/parse.h>
+#include <sprof/symbol/archive.h>
+
+#include <pthread.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/sysmacros.h>
+
+#define ROUND_NS (50 * NSEC_PER_MSEC)
+/* A mapping is attached again at most this often, when new code in it is hit. */
+#define REATTACH_NS NSEC_PER_SEC
+#define COMPAT_ADDRESS_LIMIT (4 * GIB)
+
+/* The code of one object that samples have touched. */
+struct hits {
+	struct object *object;
+	struct u64_map samples_by_offset; /* those that it was the leaf of; 0 for a caller */
+	u64 attached_at;
+};
+
+/* Work for the thread. */
+struct batch {
+	VEC(struct noted_mapping {
+		struct object *object;
+		struct mmap_record map; /* it owns the path */
+	}) mappings;
+	VEC(struct request {
+		struct object *object;
+		u64 offset;
+	}) requests;
+};
+
+struct keeper {
+	struct object_table *objects;
+	struct task_table *tasks;
+	struct object *kernel;
+	VEC(struct hits) hits; /* by object id */
+	u64 samples;
+	u64 unmapped_samples;
+
+	pthread_t thread;
+	pthread_mutex_t batch_lock; /* guards @batch and @stopping, and is never held for long */
+	pthread_cond_t wake;
+	struct batch batch;
+	bool stopping;
+	pthread_mutex_t archive_lock; /* taken first */
+	struct archive *archive;
+};
+
+static void batch_deinit(struct batch *batch)
+{
+	vec_for_each(mapping, &batch->mappings)
+		free((void *)mapping->map.path);
+	vec_deinit(&batch->mappings);
+	vec_deinit(&batch->requests);
+}
+
+/* The caller holds the archive's lock. */
+static void hand_over_batch(struct keeper *keeper)
+{
+	CLEANUP(batch_deinit) struct batch batch = { 0 };
+
+	pthread_mutex_lock(&keeper->batch_lock);
+	batch = keeper->batch;
+	keeper->batch = (struct batch){ 0 };
+	pthread_mutex_unlock(&keeper->batch_lock);
+	vec_for_each(mapping, &batch.mappings)
+		archive_note_mapping(keeper->archive, mapping->object, &mapping->map);
+	vec_for_each(request, &batch.requests)
+		archive_request(keeper->archive, request->object, request->offset);
+}
+
+/* Returns false when the thread is to stop. */
+static bool wait_for_round(struct keeper *keeper)
+{
+	const u64 due = clock_now_ns() + ROUND_NS;
+	const struct timespec deadline = { (time_t)(due / NSEC_PER_SEC),
+					   (long)(due % NSEC_PER_SEC) };
+	bool stopping;
+
+	pthread_mutex_lock(&keeper->batch_lock);
+	if (!keeper->stopping)
+		pthread_cond_clockwait(&keeper->wake, &keeper->batch_lock, CLOCK_MONOTONIC,
+				       &deadline);
+	stopping = keeper->stopping;
+	pthread_mutex_unlock(&keeper->batch_lock);
+	return !stopping;
+}
+
+static void *run_rounds(void *context)
+{
+	struct keeper *keeper = context;
+
+	for (u64 round = 1; wait_for_round(keeper); round++) {
+		pthread_mutex_lock(&keeper->archive_lock);
+		hand_over_batch(keeper);
+		archive_work(keeper->archive);
+		pthread_mutex_unlock(&keeper->archive_lock);
+		if (round % (NSEC_PER_SEC / ROUND_NS) == 0)
+			object_table_release_idle(keeper->objects);
+	}
+	return NULL;
+}
+
+/* Signals are the recorder's to handle. */
+static int start_thread(struct keeper *keeper)
+{
+	sigset_t all, previous;
+	int errnum;
+
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &previous);
+	errnum = pthread_create(&keeper->thread, NULL, run_rounds, keeper);
+	pthread_sigmask(SIG_SETMASK, &previous, NULL);
+	return errnum;
+}
+
+struct error *keeper_create(struct object_table *objects, struct task_table *tasks,
+			    struct keeper **created)
+{
+	AUTO_FREE struct keeper *keeper = NEW(struct keeper);
+	int errnum;
+
+	*keeper = (struct keeper){ .objects = objects,
+				   .tasks = tasks,
+				   .batch_lock = PTHREAD_MUTEX_INITIALIZER,
+				   .wake = PTHREAD_COND_INITIALIZER,
+				   .archive_lock = PTHREAD_MUTEX_INITIALIZER,
+				   .archive = archive_create() };
+	errnum = start_thread(keeper);
+	if (errnum) {
+		archive_destroy(keeper->archive);
+		return error_errno(errnum, "cannot start the thread that finds symbols");
+	}
+	*created = TAKE(keeper);
+	return NULL;
+}
+
+static void forget_hits(struct keeper *keeper)
+{
+	vec_for_each(hits, &keeper->hits)
+		u64_map_deinit(&hits->samples_by_offset);
+	vec_deinit(&keeper->hits);
+	keeper->samples = keeper->unmapped_samples = 0;
+}
+
+void keeper_destroy(struct keeper *keeper)
+{
+	if (!keeper)
+		return;
+	pthread_mutex_lock(&keeper->batch_lock);
+	keeper->stopping = true;
+	pthread_cond_signal(&keeper->wake);
+	pthread_mutex_unlock(&keeper->batch_lock);
+	pthread_join(keeper->thread, NULL);
+	archive_destroy(keeper->archive);
+	batch_deinit(&keeper->batch);
+	forget_hits(keeper);
+	free(keeper);
+}
+
+static void set_build_id(struct mmap_record *map, struct build_id id)
+{
+	if (!id.size)
+		return;
+	memcpy(map->build_id, id.bytes, sizeof(map->build_id));
+	map->build_id_size = id.size;
+	map->major = map->minor = 0;
+	map->inode = map->generation = 0;
+}
+
+static void identify_user_file(struct mmap_record *map, u64 time)
+{
+	const struct process_mapping mapping = { map->pid, map->tid, map->start,
+						 map->start + map->length };
+	struct object_key key = { .kind = OBJECT_FILE,
+				  .path = map->path,
+				  .device = makedev(map->major, map->minor),
+				  .inode = map->inode,
+				  .generation = map->generation };
+
+	if (strcmp(map->path, VDSO_PATH) == 0) {
+		key.kind = OBJECT_VDSO;
+		key.path = map->start < COMPAT_ADDRESS_LIMIT ? VDSO32_PATH : VDSO_PATH;
+	} else if (!map->inode || !(map->protection & PROT_EXEC)) {
+		return;
+	}
+	object_key_identify(&key, &mapping, time);
+	map->generation = key.generation;
+	set_build_id(map, key.build_id);
+}
+
+static void identify_kernel_part(struct mmap_record *map)
+{
+	AUTO_FREE char *module = NULL;
+
+	if (string_starts_with(map->path, "[kernel.kallsyms]")) {
+		set_build_id(map, build_id_of_kernel(NULL));
+	} else if (map->path[0] == '[') {
+		module = string_copy_n(map->path + 1, strcspn(map->path + 1, "]"));
+		set_build_id(map, build_id_of_kernel(module));
+	}
+}
+
+const struct mapping *keeper_apply_mmap(struct keeper *keeper, struct mmap_record *map, u64 time)
+{
+	const struct mapping *mapping;
+	struct noted_mapping noted;
+
+	if (!map->build_id_size && map->in_kernel)
+		identify_kernel_part(map);
+	else if (!map->build_id_size)
+		identify_user_file(map, time);
+	mapping = task_table_apply_mmap(keeper->tasks, map);
+	if (!mapping)
+		return NULL;
+	if (mapping->object->key.kind == OBJECT_KERNEL && !keeper->kernel)
+		keeper->kernel = mapping->object;
+	object_attach(mapping->object, map->pid, map->tid, mapping->start, mapping->end);
+	noted = (struct noted_mapping){ mapping->object, *map };
+	noted.map.path = string_copy(map->path);
+	pthread_mutex_lock(&keeper->batch_lock);
+	vec_push(&keeper->batch.mappings, noted);
+	pthread_mutex_unlock(&keeper->batch_lock);
+	return mapping;
+}
+
+/* A walk along one sample's addresses. */
+struct walk {
+	const struct sample *sample;
+	const struct address_space *space; /* NULL in a guest or a hypervisor */
+	bool in_kernel;
+	const struct mapping *mapping; /* that of the last address, which the next often shares */
+};
+
+static void enter_context(struct keeper *keeper, struct walk *walk, bool in_kernel, bool in_user)
+{
+	const struct record_origin *origin = &walk->sample->origin;
+
+	walk->in_kernel = in_kernel;
+	walk->mapping = NULL;
+	walk->space = NULL;
+	if (in_kernel)
+		walk->space = task_table_kernel(keeper->tasks);
+	else if (in_user)
+		walk->space = task_table_find(keeper->tasks, origin->pid, origin->tid)->space;
+}
+
+static void request(struct keeper *keeper, const struct walk *walk, struct hits *hits, u64 offset)
+{
+	const struct record_origin *origin = &walk->sample->origin;
+
+	/* The process that mapped the file may be gone, as with a daemon that forked. */
+	if (walk->mapping &&
+	    (!hits->attached_at || origin->time - hits->attached_at > REATTACH_NS)) {
+		object_attach(hits->object, origin->pid, origin->tid, walk->mapping->start,
+			      walk->mapping->end);
+		hits->attached_at = origin->time;
+	}
+	pthread_mutex_lock(&keeper->batch_lock);
+	vec_push(&keeper->batch.requests, (struct request){ hits->object, offset });
+	pthread_mutex_unlock(&keeper->batch_lock);
+}
+
+/* Returns the count of the samples whose leaf is at @address, or NULL if nothing is mapped there. */
+static u64 *note_address(struct keeper *keeper, struct walk *walk, u64 address, bool is_return)
+{
+	struct object *object = walk->in_kernel ? keeper->kernel : NULL;
+	struct u64_map_slot *slot;
+	struct hits *hits;
+	u64 offset = address;
+
+	if (!walk->mapping || address < walk->mapping->start || address >= walk->mapping->end)
+		walk->mapping = walk->space ? address_space_find(walk->space, address) : NULL;
+	if (walk->mapping)
+		object = walk->mapping->object;
+	if (!object)
+		return NULL;
+	if (walk->mapping && (object->key.kind == OBJECT_FILE || object->key.kind == OBJECT_VDSO))
+		offset = mapping_offset(walk->mapping, address);
+	offset -= is_return && offset;
+	if (unlikely(object->id >= keeper->hits.len))
+		vec_resize(&keeper->hits, object->id + 1, 0);
+	hits = &keeper->hits.data[object->id];
+	slot = u64_map_find(&hits->samples_by_offset, offset);
+	if (likely(slot))
+		return &slot->value;
+	hits->object = object;
+	request(keeper, walk, hits, offset);
+	return &u64_map_insert(&hits->samples_by_offset, offset)->value;
+}
+
+void keeper_note_sample(struct keeper *keeper, const struct sample *sample)
+{
+	const u16 mode = sample->misc & PERF_RECORD_MISC_CPUMODE_MASK;
+	struct walk walk = { sample };
+	bool is_return = false;
+	u64 *leaf_samples;
+
+	enter_context(keeper, &walk, mode == PERF_RECORD_MISC_KERNEL,
+		      mode == PERF_RECORD_MISC_USER);
+	leaf_samples = note_address(keeper, &walk, sample->ip, false);
+	++*(leaf_samples ? leaf_samples : &keeper->unmapped_samples);
+	keeper->samples++;
+	for (size_t i = 0; i < sample->chain_length; i++) {
+		const u64 entry = sample->chain[i];
+
+		if (entry >= PERF_CONTEXT_MAX)
+			enter_context(keeper, &walk, entry == PERF_CONTEXT_KERNEL,
+				      entry == PERF_CONTEXT_USER);
+		else
+			note_address(keeper, &walk, entry, is_return);
+		is_return = entry < PERF_CONTEXT_MAX;
+	}
+}
+
+static struct kept_object describe(struct keeper *keeper, const struct hits *hits)
+{
+	struct object *object = hits->object;
+	struct kept_object kept = {
+		.object = object,
+		.path = object->key.kind == OBJECT_KERNEL ? object_name(object) : object->key.path,
+		.build_id = object_build_id(object),
+	};
+
+	u64_map_for_each(slot, &hits->samples_by_offset)
+		if (slot->value && !archive_is_named(keeper->archive, object, slot->key))
+			kept.unnamed_samples += slot->value;
+	if (kept.unnamed_samples)
+		kept.why_unnamed = archive_explain(keeper->archive, object);
+	return kept;
+}
+
+static int compare_kept(const void *left, const void *right)
+{
+	const struct kept_object *a = left, *b = right;
+
+	if (a->unnamed_samples != b->unnamed_samples)
+		return COMPARE(b->unnamed_samples, a->unnamed_samples);
+	return COMPARE(a->object->id, b->object->id);
+}
+
+void keeper_finish(struct keeper *keeper, struct keeper_result *result)
+{
+	pthread_mutex_lock(&keeper->archive_lock);
+	hand_over_batch(keeper);
+	archive_seal(keeper->archive, &result->symbols);
+	vec_for_each(hits, &keeper->hits)
+		if (hits->object)
+			vec_push(&result->objects, describe(keeper, hits));
+	archive_restart(keeper->archive);
+	pthread_mutex_unlock(&keeper->archive_lock);
+	vec_sort(&result->objects, compare_kept);
+	result->samples = keeper->samples;
+	result->unmapped_samples = keeper->unmapped_samples;
+	forget_hits(keeper);
+}
+
+void keeper_result_deinit(struct keeper_result *result)
+{
+	vec_for_each(object, &result->objects)
+		error_destroy(object->why_unnamed);
+	vec_deinit(&result->objects);
+	vec_deinit(&result->symbols);
+}

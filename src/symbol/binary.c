@@ -1,0 +1,228 @@
+#include "binary.h"
+#include "symtab.h"
+
+#include <sprof/base/parse.h>
+
+#include <errno.h>
+
+#define FIXED_BYTES (64 * KIB)
+
+struct binary {
+	struct object *object;
+	elf_segment_vec segments;
+	struct symtab symbols;
+	bool stripped;
+	struct frame_index *frames; /* may be NULL */
+	struct debug_info *debug; /* may be NULL */
+	enum binary_detail detail;
+};
+
+/* Either may be NULL, but not both. */
+struct files {
+	struct elf_file *program;
+	struct elf_file *debug;
+};
+
+static void files_close(struct files *files)
+{
+	elf_file_close(files->program);
+	elf_file_close(files->debug);
+}
+
+static void read_frames(struct binary *binary, const struct files *files)
+{
+	if (files->program)
+		binary->frames = frame_index_create(files->program, FRAME_EH);
+	if (binary->frames && frame_index_count(binary->frames))
+		return;
+	frame_index_destroy(binary->frames);
+	binary->frames =
+		frame_index_create(files->debug ? files->debug : files->program, FRAME_DEBUG);
+}
+
+static void read_symbols(struct binary *binary, const struct files *files)
+{
+	struct elf_file *program = files->program;
+	const struct elf_section *dynamic = program ? elf_file_find_section(program, ".dynsym") :
+						      NULL;
+	struct symtab *table = &binary->symbols;
+	size_t count = files->debug ? symtab_add_section(table, files->debug, ".symtab") : 0;
+
+	if (!count && program)
+		count = symtab_add_section(table, program, ".symtab");
+	binary->stripped = !count;
+	/* A .symtab that is the smaller has been stripped in part. */
+	if (dynamic && count * dynamic->header.sh_entsize < dynamic->header.sh_size)
+		symtab_add_section(table, program, ".dynsym");
+	if (program && binary->stripped)
+		symtab_add_mini_debug_info(table, program);
+	if (program)
+		symtab_add_plt(table, program);
+	symtab_finish(table, binary->frames);
+	if (program && binary->frames && binary->object->key.kind == OBJECT_VDSO)
+		symtab_add_jump_targets(table, program, binary->frames);
+}
+
+static void read_dwarf(struct binary *binary, const struct files *files,
+		       const struct binary_options *options, struct notes *notes)
+{
+	struct elf_file *file = files->debug && debug_info_is_in(files->debug) ? files->debug :
+										 files->program;
+
+	binary->detail = DETAIL_NO_DWARF;
+	if (!file || !debug_info_is_in(file))
+		return;
+	if (options->use_dwarf)
+		notes_add(notes, error_context(debug_info_create(binary->object, file,
+								 &options->debug, &binary->debug),
+					       "no inlined frames or lines"));
+	binary->detail = binary->debug ? DETAIL_FULL : DETAIL_UNREAD;
+}
+
+static struct error *check_unchanged(struct elf_file *file)
+{
+	if (file && !elf_file_release(file))
+		return error_new("%s changed while it was being read", elf_file_name(file));
+	return NULL;
+}
+
+static struct error *read_files(struct object *object, const struct files *files,
+				const struct binary_options *options, struct notes *notes,
+				struct binary **opened)
+{
+	AUTO(binary_close) struct binary *binary = NEW(struct binary);
+	const elf_segment_vec *segments = files->program ? elf_file_segments(files->program) :
+							   options->segments;
+
+	binary->object = object;
+	binary->symbols.anchor_name = options->anchor_name;
+	vec_append(&binary->segments, segments->data, segments->len);
+	read_frames(binary, files);
+	read_symbols(binary, files);
+	read_dwarf(binary, files, options, notes);
+	TRY(check_unchanged(files->program));
+	TRY(check_unchanged(files->debug));
+	*opened = TAKE(binary);
+	return NULL;
+}
+
+static bool needs_debug_file(const struct elf_file *program, const struct binary_options *options)
+{
+	return !program || !elf_file_find_section(program, ".symtab") ||
+	       (options->use_dwarf && !debug_info_is_in(program));
+}
+
+struct error *binary_open(struct object *object, const struct binary_options *options,
+			  struct notes *notes, struct binary **opened)
+{
+	CLEANUP(files_close) struct files files = { 0 };
+	AUTO(error_destroy) struct error *missing = elf_file_open(object, &files.program);
+	const bool has_segments = options->segments && options->segments->len;
+	struct build_id id = files.program ? elf_file_build_id(files.program) :
+					     object_build_id(object);
+	struct downloader *downloader = options->debug.downloader;
+
+	/* The build id that a recording lists is then that of the file's successor. */
+	if (missing && missing->errnum == ESTALE)
+		return TAKE(missing);
+	if (missing && !has_segments)
+		files.program =
+			downloader_fetch(downloader, DOWNLOAD_EXECUTABLE, &id, object_name(object));
+	if (!files.program && !has_segments)
+		return TAKE(missing);
+	if (needs_debug_file(files.program, options)) {
+		error_destroy(elf_file_open_debug(object, &files.debug));
+		if (!files.debug)
+			files.debug = downloader_fetch(downloader, DOWNLOAD_DEBUG_FILE, &id,
+						       object_name(object));
+	}
+	if (!files.program && !files.debug)
+		return TAKE(missing);
+	return read_files(object, &files, options, notes, opened);
+}
+
+struct error *binary_read(struct object *object, struct elf_file *file,
+			  const struct binary_options *options, struct notes *notes,
+			  struct binary **opened)
+{
+	return read_files(object, &(struct files){ file }, options, notes, opened);
+}
+
+void binary_close(struct binary *binary)
+{
+	if (!binary)
+		return;
+	debug_info_destroy(binary->debug);
+	frame_index_destroy(binary->frames);
+	symtab_deinit(&binary->symbols);
+	vec_deinit(&binary->segments);
+	free(binary);
+}
+
+void binary_resolve_address(struct binary *binary, u64 address, struct resolution *resolution)
+{
+	const struct function_symbol *symbol = symtab_find(&binary->symbols, address);
+	struct frame_range range;
+
+	if (symbol)
+		resolution_set(resolution, symbol->name, symbol->start,
+			       symbol->end - symbol->start);
+	else if (binary->frames && frame_index_find(binary->frames, address, &range))
+		resolution_set(resolution, "", range.start, range.end - range.start);
+	else
+		resolution_set(resolution, "", address, 0);
+	/* Stubs have no DWARF, and finding that out would mean listing every unit. */
+	if (binary->debug && (symbol ? !string_ends_with(symbol->name, "@plt") : binary->stripped))
+		debug_info_describe(binary->debug, address, resolution);
+}
+
+void binary_resolve(struct binary *binary, u64 offset, struct resolution *resolution)
+{
+	u64 address;
+
+	if (!elf_offset_to_address(&binary->segments, offset, &address)) {
+		resolution_set(resolution, "", offset, 0);
+		return;
+	}
+	binary_resolve_address(binary, address, resolution);
+	resolution->start += offset - address;
+}
+
+struct error *binary_explain(const struct binary *binary)
+{
+	const char *path = object_file_path(binary->object);
+
+	if (binary->object->key.kind == OBJECT_VDSO)
+		return error_new("the vDSO names only its entry points");
+	if (!binary->stripped)
+		return error_new("no symbol of %s covers that code", path);
+	return error_remedy(
+		error_new("%s is stripped", path),
+		"install its debug symbols (-dbgsym, -debuginfo), or set DEBUGINFOD_URLS");
+}
+
+enum binary_detail binary_detail(const struct binary *binary)
+{
+	return binary->detail;
+}
+
+const elf_segment_vec *binary_segments(const struct binary *binary)
+{
+	return &binary->segments;
+}
+
+u64 binary_anchor(const struct binary *binary)
+{
+	return binary->symbols.anchor;
+}
+
+size_t binary_size(const struct binary *binary)
+{
+	size_t size = FIXED_BYTES + binary->symbols.string_bytes +
+		      binary->symbols.symbols.len * sizeof(struct function_symbol);
+
+	if (binary->frames)
+		size += frame_index_section(binary->frames)->size +
+			frame_index_count(binary->frames) * sizeof(struct frame_range);
+	return size + (binary->debug ? debug_info_size(binary->debug) : 0);
+}

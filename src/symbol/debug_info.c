@@ -1,0 +1,366 @@
+#include "debug_info.h"
+#include "dwarf_image.h"
+#include "scopes.h"
+
+#include <sprof/base/limits.h>
+#include <sprof/base/parse.h>
+#include <sprof/base/strpool.h>
+
+#include <dwarf.h>
+
+/* What libdw allocates, for debug_info_size(). */
+#define BYTES_PER_LINE 80
+#define BYTES_PER_UNIT_RANGE 1024
+
+struct unit {
+	Dwarf_Die die; /* the skeleton, if the unit is split; the line table is always its own */
+	struct dwarf_image split;
+	struct scopes scopes;
+	Dwarf_Files *files;
+	const char *folder; /* may be NULL */
+};
+
+struct debug_info {
+	struct object *object;
+	struct debug_options options;
+	struct dwarf_image image;
+	struct dwarf_image supplement; /* what dwz moved out */
+	id_range_vec unit_ranges; /* the ids are the offsets of unit DIEs */
+	bool all_units_listed;
+	struct u64_map units;
+	struct u64_map path_by_name;
+	struct strpool paths;
+	size_t unit_bytes;
+};
+
+bool debug_info_is_in(const struct elf_file *file)
+{
+	return elf_file_find_section(file, ".debug_info");
+}
+
+static char *path_beside(const char *neighbour, const char *path)
+{
+	const char *slash = strrchr(neighbour, '/');
+
+	if (path[0] == '/' || !slash)
+		return string_copy(path);
+	return string_format("%.*s/%s", (int)(slash - neighbour), neighbour, path);
+}
+
+static struct elf_file *find_supplement(const struct debug_info *info, struct elf_file *file)
+{
+	const struct elf_section *section = elf_file_find_section(file, ".gnu_debugaltlink");
+	struct build_id id = { 0 };
+	const struct elf_filter filter = elf_filter_by_build_id(&id);
+	AUTO_FREE char *path = NULL;
+	struct cursor link = { 0 };
+	struct elf_file *found;
+
+	if (section)
+		error_destroy(elf_section_bytes(file, section, &link));
+	path = path_beside(elf_file_name(file), cursor_string(&link));
+	id.size = (u8)MIN(link.left, sizeof(id.bytes));
+	if (!id.size)
+		return NULL;
+	cursor_copy(&link, id.bytes, id.size);
+	found = elf_file_find(info->object, path, &filter);
+	if (!found)
+		found = elf_file_find_by_build_id(info->object, &id);
+	return found ? found :
+		       downloader_fetch(info->options.downloader, DOWNLOAD_DEBUG_FILE, &id,
+					object_name(info->object));
+}
+
+/* Without it some inlined functions have no name, and are left out. */
+static void load_supplement(struct debug_info *info, struct elf_file *file)
+{
+	AUTO(elf_file_close) struct elf_file *supplement = find_supplement(info, file);
+
+	if (supplement)
+		error_destroy(
+			dwarf_image_load(&info->supplement, supplement, info->options.size_limit));
+	if (info->supplement.dwarf)
+		dwarf_setalt(info->image.dwarf, info->supplement.dwarf);
+}
+
+static void list_units_by_aranges(struct debug_info *info)
+{
+	Dwarf_Aranges *aranges;
+	size_t count;
+
+	if (dwarf_getaranges(info->image.dwarf, &aranges, &count))
+		return;
+	for (size_t i = 0; i < count; i++) {
+		Dwarf_Addr start;
+		Dwarf_Word size;
+		Dwarf_Off die;
+
+		if (!dwarf_getarangeinfo(dwarf_onearange(aranges, i), &start, &size, &die) &&
+		    start > 1)
+			vec_push(&info->unit_ranges,
+				 (struct id_range){ start, start + size, 0, die });
+	}
+	id_ranges_finish(&info->unit_ranges);
+}
+
+/* clang writes no .debug_aranges, so a program may have them for some of its units or for none. */
+static void list_units_by_dies(struct debug_info *info)
+{
+	Dwarf_CU *unit = NULL;
+	Dwarf_Die die;
+
+	info->all_units_listed = true;
+	info->unit_ranges.len = 0;
+	while (!dwarf_get_units(info->image.dwarf, unit, &unit, NULL, NULL, &die, NULL))
+		if (die.addr)
+			id_ranges_add_die(&info->unit_ranges, &die, 0, dwarf_dieoffset(&die));
+	id_ranges_finish(&info->unit_ranges);
+}
+
+struct error *debug_info_create(struct object *object, struct elf_file *file,
+				const struct debug_options *options, struct debug_info **created)
+{
+	AUTO(debug_info_destroy) struct debug_info *info = NEW(struct debug_info);
+
+	info->object = object;
+	info->options = *options;
+	TRY(dwarf_image_load(&info->image, file, options->size_limit));
+	load_supplement(info, file);
+	list_units_by_aranges(info);
+	*created = TAKE(info);
+	return NULL;
+}
+
+void debug_info_destroy(struct debug_info *info)
+{
+	if (!info)
+		return;
+	u64_map_for_each(slot, &info->units) {
+		struct unit *unit = slot->pointer;
+
+		dwarf_image_deinit(&unit->split);
+		scopes_deinit(&unit->scopes);
+		free(unit);
+	}
+	u64_map_deinit(&info->units);
+	u64_map_deinit(&info->path_by_name);
+	strpool_deinit(&info->paths);
+	vec_deinit(&info->unit_ranges);
+	dwarf_image_deinit(&info->image);
+	dwarf_image_deinit(&info->supplement);
+	free(info);
+}
+
+static const char *string_attribute(Dwarf_Die *die, unsigned int name)
+{
+	Dwarf_Attribute attribute;
+
+	return dwarf_formstring(dwarf_attr(die, name, &attribute));
+}
+
+/* Gives 0 if @die lacks it. */
+static u64 number_attribute(Dwarf_Die *die, unsigned int name)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Word value;
+
+	return dwarf_formudata(dwarf_attr(die, name, &attribute), &value) ? 0 : value;
+}
+
+static bool has_split_dwarf(struct elf_file *file, UNUSED const void *context)
+{
+	return elf_file_find_section(file, ".debug_info.dwo");
+}
+
+/* Gives the DIE of the split unit @id, if the file at @path has it. */
+static bool try_split_file(struct debug_info *info, struct unit *unit, const char *path, u64 id,
+			   Dwarf_Die *die)
+{
+	const struct elf_filter filter = { has_split_dwarf };
+	AUTO(elf_file_close) struct elf_file *file = elf_file_find(info->object, path, &filter);
+	struct skeleton_tables tables = info->image.tables;
+	Dwarf_CU *split = NULL;
+	uint64_t found;
+	u8 type;
+
+	if (!file)
+		return false;
+	cursor_bytes(&tables.addresses, number_attribute(&unit->die, DW_AT_addr_base) |
+						number_attribute(&unit->die, DW_AT_GNU_addr_base));
+	cursor_bytes(&tables.ranges, number_attribute(&unit->die, DW_AT_GNU_ranges_base));
+	error_destroy(
+		dwarf_image_load_split(&unit->split, file, id, &tables, info->options.size_limit));
+	while (unit->split.dwarf &&
+	       !dwarf_get_units(unit->split.dwarf, split, &split, NULL, &type, die, NULL))
+		if (type == DW_UT_split_compile &&
+		    !dwarf_cu_info(split, NULL, NULL, NULL, NULL, &found, NULL, NULL) &&
+		    found == id)
+			return true;
+	dwarf_image_deinit(&unit->split);
+	return false;
+}
+
+static bool load_split_unit(struct debug_info *info, struct unit *unit, u64 id, Dwarf_Die *die)
+{
+	const char *binary = object_file_path(info->object);
+	const char *name = string_attribute(&unit->die, DW_AT_dwo_name);
+	AUTO_FREE char *package = string_format("%s.dwp", binary);
+	AUTO_FREE char *as_built = NULL;
+	AUTO_FREE char *beside = NULL;
+
+	if (!name)
+		name = string_attribute(&unit->die, DW_AT_GNU_dwo_name);
+	if (!name)
+		return false;
+	as_built = name[0] == '/' || !unit->folder ? string_copy(name) :
+						     string_format("%s/%s", unit->folder, name);
+	beside = path_beside(binary, basename(name));
+	return try_split_file(info, unit, as_built, id, die) ||
+	       try_split_file(info, unit, beside, id, die) ||
+	       try_split_file(info, unit, package, id, die);
+}
+
+static void read_scopes(struct debug_info *info, struct unit *unit)
+{
+	Dwarf_Addr base = 0;
+	Dwarf_Die split;
+	uint64_t id;
+	u8 type;
+
+	/* Asking for the unit's second DIE would make libdw open the split file itself. */
+	if (dwarf_cu_info(unit->die.cu, NULL, &type, NULL, NULL, &id, NULL, NULL))
+		return;
+	if (type == DW_UT_skeleton && load_split_unit(info, unit, id, &split))
+		scopes_read(&unit->scopes, &split, dwarf_lowpc(&unit->die, &base) ? 0 : base);
+	else
+		scopes_read(&unit->scopes, &unit->die, 0);
+	info->unit_bytes += unit->split.size + unit->scopes.list.cap * sizeof(struct scope) +
+			    unit->scopes.ranges.cap * sizeof(struct id_range);
+}
+
+static void read_lines(struct debug_info *info, struct unit *unit)
+{
+	Dwarf_Lines *lines;
+	size_t count;
+
+	if (!dwarf_getsrclines(&unit->die, &lines, &count) &&
+	    !dwarf_getsrcfiles(&unit->die, &unit->files, NULL))
+		info->unit_bytes += count * BYTES_PER_LINE;
+}
+
+static struct unit *find_unit(struct debug_info *info, u64 address)
+{
+	struct u64_map_slot *slot;
+	struct unit *unit;
+	Dwarf_Die die;
+	u64 offset;
+
+	if (!info->all_units_listed && !id_ranges_find(&info->unit_ranges, address, &offset))
+		list_units_by_dies(info);
+	if (!id_ranges_find(&info->unit_ranges, address, &offset) ||
+	    !dwarf_offdie(info->image.dwarf, offset, &die))
+		return NULL;
+	slot = u64_map_insert(&info->units, offset);
+	if (slot->pointer)
+		return slot->pointer;
+	slot->pointer = unit = NEW(struct unit);
+	unit->die = die;
+	unit->folder = string_attribute(&die, DW_AT_comp_dir);
+	read_scopes(info, unit);
+	if (info->options.lines)
+		read_lines(info, unit);
+	return unit;
+}
+
+/* @name, which may be NULL, is one of libdw's file names, whose addresses are stable. */
+static const char *source_path(struct debug_info *info, const struct unit *unit, const char *name)
+{
+	struct u64_map_slot *slot;
+
+	if (!name)
+		return "";
+	if (name[0] == '/' || !unit->folder || unit->folder[0] != '/')
+		return name;
+	slot = u64_map_insert(&info->path_by_name, (uintptr_t)name);
+	if (!slot->value) {
+		AUTO_FREE char *path = string_format(
+			"%s/%s", unit->folder, name + (string_starts_with(name, "./") ? 2 : 0));
+
+		slot->value = strpool_intern(&info->paths, path);
+	}
+	return strpool_text(&info->paths, (str_id)slot->value);
+}
+
+static void set_own_line(struct debug_info *info, struct unit *unit, u64 address,
+			 struct symbol_frame *frame)
+{
+	Dwarf_Line *line = unit->files ? dwarf_getsrc_die(&unit->die, address) : NULL;
+	int number;
+
+	if (!line || dwarf_lineno(line, &number))
+		return;
+	frame->file = source_path(info, unit, dwarf_linesrc(line, NULL, NULL));
+	frame->line = (u32)number;
+}
+
+static void set_call_line(struct debug_info *info, const struct unit *unit, Dwarf_Die *callee,
+			  struct symbol_frame *frame)
+{
+	if (!unit->files)
+		return;
+	frame->file = "";
+	if (dwarf_hasattr(callee, DW_AT_call_file))
+		frame->file = source_path(info, unit,
+					  dwarf_filesrc(unit->files,
+							number_attribute(callee, DW_AT_call_file),
+							NULL, NULL));
+	frame->line = (u32)number_attribute(callee, DW_AT_call_line);
+}
+
+/* A mangled name carries the namespace. Any other linkage name is an alias for the assembler. */
+static const char *function_name(Dwarf_Die *die)
+{
+	Dwarf_Attribute attribute;
+	const char *name =
+		dwarf_formstring(dwarf_attr_integrate(die, DW_AT_linkage_name, &attribute));
+
+	if (!name)
+		name = dwarf_formstring(
+			dwarf_attr_integrate(die, DW_AT_MIPS_linkage_name, &attribute));
+	if (name && (string_starts_with(name, "_Z") || string_starts_with(name, "_R")))
+		return name;
+	return dwarf_diename(die);
+}
+
+void debug_info_describe(struct debug_info *info, u64 address, struct resolution *resolution)
+{
+	struct unit *unit = find_unit(info, address);
+	const char *function = vec_last(&resolution->frames).name;
+	struct symbol_frame frame = { .file = "" };
+	const struct scope *scopes;
+	Dwarf *dwarf;
+	Dwarf_Die die;
+
+	if (!unit)
+		return;
+	scopes = unit->scopes.list.data;
+	dwarf = unit->split.dwarf ? unit->split.dwarf : info->image.dwarf;
+	resolution->frames.len = 0;
+	set_own_line(info, unit, address, &frame);
+	for (u32 id = scopes_find(&unit->scopes, address);
+	     id != NO_ID && scopes[id].caller != NO_ID && dwarf_offdie(dwarf, scopes[id].die, &die);
+	     id = scopes[id].caller) {
+		frame.name = function_name(&die);
+		if (frame.name && frame.name[0] && resolution->frames.len < LIMIT_INLINE_DEPTH - 1)
+			vec_push(&resolution->frames, frame);
+		set_call_line(info, unit, &die, &frame);
+	}
+	frame.name = function;
+	vec_push(&resolution->frames, frame);
+}
+
+size_t debug_info_size(const struct debug_info *info)
+{
+	return info->image.size + info->supplement.size + info->unit_bytes +
+	       info->unit_ranges.len * BYTES_PER_UNIT_RANGE;
+}

@@ -1,0 +1,30 @@
+/* The text of /proc/kallsyms, or of a copy of it. Zero-initialise. */
+#pragma once
+
+#include <sprof/base/vec.h>
+
+struct kernel_symbol {
+	u64 start;
+	u32 name; /* an offset into the text; 0 where it only ends the function before it */
+	u32 module; /* likewise, with its brackets; 0 in the kernel's image */
+};
+
+struct kernel_function {
+	const char *name;
+	const char *module; /* NULL in the kernel's image */
+	u64 start;
+	u64 end;
+};
+
+struct kallsyms {
+	byte_vec text; /* under 4 GiB, and followed by a NUL, as file_read() leaves it */
+	VEC(struct kernel_symbol) symbols;
+};
+
+/* Parses @table->text in place. There are no symbols if the kernel hid their addresses. */
+void kallsyms_parse(struct kallsyms *table);
+bool kallsyms_find(const struct kallsyms *table, u64 address, struct kernel_function *function);
+/* The address of the function or marker @name in the image, or 0. */
+u64 kallsyms_address(const struct kallsyms *table, const char *name);
+/* Leaves @table empty and usable. */
+void kallsyms_deinit(struct kallsyms *table);
