@@ -26,6 +26,7 @@ static struct error *write_sample(struct record_sink *sink, u32 event, const str
 	if (unlikely(!file->first_sample_time))
 		file->first_sample_time = sample->origin.time;
 	file->last_sample_time = MAX(file->last_sample_time, sample->origin.time);
+	keeper_note_sample(file->recording->keeper, sample);
 	file->encoded.len = 0;
 	record_encode_sample(&file->encoded, &file->recording->events[event].attr, sample);
 	return perfdata_writer_add(file->writer, file->encoded.data, file->encoded.len);
@@ -114,11 +115,12 @@ static struct perfdata_build_id list_entry(const struct kept_object *kept)
 struct error *file_sink_finish(struct file_sink *file, const struct profile_quality *quality,
 			       unnamed_object_vec *unnamed)
 {
-	struct keeper_result kept = { 0 };
+	CLEANUP(keeper_result_deinit) struct keeper_result kept = { 0 };
 	AUTO_VEC VEC(struct perfdata_build_id) build_ids = { 0 };
 
 	/* The samples are safe before we wait for their symbols. */
 	TRY(perfdata_writer_flush(file->writer));
+	keeper_finish(file->recording->keeper, &kept);
 	vec_for_each(object, &kept.objects) {
 		if (object->build_id.size)
 			vec_push(&build_ids, list_entry(object));

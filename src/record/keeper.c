@@ -2,18 +2,15 @@
 
 #include <sprof/base/clock.h>
 #include <sprof/base/hash.h>
-#include <sprof/base/parse.h>
 #include <sprof/symbol/archive.h>
 
 #include <pthread.h>
 #include <signal.h>
 #include <sys/mman.h>
-#include <sys/sysmacros.h>
 
 #define ROUND_NS (50 * NSEC_PER_MSEC)
 /* A mapping is attached again at most this often, when new code in it is hit. */
 #define REATTACH_NS NSEC_PER_SEC
-#define COMPAT_ADDRESS_LIMIT (4 * GIB)
 
 /* The code of one object that samples have touched. */
 struct hits {
@@ -173,37 +170,24 @@ static void set_build_id(struct mmap_record *map, struct build_id id)
 	map->inode = map->generation = 0;
 }
 
-static void identify_user_file(struct mmap_record *map, u64 time)
+static void identify(struct mmap_record *map, u64 time)
 {
 	const struct process_mapping mapping = { map->pid, map->tid, map->start,
 						 map->start + map->length };
-	struct object_key key = { .kind = OBJECT_FILE,
-				  .path = map->path,
-				  .device = makedev(map->major, map->minor),
-				  .inode = map->inode,
-				  .generation = map->generation };
-
-	if (strcmp(map->path, VDSO_PATH) == 0) {
-		key.kind = OBJECT_VDSO;
-		key.path = map->start < COMPAT_ADDRESS_LIMIT ? VDSO32_PATH : VDSO_PATH;
-	} else if (!map->inode || !(map->protection & PROT_EXEC)) {
-		return;
-	}
-	object_key_identify(&key, &mapping, time);
-	map->generation = key.generation;
-	set_build_id(map, key.build_id);
-}
-
-static void identify_kernel_part(struct mmap_record *map)
-{
+	struct object_key key = mapping_object_key(map);
 	AUTO_FREE char *module = NULL;
 
-	if (string_starts_with(map->path, "[kernel.kallsyms]")) {
-		set_build_id(map, build_id_of_kernel(NULL));
-	} else if (map->path[0] == '[') {
+	if (key.kind == OBJECT_KERNEL) {
+		key.build_id = build_id_of_kernel(NULL);
+	} else if (key.kind == OBJECT_MODULE && map->path[0] == '[') {
 		module = string_copy_n(map->path + 1, strcspn(map->path + 1, "]"));
-		set_build_id(map, build_id_of_kernel(module));
+		key.build_id = build_id_of_kernel(module);
+	} else if (key.kind == OBJECT_VDSO ||
+		   (key.kind == OBJECT_FILE && (map->protection & PROT_EXEC))) {
+		object_key_identify(&key, &mapping, time);
+		map->generation = key.generation;
 	}
+	set_build_id(map, key.build_id);
 }
 
 const struct mapping *keeper_apply_mmap(struct keeper *keeper, struct mmap_record *map, u64 time)
@@ -211,10 +195,8 @@ const struct mapping *keeper_apply_mmap(struct keeper *keeper, struct mmap_recor
 	const struct mapping *mapping;
 	struct noted_mapping noted;
 
-	if (!map->build_id_size && map->in_kernel)
-		identify_kernel_part(map);
-	else if (!map->build_id_size)
-		identify_user_file(map, time);
+	if (!map->build_id_size)
+		identify(map, time);
 	mapping = task_table_apply_mmap(keeper->tasks, map);
 	if (!mapping)
 		return NULL;

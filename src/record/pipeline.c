@@ -16,6 +16,7 @@ struct error *pipeline_init(struct pipeline *pipeline, const struct stack_option
 
 	recording->objects = object_table_create(&(struct object_table_options){ .live = true });
 	recording->tasks = task_table_create(recording->objects);
+	TRY(keeper_create(recording->objects, recording->tasks, &recording->keeper));
 	return stacks_create(stacks, recording->tasks, notes, &pipeline->stacks);
 }
 
@@ -25,6 +26,7 @@ void pipeline_deinit(struct pipeline *pipeline)
 
 	if (pipeline->stacks)
 		stacks_destroy(pipeline->stacks);
+	auto_keeper_destroy(&recording->keeper);
 	auto_task_table_destroy(&recording->tasks);
 	auto_object_table_destroy(&recording->objects);
 	vec_for_each(event, &pipeline->events) {
@@ -144,9 +146,7 @@ static void feed_mmap(struct pipeline *pipeline, const struct record *record,
 
 	if (!record_decode_mmap(record, &map))
 		return;
-	mapping = task_table_apply_mmap(pipeline->recording.tasks, &map);
-	if (mapping && !map.in_kernel)
-		object_attach(mapping->object, map.pid, map.tid, mapping->start, mapping->end);
+	mapping = keeper_apply_mmap(pipeline->recording.keeper, &map, origin->time);
 	if (mapping && !map.in_kernel)
 		stacks_note_mapping(pipeline->stacks, mapping);
 	record_encode_mmap(&pipeline->encoded, first_attr(pipeline), origin, &map);

@@ -108,9 +108,14 @@ void archive_note_mapping(struct archive *archive, struct object *object,
 
 void archive_request(struct archive *archive, struct object *object, u64 offset)
 {
-	struct u64_map_slot *slot = u64_map_insert(&archive->subjects, object->id);
-	struct subject *subject = slot->pointer;
+	struct u64_map_slot *slot;
+	struct subject *subject;
 
+	/* The record that maps a BPF program names it. */
+	if (object->key.kind == OBJECT_BPF)
+		return;
+	slot = u64_map_insert(&archive->subjects, object->id);
+	subject = slot->pointer;
 	if (!subject) {
 		slot->pointer = subject = NEW(struct subject);
 		subject->object = object;
@@ -267,6 +272,8 @@ bool archive_is_named(struct archive *archive, struct object *object, u64 offset
 {
 	struct stored_object *stored = store_find(&archive->store, &object->key);
 
+	if (object->key.kind == OBJECT_BPF)
+		return true;
 	if (stored && object->key.kind == OBJECT_ANONYMOUS)
 		return jit_table_matches(&stored->jit, offset)->len;
 	return stored && store_resolve(&archive->store, stored, offset, &archive->resolution) &&
