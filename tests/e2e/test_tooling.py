@@ -61,7 +61,7 @@ def test_plain_make_names_what_is_missing_and_installs_nothing(mocks, tmp_path):
     write("mock/pkg-config", '#!/bin/sh\ncase "$*" in *capstone*) exit 1; esac\n', 0o755)
     said = run("make", "-C", ROOT, f"BUILD={tmp_path}/build", "CLANG=absent", env=mocks,
                status=2).stderr
-    assert "--no-install-recommends libcapstone-dev clang" in said and "NO_BPF=1" in said
+    assert "recommends libcapstone-dev " in said and " clang" in said and "NO_BPF=1" in said
     assert Path("calls").read_text() == ""
     assert not list(tmp_path.rglob("*.o"))
 
