@@ -41,6 +41,7 @@ struct carrier {
 #define CARRIER_LAST 2U
 
 #define COMPRESSION_ZSTD 1U
+#define CLOCK_DATA_VERSION 1U
 #define BUILD_ID_MISC_HAS_SIZE (1U << 15)
 
 /* Consumes a length and that many bytes, which hold a string and padding. Gives "" on failure. */

@@ -44,7 +44,7 @@ static bool has_magic(const void *head, size_t size, const char *magic)
 	return size >= MAGIC_SIZE && memcmp(head, magic, MAGIC_SIZE) == 0;
 }
 
-static bool is_saved_stream(struct cursor in)
+static enum perfdata_kind identify_pipe(struct cursor in)
 {
 	struct perfdata_extras extras = { 0 };
 	char boot_id[BOOT_ID_SIZE];
@@ -52,12 +52,14 @@ static bool is_saved_stream(struct cursor in)
 
 	cursor_copy(&in, &carrier, sizeof(carrier));
 	if (!has_magic(carrier.magic, MAGIC_SIZE, CARRIER_MAGIC))
-		return false;
+		return PERFDATA_PIPE;
 	error_destroy(extras_parse(cursor_split(&in, carrier.size), &extras));
 	vec_deinit(&extras.symbols);
 	host_boot_id(boot_id);
-	return strcmp(boot_id, extras.boot_id) != 0 ||
-	       host_real_time() - extras.started_at > LIVE_STREAM_AGE;
+	if (strcmp(boot_id, extras.boot_id) != 0 ||
+	    host_real_time() - extras.started_at > LIVE_STREAM_AGE)
+		return PERFDATA_SAVED_PIPE;
+	return PERFDATA_LIVE_PIPE;
 }
 
 enum perfdata_kind perfdata_identify(const void *head, size_t size)
@@ -71,7 +73,7 @@ enum perfdata_kind perfdata_identify(const void *head, size_t size)
 	cursor_bytes(&in, MAGIC_SIZE);
 	if (cursor_u64(&in) != PIPE_HEADER_SIZE)
 		return PERFDATA_FILE;
-	return is_saved_stream(in) ? PERFDATA_SAVED_PIPE : PERFDATA_PIPE;
+	return identify_pipe(in);
 }
 
 static struct cursor queue_view(const struct queue *queue)

@@ -11,7 +11,6 @@
 /* perf decompresses each record into a buffer of the size that the file states. */
 #define COMPRESSION_INPUT_SIZE (512 * KIB)
 #define STATED_BUFFER_SIZE (2 * COMPRESSION_INPUT_SIZE)
-#define CLOCK_DATA_VERSION 1U
 #define RECORD_ALIGNMENT 8U
 #define HEADER_SIZE sizeof(struct perf_event_header)
 

@@ -6,6 +6,7 @@ void profile_deinit(struct profile *profile)
 	vec_for_each(source, &profile->sources) {
 		vec_deinit(&source->header);
 		vec_deinit(&source->record_counts);
+		vec_deinit(&source->unnamed);
 	}
 	strpool_deinit(&profile->strings);
 	vec_deinit(&profile->sources);

@@ -14,7 +14,8 @@ enum perfdata_kind {
 	PERFDATA_NONE,
 	PERFDATA_FILE, /* also the kinds that the reader refuses by name */
 	PERFDATA_PIPE,
-	/* A stream of sprof's that is not being recorded here and now. Its symbols come last. */
+	/* Streams of sprof's, whose symbols come last: being recorded here and now, or not. */
+	PERFDATA_LIVE_PIPE,
 	PERFDATA_SAVED_PIPE,
 };
 

@@ -26,6 +26,13 @@ struct record_count {
 	u64 count;
 };
 
+/* Why addresses in an object have no names, as the symbolizer tells it. */
+struct unnamed_reason {
+	u32 object; /* index into profile.objects */
+	str_id cause;
+	str_id remedy; /* may be empty */
+};
+
 struct profile_source {
 	str_id path;
 	str_id host;
@@ -37,4 +44,5 @@ struct profile_source {
 	struct profile_quality quality;
 	VEC(struct header_line) header;
 	VEC(struct record_count) record_counts;
+	VEC(struct unnamed_reason) unnamed;
 };

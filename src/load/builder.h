@@ -1,0 +1,47 @@
+/* What every kind of input does to a profile in the same way. */
+#pragma once
+
+#include <sprof/load/load.h>
+
+#define UNKNOWN_NAME "[unknown]"
+#define TRUNCATED_NAME "[truncated]"
+
+/* Adds one source's samples. */
+struct builder {
+	struct profile *profile;
+	const struct load_options *options;
+	u32 source;
+	size_t first_tick;
+	u64 samples;
+	bool ticks_are_unordered;
+};
+
+/* Adds a source. @options must outlive the builder. */
+struct builder builder_begin(struct profile *profile, const struct load_options *options,
+			     const char *path);
+
+static inline struct profile_source *builder_source(const struct builder *builder)
+{
+	return &builder->profile->sources.data[builder->source];
+}
+
+void builder_add_header_line(struct builder *builder, const char *text, bool verbose, bool brief);
+
+/* An event that differs from one of an earlier source only in its precision is that event. */
+event_id builder_intern_event(struct builder *builder, const struct profile_event *event);
+
+/* Adds a location in @object with the one frame @name. */
+location_id builder_add_named_location(struct builder *builder, object_id object, u64 offset,
+				       const char *name, u32 function_flags);
+object_id builder_unknown_object(struct builder *builder, enum code_kind kind);
+location_id builder_add_truncated_root(struct builder *builder);
+
+/* Counts @sample as @count samples, and tells the observer of it. */
+MUST_CHECK struct error *builder_add_sample(struct builder *builder,
+					    const struct profile_sample *sample, u64 count);
+
+/* Puts the timeline in order. More samples may follow. */
+void builder_sync(struct builder *builder);
+
+void load_tell_progress(const struct load_options *options, const char *activity, u64 done,
+			u64 total);

@@ -1,0 +1,403 @@
+/* The ingester's life, its events, and the records that are not samples. */
+#include <sprof/event/spec.h>
+
+#include "ingester.h"
+
+#include <sys/mman.h>
+#include <sys/utsname.h>
+#include <time.h>
+
+/* A throttle lasts until the next timer tick. For any longer, the thread was off the CPU. */
+#define LONGEST_THROTTLE (10 * NSEC_PER_MSEC)
+
+static void tell_download(void *context, const char *name, u64 done, u64 total)
+{
+	const struct ingester *ingester = context;
+	AUTO_FREE char *activity = name ? string_format("downloading symbols for %s", name) : NULL;
+
+	if (activity)
+		load_tell_progress(&ingester->options, activity, done, total);
+}
+
+static void begin_source(struct ingester *ingester, struct profile *profile, const char *path)
+{
+	ingester->builder = builder_begin(profile, &ingester->options, path);
+	builder_source(&ingester->builder)->arch = profile_intern(profile, ingester->arch_name);
+	ingester->generation++;
+}
+
+struct error *ingester_create(struct profile *profile, const struct load_options *options,
+			      const char *path, const char *arch_name, bool is_live,
+			      struct ingester **created)
+{
+	AUTO(ingester_destroy) struct ingester *ingester = NEW(struct ingester);
+	struct object_table_options objects = { .symfs = options->symfs, .live = is_live };
+	struct symbol_options symbols = {
+		.kallsyms = options->kallsyms,
+		.vmlinux = options->vmlinux,
+		.no_demangle = options->no_demangle,
+		.no_inlines = options->no_inline,
+		.lines = options->source_lines,
+		.short_names = options->short_names,
+		.on_download = tell_download,
+		.context = ingester,
+	};
+
+	ingester->options = *options;
+	ingester->is_live = is_live;
+	ingester->arch_name = string_copy(arch_name);
+	ingester->trace = output_to_memory();
+	ingester->objects = object_table_create(&objects);
+	ingester->tasks = task_table_create(ingester->objects);
+	TRY(symbolizer_create(&symbols, options->notes, &ingester->symbolizer));
+	ingester->locator =
+		(struct locator){ &ingester->builder, ingester->symbolizer, ingester->objects };
+	begin_source(ingester, profile, path);
+	*created = TAKE(ingester);
+	return NULL;
+}
+
+static void describe_live_source(struct ingester *ingester)
+{
+	struct profile_source *source = builder_source(&ingester->builder);
+	struct utsname names = { 0 };
+
+	uname(&names);
+	source->host = profile_intern(ingester->builder.profile, names.nodename);
+	source->captured_at = (u64)time(NULL);
+}
+
+struct error *ingester_create_live(struct profile *profile, const struct load_options *options,
+				   struct ingester **created)
+{
+	struct utsname names = { 0 };
+
+	uname(&names);
+	TRY(ingester_create(profile, options, "", names.machine, true, created));
+	describe_live_source(*created);
+	return NULL;
+}
+
+void ingester_destroy(struct ingester *ingester)
+{
+	if (!ingester)
+		return;
+	deferred_deinit(ingester);
+	locator_reset(&ingester->locator);
+	if (ingester->unwinder)
+		unwinder_destroy(ingester->unwinder);
+	if (ingester->trace_formats)
+		trace_formats_destroy(ingester->trace_formats);
+	if (ingester->symbolizer)
+		symbolizer_destroy(ingester->symbolizer);
+	task_table_destroy(ingester->tasks);
+	object_table_destroy(ingester->objects);
+	vec_for_each(event, &ingester->events)
+		free(event->name);
+	vec_deinit(&ingester->events);
+	u64_map_deinit(&ingester->event_by_id);
+	u64_map_deinit(&ingester->counter_values);
+	u64_map_deinit(&ingester->throttled_since);
+	u64_map_deinit(&ingester->cgroup_by_id);
+	strpool_deinit(&ingester->cgroup_paths);
+	vec_deinit(&ingester->cgroup_names);
+	vec_deinit(&ingester->chain);
+	vec_deinit(&ingester->addresses);
+	vec_deinit(&ingester->locations);
+	output_deinit(&ingester->trace);
+	free(ingester->arch_name);
+	free(ingester);
+}
+
+event_id ingester_profile_event(struct ingester *ingester, struct ingested_event *event)
+{
+	const struct perf_event_attr *attr = &event->attr;
+
+	if (unlikely(event->id == NO_ID)) {
+		bool counts_time = event->is_off_cpu || event_attr_is_clock(attr);
+		struct profile_event entry = {
+			.name = profile_intern(ingester->builder.profile, event->name),
+			.unit = counts_time ? UNIT_NANOSECONDS : UNIT_COUNT,
+			.has_stacks = attr->sample_type & PERF_SAMPLE_CALLCHAIN,
+			.is_off_cpu = event->is_off_cpu,
+			.frequency = attr->freq && !event->is_off_cpu ? attr->sample_freq : 0,
+		};
+
+		event->id = builder_intern_event(&ingester->builder, &entry);
+	}
+	return event->id;
+}
+
+/* A dummy event only carries the records of threads and mappings. */
+static void show_unless_dummy(struct ingester *ingester, struct ingested_event *event)
+{
+	if (event->is_off_cpu || event->attr.type != PERF_TYPE_SOFTWARE ||
+	    event->attr.config != PERF_COUNT_SW_DUMMY)
+		ingester_profile_event(ingester, event);
+}
+
+void ingester_add_event(struct ingester *ingester, const struct event_description *event)
+{
+	struct ingested_event added = {
+		.attr = event->attr,
+		.name = event->name ? string_copy(event->name) : event_attr_name(&event->attr),
+		.id = NO_ID,
+	};
+
+	added.is_off_cpu = strcmp(added.name, OFF_CPU_EVENT_NAME) == 0;
+	vec_for_each(id, &event->ids)
+		u64_map_insert(&ingester->event_by_id, *id)->value = ingester->events.len;
+	if (added.attr.use_clockid && added.attr.clockid == CLOCK_MONOTONIC)
+		symbolizer_set_monotonic(ingester->symbolizer);
+	vec_push(&ingester->events, added);
+	show_unless_dummy(ingester, &vec_last(&ingester->events));
+}
+
+u32 ingester_event_of(const struct ingester *ingester, const struct record *record)
+{
+	const struct u64_map_slot *slot;
+	u64 id;
+
+	if (ingester->events.len <= 1)
+		return ingester->events.len ? 0 : NO_ID;
+	id = record_event_id(record, &ingester->events.data[0].attr);
+	slot = u64_map_find(&ingester->event_by_id, id);
+	if (slot)
+		return (u32)slot->value;
+	/* The records that a recorder makes up have no id, and the layout of the first event. */
+	return id && record->type == PERF_RECORD_SAMPLE ? NO_ID : 0;
+}
+
+u64 ingester_record_time(const struct ingester *ingester, const struct record *record)
+{
+	u32 event = ingester_event_of(ingester, record);
+
+	return event == NO_ID ? 0 : record_time(record, &ingester->events.data[event].attr);
+}
+
+static bool apply_mmap(struct ingester *ingester, const struct record *record)
+{
+	const struct mapping *mapping;
+	struct mmap_record map;
+
+	if (!record_decode_mmap(record, &map))
+		return false;
+	mapping = task_table_apply_mmap(ingester->tasks, &map);
+	if (!mapping)
+		return true;
+	if (mapping->object->key.kind == OBJECT_KERNEL && !ingester->locator.kernel)
+		ingester->locator.kernel = mapping->object;
+	if (ingester->is_live && !map.in_kernel)
+		object_attach(mapping->object, map.pid, map.tid, mapping->start, mapping->end);
+	symbolizer_note_mapping(ingester->symbolizer, mapping->object, &map);
+	return true;
+}
+
+static bool apply_ksymbol(struct ingester *ingester, const struct record *record)
+{
+	const struct mapping *mapping;
+	struct ksymbol_record symbol;
+
+	if (!record_decode_ksymbol(record, &symbol))
+		return false;
+	mapping = task_table_apply_ksymbol(ingester->tasks, &symbol);
+	if (mapping) {
+		struct mmap_record map = {
+			.pid = -1,
+			.start = symbol.address,
+			.length = symbol.length,
+			.protection = PROT_READ | PROT_EXEC,
+			.in_kernel = true,
+			.path = symbol.name,
+		};
+
+		symbolizer_note_mapping(ingester->symbolizer, mapping->object, &map);
+	}
+	return true;
+}
+
+static bool apply_comm(struct ingester *ingester, const struct record *record)
+{
+	struct comm_record comm;
+
+	if (!record_decode_comm(record, &comm))
+		return false;
+	task_table_apply_comm(ingester->tasks, &comm);
+	return true;
+}
+
+static bool apply_task(struct ingester *ingester, const struct record *record)
+{
+	struct task_record task;
+
+	if (!record_decode_task(record, &task))
+		return false;
+	if (record->type == PERF_RECORD_FORK)
+		task_table_apply_fork(ingester->tasks, &task);
+	else
+		task_table_apply_exit(ingester->tasks, &task);
+	return true;
+}
+
+static bool apply_cgroup(struct ingester *ingester, const struct record *record)
+{
+	struct cgroup_record cgroup;
+
+	if (!record_decode_cgroup(record, &cgroup))
+		return false;
+	u64_map_insert(&ingester->cgroup_by_id, cgroup.id)->value =
+		strpool_intern(&ingester->cgroup_paths, cgroup.path);
+	return true;
+}
+
+static bool apply_lost(struct ingester *ingester, const struct record *record)
+{
+	u32 index = ingester_event_of(ingester, record);
+	const struct u64_map_slot *named;
+	struct ingested_event *event;
+	struct lost_record lost;
+	u64 added;
+
+	if (!record_decode_lost(record, &lost) || index == NO_ID)
+		return false;
+	named = u64_map_find(&ingester->event_by_id, lost.id);
+	event = &ingester->events.data[named ? named->value : index];
+	if (record->type == PERF_RECORD_LOST)
+		event->lost_in_rings += lost.count;
+	else
+		event->lost_in_total += lost.count;
+	added = MAX(event->lost_in_rings, event->lost_in_total) - event->lost_counted;
+	event->lost_counted += added;
+	builder_source(&ingester->builder)->quality.lost_samples += added;
+	if (event->id != NO_ID)
+		ingester->builder.profile->events.data[event->id].lost += added;
+	return true;
+}
+
+static bool apply_throttle(struct ingester *ingester, const struct record *record)
+{
+	struct profile_quality *quality = &builder_source(&ingester->builder)->quality;
+	const struct u64_map_slot *since;
+	struct throttle_record throttle;
+
+	if (!record_decode_throttle(record, &throttle))
+		return false;
+	if (record->type == PERF_RECORD_THROTTLE) {
+		quality->throttle_count++;
+		u64_map_insert(&ingester->throttled_since, throttle.stream_id)->value =
+			throttle.time;
+		return true;
+	}
+	since = u64_map_find(&ingester->throttled_since, throttle.stream_id);
+	if (since && throttle.time > since->value)
+		quality->throttled_ns += MIN(throttle.time - since->value, LONGEST_THROTTLE);
+	u64_map_remove(&ingester->throttled_since, throttle.stream_id);
+	return true;
+}
+
+/* Returns false if @record is malformed. */
+static bool apply(struct ingester *ingester, const struct record *record)
+{
+	switch (record->type) {
+	case PERF_RECORD_MMAP:
+	case PERF_RECORD_MMAP2:
+		return apply_mmap(ingester, record);
+	case PERF_RECORD_KSYMBOL:
+		return apply_ksymbol(ingester, record);
+	case PERF_RECORD_COMM:
+		return apply_comm(ingester, record);
+	case PERF_RECORD_FORK:
+	case PERF_RECORD_EXIT:
+		return apply_task(ingester, record);
+	case PERF_RECORD_CGROUP:
+		return apply_cgroup(ingester, record);
+	case PERF_RECORD_LOST:
+	case PERF_RECORD_LOST_SAMPLES:
+		return apply_lost(ingester, record);
+	case PERF_RECORD_THROTTLE:
+	case PERF_RECORD_UNTHROTTLE:
+		return apply_throttle(ingester, record);
+	default:
+		return true;
+	}
+}
+
+static struct error *add_sample_record(struct ingester *ingester, const struct record *record)
+{
+	u32 event = ingester_event_of(ingester, record);
+	struct sample sample;
+
+	if (event == NO_ID)
+		ingester->orphan_samples++;
+	else if (!record_decode_sample(record, &ingester->events.data[event].attr, &sample))
+		ingester->malformed_records++;
+	else if (unlikely(deferred_is_wanted(&sample)))
+		return deferred_hold(ingester, record, sample.origin.tid);
+	else
+		return ingester_add_sample(ingester, event, &sample);
+	return NULL;
+}
+
+/* User frames end a thread's wait for them. So does its exit, or a change of its image or name. */
+static struct error *end_deferral(struct ingester *ingester, const struct record *record)
+{
+	bool has_frames = record->type == RECORD_CALLCHAIN_DEFERRED;
+	u32 event = ingester_event_of(ingester, record);
+	struct deferred_record frames;
+	struct record_origin origin;
+
+	if (!has_frames && record->type != PERF_RECORD_EXIT && record->type != PERF_RECORD_COMM)
+		return NULL;
+	if (event == NO_ID ||
+	    !record_decode_origin(record, &ingester->events.data[event].attr, &origin) ||
+	    (has_frames && !record_decode_deferred(record, &frames)))
+		return NULL;
+	return deferred_release(ingester, origin.tid, has_frames ? &frames : NULL);
+}
+
+struct error *ingester_add_record(struct ingester *ingester, const struct record *record)
+{
+	if (likely(record->type == PERF_RECORD_SAMPLE))
+		return add_sample_record(ingester, record);
+	if (ingester->deferred.count)
+		TRY(end_deferral(ingester, record));
+	ingester->malformed_records += !apply(ingester, record);
+	return NULL;
+}
+
+void ingester_sync(struct ingester *ingester)
+{
+	locator_name_new(&ingester->locator);
+	builder_sync(&ingester->builder);
+}
+
+void ingester_restart(struct ingester *ingester, struct profile *profile)
+{
+	locator_reset(&ingester->locator);
+	vec_deinit(&ingester->cgroup_names);
+	begin_source(ingester, profile, "");
+	describe_live_source(ingester);
+	vec_for_each(event, &ingester->events) {
+		event->id = NO_ID;
+		show_unless_dummy(ingester, event);
+	}
+}
+
+struct error *ingester_finish(struct ingester *ingester)
+{
+	struct notes *notes = ingester->options.notes;
+	const char *path;
+
+	TRY(deferred_release_all(ingester));
+	ingester_sync(ingester);
+	locator_explain(&ingester->locator);
+	path = profile_text(ingester->builder.profile, builder_source(&ingester->builder)->path);
+	if (ingester->malformed_records)
+		notes_add(notes, error_new("%s: skipped %llu malformed records", path,
+					   ingester->malformed_records));
+	if (ingester->orphan_samples)
+		notes_add(notes,
+			  error_new("%s: skipped %llu samples of events that it does not list",
+				    path, ingester->orphan_samples));
+	return NULL;
+}

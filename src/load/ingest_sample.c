@@ -1,0 +1,250 @@
+/* A decoded sample to a bucket of the profile. This is where a load spends its time. */
+#include "ingester.h"
+
+/* How far the interrupt may have come after the instruction that a precise event names. */
+#define SKID_BYTES 256U
+/* perf puts its off-CPU totals after all samples, by giving them times from here up. */
+#define PERF_OFF_CPU_TIME (~0ULL << 32)
+
+static enum address_mode mode_of_sample(u16 misc)
+{
+	switch (misc & PERF_RECORD_MISC_CPUMODE_MASK) {
+	case PERF_RECORD_MISC_KERNEL:
+		return MODE_KERNEL;
+	case PERF_RECORD_MISC_HYPERVISOR:
+	case PERF_RECORD_MISC_GUEST_KERNEL:
+		return MODE_GUEST_KERNEL;
+	case PERF_RECORD_MISC_GUEST_USER:
+		return MODE_GUEST_USER;
+	default:
+		return MODE_USER;
+	}
+}
+
+static enum address_mode mode_of_marker(u64 marker)
+{
+	if (marker == PERF_CONTEXT_USER)
+		return MODE_USER;
+	if (marker == PERF_CONTEXT_KERNEL)
+		return MODE_KERNEL;
+	return marker == PERF_CONTEXT_GUEST_USER ? MODE_GUEST_USER : MODE_GUEST_KERNEL;
+}
+
+static struct address_context context_of(struct ingester *ingester, const struct task *task,
+					 enum address_mode mode, u64 time)
+{
+	return address_context_make(
+		mode == MODE_KERNEL ? task_table_kernel(ingester->tasks) : task->space, mode, time);
+}
+
+/* Whether the first address of @chain stands for the sampled one. Gives its index if so. */
+static bool chain_starts_at_ip(const struct sample *sample, size_t *index)
+{
+	for (*index = 0; *index < sample->chain_length; (*index)++)
+		if (sample->chain[*index] < PERF_CONTEXT_MAX)
+			return sample->chain[*index] - sample->ip + SKID_BYTES < 2 * SKID_BYTES;
+	return false;
+}
+
+/* Fills the ingester's locations and addresses. The sampled address is always the leaf. */
+static stack_id intern_stack(struct ingester *ingester, const struct task *task,
+			     const struct sample *sample)
+{
+	struct locator *locator = &ingester->locator;
+	u64 time = sample->origin.time;
+	struct address_context context =
+		context_of(ingester, task, mode_of_sample(sample->misc), time);
+	size_t leaf, next = 0, length = sample->chain_length;
+	const unaligned_u64 *chain = sample->chain;
+	bool is_return = false;
+	location_id *locations;
+	u64 *addresses;
+	u32 depth = 0;
+
+	vec_reserve(&ingester->locations, length + 2);
+	vec_reserve(&ingester->addresses, length + 2);
+	locations = ingester->locations.data;
+	addresses = ingester->addresses.data;
+	if (chain_starts_at_ip(sample, &leaf)) {
+		if (leaf)
+			context = context_of(ingester, task, mode_of_marker(chain[leaf - 1]), time);
+		next = leaf + 1;
+	}
+	if (next || sample->ip || leaf == length) {
+		addresses[depth] = sample->ip;
+		locations[depth++] = locator_find(locator, &context, sample->ip, false);
+		is_return = true;
+	}
+	for (; next < length; next++) {
+		u64 address = chain[next];
+
+		if (unlikely(address >= PERF_CONTEXT_MAX)) {
+			context = context_of(ingester, task, mode_of_marker(address), time);
+			is_return = false;
+			continue;
+		}
+		addresses[depth] = address;
+		locations[depth++] = locator_find(locator, &context, address, is_return);
+		is_return = true;
+	}
+	if (chain_is_truncated(chain, length)) {
+		addresses[depth] = 0;
+		locations[depth++] = locator_truncated_root(locator);
+	}
+	return profile_intern_stack(ingester->builder.profile, locations, depth);
+}
+
+static struct error *create_unwinder(struct ingester *ingester)
+{
+	const char *name = ingester->arch_name;
+	const struct arch *arch = name[0] ? arch_by_name(name) : arch_host();
+
+	if (arch)
+		return unwinder_create(arch, ingester->options.unwinder, &ingester->unwinder);
+	ingester->cannot_unwind = true;
+	notes_add(ingester->options.notes,
+		  error_new("user stacks are missing: sprof cannot unwind those of %s", name));
+	return NULL;
+}
+
+/* Gives @sample the chain that its registers and stack copy hold. */
+static struct error *unwind(struct ingester *ingester, const struct task *task,
+			    struct sample *sample)
+{
+	if (!ingester->unwinder && !ingester->cannot_unwind)
+		TRY(create_unwinder(ingester));
+	if (ingester->cannot_unwind)
+		return NULL;
+	unwind_sample(ingester->unwinder, task->space, sample, &ingester->chain);
+	sample->chain = ingester->chain.data;
+	sample->chain_length = ingester->chain.len;
+	return NULL;
+}
+
+static str_id cgroup_name(struct ingester *ingester, u64 cgroup)
+{
+	const struct u64_map_slot *slot = u64_map_find(&ingester->cgroup_by_id, cgroup);
+	str_id *name;
+
+	if (!slot)
+		return 0;
+	vec_resize(&ingester->cgroup_names, strpool_count(&ingester->cgroup_paths), 0xff);
+	name = &ingester->cgroup_names.data[slot->value];
+	if (*name == NO_ID)
+		*name = profile_intern(ingester->builder.profile,
+				       strpool_text(&ingester->cgroup_paths, (str_id)slot->value));
+	return *name;
+}
+
+static thread_id intern_thread(struct ingester *ingester, struct task *task, u64 cgroup)
+{
+	struct profile *profile = ingester->builder.profile;
+	struct profile_thread thread = {
+		.pid = task->pid,
+		.tid = task->tid,
+		.cgroup = cgroup ? cgroup_name(ingester, cgroup) : 0,
+		.source = ingester->builder.source,
+	};
+
+	if (task->tag >> 32 != ingester->generation ||
+	    profile->threads.data[(u32)task->tag].cgroup != thread.cgroup) {
+		thread.comm = profile_intern(profile, task->comm);
+		task->tag = (u64)ingester->generation << 32 |
+			    profile_intern_thread(profile, &thread);
+	}
+	return (u32)task->tag;
+}
+
+static const char *trace_text(struct ingester *ingester, const struct perf_event_attr *attr,
+			      const struct sample *sample)
+{
+	ingester->trace.len = 0;
+	if (attr->type != PERF_TYPE_TRACEPOINT || !sample->raw_size || !ingester->trace_formats ||
+	    !trace_formats_print(ingester->trace_formats, attr->config, sample->raw,
+				 sample->raw_size, &ingester->trace))
+		return NULL;
+	return output_text(&ingester->trace);
+}
+
+static struct error *add_weighted(struct ingester *ingester, struct ingested_event *event,
+				  const struct sample *sample, struct profile_sample *added)
+{
+	added->key.event = ingester_profile_event(ingester, event);
+	if (ingester->options.depth != LOAD_EVERYTHING) {
+		ingester->builder.profile->events.data[added->key.event].samples++;
+		ingester->builder.profile->events.data[added->key.event].weight += added->weight;
+		return NULL;
+	}
+	if (event->is_off_cpu)
+		added->key.state = sample->misc & SAMPLE_MISC_RUNNABLE ? STATE_RUNNABLE :
+									 STATE_BLOCKED;
+	if (ingester->options.observe) {
+		locator_name_new(&ingester->locator);
+		added->trace = trace_text(ingester, &event->attr, sample);
+	}
+	return builder_add_sample(&ingester->builder, added, 1);
+}
+
+/* A sample that reads a group counts for each member, by its growth since the last. */
+static struct error *add_counters(struct ingester *ingester, const struct perf_event_attr *attr,
+				  const struct sample *sample, struct profile_sample *added)
+{
+	struct sample_counter counter;
+
+	for (size_t i = 0; sample_counter(sample, attr, i, &counter); i++) {
+		const struct u64_map_slot *event = u64_map_find(&ingester->event_by_id, counter.id);
+		u64 key = attr->inherit ? hash_combine(counter.id, (u64)sample->origin.tid << 32) :
+					  counter.id;
+		u64 *last;
+
+		if (!event)
+			continue;
+		last = &u64_map_insert(&ingester->counter_values, key)->value;
+		added->weight = counter.value >= *last ? counter.value - *last : counter.value;
+		*last = counter.value;
+		if (added->weight)
+			TRY(add_weighted(ingester, &ingester->events.data[event->value], sample,
+					 added));
+	}
+	return NULL;
+}
+
+/* Finds the thread and the stack of @sample. */
+static struct error *place(struct ingester *ingester, const struct perf_event_attr *attr,
+			   const struct sample *sample, struct profile_sample *added)
+{
+	struct task *task =
+		task_table_find(ingester->tasks, sample->origin.pid, sample->origin.tid);
+	struct sample unwound;
+
+	if (sample->regs_abi && attr->sample_type & PERF_SAMPLE_CALLCHAIN) {
+		unwound = *sample;
+		TRY(unwind(ingester, task, &unwound));
+		sample = &unwound;
+	}
+	added->key.thread = intern_thread(ingester, task, sample->cgroup);
+	added->key.stack = intern_stack(ingester, task, sample);
+	added->addresses = ingester->addresses.data;
+	return NULL;
+}
+
+struct error *ingester_add_sample(struct ingester *ingester, u32 event_index,
+				  const struct sample *sample)
+{
+	struct ingested_event *event = &ingester->events.data[event_index];
+	struct profile_sample added = {
+		.key.cpu = sample->origin.cpu,
+		.time = sample->origin.time,
+		.weight = sample->period,
+		.ip = sample->ip,
+		.data_address = sample->address,
+	};
+
+	if (event->is_off_cpu && added.time >= PERF_OFF_CPU_TIME)
+		added.time = builder_source(&ingester->builder)->last_time;
+	if (ingester->options.depth == LOAD_EVERYTHING)
+		TRY(place(ingester, &event->attr, sample, &added));
+	if (sample->counters.left && event->attr.read_format & PERF_FORMAT_ID)
+		return add_counters(ingester, &event->attr, sample, &added);
+	return add_weighted(ingester, event, sample, &added);
+}

@@ -1,0 +1,35 @@
+/* One input as a stream of bytes, with any gzip undone and its first bytes on view. */
+#pragma once
+
+#include <sprof/perfdata/reader.h>
+
+#include <errno.h>
+
+/* The errnum of the error for an input that is no profile at all. */
+#define NOT_A_PROFILE ENOEXEC
+/* Bytes that a gzip file may expand to. */
+#define LIMIT_GZIP_SIZE (16 * GIB)
+
+struct load_input {
+	const char *name; /* borrowed */
+	int fd;
+	bool is_seekable; /* a regular file, from its start, and not compressed */
+	u64 size; /* of a regular file, as stored; otherwise 0 */
+	u64 position; /* in the stored bytes */
+	u64 modified_at; /* nanoseconds since 1970; 0 unless it is a regular file */
+	u8 head[PERFDATA_HEAD_SIZE];
+	size_t head_size;
+	size_t head_taken;
+	struct gzip_stream *gzip;
+};
+
+/* @path may be "-". Unless @force, refuses another user's file. Close @input also on failure. */
+MUST_CHECK struct error *load_input_open(struct load_input *input, const char *path, bool force);
+void load_input_close(struct load_input *input);
+
+/* Reads up to @size bytes, starting with the head. *@got is 0 at the end. */
+MUST_CHECK struct error *load_input_read(struct load_input *input, void *to, size_t size,
+					 size_t *got);
+
+/* Moves an input of which nothing was read to a temporary file, so that it is seekable. */
+MUST_CHECK struct error *load_input_spool(struct load_input *input);

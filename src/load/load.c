@@ -1,0 +1,109 @@
+/* Paths to inputs, and each input to its loader. */
+#include <sprof/base/parse.h>
+
+#include "loaders.h"
+
+#include <dirent.h>
+#include <sys/stat.h>
+
+/* An observer's error is its own, and must not be put down to the input. */
+struct watched_options {
+	struct load_options options;
+	const struct load_options *original;
+	bool observer_failed;
+};
+
+static struct error *observe(void *context, const struct profile *profile,
+			     const struct profile_sample *sample)
+{
+	struct watched_options *watched = context;
+	struct error *error =
+		watched->original->observe(watched->original->context, profile, sample);
+
+	watched->observer_failed = error;
+	return error;
+}
+
+static void progress(void *context, const struct load_progress *state)
+{
+	const struct watched_options *watched = context;
+
+	watched->original->progress(watched->original->context, state);
+}
+
+static struct error *load_file(struct profile *profile, const char *path,
+			       const struct load_options *options)
+{
+	CLEANUP(load_input_close) struct load_input input = { .fd = -1 };
+	struct watched_options watched = { *options, options };
+	struct error *error;
+
+	watched.options.context = &watched;
+	watched.options.observe = options->observe ? observe : NULL;
+	watched.options.progress = options->progress ? progress : NULL;
+	TRY(load_input_open(&input, path, options->force));
+	if (perfdata_identify(input.head, input.head_size) == PERFDATA_NONE)
+		error = load_text(profile, &input, &watched.options);
+	else
+		error = load_recording(profile, &input, &watched.options);
+	return watched.observer_failed ? error : error_context(error, "cannot read %s", input.name);
+}
+
+/* A recorder moves the recording that it replaces to a name with ".old". */
+static int is_candidate(const struct dirent *entry)
+{
+	return entry->d_name[0] != '.' && !string_ends_with(entry->d_name, ".old");
+}
+
+static struct error *load_entry(struct profile *profile, const char *folder, const char *name,
+				const struct load_options *options)
+{
+	AUTO_FREE char *path =
+		string_format("%s%s%s", folder, string_ends_with(folder, "/") ? "" : "/", name);
+	struct error *error;
+	struct stat status;
+
+	if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
+		return NULL;
+	error = load_file(profile, path, options);
+	if (!error || error->errnum != NOT_A_PROFILE)
+		return error;
+	error_destroy(error);
+	notes_add(options->notes, error_new("skipped %s, which is not a profile", path));
+	return NULL;
+}
+
+static struct error *load_folder(struct profile *profile, const char *folder,
+				 const struct load_options *options)
+{
+	AUTO_FREE struct dirent **entries = NULL;
+	int count = scandir(folder, &entries, is_candidate, versionsort);
+	size_t sources_before = profile->sources.len;
+	struct error *error = NULL;
+
+	if (count < 0)
+		return error_errno(errno, "cannot list %s", folder);
+	for (int i = 0; i < count; i++) {
+		if (!error)
+			error = load_entry(profile, folder, entries[i]->d_name, options);
+		free(entries[i]);
+	}
+	if (!error && profile->sources.len == sources_before)
+		return error_new("the folder %s holds no profile", folder);
+	return error;
+}
+
+struct error *load_profile(struct profile *profile, const char *const *paths, size_t count,
+			   const struct load_options *options)
+{
+	for (size_t i = 0; i < count; i++) {
+		struct stat status;
+
+		if (strcmp(paths[i], "-") != 0 && stat(paths[i], &status) == 0 &&
+		    S_ISDIR(status.st_mode))
+			TRY(load_folder(profile, paths[i], options));
+		else
+			TRY(load_file(profile, paths[i], options));
+	}
+	return NULL;
+}

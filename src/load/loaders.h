@@ -1,0 +1,12 @@
+/* The loader of each kind of input. Each adds one source, and leaves naming the input to its caller. */
+#pragma once
+
+#include <sprof/load/load.h>
+
+#include "input.h"
+
+MUST_CHECK struct error *load_recording(struct profile *profile, struct load_input *input,
+					const struct load_options *options);
+/* Leaves @profile as it was if it fails with NOT_A_PROFILE. */
+MUST_CHECK struct error *load_text(struct profile *profile, struct load_input *input,
+				   const struct load_options *options);

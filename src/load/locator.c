@@ -1,0 +1,224 @@
+#include <sprof/base/limits.h>
+
+#include "locator.h"
+
+#define SMALLEST_CACHE 4096U
+#define LARGEST_CACHE (1U << 19)
+#define LOCATIONS_PER_PROGRESS 4096U
+
+void locator_reset(struct locator *locator)
+{
+	free(TAKE(locator->cache));
+	locator->cache_count = locator->cache_mask = locator->named_count = 0;
+	locator->truncated_plus_one = 0;
+	vec_deinit(&locator->known);
+	vec_deinit(&locator->known_objects);
+	hash_index_deinit(&locator->index);
+}
+
+static void cache_place(struct locator *locator, struct cached_address entry)
+{
+	size_t i = locator_cache_slot(locator, entry.address, entry.tag);
+
+	while (locator->cache[i].tag)
+		i = (i + 1) & locator->cache_mask;
+	locator->cache[i] = entry;
+	locator->cache_count++;
+}
+
+/*
+ * Entries go stale as processes map code and exit, and nothing tells which. So the
+ * cache grows with the number of locations, and is emptied when it outgrows them.
+ */
+static void cache_make_room(struct locator *locator)
+{
+	AUTO_FREE struct cached_address *old = locator->cache;
+	size_t old_size = old ? locator->cache_mask + 1 : 0;
+	bool grows = old_size < LARGEST_CACHE && locator->known.len * 4 > locator->cache_count;
+	size_t size = MAX(grows ? old_size * 2 : old_size, SMALLEST_CACHE);
+
+	locator->cache = NEW_ARRAY(struct cached_address, size);
+	locator->cache_mask = size - 1;
+	locator->cache_count = 0;
+	for (size_t i = 0; grows && i < old_size; i++)
+		if (old[i].tag)
+			cache_place(locator, old[i]);
+}
+
+static enum code_kind code_kind_of(enum object_kind kind)
+{
+	if (kind == OBJECT_FILE || kind == OBJECT_VDSO)
+		return CODE_USER;
+	return kind == OBJECT_ANONYMOUS ? CODE_JIT : CODE_KERNEL;
+}
+
+static object_id intern_object(struct locator *locator, const struct object *object)
+{
+	struct profile *profile = locator->builder->profile;
+	struct known_object *known;
+
+	if (object->id >= locator->known_objects.len)
+		vec_resize(&locator->known_objects, object->id + 1, 0);
+	known = &locator->known_objects.data[object->id];
+	if (!known->id_plus_one) {
+		struct build_id build_id = object_build_id(object);
+		char text[BUILD_ID_TEXT_SIZE];
+		struct profile_object entry = {
+			.name = profile_intern(profile, object_name(object)),
+			.path = profile_intern(profile, object->key.path),
+			.build_id = profile_intern(profile, build_id_format(&build_id, text)),
+			.arch = builder_source(locator->builder)->arch,
+			.kind = code_kind_of(object->key.kind),
+		};
+
+		known->id_plus_one = profile_intern_object(profile, &entry) + 1;
+	}
+	return known->id_plus_one - 1;
+}
+
+static location_id add_location(struct locator *locator, const struct known_location *key)
+{
+	const struct symbol_query *query = &key->query;
+	bool in_kernel = key->version == MODE_GUEST_KERNEL;
+	AUTO_FREE char *name = NULL;
+
+	if (query->object)
+		return profile_add_location(locator->builder->profile,
+					    intern_object(locator, query->object), query->offset,
+					    query->is_return);
+	name = string_format("0x%llx", query->offset);
+	return builder_add_named_location(
+		locator->builder,
+		builder_unknown_object(locator->builder, in_kernel ? CODE_KERNEL : CODE_USER),
+		query->offset, name, FUNCTION_UNNAMED);
+}
+
+static location_id intern_location(struct locator *locator, struct known_location key)
+{
+	const struct symbol_query *query = &key.query;
+	u64 hash = hash_combine(hash_u64(query->offset * 2 + query->is_return),
+				(u64)(uintptr_t)query->object + key.version);
+
+	hash_index_for_each(id, &locator->index, hash) {
+		const struct known_location *known = &locator->known.data[id];
+
+		if (known->query.offset == query->offset && known->query.object == query->object &&
+		    known->query.is_return == query->is_return && known->version == key.version)
+			return known->location;
+	}
+	key.location = add_location(locator, &key);
+	hash_index_add(&locator->index, hash, (u32)locator->known.len);
+	vec_push(&locator->known, key);
+	return key.location;
+}
+
+static struct object *kernel_object(struct locator *locator)
+{
+	struct object_key key = { .kind = OBJECT_KERNEL, .path = KERNEL_PATH };
+
+	if (!locator->kernel)
+		locator->kernel = object_table_intern(locator->objects, &key);
+	return locator->kernel;
+}
+
+location_id locator_find_uncached(struct locator *locator, const struct address_context *context,
+				  u64 address, bool is_return)
+{
+	struct known_location key = { .query = { NULL, address, is_return, context->time } };
+	const struct mapping *mapping = NULL;
+	location_id location;
+
+	/* A call may be the last instruction of its mapping. */
+	if (context->mode == MODE_USER || context->mode == MODE_KERNEL)
+		mapping = address_space_find(context->space, address - is_return);
+	if (mapping) {
+		key.query.object = mapping->object;
+		key.query.offset = mapping_offset(mapping, address);
+		if (mapping->object->key.kind == OBJECT_ANONYMOUS)
+			key.version = symbolizer_version(locator->symbolizer, &key.query);
+		/* Other code took this address at another time, so it cannot be cached. */
+		if (key.version)
+			return intern_location(locator, key);
+	} else if (context->mode == MODE_KERNEL) {
+		key.query.object = kernel_object(locator);
+	} else {
+		key.version = context->mode;
+		key.query.is_return = false;
+	}
+	location = intern_location(locator, key);
+	if (locator->cache_count * 3 >= locator->cache_mask)
+		cache_make_room(locator);
+	cache_place(locator,
+		    (struct cached_address){ address, context->tag | is_return, location });
+	return location;
+}
+
+location_id locator_truncated_root(struct locator *locator)
+{
+	if (!locator->truncated_plus_one)
+		locator->truncated_plus_one = builder_add_truncated_root(locator->builder) + 1;
+	return locator->truncated_plus_one - 1;
+}
+
+static void name_location(struct locator *locator, const struct known_location *known)
+{
+	struct profile *profile = locator->builder->profile;
+	struct profile_frame frames[LIMIT_INLINE_DEPTH + 1];
+	struct symbol_answer answer;
+	u32 count;
+
+	symbolizer_lookup(locator->symbolizer, &known->query, &answer);
+	locator->known_objects.data[known->query.object->id].has_unnamed |= answer.unnamed;
+	count = MIN(answer.frame_count, (u32)ARRAY_SIZE(frames));
+	for (u32 i = 0; i < count; i++) {
+		const struct symbol_frame *frame = &answer.frames[answer.frame_count - count + i];
+		struct profile_function function = {
+			.object = profile->locations.data[known->location].object,
+			.name = profile_intern(profile, frame->name),
+			.flags = FUNCTION_INLINED,
+		};
+
+		if (i == count - 1) {
+			function.start = answer.start;
+			function.size = answer.size;
+			function.flags = answer.unnamed ? FUNCTION_UNNAMED : 0;
+		}
+		frames[i] = (struct profile_frame){ profile_intern_function(profile, &function),
+						    profile_intern(profile, frame->file),
+						    frame->line };
+	}
+	profile_set_frames(profile, known->location, frames, count);
+}
+
+void locator_name_new(struct locator *locator)
+{
+	for (size_t first = locator->named_count; locator->named_count < locator->known.len;) {
+		const struct known_location *known = &locator->known.data[locator->named_count++];
+
+		if (known->query.object)
+			name_location(locator, known);
+		if ((locator->named_count - first) % LOCATIONS_PER_PROGRESS == 0)
+			load_tell_progress(locator->builder->options, "naming addresses",
+					   locator->named_count, locator->known.len);
+	}
+}
+
+void locator_explain(struct locator *locator)
+{
+	struct profile_source *source = builder_source(locator->builder);
+	struct profile *profile = locator->builder->profile;
+
+	for (u32 id = 0; id < locator->known_objects.len; id++) {
+		struct known_object *known = &locator->known_objects.data[id];
+		AUTO(error_destroy) struct error *reason = NULL;
+
+		if (!known->has_unnamed)
+			continue;
+		reason = symbolizer_explain(locator->symbolizer,
+					    object_table_get(locator->objects, id));
+		vec_push(&source->unnamed,
+			 (struct unnamed_reason){ known->id_plus_one - 1,
+						  profile_intern(profile, reason->message),
+						  profile_intern(profile, reason->remedy) });
+	}
+}

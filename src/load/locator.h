@@ -1,0 +1,95 @@
+/*
+ * Addresses to the locations of a profile, and locations to their frames. Finding
+ * is done for every frame of every sample, and naming once for each location.
+ */
+#pragma once
+
+#include <sprof/symbol/symbol.h>
+#include <sprof/task/task.h>
+
+#include "builder.h"
+
+/* Whose address it is. */
+enum address_mode {
+	MODE_USER,
+	MODE_KERNEL,
+	MODE_GUEST_USER,
+	MODE_GUEST_KERNEL, /* or the hypervisor's */
+};
+
+struct locator {
+	struct builder *builder;
+	struct symbolizer *symbolizer;
+	struct object_table *objects;
+	struct object *kernel; /* for kernel addresses outside every mapping; NULL until needed */
+
+	struct cached_address {
+		u64 address;
+		u32 tag; /* 0 in an empty slot */
+		location_id location;
+	} * cache;
+	size_t cache_mask;
+	size_t cache_count;
+
+	VEC(struct known_location {
+		struct symbol_query query; /* with no object where no mapping holds the address */
+		u32 version; /* of JIT code; for an address with no object, its mode */
+		location_id location;
+	}) known;
+	struct hash_index index;
+	size_t named_count;
+	VEC(struct known_object {
+		object_id id_plus_one;
+		bool has_unnamed;
+	}) known_objects; /* by the id of the object */
+	location_id truncated_plus_one;
+};
+
+/* Forgets the profile, and leaves @locator ready for another. */
+void locator_reset(struct locator *locator);
+
+/* One run of a callchain. */
+struct address_context {
+	const struct address_space *space;
+	enum address_mode mode;
+	u32 tag; /* stands for the two above in the cache; never 0, and even */
+	u64 time;
+};
+
+static inline struct address_context address_context_make(const struct address_space *space,
+							  enum address_mode mode, u64 time)
+{
+	u32 version = (u32)address_space_version(space);
+
+	return (struct address_context){ space, mode, version << 4 | 8U | mode << 1, time };
+}
+
+location_id locator_find_uncached(struct locator *locator, const struct address_context *context,
+				  u64 address, bool is_return);
+
+static inline size_t locator_cache_slot(const struct locator *locator, u64 address, u32 tag)
+{
+	return ((address ^ (u64)tag << 24) * 0x9e3779b97f4a7c15ULL) >> 40 & locator->cache_mask;
+}
+
+static inline location_id locator_find(struct locator *locator,
+				       const struct address_context *context, u64 address,
+				       bool is_return)
+{
+	const struct cached_address *cache = locator->cache;
+	u32 tag = context->tag | is_return;
+
+	if (likely(cache))
+		for (size_t i = locator_cache_slot(locator, address, tag); cache[i].tag;
+		     i = (i + 1) & locator->cache_mask)
+			if (likely(cache[i].address == address && cache[i].tag == tag))
+				return cache[i].location;
+	return locator_find_uncached(locator, context, address, is_return);
+}
+
+location_id locator_truncated_root(struct locator *locator);
+
+/* Gives their frames to the locations that have none yet. */
+void locator_name_new(struct locator *locator);
+/* Tells the source why each object with unnamed addresses has them. */
+void locator_explain(struct locator *locator);

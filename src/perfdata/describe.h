@@ -1,0 +1,8 @@
+/* An event as `report --header` shows it. */
+#pragma once
+
+#include <sprof/base/output.h>
+#include <sprof/event/record.h>
+
+/* Writes the name, the ids, and each field of the attribute that is not zero. */
+void describe_event(struct output *out, const struct event_description *event);
