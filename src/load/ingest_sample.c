@@ -240,8 +240,11 @@ struct error *ingester_add_sample(struct ingester *ingester, u32 event_index,
 		.data_address = sample->address,
 	};
 
+	/* A file has the time at which a wait ended, and a profile the time at which it began. */
 	if (event->is_off_cpu && added.time >= PERF_OFF_CPU_TIME)
-		added.time = builder_source(&ingester->builder)->last_time;
+		added.time = builder_source(&ingester->builder)->first_time;
+	else if (event->is_off_cpu)
+		added.time -= MIN(added.time, added.weight);
 	if (ingester->options.depth == LOAD_EVERYTHING)
 		TRY(place(ingester, &event->attr, sample, &added));
 	if (sample->counters.left && event->attr.read_format & PERF_FORMAT_ID)
