@@ -143,6 +143,19 @@ struct error *filter_check(const struct filter *filter)
 	return matcher_create(filter, NULL, &matcher);
 }
 
+struct error *filter_check_fields(const struct filter *filter, const struct sample_fields *fields)
+{
+	if (filter->cpus && !fields->cpus)
+		return error_remedy(error_new("--cpu: the samples do not say which CPU they ran on"),
+				    "record with --sample-cpu, -a or -C");
+	if (filter->cgroups && !fields->cgroups)
+		return error_remedy(error_new("--cgroups: the samples do not name their cgroups"),
+				    "record with --all-cgroups");
+	if (filter->time && !fields->times)
+		return error_new("--time: the samples have no times");
+	return NULL;
+}
+
 static bool list_has(const struct name_list *list, const char *name, size_t length)
 {
 	return strpool_find_n(&list->names, name, length) != NO_ID;

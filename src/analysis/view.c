@@ -134,27 +134,17 @@ bool view_is_unnamed(const struct view *view, stack_id stack)
 		       FUNCTION_UNNAMED;
 }
 
-/* A filter on what was never recorded would drop every sample, and look like an answer. */
 static struct error *check_recorded(const struct profile *profile, const struct filter *filter)
 {
-	bool has_cpus = !filter->cpus, has_cgroups = !filter->cgroups, has_times = !filter->time;
+	struct sample_fields has = { 0 };
 
-	if (!profile->buckets.len)
-		return NULL;
-	for (size_t i = 0; !has_cpus && i < profile->buckets.len; i++)
-		has_cpus = profile->buckets.data[i].key.cpu != NO_ID;
-	for (size_t i = 0; !has_cgroups && i < profile->threads.len; i++)
-		has_cgroups = profile->threads.data[i].cgroup;
-	for (size_t i = 0; !has_times && i < profile->timeline.len; i++)
-		has_times = profile->timeline.data[i].time;
-	if (!has_cpus)
-		return error_remedy(
-			error_new("--cpu: the samples do not say which CPU they ran on"),
-			"record with --sample-cpu, -a or -C");
-	if (!has_cgroups)
-		return error_remedy(error_new("--cgroups: the samples do not name their cgroups"),
-				    "record with --all-cgroups");
-	return has_times ? NULL : error_new("--time: the samples have no times");
+	for (size_t i = 0; filter->cpus && !has.cpus && i < profile->buckets.len; i++)
+		has.cpus = profile->buckets.data[i].key.cpu != NO_ID;
+	for (size_t i = 0; filter->cgroups && !has.cgroups && i < profile->threads.len; i++)
+		has.cgroups = profile->threads.data[i].cgroup;
+	for (size_t i = 0; filter->time && !has.times && i < profile->timeline.len; i++)
+		has.times = profile->timeline.data[i].time;
+	return profile->buckets.len ? filter_check_fields(filter, &has) : NULL;
 }
 
 /* Counts samples of a bucket that are part of the whole. Returns their row, or NO_ID. */

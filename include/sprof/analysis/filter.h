@@ -41,6 +41,14 @@ struct filter {
 /* Fails if @filter is malformed, which is worth knowing before a long load. */
 MUST_CHECK struct error *filter_check(const struct filter *filter);
 
+/* What some sample of a profile has. */
+struct sample_fields {
+	bool cpus, cgroups, times;
+};
+
+/* Fails if @filter tests what was never recorded: it would drop all, and look like an answer. */
+MUST_CHECK struct error *filter_check_fields(const struct filter *filter, const struct sample_fields *fields);
+
 /* A filter made ready for one profile, which may still be growing. */
 struct matcher;
 

@@ -1,0 +1,47 @@
+/* The text of `report --stdio`, which keeps to perf's layout. docs/reports.md has the rules. */
+#pragma once
+
+#include <sprof/analysis/histogram.h>
+
+enum chain_mode {
+	CHAIN_GRAPH, /* a tree, with shares of the total */
+	CHAIN_FRACTAL, /* a tree, with shares of each parent */
+	CHAIN_FLAT,
+	CHAIN_FOLDED,
+	CHAIN_NONE,
+};
+
+enum chain_value {
+	VALUE_PERCENT,
+	VALUE_PERIOD,
+	VALUE_COUNT,
+};
+
+struct chain_options {
+	enum chain_mode mode;
+	enum chain_value value;
+	double threshold; /* the percentage below which branches are hidden */
+	u64 print_limit; /* the branches shown at each fork; 0 for all */
+	bool by_line;
+};
+
+struct report_options {
+	struct chain_options chains;
+	double percent_limit; /* the percentage below which entries are hidden */
+	const char *separator; /* between columns; NULL for spaces */
+	u32 hidden_keys; /* a bit for each sort key whose column is left out */
+	bool show_samples;
+	bool show_period;
+	bool relative; /* shares of what passes the filters, and not of the whole */
+	bool quiet; /* no lines that start with # */
+	bool colour;
+};
+
+/* One event's table. Each of @notes, from @first_note on, becomes comment lines above it. */
+void report_write_table(struct histogram *histogram, const struct report_options *options,
+			const struct notes *notes, size_t first_note, struct output *out);
+
+/* The header of each recording, from the source @first on. */
+void report_write_header(const struct profile *profile, size_t first, bool verbose, struct output *out);
+/* The records of each kind, and the samples of each event. */
+void report_write_stats(const struct profile *profile, struct output *out);

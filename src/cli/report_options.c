@@ -1,0 +1,179 @@
+#include "report_options.h"
+
+#include <sprof/base/parse.h>
+
+#include <ctype.h>
+
+#define DEFAULT_THRESHOLD 0.5
+#define CALL_GRAPH_CHOICES \
+	"graph fractal flat folded none caller callee function srcline percent period count"
+
+#define FIELD(member) offsetof(struct report_arguments, member)
+#define ALL_FIELDS 0
+
+static struct error *choose_yes(void *field, UNUSED const char *value)
+{
+	*(enum choice *)field = CHOICE_YES;
+	return NULL;
+}
+
+static struct error *choose_no(void *field, UNUSED const char *value)
+{
+	*(enum choice *)field = CHOICE_NO;
+	return NULL;
+}
+
+static struct error *parse_keys(void *field, const char *value)
+{
+	return sort_keys_parse(field, value);
+}
+
+/* The place in @words of the first that starts with @word, or -1. */
+static int find_word(const char *const *words, const char *word)
+{
+	for (int i = 0; *word && words[i]; i++)
+		if (string_starts_with(words[i], word))
+			return i;
+	return -1;
+}
+
+static struct error *parse_call_graph_word(struct report_arguments *arguments, const char *word)
+{
+	static const char *const modes[] = { [CHAIN_GRAPH] = "graph", [CHAIN_FRACTAL] = "fractal",
+		[CHAIN_FLAT] = "flat", [CHAIN_FOLDED] = "folded", [CHAIN_NONE] = "none", NULL };
+	static const char *const values[] = { [VALUE_PERCENT] = "percent", [VALUE_PERIOD] = "period",
+		[VALUE_COUNT] = "count", NULL };
+	static const char *const orders[] = { "caller", "callee", NULL };
+	/* perf too shows an address as its source line. */
+	static const char *const nodes[] = { "function", "srcline", "address", NULL };
+	struct chain_options *chains = &arguments->report.chains;
+
+	if (find_word(modes, word) >= 0)
+		chains->mode = (enum chain_mode)find_word(modes, word);
+	else if (find_word(orders, word) >= 0)
+		arguments->caller_order = find_word(orders, word) ? CHOICE_NO : CHOICE_YES;
+	else if (find_word(nodes, word) >= 0)
+		chains->by_line = find_word(nodes, word) > 0;
+	else if (find_word(values, word) >= 0)
+		chains->value = (enum chain_value)find_word(values, word);
+	else
+		return error_remedy(error_new("unknown word '%s'", word),
+				    "give a threshold in percent, or any of: %s", CALL_GRAPH_CHOICES);
+	return NULL;
+}
+
+/* Words come in any order. The first number is the threshold, and the second the print limit. */
+static struct error *parse_call_graph(void *field, const char *value)
+{
+	struct report_arguments *arguments = field;
+	struct chain_options *chains = &arguments->report.chains;
+	AUTO_FREE char *copy = value ? string_copy(value) : NULL;
+	int numbers = 0;
+
+	for (char *rest = copy; rest;) {
+		const char *word = strsep(&rest, ",");
+
+		if (!isdigit((u8)word[0]) && word[0] != '.')
+			TRY(parse_call_graph_word(arguments, word));
+		else if (++numbers == 1)
+			TRY(parse_percent(word, &chains->threshold));
+		else if (numbers == 2)
+			TRY(parse_u64(word, &chains->print_limit));
+		else
+			return error_new("'%s' follows both a threshold and a print limit", word);
+	}
+	return chains->threshold > 100 ? error_new("the threshold is above 100%%") : NULL;
+}
+
+static struct error *parse_percent_limit(void *field, const char *value)
+{
+	struct report_options *report = field;
+
+	TRY(parse_percent(value, &report->percent_limit));
+	report->chains.threshold = report->percent_limit;
+	return report->percent_limit > 100 ? error_new("the limit is above 100%%") : NULL;
+}
+
+static struct error *parse_percentage(void *field, const char *value)
+{
+	*(bool *)field = strcmp(value, "relative") == 0;
+	if (!*(bool *)field && strcmp(value, "absolute") != 0)
+		return error_new("'%s' is neither relative nor absolute", value);
+	return NULL;
+}
+
+static struct error *parse_colour(void *field, const char *value)
+{
+	static const char *const words[] = { [CHOICE_DEFAULT] = "auto", [CHOICE_YES] = "always",
+					     [CHOICE_NO] = "never", NULL };
+	int choice = value ? find_word(words, value) : CHOICE_YES;
+
+	if (choice < 0)
+		return error_new("'%s' is not always, never or auto", value);
+	*(enum choice *)field = (enum choice)choice;
+	return NULL;
+}
+
+static struct error *parse_separator(void *field, const char *value)
+{
+	*(const char **)field = value;
+	if (!*value || strcmp(value, ".") == 0)
+		return error_new("a dot stands for the separator inside values, so it cannot be '%s'", value);
+	return NULL;
+}
+
+static const struct option_spec table_options[] = {
+	{ 's', "sort", OPTION_CALL, "KEYS",
+	  "group by comm, pid, tid, tgid, cpu, cgroup, host, state, dso, symbol, srcline or srcfile (default: comm,dso,symbol)",
+	  FIELD(keys), parse_keys, SORT_KEY_CHOICES },
+	{ 0, "children", OPTION_CALL_FLAG, NULL,
+	  "credit callers with what they call (default where there are stacks)", FIELD(children), choose_yes },
+	{ 0, "no-children", OPTION_CALL_FLAG, NULL, "count only the sampled function", FIELD(children), choose_no },
+	{ 'g', "call-graph", OPTION_CALL_OPTIONAL, "MODE",
+	  "show chains as graph|fractal|flat|folded|none,THRESHOLD,caller|callee (default: graph,0.5,caller)",
+	  ALL_FIELDS, parse_call_graph, CALL_GRAPH_CHOICES },
+	{ 'G', "inverted", OPTION_CALL_FLAG, NULL, "the same as -g caller", FIELD(caller_order), choose_yes },
+	{ 'n', "show-nr-samples", OPTION_FLAG, NULL, "add a column of sample counts", FIELD(report.show_samples) },
+	{ 0, "show-total-period", OPTION_FLAG, NULL, "add a column of weights", FIELD(report.show_period) },
+	{ 0, "percent-limit", OPTION_CALL, "PERCENT", "hide entries and branches below this share",
+	  FIELD(report), parse_percent_limit },
+	{ 0, "percentage", OPTION_CALL, "BASE",
+	  "give shares of all samples (absolute, the default) or of those kept (relative)",
+	  FIELD(report.relative), parse_percentage, "absolute relative" },
+	{ 'U', "hide-unresolved", OPTION_FLAG, NULL, "leave out code that has no name",
+	  FIELD(input.filter.hide_unnamed) },
+	{ 0 },
+};
+
+static const struct option_spec output_options[] = {
+	{ 0, "stdio", OPTION_FLAG, NULL, "print text, even on a terminal", FIELD(stdio) },
+	{ 'o', "output", OPTION_STRING, "FILE", "write the text to this file", FIELD(output) },
+	{ 0, "stdio-color", OPTION_CALL_OPTIONAL, "WHEN", "colour the text: always, never or auto",
+	  FIELD(colour), parse_colour, "always never auto" },
+	{ 't', "field-separator", OPTION_CALL, "TEXT", "part the columns with this",
+	  FIELD(report.separator), parse_separator },
+	{ 'q', "quiet", OPTION_FLAG, NULL, "leave out the lines that start with #", FIELD(report.quiet) },
+	{ 0, "header", OPTION_FLAG, NULL, "start with the recording's header", FIELD(header) },
+	{ 0, "header-only", OPTION_FLAG, NULL, "print only the header", FIELD(header_only) },
+	{ 'I', "show-info", OPTION_FLAG, NULL, "print the header, with the machine's topology",
+	  FIELD(verbose_header) },
+	{ 0, "stats", OPTION_FLAG, NULL, "print only the number of records of each kind", FIELD(stats) },
+	{ 0 },
+};
+
+const struct option_group report_option_groups[] = {
+	{ "Table", table_options },
+	{ "Output", output_options },
+	INPUT_GROUPS(struct report_arguments, input),
+	{ 0 },
+};
+
+void report_arguments_init(void *arguments)
+{
+	((struct report_arguments *)arguments)->report.chains.threshold = DEFAULT_THRESHOLD;
+}
+
+void report_arguments_deinit(void *arguments)
+{
+	input_options_deinit(&((struct report_arguments *)arguments)->input);
+}

@@ -1,0 +1,324 @@
+#include <sprof/analysis/names.h>
+#include <sprof/render/script.h>
+
+#define COMM_WIDTH 16
+#define ID_WIDTH 5
+#define CPU_DIGITS 3
+#define SECONDS_WIDTH 5
+#define PERIOD_WIDTH 10
+#define ADDRESS_WIDTH 16
+
+#define ADDRESS_FIELDS (FIELD_IP | FIELD_SYM | FIELD_SYMOFF | FIELD_DSO)
+
+/* A part of script.texts. */
+struct span {
+	size_t start, length;
+};
+
+struct script {
+	const struct profile *profile;
+	const struct script_options *options;
+	struct output *out;
+	/* The lines of each location in a stack, made when it first appears. */
+	VEC(struct span) spans;
+	struct output texts;
+	size_t event_width, events_measured;
+	u64 base_time;
+	bool has_base_time;
+};
+
+static u32 field_named(const char *name)
+{
+	const char *choice = SCRIPT_FIELD_CHOICES;
+
+	for (u32 field = 1; *choice; field <<= 1) {
+		size_t length = strcspn(choice, " ");
+
+		if (length == strlen(name) && strncmp(choice, name, length) == 0)
+			return field;
+		choice += length + (choice[length] == ' ');
+	}
+	return 0;
+}
+
+struct error *script_fields_parse(struct script_fields *fields, const char *text)
+{
+	AUTO_FREE char *copy = string_copy(text);
+	bool replaces = text[0] != '+' && text[0] != '-';
+
+	if (replaces)
+		*fields = (struct script_fields){ .replaces_defaults = true };
+	for (char *rest = copy; rest;) {
+		const char *word = strsep(&rest, ",");
+		bool has_sign = word[0] == '+' || word[0] == '-';
+		u32 field = field_named(word + has_sign);
+
+		if (!field)
+			return error_remedy(error_new("unknown field '%s'", word + has_sign),
+					    "the fields are: %s", SCRIPT_FIELD_CHOICES);
+		if (has_sign == replaces)
+			return error_new("either all fields have a + or -, or none has");
+		fields->added = word[0] == '-' ? fields->added & ~field : fields->added | field;
+		fields->removed = word[0] == '-' ? fields->removed | field : fields->removed & ~field;
+	}
+	return NULL;
+}
+
+struct script *script_create(const struct profile *profile, const struct script_options *options,
+			     struct output *out)
+{
+	struct script *script = NEW(struct script);
+
+	*script = (struct script){ profile, options, out, .texts = output_to_memory() };
+	return script;
+}
+
+void script_destroy(struct script *script)
+{
+	vec_deinit(&script->spans);
+	output_deinit(&script->texts);
+	free(script);
+}
+
+static u32 choose_fields(const struct script *script, const struct profile_sample *sample,
+			 bool shows_stack)
+{
+	const struct script_fields *fields = &script->options->fields;
+	u32 defaults = FIELD_COMM | FIELD_TID | FIELD_TIME | FIELD_EVENT | FIELD_TRACE;
+
+	if (fields->replaces_defaults)
+		return fields->added & ~fields->removed;
+	if (sample->key.cpu != NO_ID)
+		defaults |= FIELD_CPU;
+	if (!sample->trace)
+		defaults |= FIELD_PERIOD;
+	if (!sample->trace || shows_stack)
+		defaults |= ADDRESS_FIELDS;
+	return (defaults | fields->added) & ~fields->removed;
+}
+
+static void write_zero_padded(struct output *out, u64 value, int digits)
+{
+	char *text = output_reserve(out, (size_t)digits);
+
+	out->len += (size_t)digits;
+	for (; digits--; value /= 10)
+		text[digits] = (char)('0' + value % 10);
+}
+
+static void write_id(struct output *out, s32 id)
+{
+	if (id < 0)
+		output_format(out, "%*d", ID_WIDTH, id);
+	else
+		output_decimal(out, (u64)id, ID_WIDTH);
+}
+
+static void write_thread(const struct script *script, const struct profile_thread *thread,
+			 u32 fields, bool shows_stack)
+{
+	struct output *out = script->out;
+
+	if (fields & FIELD_COMM) {
+		const char *comm = thread->comm ? profile_text(script->profile, thread->comm) :
+						  NAME_UNKNOWN;
+
+		output_repeat(out, ' ', shows_stack ? 0 : COMM_WIDTH - (s64)strlen(comm));
+		output_string(out, comm);
+		output_char(out, ' ');
+	}
+	if (fields & FIELD_PID && fields & FIELD_TID) {
+		output_format(out, "%*d/%-*d ", ID_WIDTH, thread->pid, ID_WIDTH, thread->tid);
+	} else if (fields & (FIELD_PID | FIELD_TID)) {
+		write_id(out, fields & FIELD_PID ? thread->pid : thread->tid);
+		output_char(out, ' ');
+	}
+}
+
+static void write_cpu(struct output *out, u32 cpu)
+{
+	output_char(out, '[');
+	output_repeat(out, '0', CPU_DIGITS - 1 - (cpu >= 10) - (cpu >= 100));
+	output_decimal(out, cpu, 0);
+	output_string(out, "] ");
+}
+
+static void write_time(struct script *script, u64 time)
+{
+	const struct script_options *options = script->options;
+	u64 shown = time;
+
+	if (options->relative_time || options->delta_time) {
+		shown = script->has_base_time && time > script->base_time ? time - script->base_time : 0;
+		if (options->delta_time || !script->has_base_time)
+			script->base_time = time;
+		script->has_base_time = true;
+	}
+	output_decimal(script->out, shown / NSEC_PER_SEC, SECONDS_WIDTH);
+	output_char(script->out, '.');
+	if (options->nanoseconds)
+		write_zero_padded(script->out, shown % NSEC_PER_SEC, 9);
+	else
+		write_zero_padded(script->out, shown % NSEC_PER_SEC / NSEC_PER_USEC, 6);
+	output_string(script->out, ": ");
+}
+
+static void write_event(struct script *script, event_id event)
+{
+	const struct profile *profile = script->profile;
+	str_id name = profile->events.data[event].name;
+
+	while (script->events_measured < profile->events.len) {
+		size_t width = strpool_length(&profile->strings,
+					      profile->events.data[script->events_measured++].name);
+
+		script->event_width = MAX(script->event_width, width);
+	}
+	output_repeat(script->out, ' ',
+		      (s64)(script->event_width - strpool_length(&profile->strings, name)));
+	output_string(script->out, profile_text(profile, name));
+	output_string(script->out, ": ");
+}
+
+/* An inlined frame has no start of its own, so perf gives it the offset in its host. */
+static void write_symbol(const struct profile *profile, location_id id,
+			 const struct profile_frame *frame, u32 fields, struct output *out)
+{
+	const struct profile_function *function = &profile->functions.data[frame->function];
+	const struct profile_function *host =
+		&profile->functions.data[profile_location_function(profile, id)];
+	u64 offset = profile->locations.data[id].offset, address;
+
+	output_char(out, ' ');
+	if (name_is_address(profile, function, &address)) {
+		output_string(out, NAME_UNKNOWN);
+		return;
+	}
+	output_string(out, profile_text(profile, function->name));
+	if (fields & FIELD_SYMOFF && !(function->flags & FUNCTION_TRUNCATED) &&
+	    offset >= host->start) {
+		output_string(out, "+0x");
+		output_hex(out, offset - host->start, 0);
+	}
+}
+
+static void write_object(const struct profile *profile, location_id id, struct output *out)
+{
+	const struct profile_object *object =
+		&profile->objects.data[profile->locations.data[id].object];
+
+	output_string(out, " (");
+	output_string(out, profile_text(profile, object->path ?: object->name));
+	output_char(out, ')');
+}
+
+static void write_line(const struct profile *profile, const struct profile_frame *frame, u32 fields,
+		       struct output *out)
+{
+	if (fields & FIELD_SRCLINE && frame->file) {
+		output_string(out, "\n  ");
+		name_write_line(profile, frame, out);
+	}
+}
+
+static void write_frames(const struct profile *profile, location_id id, u32 fields,
+			 struct output *out)
+{
+	u32 count;
+	const struct profile_frame *frames = profile_location_frames(profile, id, &count);
+
+	for (u32 i = 0; i < count; i++) {
+		bool is_inlined = profile->functions.data[frames[i].function].flags & FUNCTION_INLINED;
+
+		output_char(out, '\t');
+		output_hex(out, profile->locations.data[id].offset, ADDRESS_WIDTH);
+		if (fields & FIELD_SYM)
+			write_symbol(profile, id, &frames[i], fields, out);
+		if (fields & FIELD_DSO && !is_inlined)
+			write_object(profile, id, out);
+		write_line(profile, &frames[i], fields, out);
+		if (is_inlined)
+			output_string(out, NAME_INLINED_SUFFIX);
+		output_char(out, '\n');
+	}
+}
+
+/* Every sample that shows a stack has the same fields in it, so one text serves them all. */
+static void write_stack(struct script *script, stack_id stack, u32 fields)
+{
+	u32 depth;
+	const location_id *locations = profile_stack_locations(script->profile, stack, &depth);
+
+	if (script->options->max_stack)
+		depth = (u32)MIN(depth, script->options->max_stack);
+	vec_resize(&script->spans, script->profile->locations.len, 0);
+	output_char(script->out, '\n');
+	for (u32 i = 0; i < depth; i++) {
+		struct span *span = &script->spans.data[locations[i]];
+
+		if (unlikely(!span->length)) {
+			span->start = script->texts.len;
+			write_frames(script->profile, locations[i], fields, &script->texts);
+			span->length = script->texts.len - span->start;
+		}
+		output_bytes(script->out, script->texts.data + span->start, span->length);
+	}
+}
+
+static void write_address(const struct script *script, const struct profile_sample *sample,
+			  u32 fields)
+{
+	const struct profile *profile = script->profile;
+	u32 depth, count;
+	const location_id *locations = profile_stack_locations(profile, sample->key.stack, &depth);
+	const struct profile_frame *frames;
+
+	output_char(script->out, ' ');
+	output_hex(script->out, sample->ip, ADDRESS_WIDTH);
+	if (!depth)
+		return;
+	frames = profile_location_frames(profile, locations[0], &count);
+	if (fields & FIELD_SYM)
+		write_symbol(profile, locations[0], &frames[count - 1], fields, script->out);
+	if (fields & FIELD_DSO)
+		write_object(profile, locations[0], script->out);
+	write_line(profile, &frames[0], fields, script->out);
+}
+
+struct error *script_write(struct script *script, const struct profile_sample *sample)
+{
+	const struct profile *profile = script->profile;
+	const struct profile_event *event = &profile->events.data[sample->key.event];
+	const struct profile_thread *thread = &profile->threads.data[sample->key.thread];
+	bool shows_stack = event->has_stacks && !script->options->hide_stacks;
+	u32 fields = choose_fields(script, sample, shows_stack);
+	struct output *out = script->out;
+
+	if (fields & FIELD_CPU && sample->key.cpu == NO_ID)
+		return error_remedy(error_new("the samples of %s do not say which CPU they ran on",
+					      profile_text(profile, event->name)),
+				    "leave out the field cpu, or record with --sample-cpu, -a or -C");
+	write_thread(script, thread, fields, shows_stack && fields & FIELD_IP);
+	if (fields & FIELD_CPU)
+		write_cpu(out, sample->key.cpu);
+	if (fields & FIELD_TIME)
+		write_time(script, sample->time);
+	if (fields & FIELD_PERIOD) {
+		output_decimal(out, sample->weight, PERIOD_WIDTH);
+		output_char(out, ' ');
+	}
+	if (fields & FIELD_EVENT)
+		write_event(script, sample->key.event);
+	if (fields & FIELD_CGROUP)
+		output_format(out, "%s ", thread->cgroup ? profile_text(profile, thread->cgroup) : NAME_UNKNOWN);
+	if (fields & FIELD_TRACE && sample->trace)
+		output_string(out, sample->trace);
+	if (fields & FIELD_ADDR)
+		output_hex(out, sample->data_address, ADDRESS_WIDTH);
+	if (fields & FIELD_IP && shows_stack)
+		write_stack(script, sample->key.stack, fields);
+	else if (fields & FIELD_IP)
+		write_address(script, sample, fields);
+	output_char(out, '\n');
+	return NULL;
+}
