@@ -146,8 +146,9 @@ struct error *filter_check(const struct filter *filter)
 struct error *filter_check_fields(const struct filter *filter, const struct sample_fields *fields)
 {
 	if (filter->cpus && !fields->cpus)
-		return error_remedy(error_new("--cpu: the samples do not say which CPU they ran on"),
-				    "record with --sample-cpu, -a or -C");
+		return error_remedy(
+			error_new("--cpu: the samples do not say which CPU they ran on"),
+			"record with --sample-cpu, -a or -C");
 	if (filter->cgroups && !fields->cgroups)
 		return error_remedy(error_new("--cgroups: the samples do not name their cgroups"),
 				    "record with --all-cgroups");

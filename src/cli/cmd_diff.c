@@ -22,15 +22,19 @@ struct arguments {
 
 static const struct option_spec options[] = {
 	{ 0, "fail-above", OPTION_PERCENT, "PERCENT",
-	  "exit with 1 if a function's children weight grew by more than this, beyond noise", FIELD(gate_percent) },
-	{ 0, "normalize", OPTION_FLAG, NULL, "scale AFTER to the total of BEFORE, for runs of unequal work",
-	  FIELD(normalize) },
-	{ 0, "no-children", OPTION_FLAG, NULL, "rank by the change in self weight", FIELD(no_children) },
+	  "exit with 1 if a function's children weight grew by more than this, beyond noise",
+	  FIELD(gate_percent) },
+	{ 0, "normalize", OPTION_FLAG, NULL,
+	  "scale AFTER to the total of BEFORE, for runs of unequal work", FIELD(normalize) },
+	{ 0, "no-children", OPTION_FLAG, NULL, "rank by the change in self weight",
+	  FIELD(no_children) },
 	{ 0, "percent-limit", OPTION_PERCENT, "PERCENT",
 	  "hide unchanged functions below this share (default: 0.5)", FIELD(percent_limit) },
 	{ 0, "json", OPTION_FLAG, NULL, "print every function as JSON", FIELD(json) },
-	{ 'o', "output", OPTION_STRING, "FILE", "write to this file, not to standard output", FIELD(output) },
-	{ 'f', "force", OPTION_FLAG, NULL, "read files that belong to another user", FIELD(input.force) },
+	{ 'o', "output", OPTION_STRING, "FILE", "write to this file, not to standard output",
+	  FIELD(output) },
+	{ 'f', "force", OPTION_FLAG, NULL, "read files that belong to another user",
+	  FIELD(input.force) },
 	{ 0 },
 };
 
@@ -42,7 +46,8 @@ static void init(void *context)
 	arguments->percent_limit = DEFAULT_PERCENT_LIMIT;
 }
 
-static struct error *open_side(struct input *input, const struct arguments *arguments, const char *path)
+static struct error *open_side(struct input *input, const struct arguments *arguments,
+			       const char *path)
 {
 	struct notes notes = { 0 };
 
@@ -61,7 +66,8 @@ static struct error *gate_failure(const struct diff *diff, double percent)
 	while (!first->fails_gate)
 		first++;
 	if (diff->failures == 1)
-		return error_new("%s grew by more than %g%%, beyond noise", first->function, percent);
+		return error_new("%s grew by more than %g%%, beyond noise", first->function,
+				 percent);
 	return error_new("%s and %zu more grew by more than %g%%, beyond noise", first->function,
 			 diff->failures - 1, percent);
 }
@@ -82,10 +88,13 @@ static struct error *run(struct invocation *call)
 	CLEANUP(sink_deinit) struct sink sink = { 0 };
 
 	if (call->operand_count > ARRAY_SIZE(defaults))
-		return error_remedy(error_new("diff compares two profiles, not %zu", call->operand_count),
-				    "to merge several runs into one side, put them in a folder and name that");
-	TRY(open_side(&before, arguments, call->operand_count > 0 ? call->operands[0] : defaults[0]));
-	TRY(open_side(&after, arguments, call->operand_count > 1 ? call->operands[1] : defaults[1]));
+		return error_remedy(
+			error_new("diff compares two profiles, not %zu", call->operand_count),
+			"to merge several runs into one side, put them in a folder and name that");
+	TRY(open_side(&before, arguments,
+		      call->operand_count > 0 ? call->operands[0] : defaults[0]));
+	TRY(open_side(&after, arguments,
+		      call->operand_count > 1 ? call->operands[1] : defaults[1]));
 	TRY(diff_init(&diff, &before.view, &after.view, &how));
 	TRY(sink_open(&sink, arguments->output, arguments->json ? SINK_PLAIN : SINK_PAGED));
 	if (arguments->json)
@@ -109,8 +118,10 @@ static const struct option_group groups[] = {
 
 static const struct example examples[] = {
 	{ "sprof diff", "compare the last two recordings, perf.data.old and perf.data" },
-	{ "sprof diff --fail-above 10% main.data branch.data", "fail a CI job if a function got 10% slower" },
-	{ "sprof diff --normalize monday/ tuesday/", "compare the shares in two folders of recordings" },
+	{ "sprof diff --fail-above 10% main.data branch.data",
+	  "fail a CI job if a function got 10% slower" },
+	{ "sprof diff --normalize monday/ tuesday/",
+	  "compare the shares in two folders of recordings" },
 	{ 0 },
 };
 

@@ -6,7 +6,8 @@
 #include <sprof/analysis/quality.h>
 #include <sprof/base/escape.h>
 
-#define HEADER_HINT "# To display the perf.data header info, please use --header/--header-only options.\n#\n"
+#define HEADER_HINT \
+	"# To display the perf.data header info, please use --header/--header-only options.\n#\n"
 #define CLOSING_HINT "#\n# (For a higher level overview, try: sprof report --sort comm,dso)\n#\n"
 
 struct report {
@@ -31,10 +32,12 @@ static struct sort_keys chosen_keys(const struct report_arguments *arguments)
 	return arguments->keys.count ? arguments->keys : SORT_KEYS_DEFAULT;
 }
 
-static struct histogram_options chosen_shape(const struct report_arguments *arguments, bool has_stacks)
+static struct histogram_options chosen_shape(const struct report_arguments *arguments,
+					     bool has_stacks)
 {
 	bool children = has_stacks && arguments->children != CHOICE_NO;
-	bool callers_first = arguments->caller_order ? arguments->caller_order == CHOICE_YES : children;
+	bool callers_first = arguments->caller_order ? arguments->caller_order == CHOICE_YES :
+						       children;
 
 	return (struct histogram_options){
 		.keys = chosen_keys(arguments),
@@ -85,7 +88,8 @@ static struct error *write_table(struct report *report, const struct view *view)
 	histogram_init(&histogram, view, &shape);
 	TRY(filter_entries(report, &histogram));
 	quality_describe_view(view, &report->notes);
-	report_write_table(&histogram, &report->options, &report->notes, first_note, &report->sink.out);
+	report_write_table(&histogram, &report->options, &report->notes, first_note,
+			   &report->sink.out);
 	return NULL;
 }
 
@@ -111,9 +115,12 @@ static struct error *write_tables(struct report *report)
 /* A column in which a filter leaves one value moves to a comment, as in perf. */
 static void hide_constant_columns(struct report *report)
 {
-	static const char *const labels[] = { [SORT_COMM] = "comm", [SORT_DSO] = "dso", [SORT_SYMBOL] = "symbol" };
+	static const char *const labels[] = {
+		[SORT_COMM] = "comm", [SORT_DSO] = "dso", [SORT_SYMBOL] = "symbol"
+	};
 	const struct filter *filter = &report->arguments->input.filter;
-	const char *lists[SORT_KEY_COUNT] = { [SORT_COMM] = filter->comms, [SORT_DSO] = filter->dsos,
+	const char *lists[SORT_KEY_COUNT] = { [SORT_COMM] = filter->comms,
+					      [SORT_DSO] = filter->dsos,
 					      [SORT_SYMBOL] = filter->symbols };
 	struct sort_keys keys = chosen_keys(report->arguments);
 	struct output *out = &report->sink.out;
@@ -146,14 +153,16 @@ static struct error *write_report(struct report *report)
 	struct output *out = &report->sink.out;
 
 	TRY(sink_open(&report->sink, arguments->output, SINK_PAGED));
-	report->options.colour = arguments->colour ? arguments->colour == CHOICE_YES : report->sink.colour;
+	report->options.colour = arguments->colour ? arguments->colour == CHOICE_YES :
+						     report->sink.colour;
 	if (arguments->header || arguments->verbose_header)
 		report_write_header(profile, 0, arguments->verbose_header, out);
 	else if (!report->options.quiet)
 		output_string(out, HEADER_HINT);
 	hide_constant_columns(report);
 	if (!report->options.quiet)
-		output_format(out, "#\n# Total Lost Samples: %llu\n#\n", quality_lost_samples(profile));
+		output_format(out, "#\n# Total Lost Samples: %llu\n#\n",
+			      quality_lost_samples(profile));
 	TRY(write_tables(report));
 	if (!report->options.quiet && !arguments->keys.count)
 		output_string(out, CLOSING_HINT);
@@ -193,8 +202,8 @@ static struct error *run(struct invocation *call)
 		return write_summary(&report);
 	input.offers_events = true;
 	input.needs_cpus = sort_keys_have(&keys, SORT_CPU);
-	input.needs_lines = sort_keys_have(&keys, SORT_SRCLINE) || sort_keys_have(&keys, SORT_SRCFILE) ||
-			    arguments->report.chains.by_line;
+	input.needs_lines = sort_keys_have(&keys, SORT_SRCLINE) ||
+			    sort_keys_have(&keys, SORT_SRCFILE) || arguments->report.chains.by_line;
 	TRY(filter_check(&input.filter));
 	split_filter(&report);
 	input.filter = report.sample_filter;

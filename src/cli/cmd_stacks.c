@@ -18,7 +18,8 @@ struct arguments {
 static const struct option_spec options[] = {
 	{ 0, "top", OPTION_U64, "N", "show the N most frequent stacks, or 0 for all (default: 50)",
 	  offsetof(struct arguments, stacks.top) },
-	{ 0, "depth", OPTION_U64, "N", "tell stacks apart by their N innermost frames (default: all)",
+	{ 0, "depth", OPTION_U64, "N",
+	  "tell stacks apart by their N innermost frames (default: all)",
 	  offsetof(struct arguments, stacks.depth) },
 	{ 'o', "output", OPTION_STRING, "FILE", "write to this file, not to standard output",
 	  offsetof(struct arguments, output) },
@@ -45,9 +46,13 @@ static struct error *run(struct invocation *call)
 	TRY(sink_close(&sink));
 	input_warn_quality(&input);
 	if (share < 1)
-		notes_add(&notes, error_remedy(error_new("these stacks, their pairs and their total are %.1f%% of the profile",
-							 floor(1000 * share) / 10),
-					       "show all with --top 0, or merge more of them with --depth N"));
+		notes_add(
+			&notes,
+			error_remedy(
+				error_new(
+					"these stacks, their pairs and their total are %.1f%% of the profile",
+					floor(1000 * share) / 10),
+				"show all with --top 0, or merge more of them with --depth N"));
 	message_notes(&notes);
 	return NULL;
 }
@@ -64,8 +69,10 @@ static const struct option_group groups[] = {
 };
 
 static const struct example examples[] = {
-	{ "sprof stacks --top 10 --depth 8", "the ten most frequent stacks, by their last eight frames" },
-	{ "sprof stacks --top 0 -i dtrace.txt", "add the leaf and caller pairs to DTrace's output" },
+	{ "sprof stacks --top 10 --depth 8",
+	  "the ten most frequent stacks, by their last eight frames" },
+	{ "sprof stacks --top 0 -i dtrace.txt",
+	  "add the leaf and caller pairs to DTrace's output" },
 	{ 0 },
 };
 

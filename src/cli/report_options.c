@@ -39,10 +39,14 @@ static int find_word(const char *const *words, const char *word)
 
 static struct error *parse_call_graph_word(struct report_arguments *arguments, const char *word)
 {
-	static const char *const modes[] = { [CHAIN_GRAPH] = "graph", [CHAIN_FRACTAL] = "fractal",
-		[CHAIN_FLAT] = "flat", [CHAIN_FOLDED] = "folded", [CHAIN_NONE] = "none", NULL };
-	static const char *const values[] = { [VALUE_PERCENT] = "percent", [VALUE_PERIOD] = "period",
-		[VALUE_COUNT] = "count", NULL };
+	static const char *const modes[] = {
+		[CHAIN_GRAPH] = "graph",   [CHAIN_FRACTAL] = "fractal", [CHAIN_FLAT] = "flat",
+		[CHAIN_FOLDED] = "folded", [CHAIN_NONE] = "none",	NULL
+	};
+	static const char *const values[] = { [VALUE_PERCENT] = "percent",
+					      [VALUE_PERIOD] = "period",
+					      [VALUE_COUNT] = "count",
+					      NULL };
 	static const char *const orders[] = { "caller", "callee", NULL };
 	/* perf too shows an address as its source line. */
 	static const char *const nodes[] = { "function", "srcline", "address", NULL };
@@ -58,7 +62,8 @@ static struct error *parse_call_graph_word(struct report_arguments *arguments, c
 		chains->value = (enum chain_value)find_word(values, word);
 	else
 		return error_remedy(error_new("unknown word '%s'", word),
-				    "give a threshold in percent, or any of: %s", CALL_GRAPH_CHOICES);
+				    "give a threshold in percent, or any of: %s",
+				    CALL_GRAPH_CHOICES);
 	return NULL;
 }
 
@@ -104,8 +109,9 @@ static struct error *parse_percentage(void *field, const char *value)
 
 static struct error *parse_colour(void *field, const char *value)
 {
-	static const char *const words[] = { [CHOICE_DEFAULT] = "auto", [CHOICE_YES] = "always",
-					     [CHOICE_NO] = "never", NULL };
+	static const char *const words[] = {
+		[CHOICE_DEFAULT] = "auto", [CHOICE_YES] = "always", [CHOICE_NO] = "never", NULL
+	};
 	int choice = value ? find_word(words, value) : CHOICE_YES;
 
 	if (choice < 0)
@@ -118,7 +124,9 @@ static struct error *parse_separator(void *field, const char *value)
 {
 	*(const char **)field = value;
 	if (!*value || strcmp(value, ".") == 0)
-		return error_new("a dot stands for the separator inside values, so it cannot be '%s'", value);
+		return error_new(
+			"a dot stands for the separator inside values, so it cannot be '%s'",
+			value);
 	return NULL;
 }
 
@@ -127,14 +135,19 @@ static const struct option_spec table_options[] = {
 	  "group by comm, pid, tid, tgid, cpu, cgroup, host, state, dso, symbol, srcline or srcfile (default: comm,dso,symbol)",
 	  FIELD(keys), parse_keys, SORT_KEY_CHOICES },
 	{ 0, "children", OPTION_CALL_FLAG, NULL,
-	  "credit callers with what they call (default where there are stacks)", FIELD(children), choose_yes },
-	{ 0, "no-children", OPTION_CALL_FLAG, NULL, "count only the sampled function", FIELD(children), choose_no },
+	  "credit callers with what they call (default where there are stacks)", FIELD(children),
+	  choose_yes },
+	{ 0, "no-children", OPTION_CALL_FLAG, NULL, "count only the sampled function",
+	  FIELD(children), choose_no },
 	{ 'g', "call-graph", OPTION_CALL_OPTIONAL, "MODE",
 	  "show chains as graph|fractal|flat|folded|none,THRESHOLD,caller|callee (default: graph,0.5,caller)",
 	  ALL_FIELDS, parse_call_graph, CALL_GRAPH_CHOICES },
-	{ 'G', "inverted", OPTION_CALL_FLAG, NULL, "the same as -g caller", FIELD(caller_order), choose_yes },
-	{ 'n', "show-nr-samples", OPTION_FLAG, NULL, "add a column of sample counts", FIELD(report.show_samples) },
-	{ 0, "show-total-period", OPTION_FLAG, NULL, "add a column of weights", FIELD(report.show_period) },
+	{ 'G', "inverted", OPTION_CALL_FLAG, NULL, "the same as -g caller", FIELD(caller_order),
+	  choose_yes },
+	{ 'n', "show-nr-samples", OPTION_FLAG, NULL, "add a column of sample counts",
+	  FIELD(report.show_samples) },
+	{ 0, "show-total-period", OPTION_FLAG, NULL, "add a column of weights",
+	  FIELD(report.show_period) },
 	{ 0, "percent-limit", OPTION_CALL, "PERCENT", "hide entries and branches below this share",
 	  FIELD(report), parse_percent_limit },
 	{ 0, "percentage", OPTION_CALL, "BASE",
@@ -152,12 +165,14 @@ static const struct option_spec output_options[] = {
 	  FIELD(colour), parse_colour, "always never auto" },
 	{ 't', "field-separator", OPTION_CALL, "TEXT", "part the columns with this",
 	  FIELD(report.separator), parse_separator },
-	{ 'q', "quiet", OPTION_FLAG, NULL, "leave out the lines that start with #", FIELD(report.quiet) },
+	{ 'q', "quiet", OPTION_FLAG, NULL, "leave out the lines that start with #",
+	  FIELD(report.quiet) },
 	{ 0, "header", OPTION_FLAG, NULL, "start with the recording's header", FIELD(header) },
 	{ 0, "header-only", OPTION_FLAG, NULL, "print only the header", FIELD(header_only) },
 	{ 'I', "show-info", OPTION_FLAG, NULL, "print the header, with the machine's topology",
 	  FIELD(verbose_header) },
-	{ 0, "stats", OPTION_FLAG, NULL, "print only the number of records of each kind", FIELD(stats) },
+	{ 0, "stats", OPTION_FLAG, NULL, "print only the number of records of each kind",
+	  FIELD(stats) },
 	{ 0 },
 };
 

@@ -22,7 +22,9 @@ struct unit {
 
 static struct unit choose_unit(const struct diff *diff)
 {
-	static const struct unit times[] = { { 1, "ns" }, { 1e3, "us" }, { 1e6, "ms" }, { 1e9, "s" } };
+	static const struct unit times[] = {
+		{ 1, "ns" }, { 1e3, "us" }, { 1e6, "ms" }, { 1e9, "s" }
+	};
 	static const struct unit counts[] = { { 1, "" }, { 1e3, "K" }, { 1e6, "M" }, { 1e9, "G" } };
 	const struct unit *units = diff->before->unit == UNIT_NANOSECONDS ? times : counts;
 	double largest = MAX(diff->total.before, diff->total.after);
@@ -55,8 +57,8 @@ static void write_measure(const struct diff_measure *measure, const struct unit 
 /* For the caller to free. */
 static char *verdict(const struct diff *diff, const struct diff_measure *measure)
 {
-	bool is_time = !diff->options.normalize &&
-		       (diff->before->unit == UNIT_NANOSECONDS || view_is_cycles(diff->before->name));
+	bool is_time = !diff->options.normalize && (diff->before->unit == UNIT_NANOSECONDS ||
+						    view_is_cycles(diff->before->name));
 
 	if (measure->is_noise)
 		return string_copy("within noise");
@@ -89,16 +91,22 @@ static void write_heading(const struct diff *diff, const struct unit *unit, int 
 	write_side("Before:", diff->before, out);
 	write_side("After:", diff->after, out);
 	if (diff->options.normalize)
-		output_format(out, "# Total:  made equal, by weighing After %.4g times\n", diff->scale);
+		output_format(out, "# Total:  made equal, by weighing After %.4g times\n",
+			      diff->scale);
 	else
-		output_format(out, "# Total:  %.1f%s to %.1f%s, %s\n", diff->total.before / unit->size,
-			      unit->suffix, diff->total.after / unit->size, unit->suffix, total);
-	output_format(out, "#\n# +/- is sampling noise only, at 95%% confidence for all %zu functions at once.\n#\n",
-		      diff->entries.len);
+		output_format(out, "# Total:  %.1f%s to %.1f%s, %s\n",
+			      diff->total.before / unit->size, unit->suffix,
+			      diff->total.after / unit->size, unit->suffix, total);
+	output_format(
+		out,
+		"#\n# +/- is sampling noise only, at 95%% confidence for all %zu functions at once.\n#\n",
+		diff->entries.len);
 	output_format(out, "# %*s  %*s\n#", MEASURE_WIDTH, "Children", MEASURE_WIDTH, "Self");
 	for (int i = 0; i < 2 * MEASURE_COLUMNS; i++)
-		output_format(out, " %*s", NUMBER_WIDTH + (i == MEASURE_COLUMNS), titles[i % MEASURE_COLUMNS]);
-	output_format(out, "  %-*s  %-*s  Symbol\n#\n", VERDICT_WIDTH, "Verdict", object_width, "Object");
+		output_format(out, " %*s", NUMBER_WIDTH + (i == MEASURE_COLUMNS),
+			      titles[i % MEASURE_COLUMNS]);
+	output_format(out, "  %-*s  %-*s  Symbol\n#\n", VERDICT_WIDTH, "Verdict", object_width,
+		      "Object");
 }
 
 static const struct diff_measure *ranked(const struct diff *diff, const struct diff_entry *entry)
@@ -133,7 +141,8 @@ static void write_row(const struct diff *diff, const struct diff_entry *entry,
 		      entry->is_inlined ? NAME_INLINED_SUFFIX : "");
 }
 
-void diff_write_table(const struct diff *diff, double percent_limit, bool colour, struct output *out)
+void diff_write_table(const struct diff *diff, double percent_limit, bool colour,
+		      struct output *out)
 {
 	struct unit unit = choose_unit(diff);
 	size_t object_width = strlen("Object");
@@ -155,12 +164,13 @@ static const char *json_bool(bool value)
 static void write_json_measure(const char *name, const struct diff_measure *measure,
 			       struct output *out)
 {
-	output_format(out,
-		      "\"%s\": {\"before\": %.17g, \"after\": %.17g, \"change\": %.17g, \"margin\": %.6g, "
-		      "\"before_samples\": %llu, \"after_samples\": %llu, \"within_noise\": %s}",
-		      name, measure->before, measure->after, measure->after - measure->before,
-		      measure->margin, measure->before_samples, measure->after_samples,
-		      json_bool(measure->is_noise));
+	output_format(
+		out,
+		"\"%s\": {\"before\": %.17g, \"after\": %.17g, \"change\": %.17g, \"margin\": %.6g, "
+		"\"before_samples\": %llu, \"after_samples\": %llu, \"within_noise\": %s}",
+		name, measure->before, measure->after, measure->after - measure->before,
+		measure->margin, measure->before_samples, measure->after_samples,
+		json_bool(measure->is_noise));
 }
 
 static void write_json_side(const char *name, const struct view *view, struct output *out)
@@ -192,8 +202,8 @@ void diff_write_json(const struct diff *diff, struct output *out)
 		escape_json(out, entry->function);
 		output_string(out, ", \"object\": ");
 		escape_json(out, entry->object);
-		output_format(out, ", \"inlined\": %s, \"fails\": %s, ", json_bool(entry->is_inlined),
-			      json_bool(entry->fails_gate));
+		output_format(out, ", \"inlined\": %s, \"fails\": %s, ",
+			      json_bool(entry->is_inlined), json_bool(entry->fails_gate));
 		write_json_measure("children", &entry->children, out);
 		output_string(out, ", ");
 		write_json_measure("self", &entry->self, out);

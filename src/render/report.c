@@ -59,7 +59,8 @@ static void measure_column(struct table *table, struct column *column, bool is_l
 		size_t width = name_width(text, table->cell.len);
 
 		/* In perf this overhangs, which does no harm at the end of a line. */
-		if (is_last && column->key == SORT_SYMBOL && string_ends_with(text, NAME_INLINED_SUFFIX))
+		if (is_last && column->key == SORT_SYMBOL &&
+		    string_ends_with(text, NAME_INLINED_SUFFIX))
 			width -= strlen(NAME_INLINED_SUFFIX);
 		if (column->key == SORT_SYMBOL && is_bare_address(table, entry))
 			width = MAX(width, UNNAMED_SYMBOL_WIDTH);
@@ -75,11 +76,14 @@ static void add_columns(struct table *table)
 	const struct histogram_options *shape = &table->histogram->options;
 
 	if (shape->children)
-		vec_push(&table->columns, (struct column){ COLUMN_CHILDREN, "Children", PERCENT_WIDTH });
+		vec_push(&table->columns,
+			 (struct column){ COLUMN_CHILDREN, "Children", PERCENT_WIDTH });
 	vec_push(&table->columns,
-		 (struct column){ COLUMN_SELF, shape->children ? "Self" : "Overhead", PERCENT_WIDTH });
+		 (struct column){ COLUMN_SELF, shape->children ? "Self" : "Overhead",
+				  PERCENT_WIDTH });
 	if (table->options->show_samples)
-		vec_push(&table->columns, (struct column){ COLUMN_SAMPLES, "Samples", COUNT_WIDTH });
+		vec_push(&table->columns,
+			 (struct column){ COLUMN_SAMPLES, "Samples", COUNT_WIDTH });
 	if (table->options->show_period)
 		vec_push(&table->columns, (struct column){ COLUMN_PERIOD, "Period", COUNT_WIDTH });
 	for (u32 i = 0; i < shape->keys.count; i++) {
@@ -87,7 +91,8 @@ static void add_columns(struct table *table)
 		const char *title = sort_key_title(key);
 
 		if (!(table->options->hidden_keys & 1U << key))
-			vec_push(&table->columns, (struct column){ COLUMN_KEY, title, strlen(title), key });
+			vec_push(&table->columns,
+				 (struct column){ COLUMN_KEY, title, strlen(title), key });
 	}
 	vec_for_each(column, &table->columns)
 		if (column->kind == COLUMN_KEY)
@@ -183,7 +188,8 @@ static void write_key(struct table *table, const struct column *column,
 			memset(table->cell.data + i, '.', strlen(separator));
 	output_bytes(out, text, table->cell.len);
 	if (!is_ragged)
-		output_repeat(out, ' ', (s64)column->width - (s64)name_width(text, table->cell.len));
+		output_repeat(out, ' ',
+			      (s64)column->width - (s64)name_width(text, table->cell.len));
 }
 
 static void write_row(struct table *table, const struct histogram_entry *entry, struct output *out)
@@ -203,7 +209,8 @@ static void write_row(struct table *table, const struct histogram_entry *entry, 
 static bool is_shown(const struct table *table, const struct histogram_entry *entry)
 {
 	/* In single precision, so that an entry right at the limit falls as it does in perf. */
-	float percent = table->total ? (float)(100.0 * (double)entry->children / (double)table->total) : 0;
+	float percent =
+		table->total ? (float)(100.0 * (double)entry->children / (double)table->total) : 0;
 
 	return percent >= (float)table->options->percent_limit;
 }

@@ -113,8 +113,9 @@ static u32 expand(struct chain_writer *writer, node_id id)
 /* Whether all that passes through @id goes on to one child. */
 static bool runs_on(struct chain_writer *writer, node_id id)
 {
-	return expand(writer, id) == 1 && node_at(writer, node_at(writer, id)->first_child)->samples ==
-						  node_at(writer, id)->samples;
+	return expand(writer, id) == 1 &&
+	       node_at(writer, node_at(writer, id)->first_child)->samples ==
+		       node_at(writer, id)->samples;
 }
 
 static void write_indent(const struct graph *graph)
@@ -309,7 +310,8 @@ static void write_chains(struct chain_writer *writer, node_id root)
 		const struct tree_node *node = node_at(writer, id);
 
 		if (node->self_weight >= least && id != root)
-			vec_push(&endings, (struct ending){ node->self_weight, id, (u32)endings.len });
+			vec_push(&endings,
+				 (struct ending){ node->self_weight, id, (u32)endings.len });
 		for (u32 i = 0; i < count; i++)
 			vec_push(&pending, node->first_child + i);
 	}

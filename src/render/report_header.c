@@ -4,7 +4,8 @@
 #define STATS_NAME_WIDTH 16
 #define STATS_COUNT_WIDTH 10
 
-void report_write_header(const struct profile *profile, size_t first, bool verbose, struct output *out)
+void report_write_header(const struct profile *profile, size_t first, bool verbose,
+			 struct output *out)
 {
 	for (size_t i = first; i < profile->sources.len; i++) {
 		const struct profile_source *source = &profile->sources.data[i];
@@ -47,7 +48,8 @@ void report_write_stats(const struct profile *profile, struct output *out)
 	output_char(out, '\n');
 	vec_for_each(kind, &sums) {
 		write_count(profile_text(profile, kind->name), kind->count, out);
-		output_format(out, "  (%4.1f%%)\n", 100.0 * (double)kind->count / (double)MAX(total, 1));
+		output_format(out, "  (%4.1f%%)\n",
+			      100.0 * (double)kind->count / (double)MAX(total, 1));
 	}
 	vec_for_each(event, &profile->events) {
 		if (!event->samples && !event->lost)

@@ -59,7 +59,8 @@ struct error *script_fields_parse(struct script_fields *fields, const char *text
 		if (has_sign == replaces)
 			return error_new("either all fields have a + or -, or none has");
 		fields->added = word[0] == '-' ? fields->added & ~field : fields->added | field;
-		fields->removed = word[0] == '-' ? fields->removed | field : fields->removed & ~field;
+		fields->removed = word[0] == '-' ? fields->removed | field :
+						   fields->removed & ~field;
 	}
 	return NULL;
 }
@@ -149,7 +150,9 @@ static void write_time(struct script *script, u64 time)
 	u64 shown = time;
 
 	if (options->relative_time || options->delta_time) {
-		shown = script->has_base_time && time > script->base_time ? time - script->base_time : 0;
+		shown = script->has_base_time && time > script->base_time ?
+				time - script->base_time :
+				0;
 		if (options->delta_time || !script->has_base_time)
 			script->base_time = time;
 		script->has_base_time = true;
@@ -228,7 +231,8 @@ static void write_frames(const struct profile *profile, location_id id, u32 fiel
 	const struct profile_frame *frames = profile_location_frames(profile, id, &count);
 
 	for (u32 i = 0; i < count; i++) {
-		bool is_inlined = profile->functions.data[frames[i].function].flags & FUNCTION_INLINED;
+		bool is_inlined = profile->functions.data[frames[i].function].flags &
+				  FUNCTION_INLINED;
 
 		output_char(out, '\t');
 		output_hex(out, profile->locations.data[id].offset, ADDRESS_WIDTH);
@@ -295,9 +299,10 @@ struct error *script_write(struct script *script, const struct profile_sample *s
 	struct output *out = script->out;
 
 	if (fields & FIELD_CPU && sample->key.cpu == NO_ID)
-		return error_remedy(error_new("the samples of %s do not say which CPU they ran on",
-					      profile_text(profile, event->name)),
-				    "leave out the field cpu, or record with --sample-cpu, -a or -C");
+		return error_remedy(
+			error_new("the samples of %s do not say which CPU they ran on",
+				  profile_text(profile, event->name)),
+			"leave out the field cpu, or record with --sample-cpu, -a or -C");
 	write_thread(script, thread, fields, shows_stack && fields & FIELD_IP);
 	if (fields & FIELD_CPU)
 		write_cpu(out, sample->key.cpu);
@@ -310,7 +315,9 @@ struct error *script_write(struct script *script, const struct profile_sample *s
 	if (fields & FIELD_EVENT)
 		write_event(script, sample->key.event);
 	if (fields & FIELD_CGROUP)
-		output_format(out, "%s ", thread->cgroup ? profile_text(profile, thread->cgroup) : NAME_UNKNOWN);
+		output_format(out, "%s ",
+			      thread->cgroup ? profile_text(profile, thread->cgroup) :
+					       NAME_UNKNOWN);
 	if (fields & FIELD_TRACE && sample->trace)
 		output_string(out, sample->trace);
 	if (fields & FIELD_ADDR)

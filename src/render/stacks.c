@@ -80,7 +80,7 @@ static int compare_pairs(const void *left, const void *right, void *texts)
 {
 	const struct pair *a = left, *b = right;
 
-	return COMPARE(a->count, b->count) ?:
+	return COMPARE(a->count, b->count)						  ?:
 		       strcmp(strpool_text(texts, a->leaf), strpool_text(texts, b->leaf)) ?:
 		       strcmp(strpool_text(texts, a->caller), strpool_text(texts, b->caller));
 }
@@ -129,12 +129,14 @@ static void write_pairs(struct stacks *stacks, size_t first, struct output *out)
 	vec_sort_with(&pairs, compare_pairs, &stacks->texts);
 	vec_for_each(pair, &pairs)
 		output_format(out, "%*s%-*s %-*s %8llu\n", PAIR_MARGIN, "",
-			      (int)MIN(leaf_width, MAX_NAME_COLUMN), strpool_text(&stacks->texts, pair->leaf),
+			      (int)MIN(leaf_width, MAX_NAME_COLUMN),
+			      strpool_text(&stacks->texts, pair->leaf),
 			      (int)MIN(caller_width, MAX_NAME_COLUMN),
 			      strpool_text(&stacks->texts, pair->caller), pair->count);
 }
 
-double stacks_write(const struct view *view, const struct stacks_options *options, struct output *out)
+double stacks_write(const struct view *view, const struct stacks_options *options,
+		    struct output *out)
 {
 	struct stacks stacks = { view, view_has_waits(view) };
 	u64 shown = 0, all = stacks.by_weight ? view->weight : view->samples;
@@ -149,7 +151,8 @@ double stacks_write(const struct view *view, const struct stacks_options *option
 		shown += count_of(&stacks, &stacks.groups.data[i]);
 	}
 	write_pairs(&stacks, first, out);
-	output_format(out, "total %s == %llu\n", stacks.by_weight ? "nanoseconds" : "samples", shown);
+	output_format(out, "total %s == %llu\n", stacks.by_weight ? "nanoseconds" : "samples",
+		      shown);
 
 	strpool_deinit(&stacks.texts);
 	vec_deinit(&stacks.function_texts);

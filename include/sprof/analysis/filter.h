@@ -47,7 +47,8 @@ struct sample_fields {
 };
 
 /* Fails if @filter tests what was never recorded: it would drop all, and look like an answer. */
-MUST_CHECK struct error *filter_check_fields(const struct filter *filter, const struct sample_fields *fields);
+MUST_CHECK struct error *filter_check_fields(const struct filter *filter,
+					     const struct sample_fields *fields);
 
 /* A filter made ready for one profile, which may still be growing. */
 struct matcher;

@@ -42,6 +42,7 @@ void report_write_table(struct histogram *histogram, const struct report_options
 			const struct notes *notes, size_t first_note, struct output *out);
 
 /* The header of each recording, from the source @first on. */
-void report_write_header(const struct profile *profile, size_t first, bool verbose, struct output *out);
+void report_write_header(const struct profile *profile, size_t first, bool verbose,
+			 struct output *out);
 /* The records of each kind, and the samples of each event. */
 void report_write_stats(const struct profile *profile, struct output *out);

@@ -10,4 +10,5 @@ struct stacks_options {
 };
 
 /* Counts samples, or nanoseconds in a view of waits. Returns the share of them that it shows. */
-double stacks_write(const struct view *view, const struct stacks_options *options, struct output *out);
+double stacks_write(const struct view *view, const struct stacks_options *options,
+		    struct output *out);
