@@ -1,6 +1,6 @@
 /*
  * True paths: a random walk of calls among eight functions, with recursion, so that a report has
- * branches of every weight. argv[1] is seconds, argv[2] a seed, and argv[3] adds that many named
+ * branches of every weight. argv[1] is roughly seconds, argv[2] a seed, and argv[3] adds that many named
  * threads, which also spend time in the kernel.
  */
 #include "case.h"
@@ -50,7 +50,8 @@ KEEP void *run(void *argument)
 
 	if (walk->number)
 		prctl(PR_SET_NAME, walk->number % 2 ? "odd worker" : "even");
-	for (double end = now() + walk->seconds; now() < end;)
+	/* By count and not by the clock, so that no sample falls in the vDSO. */
+	for (int i = 0; i < walk->seconds * 10000; i++)
 		steps[next(walk, 2)](walk, 0);
 	return NULL;
 }

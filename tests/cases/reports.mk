@@ -1,0 +1,7 @@
+# Static and without debug information, so that perf and sprof have the same names to go by.
+
+cases: $(BUILD)/cases/branches-static
+
+$(BUILD)/cases/branches-static: tests/cases/branches.c tests/cases/case.h
+	@mkdir -p $(@D)
+	$(CC) $(CASE_CFLAGS) -g0 -fno-omit-frame-pointer -static -o $@ $<

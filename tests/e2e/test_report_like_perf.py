@@ -1,0 +1,100 @@
+"""report and script against the installed perf, on recordings that perf made."""
+
+import re
+from collections import Counter
+
+import pytest
+from harness import case, need_program, need_root, run, sprof
+
+CHAIN_MODES = [f"{mode},{threshold},{order}"
+               for mode in ("graph", "fractal", "flat", "folded")
+               for threshold, order in (("0.5", "caller"), ("3", "callee"), ("0", "callee"))]
+REPORTS = [
+    "", "-n", "--no-children", "-g none", "--no-children -g none -n --show-total-period",
+    "-G --no-children", "-g callee,2,graph", "-g fractal,20", "-g graph,1,count",
+    "-g fractal,5,callee,period", "-g folded,0,count", "--percent-limit 8", "-q", "--max-stack 3",
+    "--sort comm", "--sort dso", "--sort pid,dso,symbol", "--sort cpu,comm --no-children",
+    "--sort sym --no-children", "--sort sym,dso -g none", "-t , -n", "-t ; --no-children",
+    "--no-children --symbols eval", "--no-children --symbols eval,parse",
+    "--no-children --dsos branches-static", "--comms branches-static", "-U -g none",
+    "--no-children --symbols eval,parse --percentage relative",
+    *(f"-g {mode} {children}" for mode in CHAIN_MODES
+      for children in ("--children", "--no-children")),
+]
+SCRIPTS = [
+    "", "-G", "--ns", "--max-stack 2", "-F comm", "-F pid,tid", "-F +pid", "-F -period,-dso",
+    "-F comm,cpu,time,event", "-F ip", "-F tid,ip,sym", "-F period,ip,sym,symoff,dso",
+    "-G -F ip,dso", "-G -F comm,ip,sym",
+]
+
+
+def perf(*arguments):
+    return run(need_program("perf"), *arguments).stdout
+
+
+def record(folder, options, *workload):
+    path = folder / "perf.data"
+    result = run(need_program("perf"), "record", "-N", "-o", path, *options.split(), "--",
+                 case("branches-static"), *workload, status=None)
+    if result.returncode:
+        pytest.skip(f"perf cannot record here: {result.stderr[:200]}")
+    return path
+
+
+def steady_part(path):
+    """Options that leave out start-up and exit, where the C library has no frame pointers."""
+    samples = perf("script", "-i", path, "--ns", "-F", "time,ip,sym").split("\n\n")
+    times = [sample.split(":")[0].strip() for sample in samples
+             if re.search(r" (parse|eval)\n", sample)]
+    return ["-i", path, "--time", f"{times[0]},{times[-1]}"]
+
+
+def body(report):
+    """All but the closing tip, which perf draws at random, and our notes."""
+    report = re.sub(r"# Note: .*\n(#  .*\n)*#\n", "", report)
+    return re.sub(r"#\n# \(.*\)\n#\n$", "", report).split("\n")
+
+
+@pytest.fixture(scope="module", params=["few samples, with many ties", "many samples"])
+def single(request, tmp_path_factory):
+    period, seed = (4000000, 1) if "few" in request.param else (250000, 2)
+    return steady_part(record(tmp_path_factory.mktemp("single"),
+                              f"-g --sample-cpu -e cpu-clock:u -c {period}", 0.4, seed))
+
+
+@pytest.fixture(scope="module")
+def threaded(tmp_path_factory):
+    need_root()
+    return record(tmp_path_factory.mktemp("threaded"), "-g -e cpu-clock -F 2000", 0.1, 3, 3)
+
+
+@pytest.mark.parametrize("options", REPORTS)
+def test_report_equals_perf(single, options):
+    arguments = ["report", "--stdio", *single, *options.split()]
+    assert body(sprof(*arguments).stdout) == body(perf(*arguments))
+
+
+@pytest.mark.parametrize("options", SCRIPTS)
+def test_script_equals_perf(single, options):
+    arguments = ["script", *single, *options.split()]
+    assert sprof(*arguments).stdout.split("\n") == perf(*arguments).split("\n")
+
+
+@pytest.mark.parametrize("options", ["--sort comm -n", "--sort pid -n --no-children",
+                                     "--symbols parse,eval -n --no-children", "--sort comm -c even"])
+def test_threads_with_kernel_frames_have_perfs_rows(threaded, options):
+    """Rows of equal weight in different threads have no set order in perf."""
+    arguments = ["report", "--stdio", "-i", threaded, "-g", "none", *options.split()]
+    assert Counter(body(sprof(*arguments).stdout)) == Counter(body(perf(*arguments)))
+
+
+def test_each_event_has_a_table_and_stats_count_records(tmp_path):
+    path = record(tmp_path, "-e cpu-clock:u,page-faults:u -F 2000", 0.1)
+    for arguments in (["report", "--stdio", "--sort", "comm", "-n"], ["report", "--stats"],
+                      ["script", "-F", "comm,tid,time,period,event,ip"]):
+        assert body(sprof(*arguments, "-i", path).stdout) == body(perf(*arguments, "-i", path))
+    chosen = sprof("report", "-i", path, "--event", "page-faults").stdout
+    assert re.findall(r"of event '(.*)'", chosen) == ["page-faults:u"]
+    assert "page-faults" not in sprof("script", "-i", path, "--event", "cpu-clock").stdout
+    assert "also has page-faults:u" in sprof("folded", "-i", path).stderr
+    assert "it has: cpu-clock:u, " in sprof("folded", "-i", path, "--event", "x", status=1).stderr
