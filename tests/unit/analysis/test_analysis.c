@@ -17,29 +17,34 @@
 static void start_profile(struct profile *profile, u32 functions)
 {
 	struct profile_object object = { .name = profile_intern(profile, "program") };
-	struct profile_event event = { profile_intern(profile, "cpu-clock"), UNIT_NANOSECONDS, true };
+	struct profile_event event = { profile_intern(profile, "cpu-clock"), UNIT_NANOSECONDS,
+				       true };
 
 	vec_push(&profile->sources, (struct profile_source){ 0 });
 	profile_intern_event(profile, &event);
 	profile_intern_object(profile, &object);
 	for (u32 i = 0; i < functions; i++) {
 		AUTO_FREE char *name = string_format("f%u", i);
-		struct profile_function function = { i * 16ULL, 16, 0, profile_intern(profile, name) };
+		struct profile_function function = { i * 16ULL, 16, 0,
+						     profile_intern(profile, name) };
 		struct profile_frame frame = { profile_intern_function(profile, &function) };
 
-		profile_set_frames(profile, profile_add_location(profile, 0, function.start, false), &frame, 1);
+		profile_set_frames(profile, profile_add_location(profile, 0, function.start, false),
+				   &frame, 1);
 	}
 	for (s32 i = 0; i < THREADS; i++) {
 		AUTO_FREE char *comm = string_format("t%d", i);
 
-		profile_intern_thread(profile, &(struct profile_thread){ 1, i + 1, profile_intern(profile, comm) });
+		profile_intern_thread(profile, &(struct profile_thread){
+						       1, i + 1, profile_intern(profile, comm) });
 	}
 }
 
-static u32 add_stack(struct profile *profile, thread_id thread, const location_id *leaf_first, u32 depth,
-		     u64 samples, u64 weight)
+static u32 add_stack(struct profile *profile, thread_id thread, const location_id *leaf_first,
+		     u32 depth, u64 samples, u64 weight)
 {
-	struct bucket_key key = { 0, thread, profile_intern_stack(profile, leaf_first, depth), NO_ID };
+	struct bucket_key key = { 0, thread, profile_intern_stack(profile, leaf_first, depth),
+				  NO_ID };
 
 	return profile_add_samples(profile, &key, samples, weight);
 }
@@ -53,7 +58,8 @@ static void make_random(struct profile *profile, struct view *view, u64 seed)
 
 		for (u32 at = 0; at < depth; at++)
 			stack[at] = test_random(&seed) % (1 + test_random(&seed) % FUNCTIONS);
-		add_stack(profile, test_random(&seed) % THREADS, stack, depth, 1, 1 + test_random(&seed) % 1000);
+		add_stack(profile, test_random(&seed) % THREADS, stack, depth, 1,
+			  1 + test_random(&seed) % 1000);
 	}
 	assert_ok(view_init(view, profile, 0, NULL));
 }
@@ -142,9 +148,11 @@ static void a_merged_tree_keeps_all_weight_and_sorts_by_name(void **state)
 			const char *previous = "";
 
 			for (u32 i = 0; i < node->child_count; i++) {
-				const struct tree_node *child = &tree.nodes.data[node->first_child + i];
+				const struct tree_node *child =
+					&tree.nodes.data[node->first_child + i];
 
-				assert_true(strcmp(previous, profile_text(&profile, child->name)) < 0);
+				assert_true(strcmp(previous, profile_text(&profile, child->name)) <
+					    0);
 				previous = profile_text(&profile, child->name);
 				weight += child->weight;
 			}
@@ -155,7 +163,8 @@ static void a_merged_tree_keeps_all_weight_and_sorts_by_name(void **state)
 	}
 }
 
-static int compare_groups(const u32 *frames, const struct chain_group *a, const struct chain_group *b)
+static int compare_groups(const u32 *frames, const struct chain_group *a,
+			  const struct chain_group *b)
 {
 	for (u32 i = 0; i < MIN(a->length, b->length); i++)
 		if (frames[a->start + i] != frames[b->start + i])
@@ -180,7 +189,8 @@ static void groups_are_distinct_and_in_order_at_every_key_width(void **state)
 		vec_for_each(group, &groups) {
 			weight += group->weight;
 			if (group != groups.data)
-				assert_true(compare_groups(chains.frames.data, group - 1, group) < 0);
+				assert_true(compare_groups(chains.frames.data, group - 1, group) <
+					    0);
 		}
 		assert_int_equal(weight, view.weight);
 	}
@@ -202,7 +212,8 @@ static void the_deepest_recursion_is_reported_whole(void **state)
 		CLEANUP(output_deinit) struct output out = output_to_memory();
 		size_t frames = 0;
 
-		report_write_table(&histogram, &(struct report_options){ { mode }, .quiet = true }, NULL, 0, &out);
+		report_write_table(&histogram, &(struct report_options){ { mode }, .quiet = true },
+				   NULL, 0, &out);
 		for (size_t i = 0; i < out.len; i++)
 			frames += out.data[i] == 'f';
 		assert_int_equal(frames, LIMIT_STACK_DEPTH);
@@ -220,14 +231,19 @@ static u64 samples_in(const struct profile *profile, const char *time)
 
 static void slices_of_time_share_no_sample(void **state)
 {
-	static const char *const malformed[] = { "", "2,1", "x", "1,2,3", "10%/11", "10%/0", "50%-20%",
-						 "1.0000000001,", "99999999999999999999," };
+	static const char *const malformed[] = {
+		"",	   "2,1",	    "x",
+		"1,2,3",   "10%/11",	    "10%/0",
+		"50%-20%", "1.0000000001,", "99999999999999999999,"
+	};
 	CLEANUP(profile_deinit) struct profile profile = { 0 };
 
 	start_profile(&profile, 1);
 	for (u64 second = 100; second <= 200; second++)
-		vec_push(&profile.timeline, (struct profile_tick){ second * NSEC_PER_SEC, 1,
-			 add_stack(&profile, 0, &(location_id){ 0 }, 1, 1, 1) });
+		vec_push(&profile.timeline,
+			 (struct profile_tick){
+				 second * NSEC_PER_SEC, 1,
+				 add_stack(&profile, 0, &(location_id){ 0 }, 1, 1, 1) });
 	profile.sources.data->first_time = 100 * NSEC_PER_SEC;
 	profile.sources.data->last_time = 200 * NSEC_PER_SEC;
 	assert_int_equal(samples_in(&profile, "10%/1"), 10);
@@ -246,20 +262,24 @@ static void a_cgroup_stands_for_those_below_it(void **state)
 	static const struct {
 		const char *list;
 		u64 weight;
-	} cases[] = { { "/web", 3 }, { "web", 3 }, { "/web/api,/website", 6 }, { "/", 7 }, { "api", 0 } };
+	} cases[] = {
+		{ "/web", 3 }, { "web", 3 }, { "/web/api,/website", 6 }, { "/", 7 }, { "api", 0 }
+	};
 	CLEANUP(profile_deinit) struct profile profile = { 0 };
 	CLEANUP(view_deinit) struct view refused = { 0 };
 
 	start_profile(&profile, 1);
 	for (thread_id i = 0; i < THREADS; i++)
 		add_stack(&profile, i, &(location_id){ 0 }, 1, 1, 1ULL << i);
-	assert_fails(view_init(&refused, &profile, 0, &(struct filter){ .cgroups = "/" }), "cgroups");
+	assert_fails(view_init(&refused, &profile, 0, &(struct filter){ .cgroups = "/" }),
+		     "cgroups");
 	for (thread_id i = 0; i < THREADS; i++)
 		profile.threads.data[i].cgroup = profile_intern(&profile, paths[i]);
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
 		CLEANUP(view_deinit) struct view view = { 0 };
 
-		assert_ok(view_init(&view, &profile, 0, &(struct filter){ .cgroups = cases[i].list }));
+		assert_ok(view_init(&view, &profile, 0,
+				    &(struct filter){ .cgroups = cases[i].list }));
 		assert_int_equal(view.weight, cases[i].weight);
 		assert_int_equal(view.whole_weight, 7);
 	}
@@ -273,11 +293,13 @@ static void wall_time_adds_waits_to_cycles_at_their_rate(void **state)
 	struct bucket_key wait = { 1, 0, 0, NO_ID, STATE_BLOCKED };
 
 	start_profile(&profile, 1);
-	profile.events.data[0] = (struct profile_event){ profile_intern(&profile, "cycles:P"), .frequency = 1000 };
+	profile.events.data[0] =
+		(struct profile_event){ profile_intern(&profile, "cycles:P"), .frequency = 1000 };
 	add_stack(&profile, 0, &(location_id){ 0 }, 1, 3, 123456789);
 	assert_fails(view_init(&view, &profile, EVENT_WALL, NULL), "no waiting time");
-	profile_intern_event(&profile, &(struct profile_event){ profile_intern(&profile, OFF_CPU_EVENT_NAME),
-								 UNIT_NANOSECONDS, .is_off_cpu = true });
+	profile_intern_event(&profile,
+			     &(struct profile_event){ profile_intern(&profile, OFF_CPU_EVENT_NAME),
+						      UNIT_NANOSECONDS, .is_off_cpu = true });
 	profile_add_samples(&profile, &wait, 1, 7 * NSEC_PER_MSEC);
 	assert_ok(view_init(&view, &profile, EVENT_WALL, NULL));
 	assert_int_equal(view.weight, 10 * NSEC_PER_MSEC);
@@ -307,19 +329,27 @@ static void gaps_are_noted_only_when_they_matter(void **state)
 
 	assert_note((struct quality_facts){ 0 }, NULL);
 	assert_note((struct quality_facts){ 10000, 9, second, { 1, 1, 1, second + 1 } }, NULL);
-	assert_note((struct quality_facts){ 900, .recorded.lost_samples = 100 }, "10.0% of the samples (100) were lost");
-	assert_note((struct quality_facts){ 1000, 0, second, { .throttled_ns = second } }, "throttled sampling for 50.0%");
+	assert_note((struct quality_facts){ 900, .recorded.lost_samples = 100 },
+		    "10.0% of the samples (100) were lost");
+	assert_note((struct quality_facts){ 1000, 0, second, { .throttled_ns = second } },
+		    "throttled sampling for 50.0%");
 	assert_note((struct quality_facts){ 1000, .recorded.throttle_count = 50 }, "50 times");
 	assert_note((struct quality_facts){ 1000, 300 }, "30.0% of the stacks are truncated");
-	assert_note((struct quality_facts){ 1000, 0, second, { .target_cpu_ns = 4 * second } }, "75% of the CPU time (3.00 s) went");
-	assert_note((struct quality_facts){ 1000, 0, second, { 0, 0, 0, 2 * second, second, true } }, "in the kernel");
-	assert_note((struct quality_facts){ 1000, .unnamed = { &code, 1 } }, "25.0% of the samples are in unnamed code of libfoo.so");
+	assert_note((struct quality_facts){ 1000, 0, second, { .target_cpu_ns = 4 * second } },
+		    "75% of the CPU time (3.00 s) went");
+	assert_note(
+		(struct quality_facts){ 1000, 0, second, { 0, 0, 0, 2 * second, second, true } },
+		"in the kernel");
+	assert_note((struct quality_facts){ 1000, .unnamed = { &code, 1 } },
+		    "25.0% of the samples are in unnamed code of libfoo.so");
 }
 
 /* Draws @samples samples over many functions, of which the first few are hot. */
 static void make_run(struct profile *profile, struct view *view, u64 *seed, u32 samples, u64 period)
 {
-	enum { MANY = 300 };
+	enum {
+		MANY = 300
+	};
 
 	start_profile(profile, MANY);
 	for (u32 i = 0; i < samples; i++) {
@@ -332,7 +362,10 @@ static void make_run(struct profile *profile, struct view *view, u64 *seed, u32 
 
 static void sampling_noise_rarely_fails_the_strictest_gate(void **state)
 {
-	enum { RUNS = 100, SAMPLES = 4000 };
+	enum {
+		RUNS = 100,
+		SAMPLES = 4000
+	};
 	u64 seed = 1, alarms = 0;
 
 	for (u32 run = 0; run < RUNS; run++) {
@@ -345,7 +378,8 @@ static void sampling_noise_rarely_fails_the_strictest_gate(void **state)
 
 		make_run(&first, &before, &seed, SAMPLES / slower, 1000ULL * slower);
 		make_run(&second, &after, &seed, SAMPLES / faster, 1000ULL * faster);
-		assert_ok(diff_init(&diff, &before, &after, &(struct diff_options){ .has_gate = true }));
+		assert_ok(diff_init(&diff, &before, &after,
+				    &(struct diff_options){ .has_gate = true }));
 		alarms += diff.failures > 0;
 	}
 	assert_in_range(alarms, 0, RUNS / 20);
