@@ -249,6 +249,19 @@ void histogram_init(struct histogram *histogram, const struct view *view,
 		order_by_chain_length(histogram);
 }
 
+struct error *histogram_filter(struct histogram *histogram, const struct filter *filter)
+{
+	AUTO(matcher_destroy) struct matcher *matcher = NULL;
+	size_t kept = 0;
+
+	TRY(matcher_create(filter, histogram->view->profile, &matcher));
+	vec_for_each(entry, &histogram->entries)
+		if (matcher_takes_function(matcher, histogram_function(histogram, entry)))
+			histogram->entries.data[kept++] = *entry;
+	histogram->entries.len = kept;
+	return NULL;
+}
+
 str_id histogram_task_name(const struct histogram *histogram, const struct histogram_entry *entry,
 			   enum sort_key key)
 {

@@ -112,7 +112,8 @@ static const struct option_group groups[] = {
 	{ "Comparison", options },
 	{ "Events", input_event_options, FIELD(input) },
 	{ "Filters", input_filter_options, FIELD(input) },
-	{ "Names", input_symbol_options, FIELD(input) },
+	{ "Names", input_name_options, FIELD(input) },
+	{ "Binaries", input_binary_options, FIELD(input) },
 	{ 0 },
 };
 

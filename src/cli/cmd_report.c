@@ -27,66 +27,14 @@ static void report_deinit(struct report *report)
 	input_deinit(&report->input);
 }
 
-static struct sort_keys chosen_keys(const struct report_arguments *arguments)
-{
-	return arguments->keys.count ? arguments->keys : SORT_KEYS_DEFAULT;
-}
-
-static struct histogram_options chosen_shape(const struct report_arguments *arguments,
-					     bool has_stacks)
-{
-	bool children = has_stacks && arguments->children != CHOICE_NO;
-	bool callers_first = arguments->caller_order ? arguments->caller_order == CHOICE_YES :
-						       children;
-
-	return (struct histogram_options){
-		.keys = chosen_keys(arguments),
-		.children = children,
-		.chains = has_stacks && arguments->report.chains.mode != CHAIN_NONE,
-		.order = callers_first ? ORDER_CALLER : ORDER_CALLEE,
-	};
-}
-
-/*
- * With Children, --symbols and --dsos pick rows of the table and leave them their
- * full weight. Picking samples would list all their callers, and understate each.
- */
-static void split_filter(struct report *report)
-{
-	const struct report_arguments *arguments = report->arguments;
-	struct sort_keys keys = chosen_keys(arguments);
-	struct filter *samples = &report->sample_filter, *entries = &report->entry_filter;
-
-	*samples = input_filter(&arguments->input);
-	if (arguments->children == CHOICE_NO || arguments->report.relative)
-		return;
-	if (sort_keys_have(&keys, SORT_SYMBOL))
-		entries->symbols = TAKE(samples->symbols);
-	if (sort_keys_have(&keys, SORT_SYMBOL) || sort_keys_have(&keys, SORT_DSO))
-		entries->dsos = TAKE(samples->dsos);
-}
-
-static struct error *filter_entries(const struct report *report, struct histogram *histogram)
-{
-	AUTO(matcher_destroy) struct matcher *matcher = NULL;
-	size_t kept = 0;
-
-	TRY(matcher_create(&report->entry_filter, &report->input.profile, &matcher));
-	vec_for_each(entry, &histogram->entries)
-		if (matcher_takes_function(matcher, histogram_function(histogram, entry)))
-			histogram->entries.data[kept++] = *entry;
-	histogram->entries.len = kept;
-	return NULL;
-}
-
 static struct error *write_table(struct report *report, const struct view *view)
 {
-	struct histogram_options shape = chosen_shape(report->arguments, view->has_stacks);
+	struct histogram_options shape = report_shape(report->arguments, view->has_stacks);
 	CLEANUP(histogram_deinit) struct histogram histogram = { 0 };
 	size_t first_note = report->notes.list.len;
 
 	histogram_init(&histogram, view, &shape);
-	TRY(filter_entries(report, &histogram));
+	TRY(histogram_filter(&histogram, &report->entry_filter));
 	quality_describe_view(view, &report->notes);
 	report_write_table(&histogram, &report->options, &report->notes, first_note,
 			   &report->sink.out);
@@ -122,7 +70,7 @@ static void hide_constant_columns(struct report *report)
 	const char *lists[SORT_KEY_COUNT] = { [SORT_COMM] = filter->comms,
 					      [SORT_DSO] = filter->dsos,
 					      [SORT_SYMBOL] = filter->symbols };
-	struct sort_keys keys = chosen_keys(report->arguments);
+	struct sort_keys keys = report_keys(report->arguments);
 	struct output *out = &report->sink.out;
 	u32 hidden = 0;
 
@@ -196,16 +144,13 @@ static struct error *run(struct invocation *call)
 	const struct report_arguments *arguments = call->arguments;
 	CLEANUP(report_deinit) struct report report = { arguments, arguments->report };
 	struct input_options input = arguments->input;
-	struct sort_keys keys = chosen_keys(arguments);
 
 	if (arguments->header_only || arguments->stats)
 		return write_summary(&report);
 	input.offers_events = true;
-	input.needs_cpus = sort_keys_have(&keys, SORT_CPU);
-	input.needs_lines = sort_keys_have(&keys, SORT_SRCLINE) ||
-			    sort_keys_have(&keys, SORT_SRCFILE) || arguments->report.chains.by_line;
+	report_add_needs(arguments, &input);
 	TRY(filter_check(&input.filter));
-	split_filter(&report);
+	report_split_filter(arguments, &report.sample_filter, &report.entry_filter);
 	input.filter = report.sample_filter;
 	TRY(input_open(&report.input, &input));
 	return write_report(&report);

@@ -23,7 +23,7 @@ const struct option_spec input_file_options[] = {
 	{ 0 },
 };
 
-const struct option_spec input_symbol_options[] = {
+const struct option_spec input_name_options[] = {
 	{ 0, "no-demangle", OPTION_FLAG, NULL, "leave C++ and Rust names mangled",
 	  FIELD(no_demangle) },
 	{ 0, "no-inline", OPTION_FLAG, NULL, "leave out inlined functions", FIELD(no_inline) },
@@ -33,6 +33,10 @@ const struct option_spec input_symbol_options[] = {
 	  FIELD(kallsyms) },
 	{ 'k', "vmlinux", OPTION_STRING, "FILE", "name kernel code from this image",
 	  FIELD(vmlinux) },
+	{ 0 },
+};
+
+const struct option_spec input_binary_options[] = {
 	{ 0, "symfs", OPTION_STRING, "DIR", "look for binaries and debug files under this folder",
 	  FIELD(symfs) },
 	{ 0, "unwinder", OPTION_STRING, "NAME",

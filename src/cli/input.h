@@ -42,18 +42,20 @@ struct input_options {
 	bool offers_events; /* it shows the other events too, so no warning names them */
 };
 
-/* The offsets of all four tables are into struct input_options. */
+/* The offsets of all these tables are into struct input_options. */
 extern const struct option_spec input_file_options[]; /* -i and -f */
-extern const struct option_spec input_symbol_options[];
+extern const struct option_spec input_name_options[];
+extern const struct option_spec input_binary_options[]; /* --symfs and --unwinder */
 extern const struct option_spec input_event_options[]; /* --event and --wall */
 extern const struct option_spec input_filter_options[];
 
 /* clang-format off */
-#define INPUT_GROUPS(type, member)                                 \
-	{ "Input", input_file_options, offsetof(type, member) },   \
-	{ "Events", input_event_options, offsetof(type, member) }, \
+#define INPUT_GROUPS(type, member)                                   \
+	{ "Input", input_file_options, offsetof(type, member) },     \
+	{ "Events", input_event_options, offsetof(type, member) },   \
 	{ "Filters", input_filter_options, offsetof(type, member) }, \
-	{ "Names", input_symbol_options, offsetof(type, member) }
+	{ "Names", input_name_options, offsetof(type, member) },     \
+	{ "Binaries", input_binary_options, offsetof(type, member) }
 /* clang-format on */
 
 void input_options_deinit(struct input_options *options);

@@ -130,7 +130,7 @@ static struct error *parse_separator(void *field, const char *value)
 	return NULL;
 }
 
-static const struct option_spec table_options[] = {
+const struct option_spec report_table_options[] = {
 	{ 's', "sort", OPTION_CALL, "KEYS",
 	  "group by comm, pid, tid, tgid, cpu, cgroup, host, state, dso, symbol, srcline or srcfile (default: comm,dso,symbol)",
 	  FIELD(keys), parse_keys, SORT_KEY_CHOICES },
@@ -139,11 +139,6 @@ static const struct option_spec table_options[] = {
 	  choose_yes },
 	{ 0, "no-children", OPTION_CALL_FLAG, NULL, "count only the sampled function",
 	  FIELD(children), choose_no },
-	{ 'g', "call-graph", OPTION_CALL_OPTIONAL, "MODE",
-	  "show chains as graph|fractal|flat|folded|none,THRESHOLD,caller|callee (default: graph,0.5,caller)",
-	  ALL_FIELDS, parse_call_graph, CALL_GRAPH_CHOICES },
-	{ 'G', "inverted", OPTION_CALL_FLAG, NULL, "the same as -g caller", FIELD(caller_order),
-	  choose_yes },
 	{ 'n', "show-nr-samples", OPTION_FLAG, NULL, "add a column of sample counts",
 	  FIELD(report.show_samples) },
 	{ 0, "show-total-period", OPTION_FLAG, NULL, "add a column of weights",
@@ -155,6 +150,15 @@ static const struct option_spec table_options[] = {
 	  FIELD(report.relative), parse_percentage, "absolute relative" },
 	{ 'U', "hide-unresolved", OPTION_FLAG, NULL, "leave out code that has no name",
 	  FIELD(input.filter.hide_unnamed) },
+	{ 0 },
+};
+
+static const struct option_spec chain_options[] = {
+	{ 'g', "call-graph", OPTION_CALL_OPTIONAL, "MODE",
+	  "show chains as graph|fractal|flat|folded|none,THRESHOLD,caller|callee (default: graph,0.5,caller)",
+	  ALL_FIELDS, parse_call_graph, CALL_GRAPH_CHOICES },
+	{ 'G', "inverted", OPTION_CALL_FLAG, NULL, "the same as -g caller", FIELD(caller_order),
+	  choose_yes },
 	{ 0 },
 };
 
@@ -177,7 +181,8 @@ static const struct option_spec output_options[] = {
 };
 
 const struct option_group report_option_groups[] = {
-	{ "Table", table_options },
+	{ "Table", report_table_options },
+	{ "Call chains", chain_options },
 	{ "Output", output_options },
 	INPUT_GROUPS(struct report_arguments, input),
 	{ 0 },
@@ -191,4 +196,48 @@ void report_arguments_init(void *arguments)
 void report_arguments_deinit(void *arguments)
 {
 	input_options_deinit(&((struct report_arguments *)arguments)->input);
+}
+
+struct sort_keys report_keys(const struct report_arguments *arguments)
+{
+	return arguments->keys.count ? arguments->keys : SORT_KEYS_DEFAULT;
+}
+
+struct histogram_options report_shape(const struct report_arguments *arguments, bool has_stacks)
+{
+	bool children = has_stacks && arguments->children != CHOICE_NO;
+	bool callers_first = arguments->caller_order ? arguments->caller_order == CHOICE_YES :
+						       children;
+
+	return (struct histogram_options){
+		.keys = report_keys(arguments),
+		.children = children,
+		.chains = has_stacks && arguments->report.chains.mode != CHAIN_NONE,
+		.order = callers_first ? ORDER_CALLER : ORDER_CALLEE,
+	};
+}
+
+void report_add_needs(const struct report_arguments *arguments, struct input_options *input)
+{
+	struct sort_keys keys = report_keys(arguments);
+
+	input->needs_cpus |= sort_keys_have(&keys, SORT_CPU);
+	input->needs_lines |= sort_keys_have(&keys, SORT_SRCLINE) ||
+			      sort_keys_have(&keys, SORT_SRCFILE) ||
+			      arguments->report.chains.by_line;
+}
+
+void report_split_filter(const struct report_arguments *arguments, struct filter *samples,
+			 struct filter *entries)
+{
+	struct sort_keys keys = report_keys(arguments);
+
+	*samples = input_filter(&arguments->input);
+	*entries = (struct filter){ 0 };
+	if (arguments->children == CHOICE_NO || arguments->report.relative)
+		return;
+	if (sort_keys_have(&keys, SORT_SYMBOL))
+		entries->symbols = TAKE(samples->symbols);
+	if (sort_keys_have(&keys, SORT_SYMBOL) || sort_keys_have(&keys, SORT_DSO))
+		entries->dsos = TAKE(samples->dsos);
 }

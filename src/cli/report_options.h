@@ -25,7 +25,22 @@ struct report_arguments {
 	bool stats;
 };
 
+/* What shapes a table, but for -g and -G. The offsets are into struct report_arguments. */
+extern const struct option_spec report_table_options[];
 extern const struct option_group report_option_groups[];
 
 void report_arguments_init(void *arguments);
 void report_arguments_deinit(void *arguments);
+
+struct sort_keys report_keys(const struct report_arguments *arguments);
+struct histogram_options report_shape(const struct report_arguments *arguments, bool has_stacks);
+/* Asks @input for what the sort keys and chains need. */
+void report_add_needs(const struct report_arguments *arguments, struct input_options *input);
+
+/*
+ * Parts the filters into those for the view and those for histogram_filter(). With Children,
+ * --symbols and --dsos pick rows of the table and leave them their full weight. Picking samples
+ * would list all their callers, and understate each.
+ */
+void report_split_filter(const struct report_arguments *arguments, struct filter *samples,
+			 struct filter *entries);

@@ -111,7 +111,7 @@ static void write_totals(const struct table *table, struct output *out)
 		      samples, *unit, view->name, table->total);
 }
 
-static void write_note(const struct error *note, struct output *out)
+void report_write_note(const struct error *note, struct output *out)
 {
 	AUTO_FREE char *remedy = note->remedy ? string_copy(note->remedy) : NULL;
 
@@ -246,7 +246,7 @@ void report_write_table(struct histogram *histogram, const struct report_options
 	if (!options->quiet) {
 		write_totals(&table, out);
 		for (size_t i = first_note; i < notes->list.len; i++)
-			write_note(notes->list.data[i], out);
+			report_write_note(notes->list.data[i], out);
 		write_titles(&table, out);
 	}
 	write_entries(&table, out);

@@ -79,6 +79,9 @@ void histogram_init(struct histogram *histogram, const struct view *view,
 /* Accepts a zeroed histogram. */
 void histogram_deinit(struct histogram *histogram);
 
+/* Drops the entries whose function fails the lists of objects and symbols in @filter. */
+MUST_CHECK struct error *histogram_filter(struct histogram *histogram, const struct filter *filter);
+
 /* Writes the value of @entry for @key as perf shows it, unpadded: "[.] main", "libc.so.6". */
 void histogram_write_key(const struct histogram *histogram, const struct histogram_entry *entry,
 			 enum sort_key key, struct output *out);

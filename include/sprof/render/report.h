@@ -41,6 +41,9 @@ struct report_options {
 void report_write_table(struct histogram *histogram, const struct report_options *options,
 			const struct notes *notes, size_t first_note, struct output *out);
 
+/* @note and its remedy as comment lines. */
+void report_write_note(const struct error *note, struct output *out);
+
 /* The header of each recording, from the source @first on. */
 void report_write_header(const struct profile *profile, size_t first, bool verbose,
 			 struct output *out);
