@@ -22,13 +22,3 @@ struct histogram_index {
 
 /* Fills in the members, unless they are there. */
 void histogram_index_members(struct histogram *histogram);
-
-static inline u32 histogram_index_row(const struct histogram_index *index, u32 place)
-{
-	u32 row = index->block_rows[place >> BLOCK_SHIFT];
-
-	row += index->chains.starts.data[row + 1] <= place;
-	while (unlikely(index->chains.starts.data[row + 1] <= place))
-		row++;
-	return row;
-}

@@ -1,6 +1,11 @@
 #include <sprof/analysis/names.h>
 #include <sprof/base/parse.h>
 
+bool name_is_unknown(const struct profile *profile, const struct profile_object *object)
+{
+	return strcmp(profile_text(profile, object->name), NAME_UNKNOWN) == 0;
+}
+
 bool name_is_address(const struct profile *profile, const struct profile_function *function,
 		     u64 *address)
 {

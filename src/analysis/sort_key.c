@@ -180,11 +180,6 @@ static int compare_texts(const struct profile *profile, str_id left, str_id righ
 			       strcmp(profile_text(profile, left), profile_text(profile, right));
 }
 
-static bool is_unknown(const struct profile *profile, const struct profile_object *object)
-{
-	return strcmp(profile_text(profile, object->name), NAME_UNKNOWN) == 0;
-}
-
 /* What has no name comes last. */
 static int compare_frames(const struct profile *profile, enum sort_key key,
 			  const struct profile_frame *left, const struct profile_frame *right)
@@ -196,7 +191,7 @@ static int compare_frames(const struct profile *profile, enum sort_key key,
 
 	switch (key) {
 	case SORT_DSO:
-		return COMPARE(is_unknown(profile, in_a), is_unknown(profile, in_b)) ?:
+		return COMPARE(name_is_unknown(profile, in_a), name_is_unknown(profile, in_b)) ?:
 			       compare_texts(profile, in_a->name, in_b->name);
 	case SORT_SYMBOL:
 		return COMPARE(a->flags & FUNCTION_UNNAMED, b->flags & FUNCTION_UNNAMED) ?:

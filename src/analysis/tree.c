@@ -7,6 +7,7 @@
 #include "histogram_index.h"
 #include "sort_key.h"
 
+#include <sprof/analysis/names.h>
 #include <sprof/analysis/tree.h>
 
 #define STATE_COUNT (STATE_RUNNABLE + 1)
@@ -107,18 +108,27 @@ node_id tree_add_entry(struct tree *tree, const struct histogram_entry *entry)
 {
 	struct tree_builder *builder = tree->builder;
 	const struct histogram_index *index = builder->index;
-	const struct view_row *rows = builder->view->rows.data;
+	const u32 *starts = index->chains.starts.data;
 	u32 first = entry->id ? index->member_ends.data[entry->id - 1] : 0;
-	u32 end = index->member_ends.data[entry->id];
+	u32 count = index->member_ends.data[entry->id] - first;
+	const u32 *members = index->members + first;
 	size_t first_chain = builder->chains.len;
-	struct chain *chain = vec_extend(&builder->chains, end - first);
+	struct chain *chains = vec_extend(&builder->chains, count);
 
-	for (u32 i = first; i < end; i++) {
-		u32 start = index->members[i], row = histogram_index_row(index, start);
-
-		__builtin_prefetch(&builder->frames[start]);
-		*chain++ = (struct chain){ start, index->chains.starts.data[row + 1] - start, row,
-					   NO_ID, rows[row].weight };
+	/* Each load misses the cache. In loops of their own, none waits for another. */
+	for (u32 i = 0; i < count; i++) {
+		chains[i].start = members[i];
+		chains[i].row = index->block_rows[members[i] >> BLOCK_SHIFT];
+	}
+	for (struct chain *chain = chains; chain < chains + count; chain++) {
+		__builtin_prefetch(&builder->frames[chain->start]);
+		chain->row += starts[chain->row + 1] <= chain->start;
+	}
+	for (struct chain *chain = chains; chain < chains + count; chain++) {
+		while (unlikely(starts[chain->row + 1] <= chain->start))
+			chain->row++;
+		chain->length = starts[chain->row + 1] - chain->start;
+		chain->weight = builder->view->rows.data[chain->row].weight;
 	}
 	return add_root(tree, first_chain, entry->children, entry->children_samples);
 }
@@ -214,7 +224,14 @@ static int compare_by_name(const void *left, const void *right, void *context)
 	return COMPARE(a.is_inlined, b.is_inlined) ?: COMPARE(first->label, second->label);
 }
 
-/* As in perf, equal weights go by falling address, and kernel code follows user code. */
+static int object_rank(const struct profile *profile, object_id id)
+{
+	const struct profile_object *object = &profile->objects.data[id];
+
+	return name_is_unknown(profile, object) ? 2 : object->kind == CODE_KERNEL;
+}
+
+/* As in perf, equal weights go by falling address: in user code, the kernel, and then neither. */
 static int compare_by_weight(const void *left, const void *right, void *context)
 {
 	const struct tree_builder *builder = context;
@@ -229,9 +246,7 @@ static int compare_by_weight(const void *left, const void *right, void *context)
 	b = function_of(profile, second->frame);
 	if (a->object == b->object)
 		return COMPARE(b->start, a->start) ?: COMPARE(first->label, second->label);
-	return COMPARE(profile->objects.data[a->object].kind == CODE_KERNEL,
-		       profile->objects.data[b->object].kind == CODE_KERNEL) ?:
-		       COMPARE(b->object, a->object);
+	return COMPARE(object_rank(profile, a->object), object_rank(profile, b->object)) ?: COMPARE(b->object, a->object);
 }
 
 /* Moves the chains of the kept branches to their children's ranges, and counts their samples. */

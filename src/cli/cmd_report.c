@@ -103,6 +103,7 @@ static struct error *write_report(struct report *report)
 	TRY(sink_open(&report->sink, arguments->output, SINK_PAGED));
 	report->options.colour = arguments->colour ? arguments->colour == CHOICE_YES :
 						     report->sink.colour;
+	report->options.time = arguments->input.filter.time;
 	if (arguments->header || arguments->verbose_header)
 		report_write_header(profile, 0, arguments->verbose_header, out);
 	else if (!report->options.quiet)

@@ -1,4 +1,5 @@
 #include "report_chains.h"
+#include "report_threads.h"
 
 #include <sprof/analysis/names.h>
 #include <sprof/base/escape.h>
@@ -10,6 +11,10 @@
 /* perf leaves this much room for an object as soon as any address has no name. */
 #define UNNAMED_OBJECT_WIDTH 16
 #define UNNAMED_SYMBOL_WIDTH 22
+
+#define WRITER_COUNT 2
+#define MIN_THREADED_ROWS 10000
+#define MIN_THREADED_THRESHOLD 0.01
 
 enum column_kind {
 	COLUMN_CHILDREN,
@@ -107,8 +112,10 @@ static void write_totals(const struct table *table, struct output *out)
 
 	for (; samples > 1000 && unit[1]; unit++)
 		samples /= 1000;
-	output_format(out, "# Samples: %llu%c of event '%s'\n# Event count (approx.): %llu\n#\n",
-		      samples, *unit, view->name, table->total);
+	output_format(out, "# Samples: %llu%c of event '%s'", samples, *unit, view->name);
+	if (table->options->time)
+		output_format(out, " (time slices: %s)", table->options->time);
+	output_format(out, "\n# Event count (approx.): %llu\n#\n", table->total);
 }
 
 void report_write_note(const struct error *note, struct output *out)
@@ -215,19 +222,52 @@ static bool is_shown(const struct table *table, const struct histogram_entry *en
 	return percent >= (float)table->options->percent_limit;
 }
 
-static void write_entries(struct table *table, struct output *out)
-{
-	bool has_chains = table->histogram->options.chains;
-	CLEANUP(chain_writer_deinit) struct chain_writer chains = { 0 };
+/* What one thread needs to write entries. */
+struct entry_writer {
+	struct table table;
+	struct chain_writer chains;
+};
 
-	if (has_chains)
-		chain_writer_init(&chains, table->histogram, table->options, table->total);
-	vec_for_each(entry, &table->histogram->entries) {
-		if (out->errnum || !is_shown(table, entry))
-			break;
-		write_row(table, entry, out);
-		if (has_chains)
-			chain_writer_write(&chains, entry, out);
+static void write_entry(void *context, size_t index, struct output *out)
+{
+	struct entry_writer *writer = context;
+	const struct histogram *histogram = writer->table.histogram;
+
+	write_row(&writer->table, &histogram->entries.data[index], out);
+	if (histogram->options.chains)
+		chain_writer_write(&writer->chains, &histogram->entries.data[index], out);
+}
+
+/* Threads keep an entry's text in memory, which only a threshold on the total bounds. */
+static bool is_worth_threads(const struct table *table)
+{
+	const struct chain_options *chains = &table->options->chains;
+
+	return table->histogram->options.chains && chains->mode != CHAIN_FRACTAL &&
+	       chains->threshold >= MIN_THREADED_THRESHOLD &&
+	       table->histogram->view->rows.len >= MIN_THREADED_ROWS;
+}
+
+static void write_entries(const struct table *table, struct output *out)
+{
+	const struct histogram *histogram = table->histogram;
+	struct entry_writer writers[WRITER_COUNT] = { 0 };
+	size_t count = 0, used = is_worth_threads(table) ? WRITER_COUNT : 1;
+	void *contexts[WRITER_COUNT];
+
+	while (count < histogram->entries.len && is_shown(table, &histogram->entries.data[count]))
+		count++;
+	for (size_t i = 0; i < used; i++) {
+		writers[i].table = *table;
+		writers[i].table.cell = output_to_memory();
+		if (histogram->options.chains)
+			chain_writer_init(&writers[i].chains, table->histogram, table->options, table->total);
+		contexts[i] = &writers[i];
+	}
+	report_write_in_order(count, write_entry, contexts, used, out);
+	for (size_t i = 0; i < used; i++) {
+		chain_writer_deinit(&writers[i].chains);
+		output_deinit(&writers[i].table.cell);
 	}
 }
 

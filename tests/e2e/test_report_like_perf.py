@@ -12,12 +12,13 @@ CHAIN_MODES = [f"{mode},{threshold},{order}"
 REPORTS = [
     "", "-n", "--no-children", "-g none", "--no-children -g none -n --show-total-period",
     "-G --no-children", "-g callee,2,graph", "-g fractal,20", "-g graph,1,count",
-    "-g fractal,5,callee,period", "-g folded,0,count", "--percent-limit 8", "-q", "--max-stack 3",
-    "--sort comm", "--sort dso", "--sort pid,dso,symbol", "--sort cpu,comm --no-children",
+    "-g fractal,5,callee,period", "-g folded,0,count", "--percent-limit 8", "-q",
+    "--max-stack 3 --no-children",
+    "--sort comm", "--sort dso", "--sort pid,dso,sym", "--sort cpu,comm --no-children",
     "--sort sym --no-children", "--sort sym,dso -g none", "-t , -n", "-t ; --no-children",
     "--no-children --symbols eval", "--no-children --symbols eval,parse",
     "--no-children --dsos branches-static", "--comms branches-static", "-U -g none",
-    "--no-children --symbols eval,parse --percentage relative",
+    "--no-children --symbols eval,parse -g none --percentage relative",
     *(f"-g {mode} {children}" for mode in CHAIN_MODES
       for children in ("--children", "--no-children")),
 ]

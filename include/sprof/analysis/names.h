@@ -7,6 +7,8 @@
 #define NAME_UNKNOWN "[unknown]"
 #define NAME_INLINED_SUFFIX " (inlined)"
 
+/* Whether @object stands for addresses that no mapping holds. */
+bool name_is_unknown(const struct profile *profile, const struct profile_object *object);
 /* Whether all that is known of @function is a bare address, which is then stored. */
 bool name_is_address(const struct profile *profile, const struct profile_function *function,
 		     u64 *address);

@@ -29,6 +29,7 @@ struct report_options {
 	struct chain_options chains;
 	double percent_limit; /* the percentage below which entries are hidden */
 	const char *separator; /* between columns; NULL for spaces */
+	const char *time; /* the filter on time, for the heading; may be NULL */
 	u32 hidden_keys; /* a bit for each sort key whose column is left out */
 	bool show_samples;
 	bool show_period;
