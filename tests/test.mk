@@ -15,15 +15,14 @@ CHOSEN_UNITS = $(foreach test,$(TESTS),$(filter $(BUILD)/$(basename $(test))%,$(
 .PHONY: test check
 test:
 	@.ci/setup $(BUILD_LISTS) test
-	@$(MAKE) $(SUBMAKE_FLAGS) $(NODE_DIR)/installed check
+	@$(MAKE) -s $(NODE_DIR)/installed || echo "setup: the tests that need npm packages will skip"
+	@$(MAKE) $(SUBMAKE_FLAGS) check
 
 # Installs nothing.
 check:
 	@$(MAKE) $(SUBMAKE_FLAGS) -s $(CHOSEN_UNITS) \
 		$(if $(filter-out tests/unit%,$(TESTS)),all cases man completions)
 	@$(PYTEST) $(PYTEST_FLAGS) $(TESTS)
-
-check: | $(filter $(NODE_DIR)/installed,$(MAKECMDGOALS))
 
 $(NODE_DIR)/installed: .ci/node/package.json .ci/node/package-lock.json
 	@echo "setup: installing the npm packages of $< in $(@D)"
