@@ -1,3 +1,4 @@
+#include "browse.h"
 #include "command.h"
 #include "message.h"
 #include "report_options.h"
@@ -140,12 +141,21 @@ static struct error *write_summary(struct report *report)
 	return sink_close(&report->sink);
 }
 
+static struct error *browse(const struct report_arguments *arguments, const struct input *input)
+{
+	struct browser_options options = browse_options(arguments);
+
+	return browser_run(&input->profile, input->view.event, &input->warnings, &options);
+}
+
 static struct error *run(struct invocation *call)
 {
 	const struct report_arguments *arguments = call->arguments;
 	CLEANUP(report_deinit) struct report report = { arguments, arguments->report };
 	struct input_options input = arguments->input;
+	bool browses;
 
+	TRY(browse_decide(arguments->tui, browse_text_reason(arguments), &browses));
 	if (arguments->header_only || arguments->stats)
 		return write_summary(&report);
 	input.offers_events = true;
@@ -154,7 +164,7 @@ static struct error *run(struct invocation *call)
 	report_split_filter(arguments, &report.sample_filter, &report.entry_filter);
 	input.filter = report.sample_filter;
 	TRY(input_open(&report.input, &input));
-	return write_report(&report);
+	return browses ? browse(arguments, &report.input) : write_report(&report);
 }
 
 static const struct example examples[] = {

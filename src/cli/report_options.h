@@ -20,7 +20,7 @@ struct report_arguments {
 	enum choice caller_order;
 	enum choice colour;
 	const char *output;
-	bool stdio;
+	bool stdio, tui;
 	bool header, header_only, verbose_header;
 	bool stats;
 };

@@ -1,0 +1,18 @@
+/* What report, annotate and top share in opening the browser. */
+#pragma once
+
+#include "report_options.h"
+
+#include <sprof/tui/browser.h>
+
+/*
+ * Decides between the browser and text. @tui is the option of that name, and
+ * @text_reason names the option that calls for text, or is NULL.
+ */
+MUST_CHECK struct error *browse_decide(bool tui, const char *text_reason, bool *browses);
+
+/* The first of @arguments that the browser cannot honour, or NULL. */
+const char *browse_text_reason(const struct report_arguments *arguments);
+
+struct annotation_options browse_annotation_options(const struct input_options *input);
+struct browser_options browse_options(const struct report_arguments *arguments);

@@ -1,0 +1,88 @@
+#include "guard.h"
+
+#include <sprof/base/file.h>
+
+#include <errno.h>
+#include <signal.h>
+
+/* All that end the process by default and can be caught, and the one that a key stops it with. */
+static const int guarded_signals[] = {
+	SIGHUP,	 SIGINT,  SIGQUIT, SIGILL,  SIGTRAP, SIGABRT, SIGBUS,  SIGFPE, SIGUSR1,
+	SIGSEGV, SIGUSR2, SIGPIPE, SIGALRM, SIGTERM, SIGXCPU, SIGXFSZ, SIGSYS, SIGTSTP,
+};
+
+/* Signal handlers and exit() take no argument, so this cannot be anything but global. */
+static struct {
+	volatile sig_atomic_t armed;
+	volatile sig_atomic_t resumed;
+	bool hooked_exit;
+	struct terminal_state shell, program;
+	struct sigaction earlier[NSIG];
+} guard;
+
+/* A terminal that has gone away needs nothing restored, so errors are dropped. */
+static void enter_state(const struct terminal_state *state)
+{
+	if (file_write_all(STDOUT_FILENO, state->sequence, strlen(state->sequence)) == 0)
+		tcsetattr(STDOUT_FILENO, TCSADRAIN, &state->modes);
+}
+
+static void restore_at_exit(void)
+{
+	if (guard.armed)
+		enter_state(&guard.shell);
+}
+
+/* Lets the signal do what it would have done. Only a stop comes back from that. */
+static void handle_signal(int number)
+{
+	int saved_errno = errno;
+	struct sigaction ours;
+
+	enter_state(&guard.shell);
+	sigaction(number, &guard.earlier[number], &ours);
+	raise(number);
+	sigaction(number, &ours, NULL);
+	enter_state(&guard.program);
+	guard.resumed = true;
+	errno = saved_errno;
+}
+
+void guard_arm(const struct terminal_state *shell, const struct terminal_state *program)
+{
+	struct sigaction action = { .sa_handler = handle_signal,
+				    .sa_flags = SA_NODEFER | SA_RESTART };
+
+	guard.shell = *shell;
+	guard.program = *program;
+	guard.armed = true;
+	if (!guard.hooked_exit)
+		guard.hooked_exit = atexit(restore_at_exit) == 0;
+	for (size_t i = 0; i < ARRAY_SIZE(guarded_signals); i++) {
+		int number = guarded_signals[i];
+
+		if (guard.earlier[number].sa_handler != SIG_IGN)
+			sigaction(number, &action, NULL);
+	}
+}
+
+void guard_prepare(void)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(guarded_signals); i++)
+		sigaction(guarded_signals[i], NULL, &guard.earlier[guarded_signals[i]]);
+}
+
+void guard_disarm(void)
+{
+	guard.armed = false;
+	for (size_t i = 0; i < ARRAY_SIZE(guarded_signals); i++)
+		sigaction(guarded_signals[i], &guard.earlier[guarded_signals[i]], NULL);
+}
+
+bool guard_take_resumed(void)
+{
+	bool resumed = guard.resumed;
+
+	guard.resumed = false;
+	return resumed;
+}

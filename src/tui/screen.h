@@ -1,0 +1,70 @@
+/* Drawing on the open terminal. Only screen.c and terminal.c know of curses. */
+#pragma once
+
+#include <sprof/base/memory.h>
+
+enum style {
+	STYLE_PLAIN,
+	STYLE_BAR, /* the first and the last line */
+	STYLE_HEADING,
+	STYLE_SELECTED,
+	STYLE_HOT,
+	STYLE_WARM,
+	STYLE_FAINT,
+	STYLE_SOURCE,
+	STYLE_WARNING,
+	STYLE_MATCH,
+	STYLE_FLAME_USER, /* each is the first of FLAME_SHADES */
+	STYLE_FLAME_KERNEL = STYLE_FLAME_USER + 3,
+	STYLE_FLAME_JIT = STYLE_FLAME_KERNEL + 3,
+	STYLE_FLAME_WAITING = STYLE_FLAME_JIT + 3,
+	STYLE_COUNT = STYLE_FLAME_WAITING + 3,
+};
+#define FLAME_SHADES (STYLE_FLAME_KERNEL - STYLE_FLAME_USER)
+
+struct area {
+	int top, left;
+	int height, width;
+};
+
+/* Chooses the colours, of which there are none if NO_COLOR is set. */
+void screen_init_styles(void);
+/* Starts a blank frame, and returns all of it. */
+struct area screen_begin(void);
+void screen_show(void);
+/* Blanks @area and draws a line around it. Returns its inside, less a margin at the sides. */
+struct area screen_box(struct area area, const char *title);
+
+/* Writes one row from left to right. What falls outside its area is dropped. */
+struct pen {
+	int row;
+	int column; /* left of @left on a row that is scrolled sideways */
+	int left, right;
+	bool selected; /* the row is the cursor's, whatever the styles say */
+};
+
+/* For row @row of @area, with its first @hidden columns out of sight. */
+struct pen pen_make(struct area area, int row, int hidden);
+/* Any bytes are safe: what the locale cannot show becomes '?'. */
+void pen_text(struct pen *pen, enum style style, const char *text);
+PRINTF(3, 4) void pen_format(struct pen *pen, enum style style, const char *format, ...);
+/* Takes exactly @width columns, padding @text or cutting it short. */
+void pen_field(struct pen *pen, enum style style, const char *text, int width);
+/* In perf's colours, and padded on the left to @width. */
+void pen_percent(struct pen *pen, double percent, int width);
+void pen_spaces(struct pen *pen, enum style style, int count);
+/* Fills the rest of the row. */
+void pen_finish(struct pen *pen, enum style style);
+
+enum glyph {
+	GLYPH_VERTICAL,
+	GLYPH_HORIZONTAL,
+	GLYPH_TOP_CORNER,
+	GLYPH_BOTTOM_CORNER,
+	GLYPH_EDGE, /* the left side of a box that is one row high */
+};
+
+void pen_glyph(struct pen *pen, enum style style, enum glyph glyph);
+
+/* The columns that @text takes. */
+int text_width(const char *text);
