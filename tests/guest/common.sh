@@ -39,6 +39,8 @@ choose_guest() {
 	# Pages of 16 KiB, SVE, and pointer authentication by an algorithm that is quick to emulate.
 	arm64-6.12) MACHINE=aarch64 KERNEL=6.12-16k CPU=max,sve256=on,pauth-impdef=on ;;
 	x86_64-6.1) MACHINE=x86_64 KERNEL=6.1 CPU=Nehalem ;;
+	# Only on request, as it needs Debian 11 among the sources of apt.
+	arm64-5.10) MACHINE=aarch64 KERNEL=5.10 CPU=cortex-a72 ;;
 	*) fail "unknown guest '$1'; the guests are ${GUESTS[*]}" ;;
 	esac
 	case $MACHINE in
