@@ -1,4 +1,4 @@
-"""sprof stat, list and doctor."""
+"""sprof stat, list and doctor, and the fields of tracepoints."""
 
 import json
 import os
@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from harness import SPROF, case, need_program, need_root, run, sprof
+from recording import running
 
 
 def counts(*arguments, **options):
@@ -39,13 +40,6 @@ def shape(text):
     return [line.rstrip() for line in text.splitlines()]
 
 
-@pytest.fixture
-def spinner():
-    with subprocess.Popen([case("chain"), "600"]) as process:
-        yield process
-        process.kill()
-
-
 @pytest.mark.parametrize("flags", [[], ["-a"], ["-a", "-A"], ["-C", "0"], ["-I", "100000"],
                                    ["-I", "100000", "-a", "-A"]], ids=" ".join)
 def test_the_table_has_the_layout_of_perf(flags):
@@ -71,7 +65,6 @@ def test_separated_values_and_json_have_the_fields_of_perf():
     assert list(ours) == [*theirs, "version"]
 
 
-@pytest.mark.guest
 def test_children_are_counted_unless_told_otherwise():
     pages = (64 << 20) // os.sysconf("SC_PAGESIZE")
     # A shared mapping gets no huge pages, and so faults once for each page.
@@ -82,11 +75,12 @@ def test_children_are_counted_unless_told_otherwise():
     assert int(counts("--no-inherit", *command)[0][0]) < pages / 4
 
 
-def test_a_running_process_is_counted_until_the_timeout(spinner):
-    clock, faults = counts("-p", spinner.pid, "--timeout", "500", "-e", "{task-clock,faults}")
+def test_a_running_process_is_counted_until_the_timeout():
+    with running(case("chain"), 600) as spinner:
+        clock, faults = counts("-p", spinner.pid, "--timeout", "500", "-e", "{task-clock,faults}")
+        assert spinner.poll() is None
     assert float(clock[0]) > 0 and clock[1] == "msec"
     assert int(faults[3]) > 0, "the member ran with its leader"
-    assert spinner.poll() is None
 
 
 def test_counting_ends_when_the_process_does():
@@ -163,6 +157,19 @@ def test_a_filtered_tracepoint_counts_exactly():
                           "count == 7", "dd", "if=/dev/zero", "of=/dev/null", "bs=7", "count=123",
                           "status=none")
     assert result.stderr.startswith("123;;syscalls:sys_enter_write;")
+
+
+def test_a_recording_keeps_the_fields_of_its_tracepoints():
+    with_tracefs(True, "record", "-e", "sched:sched_switch,sched:sched_process_ex*", "--",
+                 "sh", "-c", "sleep 0.01; true")
+    arguments = ["script", "-F", "event,trace"]
+    ours = with_tracefs(False, *arguments).stdout
+    assert re.search(r"sched_process_exec: filename=\S+/sleep pid=\d+ old_pid=\d+", ours)
+    assert "sched_switch: prev_comm=sh " in ours
+    # perf mounts tracefs wherever it misses it.
+    theirs = run("unshare", "-m", need_program("perf"), *arguments).stdout
+    assert [line.split() for line in ours.splitlines() if "sched_process" in line] == \
+           [line.split() for line in theirs.splitlines() if "sched_process" in line]
 
 
 def test_without_tracefs_the_way_to_mount_it_is_given():
