@@ -171,6 +171,9 @@ void binary_resolve_address(struct binary *binary, u64 address, struct resolutio
 		resolution_set(resolution, "", range.start, range.end - range.start);
 	else
 		resolution_set(resolution, "", address, 0);
+	resolution->may_be_padding =
+		!(symbol && symbol->sized) &&
+		!(binary->frames && frame_index_find(binary->frames, address, &range));
 	/* Stubs have no DWARF, and finding that out would mean listing every unit. */
 	if (binary->debug && (symbol ? !string_ends_with(symbol->name, "@plt") : binary->stripped))
 		debug_info_describe(binary->debug, address, resolution);

@@ -6,6 +6,7 @@
 struct resolution {
 	u64 start;
 	u64 size; /* 0 if the function's extent is not known */
+	bool may_be_padding; /* neither a symbol's own size nor an unwind range covers it */
 	/* Innermost first, with linkage names. The last is the function itself, and may be "". */
 	VEC(struct symbol_frame) frames;
 };
@@ -15,6 +16,7 @@ static inline void resolution_set(struct resolution *resolution, const char *nam
 {
 	resolution->start = start;
 	resolution->size = size;
+	resolution->may_be_padding = false;
 	resolution->frames.len = 0;
 	vec_push(&resolution->frames, (struct symbol_frame){ name, "", 0 });
 }

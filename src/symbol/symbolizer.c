@@ -246,6 +246,19 @@ static u64 code_offset(const struct symbol_query *query)
 	return query->offset - (query->is_return && query->offset);
 }
 
+/*
+ * No call ends in the padding before a function, so its first byte on a stack is a
+ * pointer to it, as makecontext() plants and as every static program's frames end with.
+ */
+static void resolve_after_padding(struct symbolizer *symbolizer, const struct symbol_query *query)
+{
+	const struct resolution *resolution = &symbolizer->resolution;
+
+	resolve_in_object(symbolizer, query->object, query->offset);
+	if (!resolution_is_named(resolution) || resolution->start != query->offset)
+		resolve_in_object(symbolizer, query->object, code_offset(query));
+}
+
 void symbolizer_lookup(struct symbolizer *symbolizer, const struct symbol_query *query,
 		       struct symbol_answer *answer)
 {
@@ -256,6 +269,8 @@ void symbolizer_lookup(struct symbolizer *symbolizer, const struct symbol_query 
 		resolve_jit(symbolizer, query, code_offset(query));
 	else
 		resolve_in_object(symbolizer, query->object, code_offset(query));
+	if (query->is_return && resolution->may_be_padding)
+		resolve_after_padding(symbolizer, query);
 	select_frames(symbolizer);
 	*answer = (struct symbol_answer){
 		.frames = resolution->frames.data,
