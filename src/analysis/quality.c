@@ -84,6 +84,19 @@ static const char *unnamed_remedy(const struct unnamed_code *code)
 	return "install its debug symbols, set DEBUGINFOD_URLS, or give the same build with --symfs";
 }
 
+static struct error *unnamed_note(const struct unnamed_code *code, double share)
+{
+	bool has_cause = code->cause && *code->cause;
+	struct error *note = error_new("%.1f%% of the samples are in unnamed code of %s%s%s",
+				       100 * share, code->object, has_cause ? ": " : "",
+				       has_cause ? code->cause : "");
+
+	if (code->remedy && *code->remedy)
+		return error_remedy(note, "%s", code->remedy);
+	/* A known cause with no remedy has none. */
+	return has_cause ? note : error_remedy(note, "%s", unnamed_remedy(code));
+}
+
 static int compare_unnamed(const void *left, const void *right)
 {
 	const struct unnamed_code *a = left, *b = right;
@@ -106,12 +119,7 @@ static void describe_unnamed(const struct quality_facts *facts, struct notes *no
 		    shown++ >= MAX_UNNAMED_NOTES)
 			rest += code->samples;
 		else
-			notes_add(
-				notes,
-				error_remedy(
-					error_new("%.1f%% of the samples are in unnamed code of %s",
-						  100 * share, code->object),
-					"%s", unnamed_remedy(code)));
+			notes_add(notes, unnamed_note(code, share));
 	}
 	if (share_of(rest, facts->samples) >= MAX_UNNAMED_NOTES * UNNAMED_MATTERS &&
 	    rest >= MIN_SAMPLES)
@@ -218,17 +226,32 @@ static void describe_recordings(const struct profile *profile, struct notes *not
 	quality_describe(&facts, notes);
 }
 
+static struct unnamed_code explain_unnamed(const struct profile *profile, object_id id)
+{
+	const struct profile_object *object = &profile->objects.data[id];
+	struct unnamed_code code = { profile_text(profile, object->name), object->kind };
+
+	vec_for_each(source, &profile->sources) {
+		vec_for_each(reason, &source->unnamed) {
+			if (reason->object == id) {
+				code.cause = profile_text(profile, reason->cause);
+				code.remedy = profile_text(profile, reason->remedy);
+				return code;
+			}
+		}
+	}
+	return code;
+}
+
 static void count_unnamed(const struct profile *profile, location_id leaf, u64 samples,
 			  struct u64_map *places, struct quality_facts *facts)
 {
-	const struct profile_object *object =
-		&profile->objects.data[profile->locations.data[leaf].object];
+	object_id id = profile->locations.data[leaf].object;
+	const struct profile_object *object = &profile->objects.data[id];
 	struct u64_map_slot *place = u64_map_insert(places, (u64)object->kind << 32 | object->name);
 
 	if (!place->value) {
-		vec_push(&facts->unnamed,
-			 (struct unnamed_code){ profile_text(profile, object->name),
-						object->kind });
+		vec_push(&facts->unnamed, explain_unnamed(profile, id));
 		place->value = facts->unnamed.len;
 	}
 	facts->unnamed.data[place->value - 1].samples += samples;

@@ -246,7 +246,8 @@ static int compare_by_weight(const void *left, const void *right, void *context)
 	b = function_of(profile, second->frame);
 	if (a->object == b->object)
 		return COMPARE(b->start, a->start) ?: COMPARE(first->label, second->label);
-	return COMPARE(object_rank(profile, a->object), object_rank(profile, b->object)) ?: COMPARE(b->object, a->object);
+	return COMPARE(object_rank(profile, a->object), object_rank(profile, b->object)) ?:
+		       COMPARE(b->object, a->object);
 }
 
 /* Moves the chains of the kept branches to their children's ranges, and counts their samples. */

@@ -261,7 +261,8 @@ static void write_entries(const struct table *table, struct output *out)
 		writers[i].table = *table;
 		writers[i].table.cell = output_to_memory();
 		if (histogram->options.chains)
-			chain_writer_init(&writers[i].chains, table->histogram, table->options, table->total);
+			chain_writer_init(&writers[i].chains, table->histogram, table->options,
+					  table->total);
 		contexts[i] = &writers[i];
 	}
 	report_write_in_order(count, write_entry, contexts, used, out);

@@ -103,7 +103,7 @@ static u32 expand(struct chain_writer *writer, node_id id)
 	if (!is_fractal(writer))
 		return node->child_count;
 	least = ceil((double)(node->weight - node->self_weight) *
-		     (writer->options->chains.threshold / 100));
+		     writer->options->chains.threshold / 100);
 	while (count < node->child_count &&
 	       (double)node_at(writer, node->first_child + count)->weight >= least)
 		count++;

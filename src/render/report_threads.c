@@ -14,7 +14,7 @@ struct job {
 	struct part {
 		const struct output *text;
 		size_t start, end;
-	} *parts;
+	} * parts;
 };
 
 struct worker {
@@ -51,7 +51,8 @@ static void run_round(struct worker *workers, size_t count)
 {
 	workers->job->round_is_over = false;
 	for (size_t i = 1; i < count; i++)
-		workers[i].has_thread = !pthread_create(&workers[i].thread, NULL, work, &workers[i]);
+		workers[i].has_thread =
+			!pthread_create(&workers[i].thread, NULL, work, &workers[i]);
 	work(workers);
 	for (size_t i = 1; i < count; i++)
 		if (workers[i].has_thread)

@@ -10,6 +10,9 @@ struct unnamed_code {
 	const char *object; /* its name; borrowed */
 	enum code_kind kind;
 	u64 samples; /* whose sampled address has no symbol */
+	/* Why, and what to do, where the symbolizer can say. Borrowed; each may be NULL or empty. */
+	const char *cause;
+	const char *remedy;
 };
 
 /* Zero stands for "none" and for "not known". */
