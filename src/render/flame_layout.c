@@ -5,19 +5,26 @@
 /* A browser zooms among this many frames without a pause. */
 #define FRAME_BUDGET 20000
 
-/* Expands the nodes of @min_weight or more, and gives up if they are more than @budget. */
+/*
+ * Expands the nodes of @min_weight or more, and gives up if they are more than
+ * @budget. Depth first, while the stacks of a node are still in the cache.
+ */
 static bool expand(struct tree *tree, u64 min_weight, size_t budget)
 {
-	size_t count = 0;
+	AUTO_VEC u32_vec pending = { 0 };
 
-	for (node_id id = 0; id < tree->nodes.len; id++) {
-		if (tree->nodes.data[id].weight < min_weight)
-			continue;
-		if (++count > budget)
-			return false;
+	vec_push(&pending, TREE_ROOT);
+	for (; pending.len && budget; budget--) {
+		node_id id = pending.data[--pending.len], first;
+
 		tree_expand(tree, id, 1);
+		first = tree->nodes.data[id].first_child;
+		for (node_id child = first; child < first + tree->nodes.data[id].child_count;
+		     child++)
+			if (tree->nodes.data[child].weight >= min_weight)
+				vec_push(&pending, child);
 	}
-	return true;
+	return !pending.len;
 }
 
 /* Takes all that is a pixel wide, and then as much detail as the budget allows. */

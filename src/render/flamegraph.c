@@ -22,7 +22,7 @@ EMBED_FILE(flamegraph_script, "src/render/assets/flamegraph.js");
 #define LABEL_BASELINE 11
 #define CHARACTER_WIDTH 6.65
 #define SHORTEST_LABEL 3 /* characters */
-#define BACKGROUND "#fdfcfb"
+#define BACKGROUND "#fff"
 
 /* The first byte of U+1000. Many characters from there on are wide, so all count double. */
 #define FIRST_WIDE_BYTE 0xe1

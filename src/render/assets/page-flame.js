@@ -18,7 +18,7 @@
  */
 
 const FRAME_HEIGHT = 18;
-const NARROWEST_FRAME = 0.3;
+const NARROWEST_FRAME = 0.4;
 const MATCH_COLOUR = "#e879f9";
 
 class Flame {
@@ -34,6 +34,10 @@ class Flame {
     /** @type {Uint8Array | null} */
     this.marks = null;
     this.chosen = -1;
+    // While a frame's callees are sought: the place of each among them, plus one.
+    this.childOfKey = new Uint32Array(model.labels.length * STATES.length);
+    /** @type {string[][]} by state and label */
+    this.colours = STATES.map(() => new Array(model.labels.length));
     this.scroller = byId("flame");
     this.canvas = /** @type {HTMLCanvasElement} */ (this.scroller.querySelector("canvas"));
     /** @type {Box[][]} by depth */
@@ -78,18 +82,18 @@ class Flame {
   childrenOf(node) {
     if (node.children) return node.children;
     const { starts, paths, states, labels } = this.model;
-    /** @type {Map<number, FlameNode>} */
-    const children = new Map();
+    const { childOfKey } = this;
+    const children = [];
     for (const row of node.rows) {
       if (node.depth >= starts[row + 1] - starts[row]) continue;
       const label = paths[this.reverse ? starts[row] + node.depth : starts[row + 1] - 1 - node.depth];
       const key = label * STATES.length + states[row];
-      let child = children.get(key);
-      if (!child) children.set(key, child = Flame.node(label, states[row], node));
-      this.addRow(child, row);
+      childOfKey[key] ||= children.push(Flame.node(label, states[row], node));
+      this.addRow(children[childOfKey[key] - 1], row);
     }
+    for (const { label, state } of children) childOfKey[label * STATES.length + state] = 0;
     node.rows = [];
-    node.children = [...children.values()].sort(
+    node.children = children.sort(
       (a, b) => a.state - b.state || (labels[a.label].name < labels[b.label].name ? -1 : 1));
     return node.children;
   }
@@ -126,16 +130,17 @@ class Flame {
     for (let node = /** @type {FlameNode | null} */ (target); node; node = node.parent) {
       this.boxes[node.depth] = [{ node, x: 0, width }];
     }
-    for (let depth = target.depth; depth < this.boxes.length; depth++) {
-      const next = [];
-      for (const box of this.boxes[depth]) {
-        let x = box.x;
-        for (const node of this.childrenOf(box.node)) {
-          if (node.weight * scale >= NARROWEST_FRAME) next.push({ node, x, width: node.weight * scale });
-          x += node.weight * scale;
-        }
+    // Depth first, while the rows of a frame are still in the CPU's cache.
+    for (const pending = [...this.boxes[target.depth]]; pending.length;) {
+      const parent = /** @type {Box} */ (pending.pop());
+      let x = parent.x;
+      for (const node of this.childrenOf(parent.node)) {
+        const box = { node, x, width: node.weight * scale };
+        x += box.width;
+        if (box.width < NARROWEST_FRAME) continue;
+        (this.boxes[node.depth] ??= []).push(box);
+        pending.push(box);
       }
-      if (next.length) this.boxes.push(next);
     }
     // The canvas is only as tall as what is in sight, since browsers limit its size.
     const spacer = /** @type {HTMLElement} */ (this.canvas.parentElement);
@@ -162,10 +167,11 @@ class Flame {
 
   /** @param {FlameNode} node */
   colourOf(node) {
-    const { name, kind } = this.labelOf(node);
+    if (!node.parent) return shade("thread");
     if (this.marks?.[node.label]) return MATCH_COLOUR;
-    if (!this.model.hasWaits || !node.parent) return shade(kind, name);
-    return shade(STATES[node.state] + (kind === "kernel" ? "-kernel" : ""), name);
+    const { name, kind } = this.labelOf(node);
+    const key = this.model.hasWaits ? STATES[node.state] + (kind === "kernel" ? "-kernel" : "") : kind;
+    return (this.colours[node.state][node.label] ??= shade(key, name));
   }
 
   /**

@@ -26,7 +26,7 @@
  * @typedef {{name: string, object: string, kind: string}} Label a function, or a thread's name
  * @typedef {{from: number, to: number}} Span in nanoseconds
  * @typedef {object} Subset the part of the profile that the user chose
- * @property {Uint32Array} rows those with weight
+ * @property {number[]} rows those with weight
  * @property {Float64Array} weights by row, as are the samples
  * @property {Float64Array} samples
  * @property {number} weight
@@ -106,24 +106,27 @@ class Model {
     const { rows, timeline } = this.profile;
     const weights = new Float64Array(rows.length);
     const samples = new Float64Array(rows.length);
-    if (range) {
-      for (const [row, time, weight] of timeline) {
-        const end = time + (this.states[row] ? weight : 1);
-        const overlap = Math.min(end, range.to) - Math.max(time, range.from);
-        if (overlap <= 0) continue;
-        weights[row] += this.states[row] ? overlap : weight;
-        samples[row]++;
-      }
-    } else {
-      rows.forEach((row, index) => {
-        weights[index] = row.weight;
-        samples[index] = row.samples;
-      });
+    /** @type {Subset} */
+    const subset = { rows: [], weights, samples, weight: 0, sampleCount: 0 };
+    for (let i = 0; range && i < timeline.length; i++) {
+      const [row, time, weight] = timeline[i];
+      const end = time + (this.states[row] ? weight : 1);
+      const overlap = Math.min(end, range.to) - Math.max(time, range.from);
+      if (overlap <= 0) continue;
+      weights[row] += this.states[row] ? overlap : weight;
+      samples[row]++;
     }
-    const chosen = Uint32Array.from(rows.keys()).filter(
-      (row) => weights[row] > 0 && (!threads || threads.has(rows[row].thread)));
-    const sum = (/** @type {Float64Array} */ of) => chosen.reduce((n, row) => n + of[row], 0);
-    return { rows: chosen, weights, samples, weight: sum(weights), sampleCount: sum(samples) };
+    for (let row = 0; row < rows.length; row++) {
+      if (!range) {
+        weights[row] = rows[row].weight;
+        samples[row] = rows[row].samples;
+      }
+      if (!weights[row] || (threads && !threads.has(rows[row].thread))) continue;
+      subset.rows.push(row);
+      subset.weight += weights[row];
+      subset.sampleCount += samples[row];
+    }
+    return subset;
   }
 
   /**
@@ -137,7 +140,7 @@ class Model {
     const lastRow = new Int32Array(this.labels.length).fill(-1);
     for (const row of rows) {
       if (starts[row] < starts[row + 1]) self[paths[starts[row]]] += weights[row];
-      for (let at = starts[row]; at < starts[row + 1]; at++) {
+      for (let at = starts[row], end = starts[row + 1]; at < end; at++) {
         if (lastRow[paths[at]] !== row) children[paths[at]] += weights[row];
         lastRow[paths[at]] = row;
       }
@@ -156,9 +159,10 @@ class Model {
     const sums = new Float64Array(this.labels.length);
     const lastRow = new Int32Array(this.labels.length).fill(-1);
     for (const row of rows) {
-      for (let at = starts[row]; at < starts[row + 1]; at++) {
+      for (let at = starts[row], end = starts[row + 1]; at < end; at++) {
+        if (paths[at] !== label) continue;
         const next = at + step;
-        if (paths[at] !== label || next < starts[row] || next >= starts[row + 1]) continue;
+        if (next < starts[row] || next >= end) continue;
         if (lastRow[paths[next]] !== row) sums[paths[next]] += weights[row];
         lastRow[paths[next]] = row;
       }
