@@ -58,7 +58,7 @@ def finish(process, signal=None, status=0):
 def samples(path="perf.data"):
     """The number of samples in a file, which may still be growing."""
     found = re.search(r"SAMPLE events: +(\d+)",
-                      sprof("report", "--stats", "-i", path, status=None).stdout)
+                      sprof("report", "--stats", "-f", "-i", path, status=None).stdout)
     return int(found[1]) if found else 0
 
 

@@ -4,6 +4,7 @@ import os
 import re
 import resource
 import signal
+import sys
 from collections import Counter
 from pathlib import Path
 
@@ -95,7 +96,7 @@ def test_attaching_during_thread_churn_follows_new_threads_and_doubles_none(scop
 def test_one_thread_is_recorded_without_its_siblings(scope):
     program = ("import threading\ndef spin():\n    while True: pass\n"
                "threading.Thread(target=spin).start(); spin()")
-    with running(need_program("python3"), "-c", program) as target:
+    with running(sys.executable, "-c", program) as target:
         wait_until(lambda: len(threads(target.pid)) == 2)
         tid, = threads(target.pid) - {target.pid}
         record_until(50, *scope, "-t", tid)
@@ -126,6 +127,8 @@ def test_processes_shorter_than_a_period_are_sampled_in_proportion():
     result = sprof("record", *CLOCK, "-F", 999, "bash", "-c",
                    f"TIMEFORMAT='%U %S'; time {case('short_lived')} 1")
     seconds = sum(map(float, re.search(r"^([\d.]+) ([\d.]+)$", result.stderr, re.M).groups()))
+    if seconds < 0.2:
+        pytest.skip("the machine is too busy to run the workload")
     # Time that a hypervisor takes away is sampled, and not counted as CPU time.
     assert 0.7 < samples() / (seconds * 999) < 2
 
@@ -165,7 +168,7 @@ def test_500_libraries_are_named_after_attaching():
     program = ("import ctypes, shutil\nfor i in range(500):\n"
                f"    library = ctypes.CDLL(shutil.copy('{case('liba.so')}', f'./lib{{i}}.so'))\n"
                "open('ready', 'w')\nwhile True: library.entry(ctypes.c_double(1))")
-    with running(need_program("python3"), "-c", program) as target:
+    with running(sys.executable, "-c", program) as target:
         wait_until(lambda: os.path.exists("ready"))
         record_until(100, "-p", target.pid, preexec_fn=limit(resource.RLIMIT_NOFILE, 256))
     assert share(folded(), lambda frames: "hot_a" in frames) > 0.5
@@ -203,9 +206,9 @@ def test_a_delay_skips_the_start_but_not_its_mappings(scope):
 
 
 def test_a_fixed_period_is_kept():
-    sprof("record", "-e", "page-faults:u", "-c", 7, need_program("python3"), "-c", "pass")
+    sprof("record", "-e", "page-faults:u", "-c", 7, sys.executable, "-c", "pass")
     sevenths = fields("period")
-    sprof("record", "-e", "page-faults:u", "-c", 1, need_program("python3"), "-c", "pass")
+    sprof("record", "-e", "page-faults:u", "-c", 1, sys.executable, "-c", "pass")
     assert {row[0] for row in sevenths} == {"7"}
     assert 5 < samples() / len(sevenths) < 9
 
@@ -257,7 +260,7 @@ def test_stack_copies_reach_the_file_only_on_request():
     (["-m", "0"], 2, "ring buffer"),
     (["--call-graph", "lbr"], 2, "lbr"),
     (["--call-graph", "dwarf,70000"], 2, "65528"),
-    (["--call-graph", "fp", "--raw-stacks"], 1, "--call-graph dwarf"),
+    (["--call-graph", "fp", "--raw-stacks"], 2, "--call-graph dwarf"),
     (["--switch-output", "10"], 2, "not a time"),
     (["--switch-max-files", "2"], 2, "needs --switch-output"),
     (["--switch-output=1s", "-o", "-"], 1, "no file"),

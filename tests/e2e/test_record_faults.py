@@ -7,6 +7,7 @@ import resource
 import signal
 import stat
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -124,7 +125,7 @@ def test_a_closed_pipe_ends_the_recording():
 def test_lost_samples_are_counted_exactly():
     program = ("import mmap, os, signal, sys\nsys.stdin.read()\nmemory = mmap.mmap(-1, 1 << 26)\n"
                "memory[::mmap.PAGESIZE] = bytes(len(memory) // mmap.PAGESIZE)\nopen('done', 'w')")
-    with recording("-e", "page-faults:u", "-c", 1, "-m", 4, need_program("python3"), "-c", program,
+    with recording("-e", "page-faults:u", "-c", 1, "-m", 4, sys.executable, "-c", program,
                    stdin=subprocess.PIPE) as recorder:
         recorder.send_signal(signal.SIGSTOP)
         os.waitid(os.P_PID, recorder.pid, os.WSTOPPED)
@@ -158,7 +159,7 @@ def archived():
 
 def test_switched_files_stand_alone_and_share_out_every_sample():
     program = "import os, time\nfor _ in range(300): os.system('true'); time.sleep(0.001)"
-    arguments = ("-e", "page-faults:u", "-c", 1, need_program("python3"), "-c", program)
+    arguments = ("-e", "page-faults:u", "-c", 1, sys.executable, "-c", program)
     said = sprof("record", "--switch-output", "100ms", *arguments).stderr
     assert len(archived()) > 1 and not os.path.exists("perf.data")
     assert stated_samples(said) == [samples(path) for path in archived()]
