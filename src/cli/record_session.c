@@ -147,7 +147,7 @@ static struct error *finish_file(struct session *session)
 	struct recorder_counts total = recorder_counts(session->recorder);
 	struct recorder_counts counts = recorder_counts_since(total, &session->before_file);
 	AUTO(file_sink_destroy) struct file_sink *file = TAKE(session->file);
-	AUTO_VEC unnamed_object_vec unnamed = { 0 };
+	CLEANUP(unnamed_objects_deinit) unnamed_object_vec unnamed = { 0 };
 	AUTO_FREE char *archived = NULL;
 
 	use_command_times(session, &counts.quality);

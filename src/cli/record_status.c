@@ -94,6 +94,10 @@ static struct unnamed_code describe_unnamed(const struct unnamed_object *unnamed
 
 	if (!unnamed->object)
 		return code;
+	if (unnamed->why) {
+		code.cause = unnamed->why->message;
+		code.remedy = unnamed->why->remedy;
+	}
 	code.object = object_name(unnamed->object);
 	if (unnamed->object->key.kind == OBJECT_ANONYMOUS)
 		code.kind = CODE_JIT;

@@ -16,8 +16,11 @@
 #define LEAST_WIDE_CYCLE_PERIOD 100000
 
 /* Descriptors that the rest of the recorder needs, and those of rings and channels for a CPU. */
-#define SPARE_DESCRIPTORS 128
-#define DESCRIPTORS_PER_CPU 4
+#define SPARE_DESCRIPTORS 96
+#define DESCRIPTORS_PER_CPU 5
+/* Binaries are held open with up to an eighth of the limit: one for each seven others. */
+#define OTHERS_PER_HELD_FILE 7
+#define MAX_HELD_FILES 256
 
 static u64 cap_frequency(u64 wanted, bool is_chosen, struct notes *notes)
 {
@@ -164,7 +167,7 @@ static u64 descriptors_needed(const struct plan *plan, const struct target *targ
 
 	vec_for_each(is_wide, &plan->is_wide)
 		needed += target->cpus.len * (*is_wide ? MAX(target->cgroup_fds.len, 1) : sampled);
-	return needed;
+	return needed + MIN(needed / OTHERS_PER_HELD_FILE, MAX_HELD_FILES);
 }
 
 static u64 raise_descriptor_limit(void)

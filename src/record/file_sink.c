@@ -125,8 +125,9 @@ struct error *file_sink_finish(struct file_sink *file, const struct profile_qual
 		if (object->build_id.size)
 			vec_push(&build_ids, list_entry(object));
 		if (object->unnamed_samples)
-			vec_push(unnamed, (struct unnamed_object){ object->object,
-								   object->unnamed_samples });
+			vec_push(unnamed,
+				 (struct unnamed_object){ object->object, object->unnamed_samples,
+							  TAKE(object->why_unnamed) });
 	}
 	if (kept.unmapped_samples)
 		vec_push(unnamed, (struct unnamed_object){ NULL, kept.unmapped_samples });
@@ -140,4 +141,11 @@ struct error *file_sink_finish(struct file_sink *file, const struct profile_qual
 					      .symbols = kept.symbols.data,
 					      .symbols_size = kept.symbols.len,
 				      });
+}
+
+void unnamed_objects_deinit(unnamed_object_vec *unnamed)
+{
+	vec_for_each(object, unnamed)
+		error_destroy(object->why);
+	vec_deinit(unnamed);
 }

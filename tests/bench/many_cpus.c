@@ -156,7 +156,7 @@ static struct error *try_rate(u64 rate, u64 duration_ns, bool *held)
 	CLEANUP(pipeline_deinit) struct pipeline pipeline = { 0 };
 	CLEANUP(destination_deinit) struct destination destination = DESTINATION_INIT;
 	AUTO(file_sink_destroy) struct file_sink *file = NULL;
-	AUTO_VEC unnamed_object_vec unnamed = { 0 };
+	CLEANUP(unnamed_objects_deinit) unnamed_object_vec unnamed = { 0 };
 	u64 backlog_ns, lost;
 
 	host_init(&host);

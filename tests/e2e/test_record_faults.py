@@ -157,16 +157,20 @@ def archived():
     return sorted(Path().glob("perf.data.2*"))
 
 
-def test_switched_files_stand_alone_and_share_out_every_sample():
-    program = "import os, time\nfor _ in range(300): os.system('true'); time.sleep(0.001)"
-    arguments = ("-e", "page-faults:u", "-c", 1, sys.executable, "-c", program)
-    said = sprof("record", "--switch-output", "100ms", *arguments).stderr
+def test_each_sample_is_in_exactly_one_switched_file():
+    pages, size = 3000, resource.getpagesize()
+    program = (f"import ctypes, glob, mmap, time\nmemory = mmap.mmap(-1, {pages * size})\n"
+               "print(ctypes.addressof(ctypes.c_char.from_buffer(memory)))\n"
+               f"for page in range({pages}):\n    memory[page * {size}] = 1; time.sleep(0.0001)\n"
+               "while not glob.glob('perf.data.2*'): time.sleep(0.01)")
+    result = sprof("record", "--switch-output", "100ms", "-d", "-e", "page-faults:u", "-c", 1,
+                   sys.executable, "-c", program)
     assert len(archived()) > 1 and not os.path.exists("perf.data")
-    assert stated_samples(said) == [samples(path) for path in archived()]
-    rows = [tuple(row) for path in archived() if samples(path)
-            for row in fields("tid,time", "--ns", "-i", path)]
-    assert len(set(rows)) == len(rows)
-    assert len({tid for tid, _ in rows}) >= 301
+    counts = stated_samples(result.stderr)
+    touched = [int(row[0], 16) - int(result.stdout) for path, count in zip(archived(), counts)
+               if count for row in fields("addr", "-i", path)]
+    assert len(touched) == sum(counts)
+    assert [at // size for at in touched if 0 <= at < pages * size] == list(range(pages))
 
 
 def test_a_signal_switches_files_and_only_the_newest_are_kept():

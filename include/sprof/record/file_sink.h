@@ -31,9 +31,12 @@ u64 file_sink_size(const struct file_sink *file);
 struct unnamed_object {
 	const struct object *object; /* NULL for addresses in no known mapping */
 	u64 samples;
+	struct error *why; /* may be NULL */
 };
 
 typedef VEC(struct unnamed_object) unnamed_object_vec;
+
+void unnamed_objects_deinit(unnamed_object_vec *unnamed);
 
 /* Completes the file, and adds to @unnamed the objects in which samples found no name. */
 MUST_CHECK struct error *file_sink_finish(struct file_sink *file,
