@@ -198,12 +198,15 @@ const char *view_title(const struct view *view)
 {
 	const struct profile *profile = view->profile;
 	const struct profile_source *source = profile->sources.data;
+	const char *line, *slash;
 
 	if (profile->sources.len != 1)
 		return "Merged recordings";
-	if (source->command_line)
-		return profile_text(profile, source->command_line);
-	return basename(profile_text(profile, source->path));
+	if (!source->command_line)
+		return basename(profile_text(profile, source->path));
+	line = profile_text(profile, source->command_line);
+	slash = memrchr(line, '/', strcspn(line, " "));
+	return slash ? slash + 1 : line;
 }
 
 const char *profile_distinct_host(const struct profile *profile,

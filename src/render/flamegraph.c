@@ -22,6 +22,8 @@ EMBED_FILE(flamegraph_script, "src/render/assets/flamegraph.js");
 #define LABEL_BASELINE 11
 #define CHARACTER_WIDTH 6.65
 #define SHORTEST_LABEL 3 /* characters */
+#define LEGEND_GAP 12
+#define LEGEND_SHADE 0.6 /* a position in a range of the palette */
 #define BACKGROUND "#fff"
 
 /* The first byte of U+1000. Many characters from there on are wide, so all count double. */
@@ -232,17 +234,24 @@ static void write_header(const struct graph *graph)
 		MARGIN);
 }
 
+/* Colours that follow each other under one label share it. */
 static void write_legend(const struct graph *graph)
 {
-	const char *gap = "";
+	const char *label = NULL;
 
 	for (enum tint tint = 0; tint < TINT_COUNT; tint++) {
+		bool starts_group = label && strcmp(label, palette[tint].label) != 0;
+
 		if (!graph->in_legend[tint])
 			continue;
-		output_format(graph->out, "<tspan%s fill=\"#%06x\">■</tspan> %s", gap,
-			      palette_colour(tint, 0.6), palette[tint].label);
-		gap = " dx=\"12\"";
+		if (starts_group)
+			output_format(graph->out, " %s", label);
+		output_format(graph->out, "<tspan dx=\"%d\" fill=\"#%06x\">■</tspan>",
+			      starts_group ? LEGEND_GAP : 0, palette_colour(tint, LEGEND_SHADE));
+		label = palette[tint].label;
 	}
+	if (label)
+		output_format(graph->out, " %s", label);
 }
 
 static void write_caveats(const struct graph *graph)

@@ -20,6 +20,7 @@
 const FRAME_HEIGHT = 18;
 const NARROWEST_FRAME = 0.4;
 const MATCH_COLOUR = "#e879f9";
+const VEIL_COLOUR = "#ffffff70";
 
 class Flame {
   /**
@@ -182,10 +183,12 @@ class Flame {
   drawBox(context, { node, x, width }, y) {
     const inner = width > 3 ? width - 1 : width;
     const faded = node.depth < this.zoomed.depth || (this.marks && !this.marks[node.label]);
-    context.globalAlpha = faded ? 0.6 : 1;
     context.fillStyle = this.colourOf(node);
     context.fillRect(x, y, inner, FRAME_HEIGHT - 1);
-    context.globalAlpha = 1;
+    if (faded) {
+      context.fillStyle = VEIL_COLOUR;
+      context.fillRect(x, y, inner, FRAME_HEIGHT - 1);
+    }
     context.fillStyle = "#1c1917";
     if (node.parent && node.label === this.chosen) context.fillRect(x, y + FRAME_HEIGHT - 3, inner, 2);
     if (width < 26) return;
