@@ -2,7 +2,7 @@
 #include "ingester.h"
 
 /* How far the interrupt may have come after the instruction that a precise event names. */
-#define SKID_BYTES 256U
+#define SKID_BYTES 256ULL
 /* perf puts its off-CPU totals after all samples, by giving them times from here up. */
 #define PERF_OFF_CPU_TIME (~0ULL << 32)
 
@@ -70,6 +70,8 @@ static stack_id intern_stack(struct ingester *ingester, const struct task *task,
 			context = context_of(ingester, task, mode_of_marker(chain[leaf - 1]), time);
 		next = leaf + 1;
 	}
+	if (next)
+		locator_prefetch(locator, &context, chain + next, length - next);
 	if (next || sample->ip || leaf == length) {
 		addresses[depth] = sample->ip;
 		locations[depth++] = locator_find(locator, &context, sample->ip, false);
@@ -80,6 +82,7 @@ static stack_id intern_stack(struct ingester *ingester, const struct task *task,
 
 		if (unlikely(address >= PERF_CONTEXT_MAX)) {
 			context = context_of(ingester, task, mode_of_marker(address), time);
+			locator_prefetch(locator, &context, chain + next + 1, length - next - 1);
 			is_return = false;
 			continue;
 		}

@@ -146,7 +146,7 @@ location_id locator_find_uncached(struct locator *locator, const struct address_
 		key.query.is_return = false;
 	}
 	location = intern_location(locator, key);
-	if (locator->cache_count * 3 >= locator->cache_mask)
+	if (locator->cache_count * 5 / 2 >= locator->cache_mask)
 		cache_make_room(locator);
 	cache_place(locator,
 		    (struct cached_address){ address, context->tag | is_return, location });

@@ -72,6 +72,18 @@ static inline size_t locator_cache_slot(const struct locator *locator, u64 addre
 	return ((address ^ (u64)tag << 24) * 0x9e3779b97f4a7c15ULL) >> 40 & locator->cache_mask;
 }
 
+/* Starts to fetch what finding these return addresses needs, so that the cache misses overlap. */
+static inline void locator_prefetch(const struct locator *locator,
+				    const struct address_context *context,
+				    const unaligned_u64 *addresses, size_t count)
+{
+	if (unlikely(!locator->cache))
+		return;
+	for (size_t i = 0; i < count && addresses[i] < PERF_CONTEXT_MAX; i++)
+		__builtin_prefetch(&locator->cache[locator_cache_slot(locator, addresses[i],
+								      context->tag | 1)]);
+}
+
 static inline location_id locator_find(struct locator *locator,
 				       const struct address_context *context, u64 address,
 				       bool is_return)

@@ -96,7 +96,8 @@ stack_id profile_intern_stack(struct profile *profile, const location_id *locati
 		if (known_depth == depth && (!depth || memcmp(known, locations, size) == 0))
 			return id;
 	}
-	vec_push(&profile->stacks, (struct profile_stack){ profile->stack_locations.len, depth });
+	vec_push(&profile->stacks,
+		 (struct profile_stack){ profile->stack_locations.len, depth, NO_ID });
 	vec_append(&profile->stack_locations, locations, depth);
 	hash_index_add(&profile->stack_index, hash, added);
 	return added;
@@ -123,11 +124,25 @@ void profile_set_frames(struct profile *profile, location_id location,
 	vec_append(&profile->frames, frames, count);
 }
 
+/* Most stacks have one bucket. Only the others are in the index, whose every use is a cache miss. */
+static u32 intern_bucket(struct profile *profile, const struct bucket_key *key)
+{
+	u32 *first = &profile->stacks.data[key->stack].first_bucket;
+	struct profile_bucket empty = { .key = *key };
+
+	if (*first == NO_ID) {
+		*first = (u32)profile->buckets.len;
+		vec_push(&profile->buckets, empty);
+	} else if (memcmp(&profile->buckets.data[*first].key, key, sizeof(*key)) != 0) {
+		return INTERN(&profile->buckets, &profile->bucket_index, &empty, sizeof(*key));
+	}
+	return *first;
+}
+
 u32 profile_add_samples(struct profile *profile, const struct bucket_key *key, u64 samples,
 			u64 weight)
 {
-	struct profile_bucket empty = { .key = *key };
-	u32 bucket = INTERN(&profile->buckets, &profile->bucket_index, &empty, sizeof(*key));
+	u32 bucket = intern_bucket(profile, key);
 
 	profile->buckets.data[bucket].samples += samples;
 	profile->buckets.data[bucket].weight += weight;

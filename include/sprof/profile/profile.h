@@ -65,6 +65,7 @@ struct profile_location {
 struct profile_stack {
 	size_t first;
 	u32 depth;
+	u32 first_bucket; /* NO_ID until it has a sample */
 };
 
 /* A thread under one name. A rename, or a move to another cgroup, makes another entry. */
