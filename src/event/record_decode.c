@@ -76,10 +76,9 @@ bool record_decode_mmap(const struct record *record, struct mmap_record *map)
 		map->protection = cursor_u32(&in);
 		map->flags = cursor_u32(&in);
 	}
-	/* Some writers of MMAP2 leave the protection out, and every writer sets this bit. */
-	if (!map->protection)
-		map->protection = record->misc & PERF_RECORD_MISC_MMAP_DATA ? PROT_READ :
-									      PROT_READ | PROT_EXEC;
+	/* Not every writer fills in the protection, but each sets this bit for what is no code. */
+	if (!(record->misc & PERF_RECORD_MISC_MMAP_DATA))
+		map->protection |= map->protection ? PROT_EXEC : PROT_READ | PROT_EXEC;
 	map->in_kernel = (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
 	map->path = cursor_string(&in);
 	return !in.failed;

@@ -61,9 +61,10 @@ struct error *deferred_release(struct ingester *ingester, s32 tid,
 	u64_map_remove(&ingester->deferred, (u32)tid);
 	ingester->deferred_size -= held->len;
 	for (struct cursor in = cursor_make(held->data, held->len); in.left;) {
-		struct cursor bytes = cursor_split(&in, cursor_u32(&in));
-		struct record record = record_view(bytes.at, bytes.left);
+		u32 size = cursor_u32(&in);
+		struct record record = record_view(in.at, size);
 
+		cursor_bytes(&in, size);
 		TRY(add_held(ingester, &record, frames));
 	}
 	return NULL;

@@ -76,7 +76,7 @@ static void read_event_types(const struct perfdata_input *input, struct file_sec
 /* Others are only noted, since they can be large. */
 static bool is_wanted(size_t feature)
 {
-	return feature == FEATURE_SPROF ||
+	return feature == FEATURE_SPROF || feature == FEATURE_SIMPLEPERF_INFO ||
 	       (feature < FEATURE_END_OF_KNOWN && feature != FEATURE_AUXTRACE &&
 		feature != FEATURE_BPF_PROG_INFO && feature != FEATURE_BPF_BTF);
 }

@@ -1,3 +1,5 @@
+#include <sprof/base/parse.h>
+
 #include "layout.h"
 
 #define STRING_ALIGNMENT 8U
@@ -143,11 +145,43 @@ void header_add_event_type(struct perfdata_header *header, struct cursor entry)
 			set_name(event, name);
 }
 
+/* Takes the names from lines of "name,type,config". */
+static void name_from_list(struct perfdata_header *header, const char *list)
+{
+	AUTO_FREE char *copy = string_copy(list);
+	char *rest = copy;
+
+	for (size_t i = 0; rest && i < header->events.len; i++) {
+		struct event_description *event = &header->events.data[i];
+		AUTO_FREE char *identity =
+			string_format(",%u,%llu", event->attr.type, event->attr.config);
+		char *line = strsep(&rest, "\n");
+
+		if (string_ends_with(line, identity)) {
+			line[strlen(line) - strlen(identity)] = '\0';
+			set_name(event, line);
+		}
+	}
+}
+
+static void name_from_simpleperf(struct perfdata_header *header)
+{
+	for (struct cursor in = perfdata_feature(header, FEATURE_SIMPLEPERF_INFO); in.left;) {
+		const char *key = cursor_string(&in), *value = cursor_string(&in);
+
+		if (strcmp(key, "event_type_info") == 0) {
+			name_from_list(header, value);
+			return;
+		}
+	}
+}
+
 void perfdata_header_name_events(struct perfdata_header *header)
 {
 	struct cursor in = perfdata_feature(header, FEATURE_EVENT_DESC);
 	u32 count = cursor_u32(&in), attr_size = cursor_u32(&in);
 
+	name_from_simpleperf(header);
 	for (size_t i = 0; i < MIN(count, header->events.len); i++) {
 		struct event_description *event = &header->events.data[i];
 		struct perf_event_attr attr;

@@ -45,7 +45,8 @@ static void put_padded(byte_vec *to, const void *data, size_t size)
 	vec_resize(to, end, 0);
 }
 
-static void put_carriers(byte_vec *to, const struct perfdata_header *header, u16 feature)
+static void put_carriers(byte_vec *to, const struct perfdata_header *header,
+			 enum perfdata_feature feature)
 {
 	struct cursor in = perfdata_feature(header, feature);
 
@@ -55,7 +56,7 @@ static void put_carriers(byte_vec *to, const struct perfdata_header *header, u16
 			.header.type = RECORD_EVENT_TYPE,
 			.header.size = (u16)(sizeof(carrier) + ALIGN_UP(size, RECORD_ALIGNMENT)),
 			.magic = CARRIER_MAGIC,
-			.feature = feature,
+			.feature = (u16)feature,
 			.flags = size == in.left ? flags | CARRIER_LAST : flags,
 			.size = (u32)size,
 		};
@@ -230,7 +231,7 @@ static void begin_file(struct perfdata_writer *writer,
 	};
 	vec_append(to, attrs.data, attrs.len);
 	memcpy(to->data, file, sizeof(*file));
-	for (u16 feature = 0; feature < FEATURE_COUNT; feature++)
+	for (enum perfdata_feature feature = 0; feature < FEATURE_COUNT; feature++)
 		put_carriers(&writer->waiting, &writer->header, feature);
 }
 
@@ -244,7 +245,8 @@ static void put_attr_record(byte_vec *to, const struct event_description *event)
 	vec_append(to, event->ids.data, ids_size);
 }
 
-static void put_feature_record(byte_vec *to, const struct perfdata_header *header, u16 feature)
+static void put_feature_record(byte_vec *to, const struct perfdata_header *header,
+			       enum perfdata_feature feature)
 {
 	struct cursor in = perfdata_feature(header, feature);
 	size_t size = HEADER_SIZE + sizeof(u64) + ALIGN_UP(in.left, RECORD_ALIGNMENT);
@@ -268,7 +270,8 @@ static void begin_pipe(struct perfdata_writer *writer,
 	put_carriers(to, &writer->header, FEATURE_SPROF);
 	for (size_t i = 0; i < options->event_count; i++)
 		put_attr_record(to, &options->events[i]);
-	for (u16 feature = FEATURE_BUILD_ID; feature <= FEATURE_END_OF_KNOWN; feature++)
+	for (enum perfdata_feature feature = FEATURE_BUILD_ID; feature <= FEATURE_END_OF_KNOWN;
+	     feature++)
 		put_feature_record(to, &writer->header, feature);
 	if (options->tracing_data_size) {
 		put_header(to, RECORD_TRACING_DATA, 0, HEADER_SIZE + sizeof(u64));

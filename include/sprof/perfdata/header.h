@@ -51,6 +51,7 @@ enum perfdata_feature {
 	FEATURE_HYBRID_TOPOLOGY,
 	FEATURE_PMU_CAPS,
 	FEATURE_END_OF_KNOWN, /* in a pipe, an empty feature of this number follows the others */
+	FEATURE_SIMPLEPERF_INFO = 129,
 	FEATURE_SPROF = 240,
 	FEATURE_COUNT = 256,
 };
