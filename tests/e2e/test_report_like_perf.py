@@ -51,7 +51,8 @@ def steady_part(path):
 
 
 def body(report):
-    """All but the closing tip, which perf draws at random, and our notes."""
+    """Without our notes, and what perf prints at random: a tip, and a mark on remainders."""
+    report = report.replace("[...] (inlined)", "[...]")
     report = re.sub(r"# Note: .*\n(#  .*\n)*#\n", "", report)
     return re.sub(r"#\n# \(.*\)\n#\n$", "", report).split("\n")
 
