@@ -11,20 +11,25 @@
 #include <sprof/analysis/tree.h>
 
 #define STATE_COUNT (STATE_RUNNABLE + 1)
+/* Enough for the deepest stack with the most inlining at every address. */
+#define LENGTH_BITS 30
+#define LENGTH_MASK ((1U << LENGTH_BITS) - 1)
+#define PREFETCH_CHAINS 24
 
 /* What is left of a row's frames, at the root of a tree. */
 struct chain {
-	u32 start, length;
-	u32 row;
-	u32 branch; /* the one that it takes at the node being expanded, or NO_ID */
-	u64 weight;
+	u32 start;
+	u32 length : LENGTH_BITS;
+	u32 state : 2; /* STATE_RUNNING wherever states merge */
+	u64 weight, samples;
 };
 
 /* A child that a node may get. */
 struct branch {
-	u64 weight;
+	u64 weight, samples;
 	u32 label, frame;
 	u32 count; /* of its chains */
+	u32 place; /* for its next chain, among those of the node; NO_ID if it is pruned */
 };
 
 struct tree_builder {
@@ -39,8 +44,9 @@ struct tree_builder {
 	/* For the node being expanded. */
 	u32 *branch_of_label; /* plus one */
 	VEC(struct branch) branches;
-	u32_vec kept, places;
-	VEC(struct chain) sorted;
+	u32_vec kept; /* indices into @branches */
+	u32_vec by_chain; /* the branch that each takes, or NO_ID */
+	VEC(struct chain) moved;
 };
 
 static const struct profile_function *function_of(const struct profile *profile, u32 frame)
@@ -66,6 +72,13 @@ static void describe(const struct profile *profile, u32 frame, struct tree_node 
 	node->frame = frame;
 	node->kind = kind == CODE_KERNEL ? NODE_KERNEL : kind == CODE_JIT ? NODE_JIT : NODE_USER;
 	node->is_inlined = function->flags & FUNCTION_INLINED;
+}
+
+static struct chain make_chain(const struct view_row *row, u32 start, u32 end,
+			       enum thread_state state)
+{
+	return (struct chain){ start, (end - start) & LENGTH_MASK, state & 3, row->weight,
+			       row->samples };
 }
 
 static node_id add_root(struct tree *tree, size_t first_chain, u64 weight, u64 samples)
@@ -114,21 +127,22 @@ node_id tree_add_entry(struct tree *tree, const struct histogram_entry *entry)
 	const u32 *members = index->members + first;
 	size_t first_chain = builder->chains.len;
 	struct chain *chains = vec_extend(&builder->chains, count);
+	u32 *rows;
 
 	/* Each load misses the cache. In loops of their own, none waits for another. */
+	vec_reserve(&builder->by_chain, count);
+	rows = builder->by_chain.data;
+	for (u32 i = 0; i < count; i++)
+		rows[i] = index->block_rows[members[i] >> BLOCK_SHIFT];
+	for (u32 i = 0; i < count; i++)
+		rows[i] += starts[rows[i] + 1] <= members[i];
 	for (u32 i = 0; i < count; i++) {
-		chains[i].start = members[i];
-		chains[i].row = index->block_rows[members[i] >> BLOCK_SHIFT];
-	}
-	for (struct chain *chain = chains; chain < chains + count; chain++) {
-		__builtin_prefetch(&builder->frames[chain->start]);
-		chain->row += starts[chain->row + 1] <= chain->start;
-	}
-	for (struct chain *chain = chains; chain < chains + count; chain++) {
-		while (unlikely(starts[chain->row + 1] <= chain->start))
-			chain->row++;
-		chain->length = starts[chain->row + 1] - chain->start;
-		chain->weight = builder->view->rows.data[chain->row].weight;
+		u32 row = rows[i];
+
+		while (unlikely(starts[row + 1] <= members[i]))
+			row++;
+		chains[i] = make_chain(&builder->view->rows.data[row], members[i], starts[row + 1],
+				       STATE_RUNNING);
 	}
 	return add_root(tree, first_chain, entry->children, entry->children_samples);
 }
@@ -165,43 +179,52 @@ void tree_init_merged(struct tree *tree, const struct view *view,
 	builder->branch_of_label = NEW_ARRAY(u32, names.count * STATE_COUNT);
 	starts = builder->own_chains.starts.data;
 	vec_reserve(&builder->chains, view->rows.len);
-	for (u32 row = 0; row < view->rows.len; row++)
-		vec_push(&builder->chains,
-			 (struct chain){ starts[row], starts[row + 1] - starts[row], row, NO_ID,
-					 view->rows.data[row].weight });
+	vec_for_each(row, &view->rows) {
+		vec_push(&builder->chains, make_chain(row, starts[0], starts[1], row->key.state));
+		starts++;
+	}
 	add_root(tree, 0, view->weight, view->samples);
+}
+
+static inline u32 take_branch(struct tree_builder *builder, const struct chain *chain, u32 frame)
+{
+	u32 label = builder->labels[frame] + chain->state, index;
+	struct branch *branch;
+
+	if (unlikely(!builder->branch_of_label[label])) {
+		vec_push(&builder->branches,
+			 (struct branch){ .label = label, .frame = frame, .place = NO_ID });
+		builder->branch_of_label[label] = (u32)builder->branches.len;
+	}
+	index = builder->branch_of_label[label] - 1;
+	branch = &builder->branches.data[index];
+	branch->weight += chain->weight;
+	branch->samples += chain->samples;
+	branch->count++;
+	return index;
 }
 
 /* Notes the branch that each chain of @node takes, and credits it with those that end. */
 static void find_branches(struct tree_builder *builder, struct tree_node *node)
 {
-	const struct view_row *rows = builder->view->rows.data;
-	struct chain *chain = builder->chains.data + node->first_chain;
-	const u32 depth = node->depth;
+	const struct chain *chains = builder->chains.data + node->first_chain;
+	const u32 *frames = builder->frames + node->depth;
+	const u32 count = node->chain_count, depth = node->depth;
+	u32 *taken;
 
 	builder->branches.len = 0;
-	for (const struct chain *end = chain + node->chain_count; chain < end; chain++) {
-		struct branch *branch;
-		u32 frame, label;
-
-		if (chain->length == depth) {
-			chain->branch = NO_ID;
-			node->self_weight += chain->weight;
-			node->self_samples += rows[chain->row].samples;
-			continue;
+	vec_reserve(&builder->by_chain, count);
+	taken = builder->by_chain.data;
+	for (u32 i = 0; i < count; i++) {
+		if (i + PREFETCH_CHAINS < count)
+			__builtin_prefetch(&frames[chains[i + PREFETCH_CHAINS].start]);
+		if (chains[i].length > depth) {
+			taken[i] = take_branch(builder, &chains[i], frames[chains[i].start]);
+		} else {
+			taken[i] = NO_ID;
+			node->self_weight += chains[i].weight;
+			node->self_samples += chains[i].samples;
 		}
-		frame = builder->frames[chain->start + depth];
-		label = builder->labels[frame];
-		if (!builder->index)
-			label += depth ? node->state : rows[chain->row].key.state;
-		if (!builder->branch_of_label[label]) {
-			vec_push(&builder->branches, (struct branch){ 0, label, frame });
-			builder->branch_of_label[label] = (u32)builder->branches.len;
-		}
-		chain->branch = builder->branch_of_label[label] - 1;
-		branch = &builder->branches.data[chain->branch];
-		branch->weight += chain->weight;
-		branch->count++;
 	}
 	vec_for_each(branch, &builder->branches)
 		builder->branch_of_label[branch->label] = 0;
@@ -250,31 +273,26 @@ static int compare_by_weight(const void *left, const void *right, void *context)
 		       COMPARE(b->object, a->object);
 }
 
-/* Moves the chains of the kept branches to their children's ranges, and counts their samples. */
-static void distribute_chains(struct tree *tree, const struct tree_node *node, u32 kept_chains)
+/* Moves chains to the ranges of the children. The first child's close up where they are. */
+static void distribute_chains(struct tree_builder *builder, const struct tree_node *node,
+			      u32 kept_chains)
 {
-	struct tree_builder *builder = tree->builder;
 	struct chain *chains = builder->chains.data + node->first_chain;
-	struct tree_node *children = tree->nodes.data + node->first_child;
+	u32 staying = builder->branches.data[builder->kept.data[0]].count;
 
-	if (node->child_count == 1 && kept_chains == node->chain_count) {
-		children->chain_count = node->chain_count;
-		children->samples = node->samples;
+	if (staying == node->chain_count)
 		return;
-	}
-	vec_reserve(&builder->sorted, kept_chains);
-	for (const struct chain *chain = chains; chain < chains + node->chain_count; chain++) {
-		struct tree_node *child;
+	vec_reserve(&builder->moved, kept_chains - staying);
+	for (u32 i = 0; i < node->chain_count; i++) {
+		u32 branch = builder->by_chain.data[i], place;
 
-		if (chain->branch == NO_ID || builder->places.data[chain->branch] == NO_ID)
+		if (branch == NO_ID || builder->branches.data[branch].place == NO_ID)
 			continue;
-		child = &children[builder->places.data[chain->branch]];
-		child->samples += builder->view->rows.data[chain->row].samples;
-		builder->sorted
-			.data[child->first_chain - node->first_chain + child->chain_count++] =
-			*chain;
+		place = builder->branches.data[branch].place++;
+		*(place < staying ? &chains[place] : &builder->moved.data[place - staying]) =
+			chains[i];
 	}
-	memcpy(chains, builder->sorted.data, kept_chains * sizeof(*chains));
+	memcpy(chains + staying, builder->moved.data, (kept_chains - staying) * sizeof(*chains));
 }
 
 void tree_expand(struct tree *tree, node_id id, u64 min_weight)
@@ -286,7 +304,7 @@ void tree_expand(struct tree *tree, node_id id, u64 min_weight)
 	if (node.is_expanded)
 		return;
 	find_branches(builder, &node);
-	builder->kept.len = builder->places.len = 0;
+	builder->kept.len = 0;
 	for (u32 i = 0; i < builder->branches.len; i++)
 		if (builder->branches.data[i].weight >= min_weight)
 			vec_push(&builder->kept, i);
@@ -299,23 +317,24 @@ void tree_expand(struct tree *tree, node_id id, u64 min_weight)
 	tree->nodes.data[id] = node;
 	if (!node.child_count)
 		return;
-	vec_resize(&builder->places, builder->branches.len, 0xff);
 	for (u32 i = 0; i < node.child_count; i++) {
-		const struct branch *branch = &builder->branches.data[builder->kept.data[i]];
+		struct branch *branch = &builder->branches.data[builder->kept.data[i]];
 		struct tree_node child = {
 			.weight = branch->weight,
+			.samples = branch->samples,
 			.parent = id,
 			.depth = node.depth + 1,
 			.state = builder->index ? STATE_RUNNING : branch->label % STATE_COUNT,
 			.first_chain = node.first_chain + kept_chains,
+			.chain_count = branch->count,
 		};
 
 		describe(builder->view->profile, branch->frame, &child);
 		vec_push(&tree->nodes, child);
-		builder->places.data[builder->kept.data[i]] = i;
+		branch->place = kept_chains;
 		kept_chains += branch->count;
 	}
-	distribute_chains(tree, &node, kept_chains);
+	distribute_chains(builder, &node, kept_chains);
 }
 
 /* Depth first, while the frames of a node's chains are still in the cache. */
@@ -348,6 +367,6 @@ void tree_deinit(struct tree *tree)
 	vec_deinit(&builder->chains);
 	vec_deinit(&builder->branches);
 	vec_deinit(&builder->kept);
-	vec_deinit(&builder->places);
-	vec_deinit(&builder->sorted);
+	vec_deinit(&builder->by_chain);
+	vec_deinit(&builder->moved);
 }
