@@ -13,38 +13,53 @@ static const int guarded_signals[] = {
 
 /* Signal handlers and exit() take no argument, so this cannot be anything but global. */
 static struct {
-	volatile sig_atomic_t armed;
+	volatile sig_atomic_t holds_terminal;
 	volatile sig_atomic_t resumed;
 	bool hooked_exit;
 	struct terminal_state shell, program;
 	struct sigaction earlier[NSIG];
 } guard;
 
-/* A terminal that has gone away needs nothing restored, so errors are dropped. */
+/*
+ * A terminal that has gone away needs nothing restored, so errors are dropped.
+ * The modes come first: in the background they stop us until the terminal is ours.
+ */
 static void enter_state(const struct terminal_state *state)
 {
-	if (file_write_all(STDOUT_FILENO, state->sequence, strlen(state->sequence)) == 0)
-		tcsetattr(STDOUT_FILENO, TCSADRAIN, &state->modes);
+	if (tcsetattr(STDOUT_FILENO, TCSADRAIN, &state->modes) == 0 &&
+	    file_write_all(STDOUT_FILENO, state->sequence, strlen(state->sequence)) == 0)
+		tcdrain(STDOUT_FILENO);
 }
 
-static void restore_at_exit(void)
+/* Returns false if there was nothing to give back, as when a stopped process is killed. */
+static bool give_back(void)
 {
-	if (guard.armed)
-		enter_state(&guard.shell);
+	if (!guard.holds_terminal)
+		return false;
+	guard.holds_terminal = false;
+	enter_state(&guard.shell);
+	return true;
+}
+
+static void give_back_at_exit(void)
+{
+	give_back();
 }
 
 /* Lets the signal do what it would have done. Only a stop comes back from that. */
 static void handle_signal(int number)
 {
 	int saved_errno = errno;
+	bool held = give_back();
 	struct sigaction ours;
 
-	enter_state(&guard.shell);
 	sigaction(number, &guard.earlier[number], &ours);
 	raise(number);
 	sigaction(number, &ours, NULL);
-	enter_state(&guard.program);
-	guard.resumed = true;
+	if (held) {
+		enter_state(&guard.program);
+		guard.holds_terminal = guard.resumed = true;
+	}
 	errno = saved_errno;
 }
 
@@ -55,9 +70,9 @@ void guard_arm(const struct terminal_state *shell, const struct terminal_state *
 
 	guard.shell = *shell;
 	guard.program = *program;
-	guard.armed = true;
+	guard.holds_terminal = true;
 	if (!guard.hooked_exit)
-		guard.hooked_exit = atexit(restore_at_exit) == 0;
+		guard.hooked_exit = atexit(give_back_at_exit) == 0;
 	for (size_t i = 0; i < ARRAY_SIZE(guarded_signals); i++) {
 		int number = guarded_signals[i];
 
@@ -74,7 +89,7 @@ void guard_prepare(void)
 
 void guard_disarm(void)
 {
-	guard.armed = false;
+	guard.holds_terminal = false;
 	for (size_t i = 0; i < ARRAY_SIZE(guarded_signals); i++)
 		sigaction(guarded_signals[i], &guard.earlier[guarded_signals[i]], NULL);
 }

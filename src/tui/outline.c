@@ -27,11 +27,13 @@ static u64 node_identity(const struct outline *outline, u64 above, node_id id)
 	return hash_combine(hash_combine(above, hash_bytes(name, strlen(name))), node->is_inlined);
 }
 
+/* An only child starts open, since there is no choice to make. */
 static void push_children(const struct outline *outline, pending_vec *pending, node_id parent,
 			  struct pending child)
 {
 	const struct tree_node *node = &outline->tree.nodes.data[parent];
 
+	child.opens |= node->child_count == 1;
 	for (u32 i = node->child_count; i-- > 0;) {
 		child.node = node->first_child + i;
 		vec_push(pending, child);
@@ -84,14 +86,12 @@ static void list_tree(struct outline *outline, struct outline_entry *shown, bool
 	const struct histogram_entry *entry = &outline->histogram.entries.data[shown->entry];
 	u64 min_weight = (u64)((double)entry->children * outline->branch_limit / 100);
 	AUTO_VEC pending_vec pending = { 0 };
-	bool is_sole;
 
 	if (shown->root == NO_ID)
 		shown->root = tree_add_entry(&outline->tree, entry);
 	tree_expand(&outline->tree, shown->root, min_weight);
-	is_sole = outline->tree.nodes.data[shown->root].child_count == 1;
 	push_children(outline, &pending, shown->root,
-		      (struct pending){ .above = shown->identity, .opens = wholly || is_sole });
+		      (struct pending){ .above = shown->identity, .opens = wholly });
 	while (pending.len) {
 		struct pending branch = pending.data[--pending.len];
 		node_id last;

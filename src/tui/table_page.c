@@ -217,6 +217,8 @@ static void toggle_grouping(struct page *page, int key)
 	}
 	if (key == 's') {
 		grouping->children = !grouping->children;
+		/* As in the text: totals come with what they call, and self with its callers. */
+		grouping->order = grouping->children ? ORDER_CALLER : ORDER_CALLEE;
 		table_of(page)->list.cursor = SIZE_MAX;
 	} else {
 		grouping->order = grouping->order == ORDER_CALLER ? ORDER_CALLEE : ORDER_CALLER;

@@ -12,3 +12,12 @@ def in_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.delenv("DEBUGINFOD_URLS", raising=False)
+
+
+@pytest.fixture
+def terminal(in_scratch_folder):
+    from tmux import Terminal
+
+    opened = Terminal()
+    yield opened
+    opened.close()

@@ -18,10 +18,10 @@ PATIENCE_SECONDS = 90
 CHAIN = ["main", "outer", "inner", "hot"]
 
 
-def wait_until(condition):
+def wait_until(condition, describe=lambda: "gave up waiting"):
     deadline = time.monotonic() + PATIENCE_SECONDS
     while not (result := condition()):
-        assert time.monotonic() < deadline, "gave up waiting"
+        assert time.monotonic() < deadline, describe()
         time.sleep(0.02)
     return result
 
