@@ -17,6 +17,8 @@
 /* Older samples decay faster where more distinct stacks than this would be left of them. */
 #define MAX_OLD_BUCKETS 250000.0
 #define TAKE_INTERVAL_NS (100 * NSEC_PER_MSEC)
+#define EAGER_INTERVAL_NS (500 * NSEC_PER_MSEC)
+#define STOP_PATIENCE_NS (300 * NSEC_PER_MSEC)
 
 struct live {
 	struct live_options options;
@@ -163,9 +165,11 @@ static void finish_interval(struct live *live, u64 now)
 static struct error *follow(struct live *live)
 {
 	struct pollfd stop = { live->stop_fd, POLLIN };
-	u64 interval = live->options.first_interval_ns;
+	bool hurries = live->options.eager;
 
 	while (!live->batch.is_last) {
+		u64 interval =
+			MIN(live->options.interval_ns, hurries ? EAGER_INTERVAL_NS : UINT64_MAX);
 		u64 elapsed = clock_now_ns() - live->interval_start, now;
 		u64 wait = MIN(interval - MIN(elapsed, interval), TAKE_INTERVAL_NS);
 
@@ -175,7 +179,7 @@ static struct error *follow(struct live *live)
 		TRY(ingest_batch(live));
 		if (live->batch.is_last || now - live->interval_start >= interval) {
 			finish_interval(live, now);
-			interval = live->options.interval_ns;
+			hurries &= !live->previous->profile.buckets.len;
 		}
 	}
 	return NULL;
@@ -197,6 +201,8 @@ static struct error *start_threads(struct live *live, struct notes *notes)
 	TRY(feed_start(&live->options.recorder, notes, &live->feed));
 	live->interval_start = clock_now_ns();
 	TRY(start_ingester(live));
+	if (live->options.eager)
+		finish_interval(live, live->interval_start);
 	errnum = pthread_create(&live->thread, NULL, run_thread, live);
 	live->is_running = errnum == 0;
 	return errnum ? error_errno(errnum, "cannot start a thread") : NULL;
@@ -230,14 +236,23 @@ struct error *live_start(const struct live_options *options, struct notes *notes
 	return error;
 }
 
+static bool stop_thread(struct live *live)
+{
+	u64 deadline = clock_now_ns() + STOP_PATIENCE_NS;
+	struct timespec until = { (time_t)(deadline / NSEC_PER_SEC),
+				  (long)(deadline % NSEC_PER_SEC) };
+
+	eventfd_write(live->stop_fd, 1);
+	feed_halt(live->feed);
+	return pthread_clockjoin_np(live->thread, NULL, CLOCK_MONOTONIC, &until) == 0;
+}
+
 void live_stop(struct live *live)
 {
-	if (live->is_running) {
-		eventfd_write(live->stop_fd, 1);
-		pthread_join(live->thread, NULL);
-	}
+	if (live->is_running && !stop_thread(live))
+		return;
 	if (live->feed)
-		feed_stop(live->feed);
+		feed_destroy(live->feed);
 	stop_ingester(live);
 	replace_snapshot(&live->previous, NULL);
 	replace_snapshot(&live->next, NULL);

@@ -38,6 +38,9 @@ static struct error *take_sample(struct record_sink *sink, u32 event, const stru
 {
 	struct feed *feed = (struct feed *)sink;
 
+	/* Nobody is left to see the backlog, and only an error cuts it short. */
+	if (feed->stops)
+		return error_new("sampling was stopped");
 	if (feed->queued + feed->fresh.len > MAX_QUEUED) {
 		feed->dropped_samples++;
 		return NULL;
@@ -85,19 +88,23 @@ static struct error *record(struct feed *feed)
 		}
 		hand_over(feed, false, NULL);
 	}
-	return recorder_stop(feed->recorder);
+	return NULL;
 }
 
-static void *run_thread(void *feed)
+static void *run_thread(void *argument)
 {
-	hand_over(feed, true, record(feed));
+	struct feed *feed = argument;
+	AUTO(error_destroy) struct error *error = record(feed);
+	AUTO(error_destroy) struct error *late = recorder_stop(feed->recorder);
+
+	hand_over(feed, true, error ? TAKE(error) : TAKE(late));
 	return NULL;
 }
 
 struct error *feed_start(const struct recorder_options *options, struct notes *notes,
 			 struct feed **started)
 {
-	AUTO(feed_stop) struct feed *feed = NEW(struct feed);
+	AUTO(feed_destroy) struct feed *feed = NEW(struct feed);
 	int errnum;
 
 	feed->sink = (struct record_sink){ .sample = take_sample, .record = take_record };
@@ -115,11 +122,17 @@ struct error *feed_start(const struct recorder_options *options, struct notes *n
 	return NULL;
 }
 
-void feed_stop(struct feed *feed)
+void feed_halt(struct feed *feed)
 {
 	feed->stops = true;
 	if (feed->is_running)
 		pthread_join(feed->thread, NULL);
+	feed->is_running = false;
+}
+
+void feed_destroy(struct feed *feed)
+{
+	feed_halt(feed);
 	if (feed->recorder)
 		recorder_destroy(feed->recorder);
 	pthread_mutex_destroy(&feed->lock);

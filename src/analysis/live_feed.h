@@ -26,8 +26,10 @@ struct feed;
 MUST_CHECK struct error *feed_start(const struct recorder_options *options, struct notes *notes,
 				    struct feed **started);
 
-void feed_stop(struct feed *feed);
-DEFINE_AUTO(struct feed, feed_stop)
+/* Ends the thread, after which nothing that the options point to is used. */
+void feed_halt(struct feed *feed);
+void feed_destroy(struct feed *feed);
+DEFINE_AUTO(struct feed, feed_destroy)
 
 /* Only its events may be read. */
 const struct recording *feed_recording(const struct feed *feed);

@@ -13,8 +13,6 @@
 
 #define DEFAULT_DELAY_NS (2 * NSEC_PER_SEC)
 #define MIN_DELAY_NS (100 * NSEC_PER_MSEC)
-/* The browser opens with its first samples, so these come soon whatever the delay. */
-#define FIRST_DELAY_NS (500 * NSEC_PER_MSEC)
 #define DEFAULT_ENTRIES 20
 
 #define FIELD(member) offsetof(struct arguments, member)
@@ -159,8 +157,7 @@ static struct error *choose_live_options(struct arguments *arguments, bool brows
 	TRY(input_load_options(&input, &options->load));
 	TRY(sampling_arguments_apply(&arguments->sampling, &options->recorder));
 	options->interval_ns = arguments->delay_ns;
-	options->first_interval_ns =
-		MIN(arguments->delay_ns, browses ? FIRST_DELAY_NS : UINT64_MAX);
+	options->eager = browses;
 	options->zero = arguments->zero;
 	return NULL;
 }

@@ -112,7 +112,7 @@ static const char *reason_for_no_rows(const struct table_page *table)
 		return "No samples here. Esc zooms out.";
 	if (table->outline.histogram.entries.len)
 		return "No row reaches the percent limit. L changes it.";
-	return browser->live ? "No samples lately." : "No samples.";
+	return browser->live ? "Waiting for samples." : "No samples.";
 }
 
 void table_draw(struct page *page, struct area area)

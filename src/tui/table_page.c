@@ -138,9 +138,9 @@ static void annotate(struct page *page, UNUSED int key)
 {
 	u32 frame = selected_frame(table_of(page), keys_name_function);
 
-	if (frame == NO_ID)
+	if (frame == NO_ID && selected_line(table_of(page)))
 		browser_say(page->browser, "This row is of no one function: add symbol to --sort");
-	else
+	else if (frame != NO_ID)
 		annotation_page_open(page->browser,
 				     annotation_function_of_frame(page->browser->profile, frame));
 }
@@ -163,7 +163,7 @@ static void zoom_object(struct page *page, int key)
 
 	if (key == 'k' || name)
 		zoom_to_object(page->browser, key == 'k' ? KERNEL_OBJECT : name);
-	else
+	else if (selected_line(table_of(page)))
 		browser_say(page->browser, "This row is of no one object: add dso to --sort");
 }
 

@@ -15,7 +15,7 @@ struct live_options {
 	struct recorder_options recorder;
 	struct load_options load; /* with no notes or callbacks */
 	u64 interval_ns;
-	u64 first_interval_ns;
+	bool eager; /* give an empty snapshot at once, and the first samples soon after */
 	bool zero; /* show each interval alone, where the default is to let older ones decay */
 };
 
@@ -43,6 +43,10 @@ struct live;
 /* Starts sampling. @notes hears of what came up in setting out, and is not kept. */
 MUST_CHECK struct error *live_start(const struct live_options *options, struct notes *notes,
 				    struct live **started);
+/*
+ * Ends sampling. If it is busy reading a large symbol table, that is left to run
+ * and nothing is freed, so that the process can exit without waiting for it.
+ */
 void live_stop(struct live *live);
 DEFINE_AUTO(struct live, live_stop)
 
