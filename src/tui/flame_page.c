@@ -210,7 +210,9 @@ static void draw(struct page *page, struct area area)
 
 	rows->count = SIZE_MAX;
 	rows->cursor = node_at(flame, flame->selected)->depth;
-	end = list_fit(rows, area.height - 1);
+	/* It scrolls before the cursor reaches the bottom, so that what lies below is in sight. */
+	list_fit(rows, area.height * 2 / 3);
+	end = rows->top + (size_t)MAX(area.height - 1, 0);
 	lay_out(flame, area.width, end);
 	vec_for_each(cell, &flame->cells) {
 		enum style style;
