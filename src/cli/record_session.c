@@ -171,6 +171,7 @@ static struct error *finish_file(struct session *session)
 static struct error *switch_file(struct session *session)
 {
 	session->wants_switch = false;
+	recorder_read_cpu_time(session->recorder);
 	TRY(finish_file(session));
 	TRY(destination_reopen(&session->destination));
 	TRY(begin_file(session));

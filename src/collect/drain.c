@@ -17,8 +17,10 @@
 #define SIDEBAND_RESERVE (16 * MIB)
 
 #define IDLE_PASS_MS 100
-/* After a wake-up for news of tasks, the next waits this long: one exec makes a burst of them. */
-#define SIDEBAND_PAUSE_MS 4
+/* News of tasks wakes us at once after a lull, and less and less often while it goes on. */
+#define LEAST_PAUSE_MS 1
+#define LONGEST_PAUSE_MS 16
+#define LULL_NS (50 * NSEC_PER_MSEC)
 
 #define SPARE_BATCHES 4
 #define SPARE_BATCH_SIZE (8 * MIB)
@@ -33,6 +35,8 @@ struct drainer {
 	int kick_fd;
 	VEC(struct pollfd) waits; /* @kick_fd, the rings of samples, then the others */
 	size_t sample_waits;
+	u64 sideband_at; /* when news of tasks last woke us */
+	u64 pause_ms; /* for how long after that it may not */
 	byte_vec scratch;
 	u64 taken_horizon; /* the reader's own */
 
@@ -138,16 +142,29 @@ static void kick_others(const struct drainer *drainer)
 			eventfd_write(other->kick_fd, 1);
 }
 
-/* Waits for a reason to make a pass. Returns whether news of tasks was one. */
-static bool await_records(struct drainer *drainer, bool pause_sideband)
+static void note_sideband(struct drainer *drainer)
+{
+	u64 now = clock_now_ns();
+
+	if (now - drainer->sideband_at > LULL_NS)
+		drainer->pause_ms = LEAST_PAUSE_MS;
+	else
+		drainer->pause_ms = MIN(2 * drainer->pause_ms, LONGEST_PAUSE_MS);
+	drainer->sideband_at = now;
+}
+
+/* Waits for a reason to make a pass. */
+static void await_records(struct drainer *drainer)
 {
 	struct pollfd *waits = drainer->waits.data;
+	u64 paused_ms = (clock_now_ns() - drainer->sideband_at) / NSEC_PER_MSEC;
 	bool has_sideband = false;
 	eventfd_t kicks;
 
 	vec_for_each(wait, &drainer->waits)
 		wait->revents = 0;
-	if (!pause_sideband || !poll(waits, drainer->sample_waits, SIDEBAND_PAUSE_MS))
+	if (paused_ms >= drainer->pause_ms ||
+	    !poll(waits, drainer->sample_waits, (int)(drainer->pause_ms - paused_ms)))
 		poll(waits, drainer->waits.len, IDLE_PASS_MS);
 	if (waits[0].revents)
 		eventfd_read(drainer->kick_fd, &kicks);
@@ -155,20 +172,20 @@ static bool await_records(struct drainer *drainer, bool pause_sideband)
 		kick_others(drainer);
 	for (size_t i = drainer->sample_waits; i < drainer->waits.len; i++)
 		has_sideband |= waits[i].revents != 0;
-	return has_sideband;
+	if (has_sideband)
+		note_sideband(drainer);
 }
 
 static void *drainer_run(void *argument)
 {
 	struct drainer *drainer = argument;
-	bool had_sideband = false;
 
 	pthread_setname_np(pthread_self(), "sprof-drain");
 	/* Where we may, keep the workload from holding us up until the rings overflow. */
 	setpriority(PRIO_PROCESS, (id_t)gettid(), DRAIN_NICENESS);
 	while (!__atomic_load_n(&drainer->drain->is_stopping, __ATOMIC_ACQUIRE)) {
 		make_pass(drainer, false);
-		had_sideband = await_records(drainer, had_sideband);
+		await_records(drainer);
 	}
 	make_pass(drainer, true);
 	return NULL;

@@ -8,8 +8,8 @@
 /* How long recorder_process() may keep its caller, and how often it looks at the clock. */
 #define SLICE_NS (20 * NSEC_PER_MSEC)
 #define RECORDS_PER_LOOK 64
-/* A target's CPU time vanishes with it, so it is read this often. */
-#define CPU_TIME_INTERVAL_NS (250 * NSEC_PER_MSEC)
+/* The CPU time of a task that is not our child vanishes with it, so it is read this often. */
+#define CPU_TIME_INTERVAL_NS NSEC_PER_SEC
 /* A long wait is written in parts, so that a killed or rotated recording has its share. */
 #define WAIT_SWEEP_INTERVAL_NS NSEC_PER_SEC
 
@@ -135,7 +135,7 @@ int recorder_fd(const struct recorder *recorder)
 	return collector_fd(recorder->collector);
 }
 
-static void read_cpu_time(struct recorder *recorder)
+void recorder_read_cpu_time(struct recorder *recorder)
 {
 	struct cpu_time now = target_cpu_time(recorder->target);
 
@@ -156,8 +156,9 @@ struct error *recorder_process(struct recorder *recorder)
 {
 	u64 now = clock_now_ns();
 
-	if (now - recorder->cpu_time_read_at >= CPU_TIME_INTERVAL_NS) {
-		read_cpu_time(recorder);
+	if (recorder->target->kind == TARGET_TASKS &&
+	    now - recorder->cpu_time_read_at >= CPU_TIME_INTERVAL_NS) {
+		recorder_read_cpu_time(recorder);
 		recorder->cpu_time_read_at = now;
 	}
 	if (now - recorder->waits_swept_at >= WAIT_SWEEP_INTERVAL_NS)
@@ -174,7 +175,7 @@ struct error *recorder_stop(struct recorder *recorder)
 {
 	struct wait_source *waits = recorder->waits;
 
-	read_cpu_time(recorder);
+	recorder_read_cpu_time(recorder);
 	TRY(sweep_waits(recorder));
 	collector_stop(recorder->collector);
 	TRY(feed(recorder, UINT64_MAX));

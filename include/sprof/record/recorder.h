@@ -62,6 +62,8 @@ struct recorder_counts {
 	struct profile_quality quality;
 };
 
+/* Brings the target's CPU time in the counts up to date, as recorder_stop() does. */
+void recorder_read_cpu_time(struct recorder *recorder);
 /* Since the start. */
 struct recorder_counts recorder_counts(const struct recorder *recorder);
 /* What has been added to @earlier. */
