@@ -8,6 +8,7 @@
 
 #define DEFAULT_PERCENT_LIMIT 0.5
 #define NO_GATE (-1.0)
+#define MAX_NAMED_FAILURES 3
 #define STATUS_GREW 1
 #define STATUS_TROUBLE 2
 
@@ -59,17 +60,30 @@ static struct error *open_side(struct input *input, const struct arguments *argu
 	return NULL;
 }
 
+/* The culprit grew by a larger factor than its callers, which rank above it in the table. */
+static int compare_growth(const void *left, const void *right)
+{
+	const struct diff_entry *first = left, *second = right;
+	const struct diff_measure *a = &first->children, *b = &second->children;
+
+	return COMPARE((b->after - b->margin) * a->before, (a->after - a->margin) * b->before) ?:
+		       strcmp(first->function, second->function);
+}
+
 static struct error *gate_failure(const struct diff *diff, double percent)
 {
-	const struct diff_entry *first = diff->entries.data;
+	CLEANUP(output_deinit) struct output names = output_to_memory();
+	AUTO_VEC VEC(struct diff_entry) failed = { 0 };
 
-	while (!first->fails_gate)
-		first++;
-	if (diff->failures == 1)
-		return error_new("%s grew by more than %g%%, beyond noise", first->function,
-				 percent);
-	return error_new("%s and %zu more grew by more than %g%%, beyond noise", first->function,
-			 diff->failures - 1, percent);
+	vec_for_each(entry, &diff->entries)
+		if (entry->fails_gate)
+			vec_push(&failed, *entry);
+	vec_sort(&failed, compare_growth);
+	for (size_t i = 0; i < MIN(failed.len, MAX_NAMED_FAILURES); i++)
+		output_format(&names, "%s%s", i ? ", " : "", failed.data[i].function);
+	if (failed.len > MAX_NAMED_FAILURES)
+		output_format(&names, " and %zu more", failed.len - MAX_NAMED_FAILURES);
+	return error_new("%s grew by more than %g%%, beyond noise", output_text(&names), percent);
 }
 
 static struct error *run(struct invocation *call)

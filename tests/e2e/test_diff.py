@@ -52,6 +52,10 @@ def test_the_gate(before, after, gate, status):
     assert ("\n!" in result.stdout) == ("beyond noise" in result.stderr) == (status == 1)
 
 
+def test_the_gate_names_what_grew_most_first():
+    assert "parse, work, main grew" in diff(BEFORE, AFTER, "--fail-above", "10", status=1).stderr
+
+
 def test_the_gate_allows_for_the_number_of_functions():
     others = "".join(f"f{number} 100\n" for number in range(1000))
     diff("f 100\n", "f 145\n", "--fail-above", "0", status=1)

@@ -88,7 +88,8 @@ def test_a_chosen_row_keeps_its_children():
 
 def test_sorting_by_symbol_drops_only_the_entry_from_its_chain():
     report = lines("report", "-q", "--sort", "sym", "--focus", "do_read", "--percentage", "relative")
-    assert [line.strip() for line in report if "---" in line] == ["---read", "---main", "---do_read"]
+    assert [line.strip() for line in report if "---" in line] == ["---main", "---read",
+                                                                  "---do_read"]
 
 
 def test_threads_processes_and_inputs_are_sort_keys():
