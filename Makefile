@@ -36,6 +36,7 @@ NEEDS := $(firstword $(CC))=gcc stdio.h=libc6-dev $(firstword $(PKG_CONFIG))=pkg
 	libtraceevent.pc=libtraceevent-dev libprotobuf-c.pc=libprotobuf-c-dev \
 	ncursesw.pc=libncurses-dev capstone.pc=libcapstone-dev \
 	libiberty/demangle.h=libiberty-dev xxhash.h=libxxhash-dev protoc-c=protobuf-c-compiler \
+	elfutils/debuginfod.h=libdebuginfod-dev \
 	$(if $(NO_BPF),,libbpf.pc=libbpf-dev $(CLANG)=clang $(BPFTOOL)=bpftool)
 PACKAGES := $(basename $(filter %.pc,$(subst =, ,$(NEEDS))))
 pkg_config = $(shell $(PKG_CONFIG) $(1) $(PACKAGES) 2>/dev/null)

@@ -137,13 +137,13 @@ void completion_write_zsh_summary(struct output *out, const struct command *comm
 }
 
 static const char *const fish_completers[] = {
-	[COMPLETE_NOTHING] = "",
-	[COMPLETE_CHOICES] = "",
+	[COMPLETE_NOTHING] = " -f",
+	[COMPLETE_CHOICES] = " -f",
 	[COMPLETE_FILES] = " -F",
-	[COMPLETE_FOLDERS] = " -a '(__fish_complete_directories)'",
-	[COMPLETE_PROCESSES] = " -a '(__fish_complete_pids)'",
-	[COMPLETE_PROGRAM] = " -a '(__sprof_program)'",
-	[COMPLETE_COMMANDS] = " -a '$__sprof_commands'",
+	[COMPLETE_FOLDERS] = " -f -a '(__fish_complete_directories)'",
+	[COMPLETE_PROCESSES] = " -f -a '(__fish_complete_pids)'",
+	[COMPLETE_PROGRAM] = " -f -a '(__sprof_program)'",
+	[COMPLETE_COMMANDS] = " -f -a '$__sprof_commands'",
 };
 
 static void write_fish_text(struct output *out, char flag, const char *text)
@@ -170,7 +170,7 @@ void completion_write_fish(struct output *out, const struct command *command)
 		if (option->name)
 			output_format(out, " -l %s", option->name);
 		if (option_takes_value(option))
-			output_format(out, " -f%s%s", option_needs_value(option) ? " -r" : "",
+			output_format(out, "%s%s", option_needs_value(option) ? " -r" : "",
 				      fish_completers[value_completer(option)]);
 		if (option->choices)
 			write_fish_text(out, 'a', option->choices);
