@@ -51,6 +51,8 @@ struct error *collector_create(const struct collector_options *options, struct n
 	TRY(plan_make(&collector->plan, options, collector->online.len, notes));
 	TRY(ring_set_open(&collector->rings, &collector->online, &options->target->cpus,
 			  options->sampling.ring_size, &options->stacks, notes));
+	if (options->stacks.copy_may_shrink)
+		plan_fit_copies(&collector->plan, collector->rings.sample_ring_size, notes);
 	TRY(event_set_open(&collector->events));
 	family_init(&collector->family, options->target);
 	*created = TAKE(collector);

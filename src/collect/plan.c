@@ -15,6 +15,10 @@
 #define LEAST_WIDE_CLOCK_PERIOD 50000
 #define LEAST_WIDE_CYCLE_PERIOD 100000
 
+/* A ring should outlast a time slice of the workload, at the default rate. */
+#define LEAST_COPIES_IN_RING 32
+#define LEAST_COPY_SIZE (8 * KIB)
+
 /* Descriptors that the rest of the recorder needs, and those of rings and channels for a CPU. */
 #define SPARE_DESCRIPTORS 96
 #define DESCRIPTORS_PER_CPU 5
@@ -225,6 +229,9 @@ static struct error *plan_tracker(struct plan *plan, const struct target *target
 {
 	struct perf_event_attr *attr = &plan->tracker.attr;
 
+	/* If the kernel refuses it, the user should hear of an event that they know. */
+	free(plan->tracker.name);
+	plan->tracker.name = string_copy(plan->events->events.data[0].name);
 	attr->mmap = attr->mmap2 = attr->build_id = 1;
 	attr->comm = attr->comm_exec = attr->task = attr->cgroup = 1;
 	attr->ksymbol = plan_samples_kernel(plan);
@@ -260,6 +267,24 @@ struct error *plan_make(struct plan *plan, const struct collector_options *optio
 		set_scope(&event->attr, plan->is_wide.data[i], event->leader == i, options);
 	}
 	return plan_tracker(plan, target, notes);
+}
+
+void plan_fit_copies(struct plan *plan, u64 ring_size, struct notes *notes)
+{
+	u64 fitting = MAX(ring_size / LEAST_COPIES_IN_RING, LEAST_COPY_SIZE);
+
+	vec_for_each(event, &plan->events->events) {
+		if (event->attr.sample_stack_user <= fitting)
+			continue;
+		event->attr.sample_stack_user = (u32)fitting;
+		notes_add(
+			notes,
+			error_remedy(
+				error_new(
+					"the buffers are small, so only %llu KiB of each stack is copied",
+					fitting / KIB),
+				"raise `ulimit -l`, or choose a size: --call-graph dwarf,SIZE"));
+	}
 }
 
 void plan_deinit(struct plan *plan)

@@ -14,6 +14,8 @@ struct plan {
 /* Also raises the limit on descriptors as far as it goes, and fails if that is too few. */
 MUST_CHECK struct error *plan_make(struct plan *plan, const struct collector_options *options,
 				   size_t online_cpus, struct notes *notes);
+/* Shortens the stack copies if too few of them would fit a ring of @ring_size. */
+void plan_fit_copies(struct plan *plan, u64 ring_size, struct notes *notes);
 void plan_deinit(struct plan *plan);
 
 bool plan_samples_kernel(const struct plan *plan);

@@ -43,6 +43,11 @@ char *procfs_read(const char *path, size_t limit)
 	return error ? NULL : (char *)TAKE(content.data);
 }
 
+bool procfs_is_ours(void)
+{
+	return file_read_integer(0, "/proc/self/stat") == getpid();
+}
+
 struct error *procfs_online_cpus(u32_vec *cpus)
 {
 	AUTO_FREE char *list = file_read_line(ONLINE_CPUS);

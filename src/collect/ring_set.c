@@ -12,6 +12,8 @@
 #define COPY_RING_SIZE (8 * MIB)
 #define SIDEBAND_RING_SIZE (512 * KIB)
 #define TOTAL_BUDGET (256 * MIB)
+/* When memory is short, the ring of news is kept below this part of that of samples. */
+#define SIDEBAND_FRACTION 4
 
 /* Room for any record but for its stack copy: a long path, or a kernel callchain. */
 #define RECORD_ROOM (8 * KIB)
@@ -108,12 +110,13 @@ static u64 default_size(size_t cpu_count, const struct stack_needs *stacks)
 	return size;
 }
 
-/* Halves the larger ring that may shrink. Returns false if neither can. */
+/* Halves one of the rings. Returns false if neither can. */
 static bool shrink(struct ring_sizes *sizes, struct ring_sizes least)
 {
 	bool samples_can = sizes->samples > least.samples;
 
-	if (sizes->sideband > least.sideband && (!samples_can || sizes->sideband >= sizes->samples))
+	if (sizes->sideband > least.sideband &&
+	    (!samples_can || sizes->sideband * SIDEBAND_FRACTION >= sizes->samples))
 		sizes->sideband /= 2;
 	else if (samples_can)
 		sizes->samples /= 2;
@@ -139,6 +142,7 @@ struct error *ring_set_open(struct ring_set *set, const u32_vec *online, const u
 	for (;;) {
 		struct error *error = open_all(set, online, sampled, sizes, stacks);
 
+		set->sample_ring_size = sizes.samples;
 		if (!error)
 			return NULL;
 		ring_set_deinit(set);

@@ -12,6 +12,7 @@
 /* Zero-initialise. */
 struct ring_set {
 	VEC(struct ring) rings; /* by CPU */
+	u64 sample_ring_size;
 };
 
 /*

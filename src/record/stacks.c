@@ -17,6 +17,7 @@ struct stacks {
 	struct bpf_walker *walker; /* NULL unless the mode is bpf */
 	u32 sample_channel;
 	bool has_targets;
+	bool has_default_copy_size;
 };
 
 DEFINE_AUTO(struct stacks, stacks_destroy)
@@ -63,6 +64,7 @@ struct error *stacks_create(const struct stack_options *options, struct task_tab
 	AUTO(stacks_destroy) struct stacks *stacks = NEW(struct stacks);
 
 	stacks->options = *options;
+	stacks->has_default_copy_size = !options->copy_size;
 	stacks->options.copy_size = options->copy_size ?: DEFAULT_COPY_SIZE;
 	stacks->sample_channel = NO_ID;
 	stacks->maker.tasks = tasks;
@@ -95,6 +97,7 @@ struct stack_needs stacks_needs(const struct stacks *stacks)
 		needs.exclude_user_callchain = true;
 		needs.user_registers = arch_sample_registers(arch);
 		needs.copy_size = stacks->options.copy_size;
+		needs.copy_may_shrink = mode == STACKS_DWARF && stacks->has_default_copy_size;
 	}
 	if (HAVE_BPF && mode == STACKS_BPF)
 		needs.program_fd = bpf_walker_program(stacks->walker);

@@ -21,6 +21,7 @@ struct stack_needs {
 	bool exclude_user_callchain;
 	u64 user_registers; /* sample_regs_user, or 0 */
 	u32 copy_size; /* sample_stack_user, or 0 */
+	bool copy_may_shrink; /* if the rings are small */
 	bool context_switches; /* the first event also gives a record of each */
 	int program_fd; /* for PERF_EVENT_IOC_SET_BPF on all but tracepoints, or -1 */
 };

@@ -6,6 +6,9 @@
 /* The text of a file, for the caller to free; NULL if it is unreadable or above @limit. */
 char *procfs_read(const char *path, size_t limit);
 
+/* Whether /proc numbers tasks as our own pid namespace does. */
+bool procfs_is_ours(void);
+
 /* Adds the online CPUs to @cpus, sorted. */
 MUST_CHECK struct error *procfs_online_cpus(u32_vec *cpus);
 
