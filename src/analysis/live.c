@@ -296,5 +296,8 @@ struct error *live_wait(struct live *live, struct snapshot **snapshot)
 
 bool live_toggle_zero(struct live *live)
 {
-	return live->zero = !live->zero;
+	bool zero = !live->zero;
+
+	live->zero = zero;
+	return zero;
 }

@@ -16,7 +16,7 @@ struct recording {
 	const struct load_options *options;
 	const struct load_input *input;
 	struct perfdata_header header;
-	struct perfdata_extras extras; /* without the symbols, which the symbolizer has */
+	struct perfdata_extras extras;
 	bool has_symbols;
 	struct ingester *ingester; /* NULL until the first record of the kernel's */
 	struct sorter sorter;
@@ -43,13 +43,12 @@ static void take_extras(struct recording *recording)
 	struct perfdata_extras *extras = &recording->extras;
 	struct error *error = perfdata_extras_read(&recording->header, extras);
 
-	if (!error && extras->symbols.len && recording->options->depth == LOAD_EVERYTHING) {
-		error = symbolizer_add_stored(recording->ingester->symbolizer, extras->symbols.data,
-					      extras->symbols.len);
+	if (!error && extras->symbols.left && recording->options->depth == LOAD_EVERYTHING) {
+		error = symbolizer_add_stored(recording->ingester->symbolizer, extras->symbols.at,
+					      extras->symbols.left);
 		recording->has_symbols = true;
 	}
 	warn(recording, error_context(error, "its stored symbols cannot be used"));
-	vec_deinit(&extras->symbols);
 }
 
 static void take_build_ids(struct recording *recording)
@@ -292,7 +291,7 @@ static void settle_quality(struct recording *recording)
 static struct error *describe_ending(const struct recording *recording, enum perfdata_ending ending)
 {
 	bool lacks_trailer = recording->extras.is_present && !recording->extras.finished_at;
-	const char *what = "cut short; all its whole records are shown";
+	const char *what = "cut short or damaged; the records before that point are shown";
 	struct error *warning;
 
 	if (ending == PERFDATA_COMPLETE && !lacks_trailer)

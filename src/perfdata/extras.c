@@ -1,8 +1,6 @@
 /* FEATURE_SPROF: a version, then sections. A reader skips the kinds that it does not know. */
 #include "layout.h"
 
-#include <zstd.h>
-
 #define EXTRAS_MAGIC "SPROFEXT"
 #define EXTRAS_VERSION 1U
 #define SECTION_ALIGNMENT 8U
@@ -13,32 +11,13 @@ enum section_kind {
 	SECTION_SYMBOLS = 3,
 };
 
-struct section_header {
-	u32 kind;
-	u32 compression; /* 0 or COMPRESSION_ZSTD */
-	u64 stored_size;
-	u64 size;
-};
-
 #define QUALITY_KERNEL_EXCLUDED 1U
 
-static void put_section(byte_vec *to, enum section_kind kind, const void *data, size_t size,
-			int level)
+static void put_section(byte_vec *to, enum section_kind kind, const void *data, size_t size)
 {
-	struct section_header header = { kind, 0, size, size };
-	AUTO_VEC byte_vec packed = { 0 };
-
-	if (level) {
-		vec_reserve(&packed, ZSTD_compressBound(size));
-		packed.len = ZSTD_compress(packed.data, packed.cap, data, size, level);
-		if (!ZSTD_isError(packed.len) && packed.len < size) {
-			header.compression = COMPRESSION_ZSTD;
-			header.stored_size = packed.len;
-			data = packed.data;
-		}
-	}
-	vec_append(to, &header, sizeof(header));
-	vec_append(to, data, header.stored_size);
+	bytes_put_u64(to, kind);
+	bytes_put_u64(to, size);
+	vec_append(to, data, size);
 	bytes_pad(to, SECTION_ALIGNMENT);
 }
 
@@ -49,7 +28,7 @@ static void put_origin(byte_vec *to, u64 started_at, bool is_finished)
 	bytes_put_u64(&body, started_at);
 	bytes_put_u64(&body, is_finished ? MAX(host_real_time(), 1) : 0);
 	host_boot_id((char *)vec_extend(&body, BOOT_ID_SIZE));
-	put_section(to, SECTION_ORIGIN, body.data, body.len, 0);
+	put_section(to, SECTION_ORIGIN, body.data, body.len);
 }
 
 static void put_quality(byte_vec *to, const struct profile_quality *quality)
@@ -63,11 +42,10 @@ static void put_quality(byte_vec *to, const struct profile_quality *quality)
 		quality->target_kernel_ns,
 	};
 
-	put_section(to, SECTION_QUALITY, words, sizeof(words), 0);
+	put_section(to, SECTION_QUALITY, words, sizeof(words));
 }
 
-void extras_put(byte_vec *to, u64 started_at, const struct perfdata_trailer *trailer,
-		int compression_level)
+void extras_put(byte_vec *to, u64 started_at, const struct perfdata_trailer *trailer)
 {
 	vec_append(to, EXTRAS_MAGIC, MAGIC_SIZE);
 	bytes_put_u64(to, EXTRAS_VERSION);
@@ -75,28 +53,7 @@ void extras_put(byte_vec *to, u64 started_at, const struct perfdata_trailer *tra
 	if (trailer)
 		put_quality(to, &trailer->quality);
 	if (trailer && trailer->symbols_size)
-		put_section(to, SECTION_SYMBOLS, trailer->symbols, trailer->symbols_size,
-			    compression_level);
-}
-
-static struct error *unpack(const struct section_header *header, struct cursor stored, byte_vec *to)
-{
-	to->len = 0;
-	if (!header->compression) {
-		vec_append(to, stored.at, stored.left);
-		return NULL;
-	}
-	if (header->compression != COMPRESSION_ZSTD)
-		return error_new("a section has the unknown compression %u", header->compression);
-	if (header->size > LIMIT_FEATURE_SIZE ||
-	    header->size > LIMIT_FREE_EXPANSION + stored.left * LIMIT_COMPRESSION_RATIO)
-		return error_new("a section expands to %llu bytes, which is past the limit",
-				 header->size);
-	vec_reserve(to, header->size);
-	if (ZSTD_decompress(to->data, header->size, stored.at, stored.left) != header->size)
-		return error_new("a compressed section is damaged");
-	to->len = header->size;
-	return NULL;
+		put_section(to, SECTION_SYMBOLS, trailer->symbols, trailer->symbols_size);
 }
 
 static void parse_origin(struct cursor in, struct perfdata_extras *extras)
@@ -131,20 +88,18 @@ struct error *extras_parse(struct cursor in, struct perfdata_extras *extras)
 				    "read the recording with a newer sprof");
 	extras->is_present = true;
 	while (in.left) {
-		struct section_header header;
-		struct cursor stored;
+		u64 kind = cursor_u64(&in);
+		struct cursor section = cursor_split(&in, cursor_u64(&in));
 
-		cursor_copy(&in, &header, sizeof(header));
-		stored = cursor_split(&in, header.stored_size);
 		if (in.failed)
 			return error_new("a section is cut short");
-		cursor_bytes(&in, MIN(in.left, -header.stored_size % SECTION_ALIGNMENT));
-		if (header.kind == SECTION_ORIGIN)
-			parse_origin(stored, extras);
-		else if (header.kind == SECTION_QUALITY)
-			parse_quality(stored, &extras->quality);
-		else if (header.kind == SECTION_SYMBOLS)
-			TRY(unpack(&header, stored, &extras->symbols));
+		cursor_bytes(&in, MIN(in.left, -section.left % SECTION_ALIGNMENT));
+		if (kind == SECTION_ORIGIN)
+			parse_origin(section, extras);
+		else if (kind == SECTION_QUALITY)
+			parse_quality(section, &extras->quality);
+		else if (kind == SECTION_SYMBOLS)
+			extras->symbols = section;
 	}
 	return NULL;
 }

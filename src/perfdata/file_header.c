@@ -31,14 +31,12 @@ static struct error *read_events(const struct perfdata_input *input, const struc
 				 struct perfdata_header *header)
 {
 	AUTO_VEC byte_vec entry = { 0 }, ids = { 0 };
-	u64 id_count = 0;
 
 	if (file->attr_size < PERF_ATTR_SIZE_VER0 + sizeof(struct file_section) ||
 	    file->attr_size > LIMIT_ATTR_SIZE)
 		return error_new("its header gives an event the impossible size of %llu bytes",
 				 file->attr_size);
-	if (file->attrs.size / file->attr_size > LIMIT_EVENTS)
-		return error_new("it has more events than the limit of %u", LIMIT_EVENTS);
+	TRY(check_event_counts(file->attrs.size / file->attr_size, 0));
 	for (u64 i = 0; i < file->attrs.size / file->attr_size; i++) {
 		struct file_section section = { file->attrs.offset + i * file->attr_size,
 						file->attr_size };
@@ -50,10 +48,7 @@ static struct error *read_events(const struct perfdata_input *input, const struc
 		in = cursor_make(entry.data, entry.len);
 		attr_read(&in, in.left - sizeof(section), &attr);
 		cursor_copy(&in, &section, sizeof(section));
-		id_count += section.size / sizeof(u64);
-		if (id_count > LIMIT_EVENT_IDS)
-			return error_new("its events have more ids than the limit of %u",
-					 LIMIT_EVENT_IDS);
+		TRY(check_event_counts(0, section.size / sizeof(u64)));
 		if (!read_section(input, section, &ids))
 			return cut_early();
 		TRY(header_add_event(header, &attr, cursor_make(ids.data, ids.len)));
@@ -102,9 +97,7 @@ static struct error *read_features(const struct perfdata_input *input,
 		if (!is_wanted(i))
 			section.size = 0;
 		total += section.size;
-		if (total > LIMIT_FEATURE_SIZE)
-			return error_new("its features are larger than the limit of %llu bytes",
-					 LIMIT_FEATURE_SIZE);
+		TRY(check_feature_size(total));
 		if (!read_section(input, section, &feature->bytes))
 			return error_new("its features cannot be read");
 		feature->is_present = feature->is_final = true;

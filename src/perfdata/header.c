@@ -113,11 +113,28 @@ static void set_ids(struct event_description *event, struct cursor ids)
 	vec_append(&event->ids, ids.at, ids.left / sizeof(u64));
 }
 
+struct error *check_feature_size(u64 size)
+{
+	if (size > LIMIT_FEATURE_SIZE)
+		return error_new("its features are larger than the limit of %llu bytes",
+				 LIMIT_FEATURE_SIZE);
+	return NULL;
+}
+
+struct error *check_event_counts(u64 events, u64 ids)
+{
+	if (events > LIMIT_EVENTS)
+		return error_new("it has more events than the limit of %u", LIMIT_EVENTS);
+	if (ids > LIMIT_EVENT_IDS)
+		return error_new("its events have more ids than the limit of %u", LIMIT_EVENT_IDS);
+	return NULL;
+}
+
 struct error *header_add_event(struct perfdata_header *header, const struct perf_event_attr *attr,
 			       struct cursor ids)
 {
-	if (header->events.len == LIMIT_EVENTS)
-		return error_new("it has more events than the limit of %u", LIMIT_EVENTS);
+	header->id_count += ids.left / sizeof(u64);
+	TRY(check_event_counts(header->events.len + 1, header->id_count));
 	vec_push(&header->events, (struct event_description){ .attr = *attr });
 	set_ids(&vec_last(&header->events), ids);
 	return NULL;
@@ -197,8 +214,10 @@ void perfdata_header_name_events(struct perfdata_header *header)
 			return;
 		set_name(event, name);
 		/* A pipe's record of the event has room for only so many. */
-		if (id_count > event->ids.len && id_count <= LIMIT_EVENT_IDS)
+		if (id_count > event->ids.len && header->id_count + id_count <= LIMIT_EVENT_IDS) {
+			header->id_count += id_count - event->ids.len;
 			set_ids(event, ids);
+		}
 	}
 }
 
@@ -247,16 +266,7 @@ static void absorb_tracing_data(struct perfdata_header *header, struct cursor in
 	absorb_feature(header, FEATURE_TRACING_DATA, in);
 }
 
-static struct error *append_within_limit(byte_vec *feature, const void *data, size_t size)
-{
-	if (feature->len + size > LIMIT_FEATURE_SIZE)
-		return error_new("a feature is larger than the limit of %llu bytes",
-				 LIMIT_FEATURE_SIZE);
-	vec_append(feature, data, size);
-	return NULL;
-}
-
-static struct error *absorb_carrier(struct perfdata_header *header, const struct record *record)
+static void absorb_carrier(struct perfdata_header *header, const struct record *record)
 {
 	struct cursor in = cursor_make(record->data, record->size), piece;
 	struct carrier carrier;
@@ -264,44 +274,55 @@ static struct error *absorb_carrier(struct perfdata_header *header, const struct
 	cursor_copy(&in, &carrier, sizeof(carrier));
 	if (memcmp(carrier.magic, CARRIER_MAGIC, MAGIC_SIZE) != 0) {
 		header_add_event_type(header, record_body(record));
-		return NULL;
+		return;
 	}
 	piece = cursor_split(&in, carrier.size);
 	if (carrier.flags & CARRIER_FIRST)
 		header->arriving.len = 0;
-	TRY(append_within_limit(&header->arriving, piece.at, piece.left));
+	vec_append(&header->arriving, piece.at, piece.left);
 	if (carrier.flags & CARRIER_LAST) {
 		absorb_feature(header, carrier.feature,
 			       cursor_make(header->arriving.data, header->arriving.len));
 		vec_deinit(&header->arriving);
+	}
+}
+
+static struct error *absorb_feature_record(struct perfdata_header *header,
+					   const struct record *record)
+{
+	struct feature_bytes *build_ids = &header->features[FEATURE_BUILD_ID];
+	struct cursor in = record_body(record);
+
+	header->absorbed_size += record->size;
+	TRY(check_feature_size(header->absorbed_size));
+	if (record->type == RECORD_EVENT_TYPE) {
+		absorb_carrier(header, record);
+	} else if (record->type == RECORD_FEATURE) {
+		u64 feature = cursor_u64(&in);
+
+		absorb_feature(header, feature, in);
+	} else if (record->type == RECORD_TRACING_DATA) {
+		absorb_tracing_data(header, in);
+	} else {
+		build_ids->is_present = true;
+		vec_append(&build_ids->bytes, record->data, record->size);
 	}
 	return NULL;
 }
 
 struct error *perfdata_header_absorb(struct perfdata_header *header, const struct record *record)
 {
-	struct cursor in = record_body(record);
-	u64 feature;
-
 	switch (record->type) {
 	case RECORD_ATTR:
-		return header->is_pipe ? absorb_attr(header, in) : NULL;
-	case RECORD_EVENT_TYPE:
-		return absorb_carrier(header, record);
+		return header->is_pipe ? absorb_attr(header, record_body(record)) : NULL;
 	case RECORD_EVENT_UPDATE:
-		absorb_update(header, in);
+		absorb_update(header, record_body(record));
 		return NULL;
+	case RECORD_EVENT_TYPE:
 	case RECORD_FEATURE:
-		feature = cursor_u64(&in);
-		absorb_feature(header, feature, in);
-		return NULL;
 	case RECORD_TRACING_DATA:
-		absorb_tracing_data(header, in);
-		return NULL;
 	case RECORD_BUILD_ID:
-		header->features[FEATURE_BUILD_ID].is_present = true;
-		return append_within_limit(&header->features[FEATURE_BUILD_ID].bytes, record->data,
-					   record->size);
+		return absorb_feature_record(header, record);
 	default:
 		return NULL;
 	}

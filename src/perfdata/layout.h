@@ -53,6 +53,9 @@ void attr_read(struct cursor *in, u64 size, struct perf_event_attr *attr);
 /* Appends WRITTEN_ATTR_SIZE bytes. */
 void attr_put(byte_vec *to, const struct perf_event_attr *attr);
 
+MUST_CHECK struct error *check_feature_size(u64 size);
+MUST_CHECK struct error *check_event_counts(u64 events, u64 ids);
+
 /* Empties the feature, marks it as present, and returns its bytes for filling. */
 byte_vec *header_begin_feature(struct perfdata_header *header, enum perfdata_feature feature);
 /* Adds an event whose ids are the rest of @ids. */
@@ -67,6 +70,5 @@ void host_boot_id(char id[BOOT_ID_SIZE]);
 u64 host_real_time(void);
 
 /* Encodes FEATURE_SPROF. @trailer is NULL until the recording is finished. */
-void extras_put(byte_vec *to, u64 started_at, const struct perfdata_trailer *trailer,
-		int compression_level);
+void extras_put(byte_vec *to, u64 started_at, const struct perfdata_trailer *trailer);
 MUST_CHECK struct error *extras_parse(struct cursor in, struct perfdata_extras *extras);

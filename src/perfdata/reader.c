@@ -54,7 +54,6 @@ static enum perfdata_kind identify_pipe(struct cursor in)
 	if (!has_magic(carrier.magic, MAGIC_SIZE, CARRIER_MAGIC))
 		return PERFDATA_PIPE;
 	error_destroy(extras_parse(cursor_split(&in, carrier.size), &extras));
-	vec_deinit(&extras.symbols);
 	host_boot_id(boot_id);
 	if (strcmp(boot_id, extras.boot_id) != 0 ||
 	    host_real_time() - extras.started_at > LIVE_STREAM_AGE)

@@ -202,7 +202,7 @@ static void describe_start(struct perfdata_writer *writer,
 
 		vec_append(to, options->tracing_data, options->tracing_data_size);
 	}
-	extras_put(header_begin_feature(header, FEATURE_SPROF), writer->started_at, NULL, 0);
+	extras_put(header_begin_feature(header, FEATURE_SPROF), writer->started_at, NULL);
 }
 
 static void begin_file(struct perfdata_writer *writer,
@@ -346,8 +346,7 @@ static void describe_end(struct perfdata_writer *writer, const struct perfdata_t
 	bytes_put_u64(times, trailer->last_sample_time);
 	for (size_t i = 0; i < trailer->build_id_count; i++)
 		put_build_id(ids, &trailer->build_ids[i]);
-	extras_put(header_begin_feature(header, FEATURE_SPROF), writer->started_at, trailer,
-		   writer->level);
+	extras_put(header_begin_feature(header, FEATURE_SPROF), writer->started_at, trailer);
 }
 
 static struct error *finish_file(struct perfdata_writer *writer)

@@ -17,7 +17,7 @@ from recording import CHAIN, NOBODY, samples
 FIXTURE = ROOT / "tests/fixtures/formats/version-1.data"
 PIPE = b"PERFILE2" + struct.pack("<Q", 16)
 ATTR, TRACING_DATA, COMPRESSED, SAMPLE = 64, 66, 81, 9
-SYMBOLS, ZSTD = 3, 1
+SYMBOLS = 3
 
 
 def public_files():
@@ -33,9 +33,9 @@ def record(kind, body=b""):
     return struct.pack("<IHH", kind, 0, 8 + len(body)) + body
 
 
-def event():
+def event(ids=0):
     """The description of cpu-clock, whose samples hold only an address."""
-    return record(ATTR, struct.pack("<IIQQQ", 1, 64, 0, 1, 1).ljust(64, b"\0"))
+    return record(ATTR, struct.pack("<IIQQQ", 1, 64, 0, 1, 1).ljust(64 + 8 * ids, b"\0"))
 
 
 def zstd_repeating(byte, blocks):
@@ -53,9 +53,8 @@ def with_symbols_size(size):
     content = bytearray(FIXTURE.read_bytes())
     section = content.rindex(b"SPROFEXT") + 16
     while content[section] != SYMBOLS:
-        section += 24 + struct.unpack_from("<Q", content, section + 8)[0]
-    struct.pack_into("<I", content, section + 4, ZSTD)
-    struct.pack_into("<Q", content, section + 16, size)
+        section += 16 + struct.unpack_from("<Q", content, section + 8)[0]
+    struct.pack_into("<Q", content, section + 8, size)
     return bytes(content)
 
 
@@ -169,6 +168,7 @@ REFUSALS = {
     "piped events": (lambda: PIPE + event() * 20000, "more events than the limit"),
     "id count": (lambda: with_header_word(struct.unpack_from("<Q", FIXTURE.read_bytes(), 24)[0]
                                           + 136, 1 << 50), "more ids than the limit"),
+    "piped ids": (lambda: PIPE + event(ids=8000) * 600, "more ids than the limit"),
     "record size": (lambda: PIPE + event() + record(TRACING_DATA, b"\xff" * 8),
                     "larger than the limit"),
     "bomb": (lambda: PIPE + event() + record(COMPRESSED, zstd_repeating(b"\x08", 16000)) * 50,
@@ -185,7 +185,7 @@ def test_refusal_is_quick_and_names_its_cause(name, tmp_path):
 
 def test_a_bad_symbols_section_costs_only_the_names(tmp_path):
     result = capped_report(with_symbols_size(1 << 40), tmp_path, status=0)
-    assert "past the limit" in result.stderr
+    assert "stored symbols cannot be used" in result.stderr
     assert result.stdout and "innermost" not in result.stdout
 
 

@@ -6,7 +6,7 @@ from collections import Counter
 
 import pytest
 
-from harness import SHARED, folded, shared, sprof
+from harness import ROOT, SHARED, folded, shared, sprof
 
 SCRIPT = """\
 Web Content 2  71/72 [003]  9.000001:   10 cycles:u:
@@ -183,6 +183,12 @@ def test_the_reference_pairs_follow_from_its_stacks():
 
     assert last_lines(sprof("stacks", "-f", "--top", "0", "-i", path).stdout) == last_lines(
         path.read_text())
+
+
+def test_the_script_of_a_recording_folds_as_the_recording_does():
+    recording = ROOT / "tests/fixtures/formats/version-1.data"
+    script = sprof("script", "-f", "-i", recording).stdout
+    assert weights("-i", "-", input=script) == weights("-f", "-i", recording) != {}
 
 
 def test_a_folder_merges_hosts_and_precisions(tmp_path):

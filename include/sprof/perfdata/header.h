@@ -9,11 +9,11 @@
 #include <sprof/event/record.h>
 #include <sprof/profile/source.h>
 
-/* Bytes in one feature, as stored or decompressed, and in one record with its payload. */
-#define LIMIT_FEATURE_SIZE GIB
+/* Bytes in all features together, and in one record with its payload. */
+#define LIMIT_FEATURE_SIZE (256 * MIB)
 #define LIMIT_RECORD_SIZE (64 * MIB)
 #define LIMIT_EVENTS 16384U
-#define LIMIT_EVENT_IDS (16U << 20)
+#define LIMIT_EVENT_IDS (4U << 20)
 /* Compressed data may expand to LIMIT_FREE_EXPANSION bytes, plus this many times its size. */
 #define LIMIT_COMPRESSION_RATIO 4096U
 #define LIMIT_FREE_EXPANSION (32 * MIB)
@@ -67,6 +67,8 @@ struct perfdata_header {
 		bool is_present;
 		bool is_final; /* from the file's table, so no record replaces it */
 	} features[FEATURE_COUNT];
+	u64 id_count; /* of all events */
+	u64 absorbed_size; /* of the features that came in records */
 	byte_vec arriving; /* a feature that has come in part */
 };
 
@@ -105,10 +107,10 @@ struct perfdata_extras {
 	u64 finished_at; /* 0 in a recording that was not finished */
 	char boot_id[BOOT_ID_SIZE];
 	struct profile_quality quality;
-	byte_vec symbols;
+	struct cursor symbols; /* in the header, until that next takes in a record */
 };
 
-/* Fills @extras as far as it can, also when it fails. The caller releases @extras->symbols. */
+/* Fills @extras as far as it can, also when it fails. */
 MUST_CHECK struct error *perfdata_extras_read(const struct perfdata_header *header,
 					      struct perfdata_extras *extras);
 

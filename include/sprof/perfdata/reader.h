@@ -8,7 +8,7 @@
 #include <sprof/perfdata/header.h>
 
 /* How much of an input perfdata_identify() wants to see. */
-#define PERFDATA_HEAD_SIZE 144U
+#define PERFDATA_HEAD_SIZE 128U
 
 enum perfdata_kind {
 	PERFDATA_NONE,
