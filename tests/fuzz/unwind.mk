@@ -1,0 +1,16 @@
+# Small programs with each kind of unwind information, and one with the start of a Go table.
+
+ifdef FUZZ
+UNWIND_SEEDS := $(BUILD)/seeds/unwind
+FUZZ_FLAGS_unwind := $(BUILD)/corpus/unwind $(UNWIND_SEEDS)
+UNWIND_SEED_CC := gcc -O2 -Wl,-z,noseparate-code,--build-id=none
+
+$(BUILD)/fuzz_unwind: | $(UNWIND_SEEDS)
+$(UNWIND_SEEDS): tests/fuzz/go_table.s
+	@mkdir -p $@
+	$(UNWIND_SEED_CC) -s -o $@/eh_frame tests/cases/realigned.c
+	$(UNWIND_SEED_CC) -s -Wl,--no-eh-frame-hdr -o $@/no_header tests/cases/signal_handler.c
+	$(UNWIND_SEED_CC) -g1 -fno-asynchronous-unwind-tables -o $@/debug_frame tests/cases/chain.c
+	$(UNWIND_SEED_CC) -s -no-pie -nostdlib -o $@/go $<
+	@touch $@
+endif
