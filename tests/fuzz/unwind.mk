@@ -2,6 +2,7 @@
 
 ifdef FUZZ
 UNWIND_SEEDS := $(BUILD)/seeds/unwind
+# The seeds do not exist yet when make looks, and the corpus must be the first folder.
 FUZZ_FLAGS_unwind := $(BUILD)/corpus/unwind $(UNWIND_SEEDS)
 UNWIND_SEED_CC := gcc -O2 -Wl,-z,noseparate-code,--build-id=none
 
