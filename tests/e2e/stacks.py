@@ -39,7 +39,7 @@ def record(mode, *command, options=(), **settings):
 
 
 def within(stacks, function):
-    return [(frames, weight) for frames, weight in stacks if function in frames]
+    return [(frames, weight) for frames, weight in stacks if function in frames[1:]]
 
 
 def is_whole(frames):

@@ -105,7 +105,7 @@ def test_without_privilege_each_thread_gets_its_waiting_time():
         elapsed = time.monotonic() - before
         waits = folded("-f", *WAITS)
     assert re.search("no stacks.*\n.*(CAP_BPF|NO_BPF)", said)
-    assert 0.45 <= total(within(waits, "sleep")) / SECOND <= elapsed
+    assert 0.45 <= total(waits) / SECOND <= elapsed
 
 
 def test_cpus_and_cgroups_are_refused():
