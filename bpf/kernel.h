@@ -31,12 +31,8 @@ struct timespec64 {
 	long tv_nsec;
 };
 
-struct super_block {
-	u32 s_dev;
-};
-
 struct inode {
-	struct super_block *i_sb;
+	void *i_sb;
 	unsigned long i_ino;
 	s64 i_size;
 	u32 i_generation;
@@ -138,6 +134,20 @@ struct bpf_iter__task {
 /* The recorder fixes the first before loading, and shares the second. */
 const volatile struct walker_settings settings;
 struct walker_state state;
+
+/* Room for a copy of a structure: one read of it costs far less than one for each field. */
+struct copy {
+	u64 words[128];
+};
+
+/* Copies @pointer's structure. Fields are then read through the result, which may be NULL. */
+#define COPY_STRUCT(copy, pointer) \
+	((__typeof__(pointer))copy_bytes(copy, pointer, bpf_core_type_size(__typeof__(*(pointer)))))
+
+INLINE void *copy_bytes(struct copy *copy, const void *from, u32 size)
+{
+	return bpf_probe_read_kernel(copy, MIN(size, sizeof(*copy)), from) ? NULL : copy;
+}
 
 INLINE u64 mix(u64 hash, u64 value)
 {

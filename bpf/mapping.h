@@ -27,29 +27,39 @@ struct mapping {
 
 struct mapping_search {
 	u64 mm;
-	u64 node[MAPLE_NODE_WORDS];
+	u64 root;
+	u64 vdso;
 	u64 child;
+	struct copy copy;
 };
+
+INLINE void search_begin(struct mapping_search *search, const struct task_struct *task)
+{
+	search->mm = (u64)task->mm;
+	search->root = (u64)task->mm->mm_mt.ma_root;
+	search->vdso = (u64)task->mm->context.vdso;
+}
 
 /* Sets @search->child to the slot of @node that covers @address. */
 VERIFIED_ALONE int maple_descend(struct mapping_search *search, u64 node, u64 address)
 {
 	bool has_gaps = MAPLE_TYPE(node) == bpf_core_enum_value(enum maple_type, maple_arange_64);
 	u32 slots = has_gaps ? MAPLE_ARANGE_SLOTS : MAPLE_RANGE_SLOTS, slot = 0;
+	const u64 *words = search ? copy_bytes(&search->copy, (void *)(node & ~MAPLE_NODE_MASK),
+					       MAPLE_NODE_WORDS * sizeof(u64)) :
+				    NULL;
 
-	if (!search || bpf_probe_read_kernel(search->node, sizeof(search->node),
-					     (void *)(node & ~MAPLE_NODE_MASK)))
+	if (!words)
 		return false;
-	while (slot < slots - 1 && search->node[1 + slot] && search->node[1 + slot] < address)
+	while (slot < slots - 1 && words[1 + slot] && words[1 + slot] < address)
 		slot++;
-	search->child = search->node[(slots + slot) % MAPLE_NODE_WORDS];
+	search->child = words[(slots + slot) % MAPLE_NODE_WORDS];
 	return true;
 }
 
 INLINE struct vm_area_struct *find_vma(struct mapping_search *search, u64 address)
 {
-	struct mm_struct *mm = (struct mm_struct *)search->mm;
-	u64 node = (u64)BPF_CORE_READ(mm, mm_mt.ma_root);
+	u64 node = search->root;
 
 	for (int level = 0; level < MAPLE_HEIGHT && maple_descend(search, node, address); level++) {
 		if (MAPLE_TYPE(node) == bpf_core_enum_value(enum maple_type, maple_leaf_64))
@@ -59,54 +69,48 @@ INLINE struct vm_area_struct *find_vma(struct mapping_search *search, u64 addres
 	return NULL;
 }
 
-INLINE u64 modification_time(struct inode *inode)
+INLINE u64 modification_time(const struct inode *inode)
 {
-	struct inode___before_6_11 *hidden = (void *)inode;
-	struct inode___before_6_7 *plain = (void *)inode;
-	struct timespec64 time = { 0 };
+	const struct inode___before_6_11 *hidden = (const void *)inode;
+	const struct inode___before_6_7 *plain = (const void *)inode;
 
 	if (bpf_core_field_exists(inode->i_mtime_sec))
-		return mix(BPF_CORE_READ(inode, i_mtime_sec), BPF_CORE_READ(inode, i_mtime_nsec));
+		return mix(inode->i_mtime_sec, inode->i_mtime_nsec);
 	if (bpf_core_field_exists(hidden->__i_mtime))
-		bpf_core_read(&time, sizeof(time), &hidden->__i_mtime);
-	else
-		bpf_core_read(&time, sizeof(time), &plain->i_mtime);
-	return mix(time.tv_sec, time.tv_nsec);
+		return mix(hidden->__i_mtime.tv_sec, hidden->__i_mtime.tv_nsec);
+	return mix(plain->i_mtime.tv_sec, plain->i_mtime.tv_nsec);
 }
 
 /* Size and time are part of it, so that a file that is rewritten in place gets a new table. */
-INLINE u64 key_of_file(struct file *file)
+INLINE bool hash_inode(struct copy *copy, struct file *file, u64 *key)
 {
-	struct inode *inode = BPF_CORE_READ(file, f_inode);
-	u64 key = mix(modification_time(inode), BPF_CORE_READ(inode, i_ino));
+	struct inode *original = BPF_CORE_READ(file, f_inode);
+	/* Lock debugging can put this field beyond what a copy holds. */
+	u32 generation = BPF_CORE_READ(original, i_generation);
+	const struct inode *inode = COPY_STRUCT(copy, original);
 
-	key = mix(key, (u64)BPF_CORE_READ(inode, i_sb, s_dev) << 32 |
-			       BPF_CORE_READ(inode, i_generation));
-	return mix(key, BPF_CORE_READ(inode, i_size));
+	if (!inode)
+		return false;
+	*key = mix(mix(modification_time(inode), inode->i_ino), inode->i_size);
+	*key = mix(mix(*key, (u64)inode->i_sb), generation);
+	return true;
 }
 
 /* Fills @found with the mapping that holds @address, if it has all of @vm_flags. */
 VERIFIED_ALONE int mapping_find(struct mapping_search *search, u64 address, u64 vm_flags,
 				struct mapping *found)
 {
-	struct vm_area_struct *vma = search ? find_vma(search, address) : NULL;
-	struct mm_struct *mm;
-	struct file *file;
+	struct vm_area_struct *original = search ? find_vma(search, address) : NULL;
+	const struct vm_area_struct *vma = original ? COPY_STRUCT(&search->copy, original) : NULL;
 
-	if (!vma || !found)
+	if (!vma || !found || (u64)vma->vm_mm != search->mm || address < vma->vm_start ||
+	    address >= vma->vm_end || (vma->vm_flags & vm_flags) != vm_flags)
 		return false;
-	mm = BPF_CORE_READ(vma, vm_mm);
-	file = BPF_CORE_READ(vma, vm_file);
-	found->start = BPF_CORE_READ(vma, vm_start);
-	found->end = BPF_CORE_READ(vma, vm_end);
-	if (file) {
-		found->file_offset = BPF_CORE_READ(vma, vm_pgoff) * settings.page_size;
-		found->file_key = key_of_file(file);
-	} else {
-		found->file_offset = 0;
-		found->file_key =
-			found->start == (u64)BPF_CORE_READ(mm, context.vdso) ? VDSO_FILE_KEY : 0;
+	*found = (struct mapping){ vma->vm_start, vma->vm_end };
+	if (!vma->vm_file) {
+		found->file_key = found->start == search->vdso ? VDSO_FILE_KEY : 0;
+		return true;
 	}
-	return (u64)mm == search->mm && address >= found->start && address < found->end &&
-	       (BPF_CORE_READ(vma, vm_flags) & vm_flags) == vm_flags;
+	found->file_offset = vma->vm_pgoff * settings.page_size;
+	return hash_inode(&search->copy, vma->vm_file, &found->file_key);
 }

@@ -164,16 +164,13 @@ VERIFIED_ALONE int walk_enter_mapping(struct walk *walk, u64 address)
 }
 
 /* Sets @walk->rule for @address, in the current mapping. False if its table is not loaded. */
-VERIFIED_ALONE int walk_find_rule(struct walk *walk, u64 address)
+INLINE bool walk_find_rule(struct walk *walk, u64 address)
 {
-	const struct known_mapping *known;
+	const struct known_mapping *known = current_mapping(walk);
 	struct table_memory memory;
 	const struct block *block;
 	u32 position;
 
-	if (!walk)
-		return false;
-	known = current_mapping(walk);
 	walk->rule = (struct unwind_rule){ RULE_NONE };
 	if (!known->has_table)
 		return !known->mapping.file_key;
@@ -187,13 +184,11 @@ VERIFIED_ALONE int walk_find_rule(struct walk *walk, u64 address)
 	return true;
 }
 
-VERIFIED_ALONE int walk_step(struct walk *walk)
+INLINE enum step_result walk_step(struct walk *walk)
 {
 	struct step_machine machine = { settings.machine.code_address_mask, sizeof(u64),
 					settings.machine.link != 0 };
 
-	if (!walk)
-		return STEP_FAILED;
 	if (walk->rule.kind != RULE_NONE)
 		return step_by_rule(&machine, &walk->stack, &walk->frame, &walk->rule);
 	return step_by_frame_pointer(&machine, &walk->stack, &walk->frame,
@@ -227,7 +222,8 @@ VERIFIED_ALONE int walk_frame(struct walk *walk)
 		return false;
 	address = step_lookup_address(&walk->frame);
 	walk->result = WALK_NEEDS_COPY;
-	if (!walk_enter_mapping(walk, address)) {
+	if (!mapping_holds(&current_mapping(walk)->mapping, address) &&
+	    !walk_enter_mapping(walk, address)) {
 		if (walk->frame.by_frame_pointer)
 			walk->result = WALK_DEAD_END;
 		return false;
@@ -243,9 +239,9 @@ VERIFIED_ALONE int walk_frame(struct walk *walk)
 	return step == STEP_CALLER;
 }
 
-static long walk_loop(u32 index UNUSED, const u32 *owner)
+static long walk_loop(u32 index UNUSED, struct walk *const *walk)
 {
-	return !walk_frame(walk_get(*owner));
+	return !walk_frame(*walk);
 }
 
 INLINE bool task_has_user_stack(const struct task_struct *task)
@@ -269,17 +265,18 @@ INLINE bool walk_begin(struct walk *walk, struct task_struct *task)
 		.has_fp = true,
 		.has_link = machine->link != 0,
 	};
-	walk->search.mm = (u64)BPF_CORE_READ(task, mm);
+	search_begin(&walk->search, task);
+	current_mapping(walk)->mapping.end = current_mapping(walk)->mapping.start;
 	walk->stack.start = 0;
 	walk->known_count = 0;
 	return (walk->registers[machine->mode] & machine->mode_mask) == machine->mode_64_bit;
 }
 
 /*
- * Adds the current thread's user frames to the chain of @owner's walk.
+ * Adds the current thread's user frames to @walk's chain.
  * Returns false if the stack should be copied instead.
  */
-INLINE bool walk_user_stack(struct walk *walk, u32 owner)
+INLINE bool walk_user_stack(struct walk *walk)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	u64 top;
@@ -290,7 +287,7 @@ INLINE bool walk_user_stack(struct walk *walk, u32 owner)
 	if (!walk_begin(walk, task))
 		return false;
 	top = walk->frame.sp;
-	bpf_loop(USER_CHAIN_LIMIT, walk_loop, &owner, 0);
+	bpf_loop(USER_CHAIN_LIMIT, walk_loop, &walk, 0);
 	if (walk->result == WALK_FINISHED)
 		return true;
 	/* Once the walk has left what a copy would hold, its frames are the most there can be. */

@@ -12,45 +12,48 @@ const char LICENSE[] SEC("license") = "Dual MIT/GPL";
 CHANNEL(sample_channel);
 
 /* A precise event's kernel stack is made before this runs, and cannot be made again. */
-INLINE void copy_kernel_chain(struct walk *walk, struct perf_sample_data *data)
+INLINE void copy_kernel_chain(struct walk *walk, struct perf_callchain_entry *chain)
 {
-	struct perf_callchain_entry *chain = BPF_CORE_READ(data, callchain);
-	u64 length;
+	u64 length = BPF_CORE_READ(chain, nr);
 
-	if (!(BPF_CORE_READ(data, sample_flags) & PERF_SAMPLE_CALLCHAIN))
-		return;
-	length = BPF_CORE_READ(chain, nr);
 	barrier_var(length);
-	if (length <= KERNEL_CHAIN_LIMIT &&
+	if (length && length <= KERNEL_CHAIN_LIMIT &&
 	    !bpf_probe_read_kernel(walk->chain, length * sizeof(u64), &chain->ip[0])) {
 		walk->message.length = length;
 		walk->message.flags = STACK_HAS_KERNEL;
 	}
 }
 
+/* Starts the message with what the kernel would have put in the sample. */
+INLINE bool describe_sample(struct walk *walk, struct bpf_perf_event_data_kern *context)
+{
+	const struct bpf_perf_event_data_kern *sample = COPY_STRUCT(&walk->search.copy, context);
+	struct perf_event *event, *parent;
+	const struct perf_sample_data *data;
+
+	if (!sample)
+		return false;
+	event = sample->event;
+	parent = BPF_CORE_READ(event, parent);
+	event = parent ? parent : event;
+	data = COPY_STRUCT(&walk->search.copy, sample->data);
+	if (!data)
+		return false;
+	walk->message =
+		(struct stack_message){ BPF_CORE_READ(event, id), data->period, data->addr };
+	if (data->sample_flags & PERF_SAMPLE_CALLCHAIN)
+		copy_kernel_chain(walk, data->callchain);
+	return true;
+}
+
 SEC("perf_event")
 int on_sample(void *context)
 {
-	struct bpf_perf_event_data_kern *sample = context;
 	struct walk *walk = walk_get(WALK_OF_SAMPLE);
-	struct perf_sample_data *data;
-	struct perf_event *event, *parent;
 
 	if (!is_target(bpf_get_current_task_btf()))
 		return SUPPRESS_SAMPLE;
-	if (!walk)
-		return WRITE_SAMPLE;
-	data = BPF_CORE_READ(sample, data);
-	event = BPF_CORE_READ(sample, event);
-	parent = BPF_CORE_READ(event, parent);
-	event = parent ? parent : event;
-	walk->message = (struct stack_message){
-		.id = BPF_CORE_READ(event, id),
-		.period = BPF_CORE_READ(data, period),
-		.address = BPF_CORE_READ(data, addr),
-	};
-	copy_kernel_chain(walk, data);
-	if (!walk_user_stack(walk, WALK_OF_SAMPLE))
+	if (!walk || !describe_sample(walk, context) || !walk_user_stack(walk))
 		return WRITE_SAMPLE;
 	/* If the ring is full, the kernel counts the loss. */
 	walk_send(context, &sample_channel, walk);
@@ -75,7 +78,7 @@ int find_file_key(struct bpf_raw_tracepoint_args *context)
 	state.namespace_address = (u64)BPF_CORE_READ(number, ns);
 	if (!walk)
 		return false;
-	walk->search.mm = (u64)BPF_CORE_READ(task, mm);
+	search_begin(&walk->search, task);
 	if (!mapping_find(&walk->search, context->args[0], 0, &walk->known[0].mapping))
 		return false;
 	state.found_file_key = walk->known[0].mapping.file_key;
