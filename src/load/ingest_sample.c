@@ -231,6 +231,20 @@ static struct error *place(struct ingester *ingester, const struct perf_event_at
 	return NULL;
 }
 
+/* A file has the time at which a wait ended, and a profile the time at which each part began. */
+static u64 wait_start(struct ingester *ingester, const struct sample *sample)
+{
+	struct last_wait *last = &ingester->last_wait;
+	u64 end = sample->origin.time;
+
+	if (end >= PERF_OFF_CPU_TIME)
+		return builder_source(&ingester->builder)->first_time;
+	if (last->tid != sample->origin.tid || last->end != end)
+		*last = (struct last_wait){ sample->origin.tid, end, end };
+	last->start -= MIN(last->start, sample->period);
+	return last->start;
+}
+
 struct error *ingester_add_sample(struct ingester *ingester, u32 event_index,
 				  const struct sample *sample)
 {
@@ -243,11 +257,8 @@ struct error *ingester_add_sample(struct ingester *ingester, u32 event_index,
 		.data_address = sample->address,
 	};
 
-	/* A file has the time at which a wait ended, and a profile the time at which it began. */
-	if (event->is_off_cpu && added.time >= PERF_OFF_CPU_TIME)
-		added.time = builder_source(&ingester->builder)->first_time;
-	else if (event->is_off_cpu)
-		added.time -= MIN(added.time, added.weight);
+	if (event->is_off_cpu)
+		added.time = wait_start(ingester, sample);
 	if (ingester->options.depth == LOAD_EVERYTHING)
 		TRY(place(ingester, &event->attr, sample, &added));
 	if (sample->counters.left && event->attr.read_format & PERF_FORMAT_ID)

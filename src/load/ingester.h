@@ -38,6 +38,11 @@ struct ingester {
 	struct strpool cgroup_paths;
 	u32_vec cgroup_names; /* in the profile, by ids in @cgroup_paths; NO_ID until needed */
 	u32 generation; /* of the profile, in the tags of tasks */
+	struct last_wait {
+		s32 tid;
+		u64 end;
+		u64 start; /* of its parts so far */
+	} last_wait;
 	u64 malformed_records;
 	u64 orphan_samples; /* of no known event */
 

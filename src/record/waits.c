@@ -11,9 +11,9 @@ struct error *wait_deliver(const struct wait_source *source, struct sample sampl
 	blocked.period = blocked_ns;
 	runnable.period = runnable_ns;
 	runnable.misc |= SAMPLE_MISC_RUNNABLE;
-	if (blocked_ns)
-		TRY(sink->deliver(sink->context, &blocked));
-	return runnable_ns ? sink->deliver(sink->context, &runnable) : NULL;
+	if (runnable_ns)
+		TRY(sink->deliver(sink->context, &runnable));
+	return blocked_ns ? sink->deliver(sink->context, &blocked) : NULL;
 }
 
 struct event_description wait_event(const struct perf_event_attr *first)

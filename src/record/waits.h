@@ -3,7 +3,7 @@
  *
  * A sample's period is the length of its wait, and its time the wait's end, so
  * that it is in order with the mappings that name it. Time spent blocked and time
- * spent waiting for a CPU are samples apart.
+ * spent waiting for a CPU are two samples with one time, the later part first.
  */
 #pragma once
 
