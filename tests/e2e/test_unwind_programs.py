@@ -97,6 +97,7 @@ def debian_program(name):
 
 
 def assert_whole(stacks):
+    print(f"{share(stacks, is_whole):.2%} of {sum(count for _, count in stacks)} samples are whole")
     cut = sorted(within(stacks, TRUNCATED), key=lambda stack: -stack[1])
     assert share(stacks, is_whole) >= 0.99, [(frames[:6], count) for frames, count in cut[:10]]
 
