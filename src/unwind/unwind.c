@@ -2,6 +2,16 @@
 
 #include "walk.h"
 
+#include <errno.h>
+
+#define ARM64_SYSCALL_REGISTER 8
+enum {
+	ARM64_EXIT = 93,
+	ARM64_EXIT_GROUP = 94,
+	ARM64_EXECVE = 221,
+	ARM64_EXECVEAT = 281
+};
+
 struct unwinder {
 	const struct arch *arch;
 	struct rule_cache cache;
@@ -97,6 +107,18 @@ static void add_link_caller(struct walk *walk, const struct sample *sample)
 	chain->data[caller] = link;
 }
 
+/* Tells a stack that the kernel has unmapped from one whose newest page is being faulted in. */
+static bool may_have_dropped_image(const struct walk *walk)
+{
+	u64 call = walk->registers.value[ARM64_SYSCALL_REGISTER];
+
+	/* During any system call, x86 holds this in place of the result. */
+	if (walk->arch->id != ARCH_ARM64)
+		return (s32)walk->registers.value[0] == -ENOSYS;
+	return call == ARM64_EXIT || call == ARM64_EXIT_GROUP || call == ARM64_EXECVE ||
+	       call == ARM64_EXECVEAT;
+}
+
 static bool walk_copy(struct unwinder *unwinder, struct walk *walk, const struct sample *sample)
 {
 	u64 pc = walk->registers.value[walk->arch->pc];
@@ -105,10 +127,11 @@ static bool walk_copy(struct unwinder *unwinder, struct walk *walk, const struct
 	walk->memory = (struct step_memory){ sample->stack, sample->stack_size,
 					     walk->registers.value[walk->arch->sp],
 					     walk->arch->word_size };
+	/* Within exec and exit the registers are those of an image that is gone. */
+	if (walk->chain_start && !sample->stack_size &&
+	    (may_have_dropped_image(walk) || !walk_find_mapping(walk, pc)))
+		return true;
 	if (!walk_find_mapping(walk, pc)) {
-		/* Within exec and exit the registers are those of an image that is gone. */
-		if (walk->chain_start && !sample->stack_size)
-			return true;
 		walk_add_frame(walk, pc, true);
 		return false;
 	}

@@ -117,6 +117,12 @@ def test_whole_compile():
     assert_whole(stacks)
 
 
+def test_shell_loop():
+    loop = f"for i in $(seq 600); do {debian_program('env')} true; done"
+    stacks = record("-g", debian_program("bash"), "-c", loop)[1]
+    assert_whole(stacks)
+
+
 def test_xz_with_threads():
     Path("data").write_bytes(random.Random(1).randbytes(1 << 20).hex().encode())
     assert_whole(record("-g", debian_program("xz"), "-T3", "--block-size=256KiB", "data")[1])
