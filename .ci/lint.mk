@@ -1,7 +1,7 @@
 # Formatting and lint. FILES chooses files or folders; the default is the whole project.
 
 FILES ?= .
-LINT_GOALS := format lint lint-format lint-tidy lint-python lint-shell lint-web lint-man lint-layers
+LINT_GOALS := format lint $(addprefix lint-,format tidy python types shell web man layers)
 .PHONY: $(LINT_GOALS)
 
 ifneq ($(filter format lint%,$(MAKECMDGOALS)),)
@@ -42,6 +42,8 @@ $(BUILD)/tidy/%.ok: % .clang-tidy | $(BUILD)/sprof
 
 lint-python:
 	$(if $(PYTHON_FILES),@flake8 --config .ci/flake8.ini $(PYTHON_FILES))
+
+lint-types:
 	@for folder in $(sort $(dir $(TYPED_FILES))); do \
 		mypy --strict --no-error-summary --cache-dir $(BUILD)/mypy "$$folder"*.py || exit; \
 	done

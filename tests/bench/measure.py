@@ -19,8 +19,10 @@ BUILD = Path(os.environ.get("SPROF_BUILD", HERE.parents[1] / "build")).resolve()
 SPROF = BUILD / "sprof"
 PROGRAMS = BUILD / "bench"
 
-# A peer is stopped after this many seconds, and is not started again once its runs add up to them.
-PATIENCE = 50
+# A command is not started again once its runs add up to this many seconds.
+ENOUGH = 30
+# Some of perf's reports would take many minutes.
+PATIENCE = 20
 TIMED_OUT = 124
 MEGABYTE = 1e6
 
@@ -79,13 +81,14 @@ def output_of(*command: object) -> str:
     return run(command, keep_output=True).output
 
 
-def in_turn(runs: int, *commands: Command) -> list[Cost]:
-    """Runs each command once a round, and gives the medians of each."""
+def in_turn(runs: int, *commands: Command, patience: int = PATIENCE) -> list[Cost]:
+    """Runs each command once a round, and gives the medians of each. A report by perf is stopped
+    after patience seconds, unless that is 0."""
     costs: list[list[Cost]] = [[] for _ in commands]
     for _ in range(runs):
         for command, taken in zip(commands, costs):
-            if sum(cost.seconds for cost in taken) < PATIENCE:
-                taken.append(run(command, limit=PATIENCE if is_peer_report(command) else 0))
+            if sum(cost.seconds for cost in taken) < ENOUGH and not (taken and taken[-1].stopped):
+                taken.append(run(command, limit=patience if is_peer_report(command) else 0))
     return [Cost(statistics.median(cost.seconds for cost in taken),
                  statistics.median(cost.cpu_seconds for cost in taken),
                  statistics.median(cost.peak_bytes for cost in taken),
@@ -105,7 +108,7 @@ def samples_in(recording: str) -> int:
 
 
 def row(*cells: str) -> None:
-    widths = (44, 18, 26, 20, 0)
+    widths = (44, 18, 30, 20, 0)
     print("".join(f"{cell} ".ljust(width) for cell, width in zip(cells, widths)).rstrip())
     sys.stdout.flush()
 

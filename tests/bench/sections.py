@@ -9,9 +9,9 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from measure import (BUILD, HERE, PROGRAMS, SPROF, Absent, Command, cpu_row, growth_row, heading,
-                     in_turn, megabytes, need, output_of, row, run, samples_in, speed_row, target,
-                     words)
+from measure import (BUILD, HERE, PROGRAMS, SPROF, Absent, Command, Cost, cpu_row, growth_row,
+                     heading, in_turn, megabytes, need, output_of, row, run, samples_in, speed_row,
+                     target, words)
 
 SAMPLES = 218_000
 STACK_COPIES = 22_000
@@ -54,7 +54,8 @@ def reports(settings: Settings) -> None:
     samples = record_quickly("fp.data", settings.scaled(SAMPLES),
                              [PROGRAMS / "generated-fp", ENDLESS_ROUNDS])
     heading(f"Reports on {samples:,} samples of the generated program, recorded by perf")
-    ours, theirs = in_turn(settings.runs, report(SPROF, "fp.data"), report("perf", "fp.data"))
+    ours, theirs = in_turn(settings.runs, report(SPROF, "fp.data"), report("perf", "fp.data"),
+                           patience=0)
     speed_row("report --stdio", ours, "perf", theirs, least=50)
     saving = theirs.peak_bytes / ours.peak_bytes
     row("  its memory", megabytes(ours.peak_bytes), f"perf: {megabytes(theirs.peak_bytes)}",
@@ -86,12 +87,12 @@ def copies(settings: Settings) -> None:
         print("  samply is not in PATH, so its row is skipped; conda-forge has it")
 
 
-def compare_recording(runs: int, workload: Command, most: float = 0) -> None:
+def compare_recording(runs: int, workload: Command, most: float = 0) -> Cost:
     """Leaves ours.data and theirs.data."""
-    ours, theirs, alone = in_turn(runs, record(SPROF, "ours.data", workload),
-                                  record(need("perf"), "theirs.data", workload), workload)
+    ours, theirs = in_turn(runs, record(SPROF, "ours.data", workload),
+                           record(need("perf"), "theirs.data", workload))
     cpu_row("CPU time of workload and record -g", ours, "perf", theirs, most)
-    cpu_row("the same", ours, "no recorder", alone)
+    return ours
 
 
 def bytes_a_sample(path: str) -> float:
@@ -109,7 +110,8 @@ def compare_sizes(workload: Command, most: float = 0) -> None:
 def recording(settings: Settings) -> None:
     heading("Recording the generated program at 4 kHz")
     workload = [PROGRAMS / "generated-fp", settings.scaled(1000)]
-    compare_recording(settings.runs, workload, most=1.03)
+    ours = compare_recording(settings.runs, workload, most=1.03)
+    cpu_row("the same", ours, "no recorder", in_turn(settings.runs, workload)[0])
     compare_sizes(workload, most=60)
     ours, theirs = in_turn(settings.runs, *([tool, "record", "-g", "-o", "true.data", "true"]
                                             for tool in (SPROF, "perf")))
@@ -135,11 +137,13 @@ def real(settings: Settings) -> None:
 
 
 def growth(settings: Settings) -> None:
-    for name, count, program in (
-            ("most stacks distinct", SAMPLES, [PROGRAMS / "generated-fp", ENDLESS_ROUNDS]),
-            ("few distinct stacks", SAMPLES // 4, [BUILD / "cases/chain-fp"])):
-        few, many = (record_quickly(path, settings.scaled(samples), program, processes=2)
-                     for path, samples in (("small.data", count), ("large.data", 10 * count)))
+    kinds: list[tuple[str, int, Command]] = [
+        ("most stacks distinct", SAMPLES, [PROGRAMS / "generated-fp", ENDLESS_ROUNDS]),
+        ("few distinct stacks", SAMPLES // 4, [BUILD / "cases/chain-fp"])]
+    for name, count, program in kinds:
+        few, many = (
+            record_quickly(path, settings.scaled(samples), program, hertz=40_000, processes=2)
+            for path, samples in (("small.data", count), ("large.data", 10 * count)))
         heading(f"From {few:,} to {many:,} samples ({megabytes(os.path.getsize('large.data'))}), "
                 f"{name}")
         large, small = in_turn(settings.runs, report(SPROF, "large.data"),
