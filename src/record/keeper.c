@@ -254,8 +254,10 @@ static u64 *note_address(struct keeper *keeper, struct walk *walk, u64 address, 
 	struct object *object = walk->in_kernel ? keeper->kernel : NULL;
 	struct u64_map_slot *slot;
 	struct hits *hits;
-	u64 offset = address;
+	u64 offset;
 
+	/* A call may be the last instruction of its mapping. */
+	offset = address -= is_return;
 	if (!walk->mapping || address < walk->mapping->start || address >= walk->mapping->end)
 		walk->mapping = walk->space ? address_space_find(walk->space, address) : NULL;
 	if (walk->mapping)
@@ -264,7 +266,6 @@ static u64 *note_address(struct keeper *keeper, struct walk *walk, u64 address, 
 		return NULL;
 	if (walk->mapping && (object->key.kind == OBJECT_FILE || object->key.kind == OBJECT_VDSO))
 		offset = mapping_offset(walk->mapping, address);
-	offset -= is_return && offset;
 	if (unlikely(object->id >= keeper->hits.len))
 		vec_resize(&keeper->hits, object->id + 1, 0);
 	hits = &keeper->hits.data[object->id];

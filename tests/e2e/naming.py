@@ -1,0 +1,76 @@
+"""What the tests of names share: building workloads, and judging the names that they get."""
+
+import re
+import shutil
+from pathlib import Path
+
+from harness import ROOT, folded, has_path, need_program, run, share, sprof
+
+CASES = ROOT / "tests" / "cases"
+SECONDS = "0.2"
+INLINED = ["main", "outer", "mid", "innermost"]
+
+
+def build(output, *flags, source="chain.c", compiler="gcc"):
+    need_program(compiler)
+    run(compiler, "-O2", "-fno-optimize-sibling-calls", "-fno-omit-frame-pointer", "-pthread",
+        f"-I{CASES}", CASES / source, "-o", output, *flags)
+    return Path(output).resolve()
+
+
+def record(*command, **options):
+    """Records user space by the CPU clock, and returns what the recorder said."""
+    return sprof("record", "-g", "-e", "cpu-clock:u", "--", *command, **options).stderr
+
+
+def perf_record(*command, flags=()):
+    """A recording with no stored symbols, and no copy of its files in perf's cache."""
+    run(need_program("perf"), "record", "-N", "-g", "-e", "cpu-clock:u", "-o", "perf.data", *flags,
+        "--", *command)
+
+
+def stacks_in(name, *arguments, **options):
+    """The stacks whose leaf is in the object of that name, which leaves out start-up."""
+    return folded("--dsos", name, *arguments, **options)
+
+
+def path_share(stacks, path):
+    return share(stacks, lambda frames: has_path(frames, path))
+
+
+def assert_path(name, path, *arguments, **options):
+    stacks = stacks_in(name, *arguments, **options)
+    assert path_share(stacks, path) >= 0.9, stacks
+
+
+def names(stacks):
+    return {name for frames, _ in stacks for name in frames[1:]}
+
+
+def assert_only_offsets(name, *arguments, **options):
+    leaves = {frames[-1] for frames, _ in stacks_in(name, *arguments, **options)}
+    assert leaves
+    assert all(re.fullmatch(re.escape(name) + r"\+0x[0-9a-f]+", leaf) for leaf in leaves), leaves
+
+
+def report(*arguments, **options):
+    result = sprof("report", "--stdio", "--no-children", "-g", "none", *arguments, **options)
+    return result.stdout + result.stderr
+
+
+def build_id(path):
+    return re.search(r"Build ID: (\w+)", run("readelf", "-n", path).stdout)[1]
+
+
+def split_debug_file(program, debug_file):
+    Path(debug_file).parent.mkdir(parents=True, exist_ok=True)
+    run("objcopy", "--only-keep-debug", program, debug_file)
+    run("strip", program)
+
+
+def copy_with_libraries(program, root):
+    """Makes the folder a root in which /PROGRAM runs."""
+    libraries = re.findall(r"(/\S+) \(0x", run("ldd", program, status=None).stdout)
+    for source, path in [(program, Path(program).name), *((path, path[1:]) for path in libraries)]:
+        (root / path).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(source, root / path)
