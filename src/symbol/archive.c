@@ -173,6 +173,24 @@ static bool load(struct archive *archive, struct subject *subject, struct stored
 	return true;
 }
 
+/* A return address just after padding is named as the function that starts there. */
+static void store_offset(struct archive *archive, struct binary *binary,
+			 struct stored_object *stored, u64 offset)
+{
+	CLEANUP(resolution_deinit) struct resolution next = { 0 };
+	struct resolution *resolution = &archive->resolution;
+
+	binary_resolve(binary, offset, resolution);
+	if (resolution->may_be_padding) {
+		binary_resolve(binary, offset + 1, &next);
+		resolution->may_be_padding = resolution_is_named(&next) && next.start == offset + 1;
+		next.may_be_padding = false;
+	}
+	if (resolution->may_be_padding)
+		store_add(&archive->store, stored, offset + 1, &next);
+	store_add(&archive->store, stored, offset, resolution);
+}
+
 static void serve_file(struct archive *archive, struct subject *subject)
 {
 	struct stored_object *stored = store_intern(&archive->store, &subject->object->key);
@@ -187,10 +205,8 @@ static void serve_file(struct archive *archive, struct subject *subject)
 		stored->detail = binary_detail(subject->binary);
 		store_set_explanation(&archive->store, stored, binary_explain(subject->binary));
 	}
-	vec_for_each(offset, &subject->requests) {
-		binary_resolve(subject->binary, *offset, &archive->resolution);
-		store_add(&archive->store, stored, *offset, &archive->resolution);
-	}
+	vec_for_each(offset, &subject->requests)
+		store_offset(archive, subject->binary, stored, *offset);
 	vec_deinit(&subject->requests);
 	subject->used_at = clock_now_ns();
 	if (binary_size(subject->binary) > size_before)

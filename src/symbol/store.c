@@ -53,7 +53,8 @@ void store_add(struct symbol_store *store, struct stored_object *object, u64 off
 	object->unsorted = true;
 	vec_push(&object->addresses,
 		 (struct stored_address){ offset, resolution->start, resolution->size,
-					  (u32)store->frames.len, (u32)resolution->frames.len });
+					  (u32)store->frames.len, (u16)resolution->frames.len,
+					  resolution->may_be_padding });
 	for (size_t i = resolution->frames.len; i--;) {
 		const struct symbol_frame *frame = &resolution->frames.data[i];
 
@@ -110,6 +111,7 @@ bool store_resolve(const struct symbol_store *store, struct stored_object *objec
 	address = &object->addresses.data[rank - 1];
 	resolution->start = address->start;
 	resolution->size = address->size;
+	resolution->may_be_padding = address->may_be_padding;
 	resolution->frames.len = 0;
 	for (u32 i = address->frame_count; i--;) {
 		const struct stored_frame *frame = &store->frames.data[address->first_frame + i];

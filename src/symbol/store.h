@@ -18,7 +18,8 @@ struct stored_address {
 	u64 start;
 	u64 size;
 	u32 first_frame; /* outermost first */
-	u32 frame_count;
+	u16 frame_count;
+	bool may_be_padding; /* the byte after it is then stored too */
 };
 
 struct stored_object {
@@ -65,6 +66,11 @@ MUST_CHECK struct error *store_decode(struct symbol_store *store, const void *da
 MUST_CHECK struct error *store_decode_payload(struct symbol_store *store, struct cursor payload);
 
 #define STORE_VERSION 1
+
+/* An address in the payload has these flags, with its number of frames above them. */
+#define ADDRESS_NEW_FUNCTION 1U
+#define ADDRESS_MAY_BE_PADDING 2U
+#define ADDRESS_FLAG_BITS 2
 
 /* A string in the payload is one of these, or the index of an earlier one plus STRING_FIRST_INDEX. */
 enum string_code {

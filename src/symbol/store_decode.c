@@ -84,13 +84,14 @@ static void get_address(struct decoder *decoder, struct stored_address *address)
 	u64 shape;
 
 	address->offset += get_up_to(in, ~address->offset);
-	shape = get_up_to(in, LIMIT_INLINE_DEPTH << 1 | 1);
-	if (shape & 1) {
+	shape = get_up_to(in, ((LIMIT_INLINE_DEPTH + 1) << ADDRESS_FLAG_BITS) - 1);
+	address->may_be_padding = shape & ADDRESS_MAY_BE_PADDING;
+	if (shape & ADDRESS_NEW_FUNCTION) {
 		address->start = address->offset - get_up_to(in, address->offset);
 		address->size = cursor_uleb(in);
 	}
 	address->first_frame = (u32)store->frames.len;
-	address->frame_count = (u32)(shape >> 1);
+	address->frame_count = (u16)(shape >> ADDRESS_FLAG_BITS);
 	if (!address->frame_count || store->frames.len > LIMIT_FRAMES)
 		cursor_fail(in);
 	for (u32 i = 0; i < address->frame_count; i++) {

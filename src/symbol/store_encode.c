@@ -58,7 +58,10 @@ static void put_address(struct encoder *encoder, const struct stored_address *ad
 				  address->size != previous->size;
 
 	bytes_put_uleb(&encoder->out, address->offset - previous->offset);
-	bytes_put_uleb(&encoder->out, (u64)address->frame_count << 1 | new_function);
+	bytes_put_uleb(&encoder->out,
+		       (u64)address->frame_count << ADDRESS_FLAG_BITS |
+			       (address->may_be_padding ? ADDRESS_MAY_BE_PADDING : 0) |
+			       (new_function ? ADDRESS_NEW_FUNCTION : 0));
 	if (new_function) {
 		bytes_put_uleb(&encoder->out, address->offset - address->start);
 		bytes_put_uleb(&encoder->out, address->size);

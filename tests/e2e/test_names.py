@@ -105,6 +105,61 @@ def test_stripped_code_is_grouped_by_function():
         assert "is stripped" in text and "DEBUGINFOD_URLS" in text
 
 
+def build_assembly(text, *flags):
+    """Builds a program that calls `entry` in the text, which spins until a timer ends it."""
+    Path("code.s").write_text(f'.text\n{text}\n.section .note.GNU-stack,"",@progbits\n')
+    Path("main.c").write_text("""
+        #include <signal.h>
+        #include <sys/time.h>
+        #include <unistd.h>
+        void entry(void);
+        static void stop(int number) { _exit(!number); }
+        int main(void) {
+            signal(SIGPROF, stop);
+            setitimer(ITIMER_PROF, &(struct itimerval){ { 0 }, { 0, 60000 } }, 0);
+            entry(); }""")
+    if "-shared" not in flags:
+        return build("app", "code.s", *flags, source=Path("main.c").resolve())
+    build("libcode.so", *flags, source=Path("code.s").resolve())
+    return build("app", "./libcode.so", source=Path("main.c").resolve())
+
+
+@X86_ONLY
+@pytest.mark.parametrize("flags", ["-shared", "-shared -Wl,-z,now,-z,ibtplt",
+                                   "-shared -fuse-ld=lld", "-shared -fuse-ld=gold", "-static"])
+def test_plt_stubs(flags):
+    # The function resolves to its own stub, so all the time is spent there.
+    record(build_assembly("""
+        .globl entry, target
+        .type target, @gnu_indirect_function
+        target: lea 1f(%rip), %rax
+                movslq -4(%rax), %rdx
+                add %rdx, %rax
+                ret
+        entry:  call target@PLT
+        1:""", *flags.split()))
+    assert_path("app" if flags == "-static" else "libcode.so", ["target@plt"])
+
+
+@X86_ONLY
+@pytest.mark.parametrize("declarations,chosen", [
+    (".globl other_name\n.size best, 2", "best"),
+    (".weak other_name\n.size best, 2\n.size other_name, 2", "best"),
+    (".globl best\n.size best, 2\n.size other_name, 2", "best"),
+    (".size best, 2\n.size other_name, 2\n.size __underscored, 2", "other_name"),
+])
+def test_aliases(declarations, chosen):
+    record(build_assembly(f""".globl entry\nentry: jmp best
+        __underscored: other_name: best: jmp best\n{declarations}"""))
+    assert_path("app", [chosen])
+
+
+@X86_ONLY
+def test_a_symbol_without_a_size_stops_at_the_next_unwind_range():
+    record(build_assembly(".globl entry\nentry: jmp 1f\n1: .cfi_startproc\njmp 1b\n.cfi_endproc"))
+    assert share(stacks_in("app"), lambda frames: frames[-1].startswith("app+0x")) >= 0.9
+
+
 def test_cxx_names():
     Path("main.cc").write_text("""
         #include "case.h"

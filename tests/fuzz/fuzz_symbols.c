@@ -35,7 +35,8 @@ static void try_kallsyms(const char *text, size_t size)
 	kallsyms_parse(&table);
 	kallsyms_address(&table, "_text");
 	vec_for_each(symbol, &table.symbols)
-		if (kallsyms_find(&table, symbol->start, &function) && function.start != symbol->start)
+		if (kallsyms_find(&table, symbol->start, &function) &&
+		    function.start != symbol->start)
 			abort();
 }
 
@@ -67,7 +68,8 @@ static void try_store(const void *data, size_t size, bool is_payload)
 	vec_for_each(object, &store.objects) {
 		probe_jit(&(*object)->jit);
 		if ((*object)->addresses.len &&
-		    !store_resolve(&store, *object, (*object)->addresses.data[0].offset, &resolution))
+		    !store_resolve(&store, *object, (*object)->addresses.data[0].offset,
+				   &resolution))
 			abort();
 	}
 	store_encode(&store, &encoded);

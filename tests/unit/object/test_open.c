@@ -69,7 +69,8 @@ static void a_file_that_shrinks_gives_errors(UNUSED void **state)
 	copy_self("program");
 	assert_ok(elf_file_from_fd(path_open_file("program"), "program", &file));
 	assert_int_equal(truncate("program", 100), 0);
-	assert_fails(elf_section_bytes(file, elf_file_find_section(file, ".text"), &bytes), "cut short");
+	assert_fails(elf_section_bytes(file, elf_file_find_section(file, ".text"), &bytes),
+		     "cut short");
 	assert_null(frame_index_create(file, FRAME_EH));
 	assert_false(elf_file_release(file));
 }
@@ -155,22 +156,25 @@ static void another_build_id_is_refused(UNUSED void **state)
 	struct object_table *table = object_table_create(&(struct object_table_options){ 0 });
 	struct elf_file *file;
 
-	assert_fails(elf_file_open(object_table_intern_file(table, "/proc/self/exe", "0123"), &file),
+	assert_fails(elf_file_open(object_table_intern_file(table, "/proc/self/exe", "0123"),
+				   &file),
 		     "differs from the recorded file");
 	object_table_set_origin(table, &(struct object_origin){ .other_host = true });
 	assert_fails(elf_file_open(object_table_intern_file(table, "/proc/self/exe", ""), &file),
 		     "no build id to check");
 }
 
-#define IN_FOLDER(test) cmocka_unit_test_setup_teardown(test, enter_folder, leave_folder)
-
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		IN_FOLDER(nothing_leads_out_of_a_root),
-		IN_FOLDER(a_file_that_shrinks_gives_errors),
-		IN_FOLDER(a_section_past_the_limit_is_refused),
-		IN_FOLDER(held_files_are_bounded_and_outlive_their_paths),
+		cmocka_unit_test_setup_teardown(nothing_leads_out_of_a_root, enter_folder,
+						leave_folder),
+		cmocka_unit_test_setup_teardown(a_file_that_shrinks_gives_errors, enter_folder,
+						leave_folder),
+		cmocka_unit_test_setup_teardown(a_section_past_the_limit_is_refused, enter_folder,
+						leave_folder),
+		cmocka_unit_test_setup_teardown(held_files_are_bounded_and_outlive_their_paths,
+						enter_folder, leave_folder),
 		cmocka_unit_test(both_ways_index_the_same_frames),
 		cmocka_unit_test(another_build_id_is_refused),
 	};

@@ -52,7 +52,8 @@ static const char *jit_name(struct jit_table *table, u64 address, u64 time)
 	bool depends_on_time;
 	u32 index = jit_table_find(table, address, time, &depends_on_time);
 
-	return index == NO_ID ? "none" : strpool_text(&table->names, table->entries.data[index].name);
+	return index == NO_ID ? "none" :
+				strpool_text(&table->names, table->entries.data[index].name);
 }
 
 static void jit_names_follow_time(UNUSED void **state)
@@ -147,8 +148,10 @@ static void store_round_trips(UNUSED void **state)
 		assert_int_equal(found.start, expected.start);
 		assert_int_equal(found.frames.len, expected.frames.len);
 		for (size_t i = 0; i < found.frames.len; i++) {
-			assert_string_equal(found.frames.data[i].name, expected.frames.data[i].name);
-			assert_string_equal(found.frames.data[i].file, expected.frames.data[i].file);
+			assert_string_equal(found.frames.data[i].name,
+					    expected.frames.data[i].name);
+			assert_string_equal(found.frames.data[i].file,
+					    expected.frames.data[i].file);
 			assert_int_equal(found.frames.data[i].line, expected.frames.data[i].line);
 		}
 	}
@@ -157,7 +160,9 @@ static void store_round_trips(UNUSED void **state)
 static void store_refuses_damage(UNUSED void **state)
 {
 	/* Version 1, and a zstd frame that claims 1 GiB. */
-	static const u8 huge[] = { 1, 0, 0, 0, 0x28, 0xb5, 0x2f, 0xfd, 0xa0, 0, 0, 0, 0x40, 1, 0, 0 };
+	static const u8 huge[] = {
+		1, 0, 0, 0, 0x28, 0xb5, 0x2f, 0xfd, 0xa0, 0, 0, 0, 0x40, 1, 0, 0
+	};
 	CLEANUP(store_deinit) struct symbol_store store = { 0 };
 	AUTO_VEC byte_vec encoded = { 0 };
 
