@@ -21,8 +21,14 @@ static struct elf_file *find_under_process(const struct process_mapping *holder,
 					   const struct elf_filter *filter)
 {
 	AUTO_CLOSE int root = process_open_root(holder->pid, holder->tid);
+	const char *inner = root < 0 ? NULL : process_root_strip(root, path);
+	struct elf_file *file = NULL;
 
-	return root < 0 ? NULL : offer(root_open_file(root, path, LINKS_IN_ROOT), path, filter);
+	if (inner)
+		file = offer(root_open_file(root, inner, LINKS_IN_ROOT), inner, filter);
+	if (!file && root >= 0)
+		file = offer(root_open_file(root, path, LINKS_IN_ROOT), path, filter);
+	return file;
 }
 
 static struct elf_file *find_under_folder(const char *folder, const char *path,

@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <linux/openat2.h>
 #include <stdio.h>
 #include <string.h>
@@ -11,6 +12,7 @@
 #include <sys/syscall.h>
 
 #define PROC_PATH_SIZE 96
+#define DESCRIPTOR_PATH "/proc/thread-self/fd/%d"
 
 /*
  * Takes the path-only descriptor @handle. Opening a device can act on it, and
@@ -28,7 +30,7 @@ static int reopen_if_regular(int handle)
 		errno = S_ISLNK(status.st_mode) ? ELOOP : ENOEXEC;
 		return -1;
 	}
-	snprintf(path, sizeof(path), "/proc/thread-self/fd/%d", owned);
+	snprintf(path, sizeof(path), DESCRIPTOR_PATH, owned);
 	return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 }
 
@@ -46,6 +48,18 @@ static int open_proc_entry(s32 pid, s32 tid, const char *entry)
 int process_open_root(s32 pid, s32 tid)
 {
 	return open_proc_entry(pid, tid, "root");
+}
+
+const char *process_root_strip(int root, const char *path)
+{
+	char link[PROC_PATH_SIZE], folder[PATH_MAX];
+	ssize_t length;
+
+	snprintf(link, sizeof(link), DESCRIPTOR_PATH, root);
+	length = readlink(link, folder, sizeof(folder));
+	if (length <= 1 || strncmp(path, folder, (size_t)length) != 0 || path[length] != '/')
+		return NULL;
+	return path + length;
 }
 
 bool process_root_is_ours(int root)

@@ -112,7 +112,7 @@ static bool may_know_more(const struct symbolizer *symbolizer, struct object *ob
 		return stored->detail == DETAIL_UNREAD;
 	if (symbolizer->downloader || object_setting(object).options.symfs)
 		return true;
-	error_destroy(elf_file_open_debug(object, &debug));
+	debug = elf_file_find_by_build_id(object, &object->key.build_id);
 	return debug;
 }
 

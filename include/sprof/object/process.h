@@ -1,7 +1,7 @@
 /*
  * Opening files that another, perhaps hostile, process controls. Nothing here
  * follows a link out of a root, opens a device or a FIFO, or blocks on one.
- * Each function returns a descriptor for the caller to close, or -1 with errno set.
+ * Whatever opens returns a descriptor for the caller to close, or -1 with errno set.
  */
 #pragma once
 
@@ -22,6 +22,11 @@ enum link_policy {
 
 /* The root folder of a process, as a path-only descriptor. */
 int process_open_root(s32 pid, s32 tid);
+/*
+ * /proc gives the paths of a process after chroot() as they are from our root.
+ * Returns the part of such a @path that is below the folder @root, or else NULL.
+ */
+const char *process_root_strip(int root, const char *path);
 /* Whether the folder @root is this process's root too. */
 bool process_root_is_ours(int root);
 
