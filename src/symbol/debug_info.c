@@ -77,8 +77,8 @@ static void load_supplement(struct debug_info *info, struct elf_file *file)
 	AUTO(elf_file_close) struct elf_file *supplement = find_supplement(info, file);
 
 	if (supplement)
-		error_destroy(
-			dwarf_image_load(&info->supplement, supplement, info->options.size_limit));
+		error_destroy(dwarf_image_load(&info->supplement, supplement, false,
+					       info->options.size_limit));
 	if (info->supplement.dwarf)
 		dwarf_setalt(info->image.dwarf, info->supplement.dwarf);
 }
@@ -124,7 +124,7 @@ struct error *debug_info_create(struct object *object, struct elf_file *file,
 
 	info->object = object;
 	info->options = *options;
-	TRY(dwarf_image_load(&info->image, file, options->size_limit));
+	TRY(dwarf_image_load(&info->image, file, options->lines, options->size_limit));
 	load_supplement(info, file);
 	list_units_by_aranges(info);
 	*created = TAKE(info);

@@ -127,12 +127,15 @@ static struct error *assemble(struct dwarf_image *image, const struct elf_file *
 	return NULL;
 }
 
-struct error *dwarf_image_load(struct dwarf_image *image, const struct elf_file *file, size_t limit)
+struct error *dwarf_image_load(struct dwarf_image *image, const struct elf_file *file, bool lines,
+			       size_t limit)
 {
 	struct part parts[PART_COUNT] = { 0 };
 
 	for (u32 i = 0; i < PART_COUNT; i++)
 		parts[i].section = elf_file_find_section(file, part_kinds[i].name);
+	if (!lines)
+		parts[PART_LINE].section = NULL;
 	return assemble(image, file, parts, "", limit);
 }
 

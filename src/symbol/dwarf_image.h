@@ -25,9 +25,9 @@ struct dwarf_image {
 	struct skeleton_tables tables; /* the whole sections */
 };
 
-/* Fails if the sections come to more than @limit bytes. */
+/* Leaves out the line tables unless @lines. Fails if the rest is more than @limit bytes. */
 MUST_CHECK struct error *dwarf_image_load(struct dwarf_image *image, const struct elf_file *file,
-					  size_t limit);
+					  bool lines, size_t limit);
 /* Loads the unit @id from a .dwo file, or from a .dwp package of them. */
 MUST_CHECK struct error *dwarf_image_load_split(struct dwarf_image *image, struct elf_file *file,
 						u64 id, const struct skeleton_tables *tables,

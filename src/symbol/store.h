@@ -67,10 +67,10 @@ MUST_CHECK struct error *store_decode_payload(struct symbol_store *store, struct
 
 #define STORE_VERSION 1
 
-/* An address in the payload has these flags, with its number of frames above them. */
+/* An address in the payload has its number of frames between two flags. */
 #define ADDRESS_NEW_FUNCTION 1U
-#define ADDRESS_MAY_BE_PADDING 2U
-#define ADDRESS_FLAG_BITS 2
+#define ADDRESS_FRAMES_SHIFT 1
+#define ADDRESS_MAY_BE_PADDING (1U << 10)
 
 /* A string in the payload is one of these, or the index of an earlier one plus STRING_FIRST_INDEX. */
 enum string_code {

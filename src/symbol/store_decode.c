@@ -81,19 +81,20 @@ static void get_address(struct decoder *decoder, struct stored_address *address)
 	const struct stored_address previous = *address;
 	struct symbol_store *store = decoder->store;
 	struct cursor *in = &decoder->in;
-	u64 shape;
+	u64 shape, count;
 
 	address->offset += get_up_to(in, ~address->offset);
-	shape = get_up_to(in, ((LIMIT_INLINE_DEPTH + 1) << ADDRESS_FLAG_BITS) - 1);
+	shape = cursor_uleb(in);
 	address->may_be_padding = shape & ADDRESS_MAY_BE_PADDING;
 	if (shape & ADDRESS_NEW_FUNCTION) {
 		address->start = address->offset - get_up_to(in, address->offset);
 		address->size = cursor_uleb(in);
 	}
 	address->first_frame = (u32)store->frames.len;
-	address->frame_count = (u16)(shape >> ADDRESS_FLAG_BITS);
-	if (!address->frame_count || store->frames.len > LIMIT_FRAMES)
+	count = (shape & ~(u64)ADDRESS_MAY_BE_PADDING) >> ADDRESS_FRAMES_SHIFT;
+	if (!count || count > LIMIT_INLINE_DEPTH || store->frames.len > LIMIT_FRAMES)
 		cursor_fail(in);
+	address->frame_count = in->failed ? 0 : (u16)count;
 	for (u32 i = 0; i < address->frame_count; i++) {
 		struct stored_frame frame = { 0 };
 
@@ -145,7 +146,7 @@ static void get_object(struct decoder *decoder)
 
 static struct error *damaged(void)
 {
-	return error_new("the stored symbols are damaged, or pass a limit");
+	return error_new("the section is damaged, or passes a limit");
 }
 
 struct error *store_decode_payload(struct symbol_store *store, struct cursor payload)
@@ -171,12 +172,12 @@ struct error *store_decode(struct symbol_store *store, const void *data, size_t 
 	AUTO_FREE u8 *payload = NULL;
 
 	if (version > STORE_VERSION)
-		return error_remedy(error_new("the stored symbols are of version %u", version),
+		return error_remedy(error_new("the section is of version %u", version),
 				    "use a later sprof");
 	if (!version || ZSTD_isError(packed_size) || payload_size >= ZSTD_CONTENTSIZE_ERROR)
 		return damaged();
 	if (payload_size > LIMIT_PAYLOAD_SIZE)
-		return error_new("the stored symbols are larger than the limit of %llu MiB",
+		return error_new("the section is larger than the limit of %llu MiB",
 				 LIMIT_PAYLOAD_SIZE / MIB);
 	payload = memory_resize(NULL, payload_size + 1, 1);
 	if (ZSTD_decompress(payload, payload_size, in.at, packed_size) != payload_size)

@@ -59,7 +59,7 @@ static void put_address(struct encoder *encoder, const struct stored_address *ad
 
 	bytes_put_uleb(&encoder->out, address->offset - previous->offset);
 	bytes_put_uleb(&encoder->out,
-		       (u64)address->frame_count << ADDRESS_FLAG_BITS |
+		       (u64)address->frame_count << ADDRESS_FRAMES_SHIFT |
 			       (address->may_be_padding ? ADDRESS_MAY_BE_PADDING : 0) |
 			       (new_function ? ADDRESS_NEW_FUNCTION : 0));
 	if (new_function) {

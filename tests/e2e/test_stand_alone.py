@@ -10,7 +10,7 @@ import pytest
 
 from harness import ROOT, SPROF, case, folded, need_program, need_root, run, share, sprof
 from naming import (INLINED, SECONDS, assert_only_offsets, assert_path, build, build_id,
-                    copy_with_libraries, names, path_share, perf_record, record, report,
+                    copy_with_libraries, names, perf_record, record, report,
                     split_debug_file, stacks_in)
 from recording import CHAIN, finish, ordinary_user, recording, running, samples, wait_until
 
@@ -146,11 +146,10 @@ def test_vdso_and_kernel_are_stored():
     assert hidden == sprof("folded", "--annotate").stdout
 
 
-def test_a_kept_recording_still_reads():
-    stacks = stacks_in("inlined", "-i", ROOT / "tests/fixtures/stored-symbols-1.data")
-    assert path_share(stacks, INLINED) >= 0.9
-    assert "inlined.c:6" in report("-i", ROOT / "tests/fixtures/stored-symbols-1.data", "--sort",
-                                   "srcline")
+def test_a_kept_recording_still_has_its_inlines_and_lines():
+    kept = ["-f", "-i", ROOT / "tests/fixtures/formats/version-1.data"]
+    assert_path("inlined", INLINED, *kept)
+    assert "inlined.c:6" in report(*kept, "--sort", "srcline")
 
 
 @IDENTITIES
