@@ -166,7 +166,7 @@ static void write_frame(struct graph *graph, size_t index)
 	u32 y = HEADER_HEIGHT + level * FRAME_HEIGHT;
 	double x = percent_of(frame->start, graph->view);
 	double width = percent_of(node->weight, graph->view);
-	double pixels = width / 100 * (graph->options->width - 2 * MARGIN);
+	double pixels = MIN(width, 100) / 100 * (graph->options->width - 2 * MARGIN);
 	double room = (pixels - 2 * LABEL_INSET) / CHARACTER_WIDTH;
 	struct output *out = graph->out;
 
