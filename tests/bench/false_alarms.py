@@ -28,7 +28,7 @@ def main() -> None:
             subprocess.run([sprof, "record", "-q", "-g", "-e", "cpu-clock", "-o", path, *program],
                            check=True)
         pairs = list(permutations(paths, 2))
-        for options in [[], ["--normalize"]]:
+        for options in (list[str](), ["--normalize"]):
             for gate in GATES:
                 arguments = ["--fail-above", gate, *options]
                 alarms = sum(fails(sprof, *arguments, *pair) for pair in pairs)

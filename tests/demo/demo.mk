@@ -17,8 +17,8 @@ demo-run: $(BUILD)/sprof $(DEMO_DIR)/wordcount
 	@echo "+ sprof record -g $(DEMO_DIR)/wordcount"
 	@umask 077 && tests/with-events.sh $< record -g -o - $(DEMO_DIR)/wordcount \
 		> $(DEMO_DIR)/perf.data
-	@echo "+ sprof report --stdio -g graph,5 --percent-limit 10"
-	@SPROF_PAGER=cat $< report -i $(DEMO_DIR)/perf.data --stdio -g graph,5 --percent-limit 10
+	@echo "+ sprof report --stdio --no-children --percent-limit 4"
+	@SPROF_PAGER=cat $< report -i $(DEMO_DIR)/perf.data --stdio --no-children --percent-limit 4
 	@echo "+ sprof flamegraph -o $(DEMO_DIR)/flame.svg"
 	@$< flamegraph -i $(DEMO_DIR)/perf.data -o $(DEMO_DIR)/flame.svg
 	@echo "Open $(DEMO_DIR)/flame.svg in a browser, or try: $< report -i $(DEMO_DIR)/perf.data"

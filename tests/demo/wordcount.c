@@ -6,68 +6,64 @@
 
 #define WORDS 50000
 #define VOCABULARY 5000
+#define SLOTS 8192
 #define WORD_SIZE 16
 #define CPU_SECONDS 2
-#define STEP __attribute__((noinline)) static
+#define STEP __attribute__((noinline))
 
-struct document {
-	char text[WORDS * WORD_SIZE];
-	const char *words[WORDS];
-	size_t count;
+struct entry {
+	const char *word;
+	int count;
 };
 
-STEP void write_text(struct document *document)
+STEP void write_text(char *text)
 {
-	char *end = document->text;
-
 	for (int i = 0; i < WORDS; i++)
-		end += snprintf(end, WORD_SIZE, "word%ld ", random() % (1 + random() % VOCABULARY));
+		text += snprintf(text, WORD_SIZE, "word%ld ",
+				 random() % (1 + random() % VOCABULARY));
 }
 
-STEP void split_words(struct document *document)
+/* A poor hash, which the profile gives away: most of the time goes to comparing words. */
+STEP unsigned int hash_word(const char *word)
 {
-	char *rest = document->text;
+	unsigned int hash = 0;
 
-	document->count = 0;
-	for (const char *word; (word = strtok_r(rest, " ", &rest));)
-		document->words[document->count++] = word;
+	while (*word)
+		hash = hash * 7 + (unsigned char)*word++;
+	return hash;
 }
 
-STEP int compare_words(const void *a, const void *b)
+STEP struct entry *find_entry(struct entry *table, const char *word)
 {
-	return strcmp(*(const char *const *)a, *(const char *const *)b);
+	unsigned int slot = hash_word(word) % SLOTS;
+
+	while (table[slot].word && strcmp(table[slot].word, word) != 0)
+		slot = (slot + 1) % SLOTS;
+	table[slot].word = word;
+	return &table[slot];
 }
 
-STEP const char *longest_run(const struct document *document)
+STEP const char *most_frequent_word(char *text)
 {
-	const char *best = "";
+	struct entry table[SLOTS] = { 0 }, best = { "", 0 };
 
-	for (size_t i = 0, start = 0, longest = 0; i < document->count; i++) {
-		if (strcmp(document->words[i], document->words[start]) != 0)
-			start = i;
-		if (i - start >= longest) {
-			longest = i - start;
-			best = document->words[i];
-		}
+	for (const char *word; (word = strtok_r(text, " ", &text));) {
+		struct entry *entry = find_entry(table, word);
+
+		if (++entry->count > best.count)
+			best = *entry;
 	}
-	return best;
-}
-
-STEP const char *most_frequent_word(struct document *document)
-{
-	split_words(document);
-	qsort(document->words, document->count, sizeof(*document->words), compare_words);
-	return longest_run(document);
+	return best.word;
 }
 
 int main(void)
 {
-	static struct document document;
+	static char text[WORDS * WORD_SIZE];
 	const char *word;
 
 	do {
-		write_text(&document);
-		word = most_frequent_word(&document);
+		write_text(text);
+		word = most_frequent_word(text);
 	} while (clock() < CPU_SECONDS * CLOCKS_PER_SEC);
 	printf("the most frequent word is %s\n", word);
 }
