@@ -13,6 +13,9 @@ KEEP void work(void)
 }
 int main(int argc, char **argv)
 {
-	for (double end = now() + seconds(argc, argv); now() < end;)
+	double end = now() + seconds(argc, argv);
+
+	/* Some rounds in any case, so that a slow or busy machine samples each line. */
+	for (int round = 0; round < 100 || now() < end; round++)
 		work();
 }

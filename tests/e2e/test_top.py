@@ -25,7 +25,7 @@ def tables(stream):
 
 
 def start_top(start, *arguments):
-    top = start(SPROF, "top", "-d", "100ms", "--iterations", 600, *arguments,
+    top = start(SPROF, "top", "-e", "cpu-clock", "-d", "100ms", "--iterations", 900, *arguments,
                 stdout=subprocess.PIPE, text=True)
     return top, tables(top.stdout)
 
@@ -43,21 +43,24 @@ def test_stdio_shows_stacks_of_a_process_until_it_exits(start):
                for table in printed)
     workload.kill()
     workload.wait()
-    assert sum(1 for _ in printed) < 500
+    assert sum(1 for _ in printed) < 800
     assert top.wait() == 0
 
 
 def test_iterations_and_entries_bound_the_output(start):
     workload = start(case("two_loops"), 600)
-    text = sprof("top", "-p", workload.pid, "-d", "0.2", "--iterations", 3, "-E", 1).stdout
+    text = sprof("top", "-e", "cpu-clock", "-p", workload.pid, "-d", "0.1",
+                 "--iterations", 3).stdout
     assert len(re.findall(r"^# sprof top: \d{4}-.*, \d+ samples/s, \d+ lost$", text, re.M)) == 3
-    assert 1 <= len(re.findall(r"^ +[\d.]+%", text, re.M)) <= 3
+    _, printed = start_top(start, "-n", "-E", 1, "-p", workload.pid)
+    table = next(table for table in printed if samples_of(table, "work") >= 50)
+    assert len(re.findall(r"^ +[\d.]+%", table, re.M)) == 1
 
 
 @pytest.mark.parametrize("zero", [False, True])
 def test_old_samples_fade_and_are_forgotten(start, zero):
     workload, idle = start(case("chain"), 600), start("sleep", 600)
-    _, printed = start_top(start, "-n", "-F", 500, "-p", f"{workload.pid},{idle.pid}",
+    _, printed = start_top(start, "-n", "-p", f"{workload.pid},{idle.pid}",
                            *["-z"] * zero)
     assert any(samples_of(table, "hot") >= (1 if zero else 30) for table in printed)
     workload.kill()
@@ -79,7 +82,8 @@ def test_whole_machine_with_filters(start):
 
 def test_browser_follows_freezes_and_annotates(start, terminal):
     workload = start(case("two_loops"), 600)
-    terminal.sprof("top", "-g", "--no-children", "-d", "100ms", "-p", workload.pid)
+    terminal.sprof("top", "-e", "cpu-clock", "-g", "--no-children", "-d", "100ms",
+                   "-p", workload.pid)
     terminal.expect("[.] work", "[.] helper")
     terminal.press("/")
     terminal.type("helper")
