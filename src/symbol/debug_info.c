@@ -1,22 +1,21 @@
 #include "debug_info.h"
 #include "dwarf_image.h"
+#include "lines.h"
 #include "scopes.h"
 
 #include <sprof/base/limits.h>
 #include <sprof/base/parse.h>
-#include <sprof/base/strpool.h>
 
 #include <dwarf.h>
 
 /* What libdw allocates, for debug_info_size(). */
-#define BYTES_PER_LINE 80
 #define BYTES_PER_UNIT_RANGE 1024
 
 struct unit {
 	Dwarf_Die die; /* the skeleton, if the unit is split; the line table is always its own */
 	struct dwarf_image split;
 	struct scopes scopes;
-	Dwarf_Files *files;
+	struct line_table lines;
 	const char *folder; /* may be NULL */
 };
 
@@ -28,8 +27,7 @@ struct debug_info {
 	id_range_vec unit_ranges; /* the ids are the offsets of unit DIEs */
 	bool all_units_listed;
 	struct u64_map units;
-	struct u64_map path_by_name;
-	struct strpool paths;
+	struct line_reader line_reader;
 	size_t unit_bytes;
 };
 
@@ -126,6 +124,7 @@ struct error *debug_info_create(struct object *object, struct elf_file *file,
 	info->options = *options;
 	TRY(dwarf_image_load(&info->image, file, options->lines, options->size_limit));
 	load_supplement(info, file);
+	info->line_reader = (struct line_reader){ info->image.elf, info->supplement.dwarf };
 	list_units_by_aranges(info);
 	*created = TAKE(info);
 	return NULL;
@@ -140,11 +139,11 @@ void debug_info_destroy(struct debug_info *info)
 
 		dwarf_image_deinit(&unit->split);
 		scopes_deinit(&unit->scopes);
+		line_table_deinit(&unit->lines);
 		free(unit);
 	}
 	u64_map_deinit(&info->units);
-	u64_map_deinit(&info->path_by_name);
-	strpool_deinit(&info->paths);
+	line_reader_deinit(&info->line_reader);
 	vec_deinit(&info->unit_ranges);
 	dwarf_image_deinit(&info->image);
 	dwarf_image_deinit(&info->supplement);
@@ -238,16 +237,6 @@ static void read_scopes(struct debug_info *info, struct unit *unit)
 			    unit->scopes.ranges.cap * sizeof(struct id_range);
 }
 
-static void read_lines(struct debug_info *info, struct unit *unit)
-{
-	Dwarf_Lines *lines;
-	size_t count;
-
-	if (!dwarf_getsrclines(&unit->die, &lines, &count) &&
-	    !dwarf_getsrcfiles(&unit->die, &unit->files, NULL))
-		info->unit_bytes += count * BYTES_PER_LINE;
-}
-
 static struct unit *find_unit(struct debug_info *info, u64 address)
 {
 	struct u64_map_slot *slot;
@@ -268,53 +257,25 @@ static struct unit *find_unit(struct debug_info *info, u64 address)
 	unit->folder = string_attribute(&die, DW_AT_comp_dir);
 	read_scopes(info, unit);
 	if (info->options.lines)
-		read_lines(info, unit);
+		line_table_read(&unit->lines, &info->line_reader, offset, unit->folder);
+	info->unit_bytes += unit->lines.rows.cap * sizeof(struct line_row);
 	return unit;
 }
 
-/* @name, which may be NULL, is one of libdw's file names, whose addresses are stable. */
-static const char *source_path(struct debug_info *info, const struct unit *unit, const char *name)
+static void set_line(const struct debug_info *info, struct symbol_frame *frame, struct line_row row)
 {
-	struct u64_map_slot *slot;
-
-	if (!name)
-		return "";
-	if (name[0] == '/' || !unit->folder || unit->folder[0] != '/')
-		return name;
-	slot = u64_map_insert(&info->path_by_name, (uintptr_t)name);
-	if (!slot->value) {
-		AUTO_FREE char *path = string_format(
-			"%s/%s", unit->folder, name + (string_starts_with(name, "./") ? 2 : 0));
-
-		slot->value = strpool_intern(&info->paths, path);
-	}
-	return strpool_text(&info->paths, (str_id)slot->value);
+	frame->file = strpool_text(&info->line_reader.paths, row.file);
+	frame->line = row.line;
 }
 
-static void set_own_line(struct debug_info *info, struct unit *unit, u64 address,
-			 struct symbol_frame *frame)
+static struct line_row call_site(const struct unit *unit, Dwarf_Die *callee)
 {
-	Dwarf_Line *line = unit->files ? dwarf_getsrc_die(&unit->die, address) : NULL;
-	int number;
-
-	if (!line || dwarf_lineno(line, &number))
-		return;
-	frame->file = source_path(info, unit, dwarf_linesrc(line, NULL, NULL));
-	frame->line = (u32)number;
-}
-
-static void set_call_line(struct debug_info *info, const struct unit *unit, Dwarf_Die *callee,
-			  struct symbol_frame *frame)
-{
-	if (!unit->files)
-		return;
-	frame->file = "";
-	if (dwarf_hasattr(callee, DW_AT_call_file))
-		frame->file = source_path(info, unit,
-					  dwarf_filesrc(unit->files,
-							number_attribute(callee, DW_AT_call_file),
-							NULL, NULL));
-	frame->line = (u32)number_attribute(callee, DW_AT_call_line);
+	if (!unit->lines.files.len || !dwarf_hasattr(callee, DW_AT_call_file))
+		return (struct line_row){ 0 };
+	return (struct line_row){
+		.file = line_table_file(&unit->lines, number_attribute(callee, DW_AT_call_file)),
+		.line = (u32)number_attribute(callee, DW_AT_call_line),
+	};
 }
 
 /* A mangled name carries the namespace. Any other linkage name is an alias for the assembler. */
@@ -346,14 +307,14 @@ void debug_info_describe(struct debug_info *info, u64 address, struct resolution
 	scopes = unit->scopes.list.data;
 	dwarf = unit->split.dwarf ? unit->split.dwarf : info->image.dwarf;
 	resolution->frames.len = 0;
-	set_own_line(info, unit, address, &frame);
+	set_line(info, &frame, line_table_find(&unit->lines, address));
 	for (u32 id = scopes_find(&unit->scopes, address);
 	     id != NO_ID && scopes[id].caller != NO_ID && dwarf_offdie(dwarf, scopes[id].die, &die);
 	     id = scopes[id].caller) {
 		frame.name = function_name(&die);
 		if (frame.name && frame.name[0] && resolution->frames.len < LIMIT_INLINE_DEPTH - 1)
 			vec_push(&resolution->frames, frame);
-		set_call_line(info, unit, &die, &frame);
+		set_line(info, &frame, call_site(unit, &die));
 	}
 	frame.name = function;
 	vec_push(&resolution->frames, frame);

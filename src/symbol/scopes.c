@@ -33,6 +33,7 @@ void id_ranges_finish(id_range_vec *ranges)
 {
 	u64 reach = 0;
 
+	vec_fit(ranges);
 	vec_sort(ranges, compare_ranges);
 	vec_for_each(range, ranges)
 		reach = range->reach = MAX(reach, range->end);
@@ -66,7 +67,7 @@ static u32 visit(struct scopes *scopes, Dwarf_Die *die, u32 enclosing, u64 base)
 	id_ranges_add_die(&scopes->ranges, die, base, scopes->list.len);
 	if (tag == DW_TAG_subprogram && scopes->ranges.len == ranges_before)
 		return NO_ID;
-	vec_push(&scopes->list, (struct scope){ dwarf_dieoffset(die),
+	vec_push(&scopes->list, (struct scope){ (u32)dwarf_dieoffset(die),
 						tag == DW_TAG_subprogram ? NO_ID : enclosing });
 	return (u32)scopes->list.len - 1;
 }
@@ -114,6 +115,7 @@ void scopes_read(struct scopes *scopes, Dwarf_Die *unit, u64 base)
 			break;
 		at = (const u8 *)next.addr > at ? next.addr : NULL;
 	}
+	vec_fit(&scopes->list);
 	id_ranges_finish(&scopes->ranges);
 }
 

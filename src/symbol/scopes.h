@@ -20,7 +20,7 @@ void id_ranges_finish(id_range_vec *ranges);
 bool id_ranges_find(const id_range_vec *ranges, u64 address, u64 *id);
 
 struct scope {
-	Dwarf_Off die;
+	u32 die; /* its offset, which LIMIT_SECTION_SIZE keeps small */
 	u32 caller; /* the scope that it is inlined into; NO_ID for a function with its own code */
 };
 

@@ -99,6 +99,15 @@ void vec_release(void *vec);
 		low_;                                               \
 	})
 
+/* Gives back the room beyond the length, once a vector has stopped growing. */
+#define vec_fit(vec)                                                                              \
+	do {                                                                                      \
+		if ((vec)->len) {                                                                 \
+			(vec)->cap = (vec)->len;                                                  \
+			(vec)->data = memory_resize((vec)->data, (vec)->len, vec_item_size(vec)); \
+		}                                                                                 \
+	} while (0)
+
 /* Frees the storage, and leaves @vec empty and usable. */
 #define vec_deinit(vec)                      \
 	do {                                 \
