@@ -6,11 +6,12 @@
 #define THROTTLED_MATTERS 0.01
 #define TRUNCATED_MATTERS 0.01
 #define UNNAMED_MATTERS 0.02
+#define UNNAMED_REST_MATTERS 0.1
 #define UNSAMPLED_MATTERS 0.2
 /* A share of fewer samples, or of less time, is mostly chance and start-up. */
 #define MIN_SAMPLES 5
 #define MIN_UNSAMPLED_NS (100 * NSEC_PER_MSEC)
-#define MAX_UNNAMED_NOTES 5
+#define MAX_UNNAMED_NOTES 3
 
 static double share_of(u64 part, u64 whole)
 {
@@ -121,8 +122,7 @@ static void describe_unnamed(const struct quality_facts *facts, struct notes *no
 		else
 			notes_add(notes, unnamed_note(code, share));
 	}
-	if (share_of(rest, facts->samples) >= MAX_UNNAMED_NOTES * UNNAMED_MATTERS &&
-	    rest >= MIN_SAMPLES)
+	if (share_of(rest, facts->samples) >= UNNAMED_REST_MATTERS && rest >= MIN_SAMPLES)
 		notes_add(
 			notes,
 			error_remedy(
@@ -202,8 +202,7 @@ u64 quality_lost_samples(const struct profile *profile)
 	return MAX(by_source, by_event);
 }
 
-/* No filter can say whose samples are missing, so these are shares of the whole. */
-static void describe_recordings(const struct profile *profile, struct notes *notes)
+void quality_describe_recordings(const struct profile *profile, struct notes *notes)
 {
 	struct quality_facts facts = { .sampled_ns = sampled_time(profile) };
 	struct profile_quality *sum = &facts.recorded;
@@ -268,7 +267,7 @@ void quality_describe_view(const struct view *view, struct notes *notes)
 	struct quality_facts facts = { .samples = view->samples };
 	CLEANUP(u64_map_deinit) struct u64_map places = { 0 };
 
-	describe_recordings(profile, notes);
+	quality_describe_recordings(profile, notes);
 	vec_for_each(row, &view->rows) {
 		u32 depth;
 		const location_id *locations =

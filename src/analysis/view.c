@@ -3,12 +3,15 @@
 #include <sprof/base/parse.h>
 
 #define WALL_NAME "wall-time"
+#define CYCLES_NAME "cycles"
 
 /* "cpu-clock:ppp" answers to "cpu-clock", and "cpu_core/cycles/P" to "cpu_core/cycles/". */
 static bool is_named(const char *full, const char *name)
 {
 	size_t length = strlen(name);
 
+	if (strcmp(name, CYCLES_NAME) == 0 && view_is_core_cycles(full))
+		return true;
 	return length && strncmp(full, name, length) == 0 &&
 	       (full[length] == ':' || name[length - 1] == '/');
 }
@@ -46,10 +49,18 @@ struct error *view_find_event(const struct profile *profile, const char *name, e
 	return found == NO_ID ? unknown_event(profile, name) : NULL;
 }
 
+bool view_is_core_cycles(const char *name)
+{
+	return (string_starts_with(name, "cpu_") || string_starts_with(name, "armv") ||
+		string_starts_with(name, "apple_")) &&
+	       (strstr(name, "/cycles") || strstr(name, "/cpu-cycles"));
+}
+
 bool view_is_cycles(const char *name)
 {
 	return string_starts_with(name, "cycles") || string_starts_with(name, "cpu-cycles") ||
-	       strstr(name, "/cycles") || strstr(name, "/cpu-cycles");
+	       string_starts_with(name, "cpu/cycles") ||
+	       string_starts_with(name, "cpu/cpu-cycles") || view_is_core_cycles(name);
 }
 
 /* Running time comes from a clock, or else from cycles on every type of core, by their rate. */
@@ -96,10 +107,19 @@ static struct error *use_wall_time(const struct profile *profile, struct event_u
 	return NULL;
 }
 
-struct error *view_use_events(const struct profile *profile, event_id event, struct event_use *uses)
+static bool is_core_cycles(const struct profile *profile, event_id event)
+{
+	return view_is_core_cycles(profile_text(profile, profile->events.data[event].name));
+}
+
+struct error *view_use_events(const struct profile *profile, event_id event, bool all_core_types,
+			      struct event_use *uses)
 {
 	if (event == EVENT_WALL)
 		return use_wall_time(profile, uses);
+	if (all_core_types && is_core_cycles(profile, event))
+		for (event_id id = 0; id < profile->events.len; id++)
+			uses[id].is_used = is_core_cycles(profile, id);
 	uses[event].is_used = true;
 	return NULL;
 }
@@ -114,8 +134,13 @@ static void describe_events(struct view *view, const struct event_use *uses)
 		view->name = profile_text(profile, profile->events.data[view->event].name);
 		view->unit = profile->events.data[view->event].unit;
 	}
-	for (event_id id = 0; id < profile->events.len; id++)
+	for (event_id id = 0; id < profile->events.len; id++) {
 		view->has_stacks |= uses[id].is_used && profile->events.data[id].has_stacks;
+		view->adds_core_types |= uses[id].is_used && id != view->event &&
+					 view->event != EVENT_WALL;
+	}
+	if (view->adds_core_types)
+		view->name = CYCLES_NAME;
 }
 
 bool view_has_waits(const struct view *view)
@@ -184,7 +209,7 @@ struct error *view_init(struct view *view, const struct profile *profile, event_
 		.merge_names = filter->merge_names,
 		.hide_unnamed = filter->hide_unnamed,
 	};
-	TRY(view_use_events(profile, event, uses));
+	TRY(view_use_events(profile, event, filter->all_core_types, uses));
 	describe_events(view, uses);
 	TRY(check_recorded(profile, filter));
 	TRY(matcher_create(filter, profile, &matcher));

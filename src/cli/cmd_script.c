@@ -3,6 +3,7 @@
 #include "message.h"
 #include "sink.h"
 
+#include <sprof/analysis/quality.h>
 #include <sprof/render/report.h>
 #include <sprof/render/script.h>
 
@@ -84,7 +85,8 @@ static struct error *choose_events(struct session *session)
 		return NULL;
 	}
 	TRY(input_event(input, &session->profile, &event));
-	return view_use_events(&session->profile, event, session->uses.data);
+	return view_use_events(&session->profile, event, input_filter(input).all_core_types,
+			       session->uses.data);
 }
 
 static void write_new_headers(struct session *session)
@@ -143,6 +145,7 @@ static struct error *write_samples(struct session *session, const struct load_op
 	vec_for_each(sample, &session->held)
 		TRY(write_sample(session, *sample));
 	write_new_headers(session);
+	quality_describe_recordings(&session->profile, &session->notes);
 	if (!session->profile.buckets.len)
 		return NULL;
 	return filter_check_fields(&session->arguments->input.filter, &session->seen);

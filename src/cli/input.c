@@ -86,6 +86,8 @@ struct filter input_filter(const struct input_options *options)
 	struct filter filter = options->filter;
 
 	filter.merge_names |= options->short_names;
+	filter.all_core_types |= options->event ? !strchr(options->event, '/') :
+						  !options->offers_events;
 	return filter;
 }
 
@@ -187,7 +189,9 @@ static struct error *note_other_events(const struct view *view)
 	for (event_id id = 0; id < profile->events.len; id++) {
 		const struct profile_event *event = &profile->events.data[id];
 
-		if (id == view->event || !event->samples)
+		if (id == view->event || !event->samples ||
+		    (view->adds_core_types &&
+		     view_is_core_cycles(profile_text(profile, event->name))))
 			continue;
 		output_format(&others, "%s%s", others.len ? ", " : "",
 			      profile_text(profile, event->name));

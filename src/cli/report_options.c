@@ -234,6 +234,8 @@ void report_split_filter(const struct report_arguments *arguments, struct filter
 	struct sort_keys keys = report_keys(arguments);
 
 	*samples = input_filter(&arguments->input);
+	/* Each type of core has a table of its own, unless --event asks for them together. */
+	samples->all_core_types &= arguments->input.event != NULL;
 	*entries = (struct filter){ 0 };
 	if (arguments->children == CHOICE_NO || arguments->report.relative)
 		return;

@@ -71,6 +71,18 @@ def test_every_command_takes_the_same_filters(options, kept):
     assert sum(int(row.split()[1]) for row in table) == sum(weights)
 
 
+def test_cycles_add_up_over_types_of_core():
+    Path("hybrid").write_text("".join(
+        f"a 1 1.0: {period} {event}: \n\t10 main+0x0 (/a)\n\n" for period, event in
+        ((1, "cpu_core/cycles/P"), (2, "cpu_atom/cycles/P"))))
+    result = sprof("folded", "-i", "hybrid")
+    assert (result.stdout, result.stderr) == ("a;main 3\n", "")
+    assert lines("folded", "-i", "hybrid", "--event", "cpu_atom/cycles/") == ["a;main 2"]
+    for options, counts in (([], ["1", "2"]), (["--event", "cycles"], ["3"])):
+        report = sprof("report", "-i", "hybrid", *options).stdout
+        assert re.findall(r"approx.\): (\d+)", report) == counts
+
+
 def test_a_list_can_come_from_a_file():
     Path("names").write_text("do_read\r\nx;y\n")
     assert lines("folded", "--symbols", "file://names") == [ODD, READ]

@@ -33,6 +33,8 @@ struct filter {
 
 	bool hide_unnamed; /* drops samples in code with no name, and such frames from trees */
 
+	bool all_core_types; /* cycles on one type of core bring those of the others with them */
+
 	/* These change how stacks read, and drop no sample. */
 	u64 max_stack; /* the addresses nearest the leaf that count; 0 for all */
 	bool merge_names; /* functions of one name in one object count as one, inlined or not */

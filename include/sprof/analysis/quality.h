@@ -27,6 +27,8 @@ struct quality_facts {
 /* Adds to @notes what @facts give cause for, which is often nothing. */
 void quality_describe(const struct quality_facts *facts, struct notes *notes);
 
+/* The same for the samples that are missing from @profile, which no filter can tell apart. */
+void quality_describe_recordings(const struct profile *profile, struct notes *notes);
 /* The same for the samples of @view and the recordings behind it. */
 void quality_describe_view(const struct view *view, struct notes *notes);
 

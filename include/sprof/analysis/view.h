@@ -20,6 +20,7 @@ struct view {
 	const char *name; /* of the event, or "wall-time" */
 	enum event_unit unit;
 	bool has_stacks;
+	bool adds_core_types; /* it holds the cycles of several types of core */
 	VEC(struct view_row) rows;
 	/* The timeline's samples that pass, with @bucket an index into @rows. */
 	VEC(struct profile_tick) timeline;
@@ -54,12 +55,14 @@ struct event_use {
 
 /* Fills the zeroed @uses, by event, for a view of @event. */
 MUST_CHECK struct error *view_use_events(const struct profile *profile, event_id event,
-					 struct event_use *uses);
+					 bool all_core_types, struct event_use *uses);
 
 /* Whether the sampled address of @stack has no symbol. */
 bool view_is_unnamed(const struct view *view, stack_id stack);
 /* Whether the event called @name counts CPU cycles, on any type of core. */
 bool view_is_cycles(const char *name);
+/* Whether it counts them on one type of core only, as "cpu_atom/cycles/" does. */
+bool view_is_core_cycles(const char *name);
 /* Whether the view weighs waits, whose number says nothing of their length. */
 bool view_has_waits(const struct view *view);
 
