@@ -102,8 +102,7 @@ static bool write_function_at(struct lister *lister, u64 address)
 	struct symbol_answer answer;
 	u64 into;
 
-	if (!function_code_lookup(&lister->code, lister->annotator, address, &answer, &into) ||
-	    !answer.size)
+	if (!function_code_lookup(&lister->code, address, &answer, &into) || !answer.size)
 		return false;
 	escape_text(&lister->text, answer.frames[answer.frame_count - 1].name);
 	if (into)
@@ -165,7 +164,7 @@ static void add_instruction(struct lister *lister, const struct instruction *dec
 	struct symbol_answer answer;
 	u64 into;
 
-	if (function_code_lookup(&lister->code, lister->annotator, added.address, &answer, &into))
+	if (function_code_lookup(&lister->code, added.address, &answer, &into))
 		added.source = intern_source(lister, answer.frames, answer.frame_count > 1);
 	if (stays_inside(lister, decoded))
 		added.target = (u32)(decoded->target - lister->code.address);

@@ -7,24 +7,38 @@
 #define KERNEL_NAME "[kernel.kallsyms]"
 #define KERNEL_MEMORY "/proc/kcore"
 
+static struct error *code_names_init(struct code_names *names, const struct symbol_options *symbols,
+				     struct object_table_options table)
+{
+	names->objects = object_table_create(&table);
+	return symbolizer_create(symbols, NULL, &names->symbolizer);
+}
+
+static void code_names_deinit(struct code_names *names)
+{
+	auto_symbolizer_destroy(&names->symbolizer);
+	auto_object_table_destroy(&names->objects);
+}
+
 struct error *annotator_create(const struct annotation_options *options, struct annotator **created)
 {
-	AUTO_FREE struct annotator *annotator = NEW(struct annotator);
-	struct object_table_options table = { .symfs = options->symfs };
+	AUTO(annotator_destroy) struct annotator *annotator = NEW(struct annotator);
+	struct symbol_options *symbols = &annotator->options.symbols;
 
 	annotator->options = *options;
-	annotator->options.symbols.lines = true;
-	annotator->options.symbols.kallsyms = "/proc/kallsyms";
-	TRY(symbolizer_create(&annotator->options.symbols, NULL, &annotator->symbolizer));
-	annotator->objects = object_table_create(&table);
+	symbols->lines = true;
+	TRY(code_names_init(&annotator->files, symbols,
+			    (struct object_table_options){ .symfs = options->symfs }));
+	TRY(code_names_init(&annotator->running_kernel, symbols,
+			    (struct object_table_options){ .live = true }));
 	*created = TAKE(annotator);
 	return NULL;
 }
 
 void annotator_destroy(struct annotator *annotator)
 {
-	symbolizer_destroy(annotator->symbolizer);
-	object_table_destroy(annotator->objects);
+	code_names_deinit(&annotator->files);
+	code_names_deinit(&annotator->running_kernel);
 	source_files_deinit(&annotator->sources);
 	free(annotator);
 }
@@ -43,8 +57,8 @@ static const struct elf_segment *executable_segment(const struct elf_file *file,
 	return NULL;
 }
 
-bool function_code_lookup(const struct function_code *code, struct annotator *annotator,
-			  u64 address, struct symbol_answer *answer, u64 *into_function)
+bool function_code_lookup(const struct function_code *code, u64 address,
+			  struct symbol_answer *answer, u64 *into_function)
 {
 	const struct elf_segment *segment = executable_segment(code->file, address);
 	struct symbol_query query = { code->object, address };
@@ -53,7 +67,7 @@ bool function_code_lookup(const struct function_code *code, struct annotator *an
 		return false;
 	if (!code->is_kernel_memory)
 		query.offset = address - segment->address + segment->offset;
-	symbolizer_lookup(annotator->symbolizer, &query, answer);
+	symbolizer_lookup(code->symbolizer, &query, answer);
 	*into_function = query.offset - answer->start;
 	return true;
 }
@@ -71,13 +85,12 @@ static struct error *read_bytes(struct function_code *code, u64 size)
 }
 
 /* Whether the code that was found is a function of that name, from its start. */
-static bool starts_function(const struct function_code *code, struct annotator *annotator,
-			    const char *name)
+static bool starts_function(const struct function_code *code, const char *name)
 {
 	struct symbol_answer answer;
 	u64 into;
 
-	return function_code_lookup(code, annotator, code->address, &answer, &into) && into == 0 &&
+	return function_code_lookup(code, code->address, &answer, &into) && into == 0 &&
 	       strcmp(answer.frames[answer.frame_count - 1].name, name) == 0;
 }
 
@@ -88,14 +101,14 @@ static struct error *find_in_file(struct function_code *code, struct annotator *
 	const struct profile_object *object = &profile->objects.data[function->object];
 	const char *path = profile_text(profile, object->path);
 
-	code->object = object_table_intern_file(annotator->objects, path,
+	code->object = object_table_intern_file(annotator->files.objects, path,
 						profile_text(profile, object->build_id));
 	TRY(elf_file_open(code->object, &code->file));
 	if (!elf_offset_to_address(elf_file_segments(code->file), function->start, &code->address))
 		return error_new("%s differs from the binary that was recorded", path);
 	/* Without a build id, all that can be checked is that the function is where it was. */
 	if (object->build_id || function->flags & FUNCTION_UNNAMED ||
-	    starts_function(code, annotator, profile_text(profile, function->name)))
+	    starts_function(code, profile_text(profile, function->name)))
 		return NULL;
 	return error_new("%s differs from the binary that was recorded", path);
 }
@@ -134,7 +147,7 @@ static struct error *find_in_vmlinux(struct function_code *code, struct annotato
 
 	if (!path)
 		return error_errno(errno, "cannot open %s", annotator->options.symbols.vmlinux);
-	code->object = object_table_intern_file(annotator->objects, path, build_id);
+	code->object = object_table_intern_file(annotator->files.objects, path, build_id);
 	TRY(elf_file_open(code->object, &code->file));
 	return find_symbol(code, name);
 }
@@ -146,7 +159,8 @@ static struct error *find_in_kernel_memory(struct function_code *code, struct an
 	const struct profile_object *object = &profile->objects.data[function->object];
 	const char *name = profile_text(profile, object->name);
 	bool is_image = strcmp(name, KERNEL_NAME) == 0;
-	AUTO_FREE char *module = string_copy_n(name + (*name == '['), strcspn(name + !!*name, "]"));
+	const char *bare = name + strspn(name, "[");
+	AUTO_FREE char *module = string_copy_n(bare, strcspn(bare, "]"));
 	struct build_id recorded = build_id_parse(profile_text(profile, object->build_id));
 	struct build_id running = build_id_of_kernel(is_image ? NULL : module);
 	struct object_key kernel = { OBJECT_KERNEL, KERNEL_NAME };
@@ -158,10 +172,11 @@ static struct error *find_in_kernel_memory(struct function_code *code, struct an
 	if (fd < 0)
 		return error_errno(errno, "cannot read the kernel's code from " KERNEL_MEMORY);
 	TRY(elf_file_from_fd(fd, KERNEL_MEMORY, &code->file));
-	code->object = object_table_intern(annotator->objects, &kernel);
+	code->symbolizer = annotator->running_kernel.symbolizer;
+	code->object = object_table_intern(annotator->running_kernel.objects, &kernel);
 	code->is_kernel_memory = true;
 	code->address = function->start;
-	if (!starts_function(code, annotator, profile_text(profile, function->name)))
+	if (!starts_function(code, profile_text(profile, function->name)))
 		return error_new("%s has moved since it was recorded", name);
 	return NULL;
 }
@@ -192,6 +207,7 @@ static struct error *find_code(struct function_code *code, struct annotator *ann
 struct error *function_code_read(struct function_code *code, struct annotator *annotator,
 				 const struct profile *profile, function_id function)
 {
+	code->symbolizer = annotator->files.symbolizer;
 	TRY(find_code(code, annotator, profile, &profile->functions.data[function]));
 	return read_bytes(code, profile->functions.data[function].size);
 }

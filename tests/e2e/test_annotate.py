@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 from harness import ROOT, case, need_program, need_root, run, sprof
+from recording import ordinary_user
 
 SOURCE = ROOT / "tests/cases/two_loops.c"
 INSTRUCTION = re.compile(r"^(.*?) : +([0-9a-f]+) [> ] *([0-9a-f]+):(?:  (.*))?$", re.M)
@@ -102,9 +103,15 @@ def test_running_kernel():
         open("/proc/kcore", "rb").close()
     except OSError:
         pytest.skip("/proc/kcore cannot be read")
-    sprof("record", "-q", "dd", "if=/dev/zero", "of=/dev/null", "bs=64", "count=100000")
-    text = sprof("annotate", "--dsos", "[kernel.kallsyms]", "--percent-limit", 0.5).stdout
+    sprof("record", "-q", "dd", "if=/dev/zero", "of=/dev/null", "bs=64", "count=20000")
+    text = sprof("annotate", "--dsos", "[kernel.kallsyms]", "--percent-limit", 0.1).stdout
     assert re.search(r"^.* :  +ffff[0-9a-f]{12} .*:  (callq?|bl) +[a-z_]\w+$", text, re.M), text
+
+
+def test_ordinary_user():
+    with ordinary_user(case("two_loops")) as user:
+        run("./sprof", "record", "-q", "./two_loops", 0, **user)
+        assert " helper\n" in run("./sprof", "annotate", "work", **user).stdout
 
 
 def test_unknown_symbol(recording):

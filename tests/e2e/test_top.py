@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 from harness import SPROF, case, need_root, sprof
-from recording import running, wait_until
+from recording import ordinary_user, running, wait_until
 
 
 @pytest.fixture
@@ -78,6 +78,14 @@ def test_whole_machine_with_filters(start):
     table = next(table for table in printed if "[.] helper" in table)
     assert "[.] work" not in table
     assert set(re.findall(r"^ +[\d.]+% +(\S+)", table, re.M)) == {"two_loops"}
+
+
+def test_ordinary_user_watches_their_own_process(start):
+    with ordinary_user(case("chain")) as user:
+        workload = start("./chain", 600, **user)
+        top = start("./sprof", "top", "-g", "-d", "0.1", "--iterations", 900, "-p", workload.pid,
+                    stdout=subprocess.PIPE, text=True, **user)
+        assert any("[.] outer" in table for table in tables(top.stdout))
 
 
 def test_browser_follows_freezes_and_annotates(start, terminal):
