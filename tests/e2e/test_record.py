@@ -79,7 +79,6 @@ def test_chosen_cpus_name_what_was_mapped_on_others():
     assert any(in_hot(frames) for frames, _ in folded())
 
 
-@pytest.mark.guest
 @SCOPES
 def test_attaching_during_thread_churn_follows_new_threads_and_doubles_none(scope):
     with running(case("thread_churn"), 100) as target:
