@@ -4,12 +4,11 @@
 #include "live_feed.h"
 
 #include <sprof/base/clock.h>
+#include <sprof/base/thread.h>
 #include <sprof/load/ingest.h>
 
 #include <errno.h>
 #include <poll.h>
-#include <pthread.h>
-#include <signal.h>
 #include <sys/eventfd.h>
 
 /* What is left of a sample after each refresh, as in perf. */
@@ -196,25 +195,20 @@ static void *run_thread(void *live)
 
 static struct error *start_threads(struct live *live, struct notes *notes)
 {
-	int errnum;
-
 	TRY(feed_start(&live->options.recorder, notes, &live->feed));
 	live->interval_start = clock_now_ns();
 	TRY(start_ingester(live));
 	if (live->options.eager)
 		finish_interval(live, live->interval_start);
-	errnum = pthread_create(&live->thread, NULL, run_thread, live);
-	live->is_running = errnum == 0;
-	return errnum ? error_errno(errnum, "cannot start a thread") : NULL;
+	TRY(thread_start(&live->thread, "sprof-profile", run_thread, live));
+	live->is_running = true;
+	return NULL;
 }
 
 struct error *live_start(const struct live_options *options, struct notes *notes,
 			 struct live **started)
 {
-	static const int terminal_signals[] = { SIGINT, SIGTERM, SIGHUP, SIGTSTP, SIGWINCH };
 	AUTO(live_stop) struct live *live = NEW(struct live);
-	sigset_t blocked, earlier;
-	struct error *error;
 
 	live->options = *options;
 	live->zero = options->zero;
@@ -224,16 +218,9 @@ struct error *live_start(const struct live_options *options, struct notes *notes
 	live->ready_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	if (live->stop_fd < 0 || live->ready_fd < 0)
 		return error_errno(errno, "cannot create an eventfd");
-	/* The new threads inherit this mask, so that these signals wake the caller's. */
-	sigemptyset(&blocked);
-	for (size_t i = 0; i < ARRAY_SIZE(terminal_signals); i++)
-		sigaddset(&blocked, terminal_signals[i]);
-	pthread_sigmask(SIG_BLOCK, &blocked, &earlier);
-	error = start_threads(live, notes);
-	pthread_sigmask(SIG_SETMASK, &earlier, NULL);
-	if (!error)
-		*started = TAKE(live);
-	return error;
+	TRY(start_threads(live, notes));
+	*started = TAKE(live);
+	return NULL;
 }
 
 static bool stop_thread(struct live *live)

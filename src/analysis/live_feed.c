@@ -1,9 +1,9 @@
 #include "live_feed.h"
 
 #include <sprof/base/clock.h>
+#include <sprof/base/thread.h>
 
 #include <poll.h>
-#include <pthread.h>
 
 /* Beyond this many bytes that wait to be taken, samples are counted as lost. */
 #define MAX_QUEUED (32 * MIB)
@@ -105,7 +105,6 @@ struct error *feed_start(const struct recorder_options *options, struct notes *n
 			 struct feed **started)
 {
 	AUTO(feed_destroy) struct feed *feed = NEW(struct feed);
-	int errnum;
 
 	feed->sink = (struct record_sink){ .sample = take_sample, .record = take_record };
 	feed->target = options->target;
@@ -114,9 +113,7 @@ struct error *feed_start(const struct recorder_options *options, struct notes *n
 	TRY(recorder_start(feed->recorder, &feed->sink));
 	recorder_enable(feed->recorder);
 	notes_move(notes, &feed->notes);
-	errnum = pthread_create(&feed->thread, NULL, run_thread, feed);
-	if (errnum)
-		return error_errno(errnum, "cannot start a thread");
+	TRY(thread_start(&feed->thread, "sprof-record", run_thread, feed));
 	feed->is_running = true;
 	*started = TAKE(feed);
 	return NULL;

@@ -1,14 +1,12 @@
 #include "drain.h"
 
 #include <sprof/base/clock.h>
+#include <sprof/base/thread.h>
 #include <sprof/collect/procfs.h>
 
 #include <errno.h>
 #include <poll.h>
-#include <pthread.h>
-#include <signal.h>
 #include <sys/eventfd.h>
-#include <sys/resource.h>
 
 #define CPUS_PER_THREAD 32
 #define QUEUE_PER_CPU (4 * MIB)
@@ -24,7 +22,6 @@
 
 #define SPARE_BATCHES 4
 #define SPARE_BATCH_SIZE (8 * MIB)
-#define DRAIN_NICENESS (-20)
 
 struct drainer {
 	struct drain *drain;
@@ -180,9 +177,7 @@ static void *drainer_run(void *argument)
 {
 	struct drainer *drainer = argument;
 
-	pthread_setname_np(pthread_self(), "sprof-drain");
-	/* Where we may, keep the workload from holding us up until the rings overflow. */
-	setpriority(PRIO_PROCESS, (id_t)gettid(), DRAIN_NICENESS);
+	thread_hurry();
 	while (!__atomic_load_n(&drainer->drain->is_stopping, __ATOMIC_ACQUIRE)) {
 		make_pass(drainer, false);
 		await_records(drainer);
@@ -213,22 +208,13 @@ static struct error *add_drainer(struct drain *drain, struct ring *rings, size_t
 	return NULL;
 }
 
-/* Signals are for the thread that started us. */
 static struct error *start_threads(struct drain *drain)
 {
-	sigset_t all, before;
-	int errnum = 0;
-
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &before);
-	for (size_t i = 0; i < drain->drainers.len && !errnum; i++) {
-		struct drainer *drainer = &drain->drainers.data[i];
-
-		errnum = pthread_create(&drainer->thread, NULL, drainer_run, drainer);
-		drainer->is_running = !errnum;
+	vec_for_each(drainer, &drain->drainers) {
+		TRY(thread_start(&drainer->thread, "sprof-drain", drainer_run, drainer));
+		drainer->is_running = true;
 	}
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
-	return errnum ? error_errno(errnum, "cannot start a thread to drain the rings") : NULL;
+	return NULL;
 }
 
 DEFINE_AUTO(struct drain, drain_destroy)

@@ -2,13 +2,12 @@
 
 #include <sprof/base/clock.h>
 #include <sprof/base/hash.h>
+#include <sprof/base/thread.h>
 #include <sprof/collect/bpf_tables.h>
 #include <sprof/object/elf.h>
 #include <sprof/unwind/table.h>
 
 #include <dlfcn.h>
-#include <pthread.h>
-#include <signal.h>
 #include <sys/auxv.h>
 
 /* An object is looked at again this often: its table may be evicted, or its file touched. */
@@ -99,6 +98,7 @@ static void *serve(void *argument)
 {
 	struct bpf_feed *feed = argument;
 
+	thread_hurry();
 	pthread_mutex_lock(&feed->lock);
 	while (!feed->is_stopping) {
 		enum feed_urgency urgency;
@@ -110,11 +110,7 @@ static void *serve(void *argument)
 			load_table(feed, object, urgency);
 			pthread_mutex_lock(&feed->lock);
 		} else {
-			struct timespec until = { (time_t)(feed->next_tick / NSEC_PER_SEC),
-						  (long)(feed->next_tick % NSEC_PER_SEC) };
-
-			pthread_cond_clockwait(&feed->has_work, &feed->lock, CLOCK_MONOTONIC,
-					       &until);
+			thread_wait_until(&feed->has_work, &feed->lock, feed->next_tick);
 		}
 	}
 	pthread_mutex_unlock(&feed->lock);
@@ -124,20 +120,16 @@ static void *serve(void *argument)
 struct error *bpf_feed_create(struct bpf_walker *walker, struct bpf_feed **created)
 {
 	AUTO_FREE struct bpf_feed *feed = NEW(struct bpf_feed);
-	sigset_t all, before;
-	int errnum;
+	struct error *error;
 
 	*feed = (struct bpf_feed){ .lock = PTHREAD_MUTEX_INITIALIZER,
 				   .has_work = PTHREAD_COND_INITIALIZER,
 				   .tables_lock = PTHREAD_MUTEX_INITIALIZER };
 	TRY(bpf_tables_create(walker, &feed->tables));
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &before);
-	errnum = pthread_create(&feed->thread, NULL, serve, feed);
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
-	if (errnum) {
+	error = thread_start(&feed->thread, "sprof-tables", serve, feed);
+	if (error) {
 		bpf_tables_destroy(feed->tables);
-		return error_errno(errnum, "cannot start a thread for unwind tables");
+		return error;
 	}
 	*created = TAKE(feed);
 	return NULL;

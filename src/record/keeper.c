@@ -2,10 +2,9 @@
 
 #include <sprof/base/clock.h>
 #include <sprof/base/hash.h>
+#include <sprof/base/thread.h>
 #include <sprof/symbol/archive.h>
 
-#include <pthread.h>
-#include <signal.h>
 #include <sys/mman.h>
 
 #define ROUND_NS (50 * NSEC_PER_MSEC)
@@ -74,15 +73,11 @@ static void hand_over_batch(struct keeper *keeper)
 /* Returns false when the thread is to stop. */
 static bool wait_for_round(struct keeper *keeper)
 {
-	const u64 due = clock_now_ns() + ROUND_NS;
-	const struct timespec deadline = { (time_t)(due / NSEC_PER_SEC),
-					   (long)(due % NSEC_PER_SEC) };
 	bool stopping;
 
 	pthread_mutex_lock(&keeper->batch_lock);
 	if (!keeper->stopping)
-		pthread_cond_clockwait(&keeper->wake, &keeper->batch_lock, CLOCK_MONOTONIC,
-				       &deadline);
+		thread_wait_until(&keeper->wake, &keeper->batch_lock, clock_now_ns() + ROUND_NS);
 	stopping = keeper->stopping;
 	pthread_mutex_unlock(&keeper->batch_lock);
 	return !stopping;
@@ -103,24 +98,11 @@ static void *run_rounds(void *context)
 	return NULL;
 }
 
-/* Signals are the recorder's to handle. */
-static int start_thread(struct keeper *keeper)
-{
-	sigset_t all, previous;
-	int errnum;
-
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &previous);
-	errnum = pthread_create(&keeper->thread, NULL, run_rounds, keeper);
-	pthread_sigmask(SIG_SETMASK, &previous, NULL);
-	return errnum;
-}
-
 struct error *keeper_create(struct object_table *objects, struct task_table *tasks,
 			    struct keeper **created)
 {
 	AUTO_FREE struct keeper *keeper = NEW(struct keeper);
-	int errnum;
+	struct error *error;
 
 	*keeper = (struct keeper){ .objects = objects,
 				   .tasks = tasks,
@@ -128,10 +110,10 @@ struct error *keeper_create(struct object_table *objects, struct task_table *tas
 				   .wake = PTHREAD_COND_INITIALIZER,
 				   .archive_lock = PTHREAD_MUTEX_INITIALIZER,
 				   .archive = archive_create() };
-	errnum = start_thread(keeper);
-	if (errnum) {
+	error = thread_start(&keeper->thread, "sprof-symbols", run_rounds, keeper);
+	if (error) {
 		archive_destroy(keeper->archive);
-		return error_errno(errnum, "cannot start the thread that finds symbols");
+		return error;
 	}
 	*created = TAKE(keeper);
 	return NULL;

@@ -4,6 +4,7 @@
 #include "waits.h"
 
 #include <sprof/base/clock.h>
+#include <sprof/base/thread.h>
 
 /* How long recorder_process() may keep its caller, and how often it looks at the clock. */
 #define SLICE_NS (20 * NSEC_PER_MSEC)
@@ -18,6 +19,7 @@ struct recorder {
 	struct pipeline pipeline;
 	struct collector *collector;
 	bool is_enabled;
+	bool is_hurried;
 	struct cpu_time first_cpu_time;
 	struct cpu_time last_cpu_time;
 	u64 cpu_time_read_at;
@@ -156,6 +158,9 @@ struct error *recorder_process(struct recorder *recorder)
 {
 	u64 now = clock_now_ns();
 
+	if (!recorder->is_hurried)
+		thread_hurry();
+	recorder->is_hurried = true;
 	if (recorder->target->kind == TARGET_TASKS &&
 	    now - recorder->cpu_time_read_at >= CPU_TIME_INTERVAL_NS) {
 		recorder_read_cpu_time(recorder);

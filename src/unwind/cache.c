@@ -1,7 +1,7 @@
 #include "cache.h"
 
 /* Holds the largest programs at once: the .eh_frame of libLLVM is about 5 MB. */
-#define SOURCE_BYTES_LIMIT (48 * MIB)
+#define SOURCE_BYTES_LIMIT (32 * MIB)
 
 struct held_source {
 	struct rule_source *source; /* NULL if the object cannot be read */
