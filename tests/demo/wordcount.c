@@ -45,8 +45,10 @@ STEP struct entry *find_entry(struct entry *table, const char *word)
 
 STEP const char *most_frequent_word(char *text)
 {
-	struct entry table[SLOTS] = { 0 }, best = { "", 0 };
+	static struct entry table[SLOTS];
+	struct entry best = { "", 0 };
 
+	memset(table, 0, sizeof(table));
 	for (const char *word; (word = strtok_r(text, " ", &text));) {
 		struct entry *entry = find_entry(table, word);
 

@@ -25,8 +25,8 @@ def record(*command, **options):
 
 def perf_record(*command, flags=()):
     """A recording with no stored symbols, and no copy of its files in perf's cache."""
-    run(need_program("perf"), "record", "-N", "-g", "-e", "cpu-clock:u", "-o", "perf.data", *flags,
-        "--", *command)
+    run(need_program("perf"), "record", "-N", "-g", "-e", "cpu-clock:u", "--user-callchains",
+        "-o", "perf.data", *flags, "--", *command)
 
 
 def stacks_in(name, *arguments, **options):

@@ -178,7 +178,9 @@ def test_rust_names():
     Path("app.rs").write_text("""
         mod work {
             #[inline(never)] pub fn hot() { spin() }
-            #[inline(always)] fn spin() { for i in 0..200_000_000u64 { std::hint::black_box(i); } }
+            #[inline(always)] fn spin() {
+                for i in 0..200_000_000u64 { unsafe { std::ptr::read_volatile(&i) }; }
+            }
         }
         fn main() { work::hot() }""")
     # rustup finds its toolchains through the real home folder.

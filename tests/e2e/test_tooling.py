@@ -77,5 +77,5 @@ def test_the_runner_counts_every_stage(mocks, behaviour, last_line):
     write(".ci/setup", "#!/bin/sh\n", 0o755)
     shutil.copy(ROOT / ".ci/run", ".ci")
     write("mock/make", f"#!/bin/sh\n{behaviour}\n", 0o755)
-    result = run(".ci/run", "test", "lint", env=mocks, status=int(" 0 failed" not in last_line))
+    result = run(".ci/run", "lint", "fuzz", env=mocks, status=int(" 0 failed" not in last_line))
     assert result.stdout.splitlines()[-1] == last_line

@@ -222,7 +222,7 @@ def test_libunwind_while_recording():
 
 def test_stack_copies_recorded_by_perf():
     run(need_program("perf"), "record", "-e", "cpu-clock:u", "--call-graph", "dwarf", "-N",
-        "-o", "perf.data", case("chain"), SECONDS)
+        "--user-callchains", "-o", "perf.data", case("chain"), SECONDS)
     assert_true_path(folded("--samples", "--no-inline"), CHAIN)
 
 

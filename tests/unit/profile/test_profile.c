@@ -96,6 +96,7 @@ static void samples_add_up_by_bucket_and_by_event(void **state)
 	struct profile_event event = { .name = profile_intern(&profile, "cycles") };
 	struct bucket_key key = { .event = profile_intern_event(&profile, &event) };
 
+	key.stack = profile_intern_stack(&profile, NULL, 0);
 	assert_int_equal(profile_add_samples(&profile, &key, 1, 100), 0);
 	assert_int_equal(profile_add_samples(&profile, &key, 2, 20), 0);
 	key.state = STATE_BLOCKED;
