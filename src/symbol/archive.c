@@ -12,6 +12,8 @@
 /* A file that was dropped is read again only after so many times as long as reading it took. */
 #define RELOAD_PAUSE_FACTOR 100
 #define RETRY_PAUSE_NS NSEC_PER_SEC
+/* Samples of a process may still arrive for this long after it has gone. */
+#define LINGER_NS (10 * NSEC_PER_SEC)
 
 /* An object that has been hit. */
 struct subject {
@@ -227,11 +229,27 @@ static void serve_kernel(struct archive *archive, struct subject *subject)
 			      kernel_symbols_explain(archive->kernel, subject->object));
 }
 
+/* Returns false once the process is gone and its table holds only what was hit. */
+static bool watch_jit(struct archive *archive, struct subject *subject)
+{
+	struct jit_process *process = jit_registry_get(&archive->jit, subject->object);
+	struct jit_table *table = jit_process_table(process), hit = { 0 };
+
+	if (jit_process_poll(process) || !subject->not_before)
+		subject->not_before = clock_now_ns() + LINGER_NS;
+	if (clock_now_ns() < subject->not_before)
+		return true;
+	jit_table_select(table, &subject->requests, &hit);
+	jit_table_deinit(table);
+	*table = hit;
+	return false;
+}
+
 /* Returns whether there is more to do for @subject later. */
 static bool serve(struct archive *archive, struct subject *subject, bool is_last_chance)
 {
 	if (is_jit(subject))
-		return jit_process_poll(jit_registry_get(&archive->jit, subject->object));
+		return watch_jit(archive, subject);
 	if (object_is_in_kernel(subject->object))
 		serve_kernel(archive, subject);
 	else if (subject->binary || is_last_chance || clock_now_ns() >= subject->not_before)
