@@ -9,12 +9,20 @@ from harness import ROOT, folded, has_path, need_program, run, share, sprof
 CASES = ROOT / "tests" / "cases"
 SECONDS = "0.2"
 INLINED = ["main", "outer", "mid", "innermost"]
+# The workloads then count CPU time, so a busy machine does not starve them of samples.
+CPU_CLOCK = """
+    #define _GNU_SOURCE
+    #include <time.h>
+    #undef CLOCK_MONOTONIC
+    #define CLOCK_MONOTONIC CLOCK_THREAD_CPUTIME_ID
+"""
 
 
 def build(output, *flags, source="chain.c", compiler="gcc"):
     need_program(compiler)
+    Path("cpu_clock.h").write_text(CPU_CLOCK)
     run(compiler, "-O2", "-fno-optimize-sibling-calls", "-fno-omit-frame-pointer", "-pthread",
-        f"-I{CASES}", CASES / source, "-o", output, *flags)
+        "-include", "cpu_clock.h", f"-I{CASES}", CASES / source, "-o", output, *flags)
     return Path(output).resolve()
 
 

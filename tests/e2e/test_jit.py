@@ -117,7 +117,8 @@ def test_a_reused_address_is_named_by_its_time(way):
 
 
 def test_a_recording_by_perf_uses_a_map_only_where_it_is_unambiguous():
-    perf_record("sh", "-c", f"(echo first; sleep 0.3) | {case('jit')} map")
+    os.mkfifo("said")
+    perf_record("sh", "-c", f"(echo first; read line < said; sleep 0.3) | {case('jit')} map > said")
     assert_mostly("^first")
     pid = sprof("script", "-G", "-F", "pid", "--comms", "first").stdout.split()[0]
     path = Path(f"/tmp/perf-{pid}.map")

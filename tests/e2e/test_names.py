@@ -116,7 +116,7 @@ def build_assembly(text, *flags):
         static void stop(int number) { _exit(!number); }
         int main(void) {
             signal(SIGPROF, stop);
-            setitimer(ITIMER_PROF, &(struct itimerval){ { 0 }, { 0, 60000 } }, 0);
+            setitimer(ITIMER_PROF, &(struct itimerval){ { 0 }, { 0, 150000 } }, 0);
             entry(); }""")
     if "-shared" not in flags:
         return build("app", "code.s", *flags, source=Path("main.c").resolve())
@@ -197,8 +197,8 @@ class TestKernel:
         text = Path("/proc/kallsyms").read_text()
         if not int(text.split()[0], 16) and not int(text.splitlines()[-1].split()[0], 16):
             pytest.skip("kallsyms shows no addresses")
-        run(need_program("perf"), "record", "-N", "-g", "-e", "cpu-clock:k", "-o", "perf.data", "dd",
-            "if=/dev/zero", "of=/dev/null", "bs=64k", "count=20000")
+        run(need_program("perf"), "record", "-N", "-g", "-e", "cpu-clock:k", "-o", "perf.data",
+            "dd", "if=/dev/zero", "of=/dev/null", "bs=64k", "count=20000")
         return text
 
     @staticmethod

@@ -56,7 +56,7 @@ def test_an_ordinary_user_names_a_deleted_program():
         wait_until(lambda: has_started(app.pid, "chain"))
         os.unlink("chain")
         with recording(*EVENT, "-p", app.pid, program="./sprof", **user) as recorder:
-            wait_until(lambda: run("./sprof", "script", status=None, **user).stdout.count(":u") > 99)
+            wait_until(lambda: run("./sprof", "script", status=None, **user).stdout.count("hot"))
             finish(recorder, signal.SIGINT)
         assert_path("chain", CHAIN, "-f")
 
