@@ -7,7 +7,8 @@ test-guests:
 
 # On arm64, NAME-pac and NAME-fp-pac are workloads that sign their return addresses.
 ifneq ($(filter aarch64-%,$(shell $(CC) -dumpmachine 2>/dev/null)),)
-cases: $(addprefix $(CASES_DIR)/,chain-pac chain-fp-pac frameless_leaf-fp-pac signal_handler-pac)
+cases: $(addprefix $(CASES_DIR)/,\
+	$(foreach name,chain frameless_leaf signal_handler,$(name)-pac $(name)-fp-pac))
 
 $(CASES_DIR)/%-fp-pac: tests/cases/%.c tests/cases/case.h | $(CASES_DIR)
 	$(CC) $(CASE_CFLAGS) -fno-omit-frame-pointer -mbranch-protection=standard -o $@ $<

@@ -52,7 +52,3 @@ def on_true_path(frames):
 
 def chain(seconds):
     return [case("chain"), seconds]
-
-
-def sleep(seconds):
-    return ["sleep", seconds]

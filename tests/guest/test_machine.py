@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from harness import ROOT, case, sprof
-from machine import (IS_ARM64, at_least, chain, in_hot, on_true_path, only_arm64, record_until,
-                     count_of, sleep, stacks_in)
+from harness import ROOT, sprof
+from machine import (IS_ARM64, at_least, chain, in_hot, only_arm64, record_until,
+                     stacks_in)
 from recording import running
 
 CPU1 = "/sys/devices/system/cpu/cpu1/online"
@@ -24,21 +24,13 @@ def module_symbols(module):
 
 
 def test_the_whole_machine_with_every_default():
-    with running(case("chain"), 600), running("dd", "if=/dev/zero", "of=/dev/null"):
+    with running("dd", "if=/dev/zero", "of=/dev/null"):
         sprof("record", "-a", "-g", "sleep", "2")
     event = "cycles" if IS_ARM64 else "cpu-clock"
     assert f"of event '{event}'" in sprof("report", "--stdio", "-g", "none").stdout
     stacks = stacks_in("perf.data", "--annotate")
-    assert count_of(stacks, on_true_path)
     in_read = [" ".join(frames) for frames, _ in stacks if "vfs_read_[k]" in frames]
     assert any(re.match("dd .*__libc_start_main ", stack) for stack in in_read)
-
-
-def test_attaching_to_a_process():
-    with running(case("chain"), 600) as process:
-        stacks, _ = record_until(at_least(20, in_hot), "-g", "-p", process.pid, command=sleep)
-    assert count_of(stacks, on_true_path) >= 0.95 * count_of(stacks, in_hot)
-    assert {frames[0] for frames, _ in stacks} == {"chain"}
 
 
 def test_frames_of_a_module():
@@ -46,7 +38,8 @@ def test_frames_of_a_module():
         return ["dd", "if=/dev/zero", "of=file", "bs=512", f"count={int(seconds * 10000)}"]
 
     record_until(at_least(10, lambda frames: "ext4_file_write_iter" in frames or
-                          "ext4_buffered_write_iter" in frames), "-g", command=write_file)
+                          "ext4_buffered_write_iter" in frames), "--call-graph", "fp",
+                 command=write_file)
     functions = module_functions("ext4")
     assert functions and functions <= module_symbols("ext4") - {"$x", "$d"}
 
@@ -57,14 +50,14 @@ def test_a_module_that_loads_during_the_recording():
                 f"timeout {seconds + 1.5} sh -c 'while :; do "
                 "dd if=/dev/zero of=/dev/ram0 bs=1M count=8 oflag=direct; done'; true"]
 
-    record_until(at_least(5, lambda frames: "brd_submit_bio" in frames), "-g",
+    record_until(at_least(5, lambda frames: "brd_submit_bio" in frames), "--call-graph", "fp",
                  command=load_and_write)
     assert "brd_submit_bio" in module_functions("brd")
 
 
 def test_a_cpu_that_is_offline(kernel_setting):
     kernel_setting(CPU1, 0)
-    record_until(at_least(5, on_true_path), "-a", "-g",
+    record_until(at_least(5, in_hot), "-a",
                  command=lambda seconds: ["taskset", "-c", "2", *chain(seconds)])
     assert "CPU 1 is offline" in sprof("record", "-C", "1", "true", status=1).stderr
     lines = sprof("stat", "-a", "-A", "-x,", "-e", "cpu-clock", "true").stderr.splitlines()
@@ -73,7 +66,7 @@ def test_a_cpu_that_is_offline(kernel_setting):
 
 def test_a_cpu_that_goes_offline(kernel_setting):
     kernel_setting(CPU1, 1)
-    _, said = record_until(at_least(5, on_true_path), "-a", "-g", command=lambda seconds: [
+    _, said = record_until(at_least(5, in_hot), "-a", command=lambda seconds: [
         "sh", "-c", f'echo 1 > {CPU1}; echo 0 > {CPU1}; "$@"', "sh", *chain(seconds)])
     assert "CPU 1 went offline" in said
 

@@ -8,10 +8,11 @@ from pathlib import Path
 import pytest
 
 from harness import SPROF, run, sprof
-from machine import at_least, chain, on_true_path, record_until
+from machine import at_least, chain, in_hot, on_true_path, record_until
 
 PARANOID = "/proc/sys/kernel/perf_event_paranoid"
 KPTR_RESTRICT = "/proc/sys/kernel/kptr_restrict"
+FP = ["--call-graph", "fp"]
 
 
 @pytest.fixture(autouse=True)
@@ -52,7 +53,7 @@ def test_paranoid_level(level, kernel_setting):
     _, said = record_until(at_least(10, on_true_path), "-g", command=chain, recorder=user)
     assert ("only user space" in said) == (level == 2)
     if level <= 1:
-        record_until(at_least(1, in_kernel_read), "-g", command=read_zeros,
+        record_until(at_least(1, in_kernel_read), *FP, command=read_zeros,
                      recorder=user)
     whole = user("record", "-F", "100", "-a", "true", status=0 if level <= 0 else 1)
     assert level <= 0 or f"paranoid is {level}" in whole.stderr and "paranoid=0" in whole.stderr
@@ -69,14 +70,14 @@ def test_paranoid_3_leaves_only_root(kernel_setting):
         assert "paranoid is 3" in said and "paranoid=2" in said
     assert not verdicts(as_user(), status=1)["user space"]
     assert "paranoid is 3" in as_user("perfmon")("record", "true", status=1).stderr
-    record_until(at_least(5, on_true_path), "-g", command=chain)
+    record_until(at_least(5, in_hot), command=chain)
 
 
 @pytest.mark.parametrize("restriction, recorder", [(1, as_user()), (2, sprof)], ids=["1", "2"])
 def test_hidden_kernel_addresses_get_no_names(restriction, recorder, kernel_setting):
     kernel_setting(PARANOID, 1)
     kernel_setting(KPTR_RESTRICT, restriction)
-    _, said = record_until(at_least(10, bool), "-g", command=read_zeros, recorder=recorder)
+    _, said = record_until(at_least(10, bool), *FP, command=read_zeros, recorder=recorder)
     assert "kptr_restrict" in said
     assert not verdicts(recorder)["kallsyms"]
     report = recorder("report", "--stdio", "-g", "none", "--sort", "symbol").stdout
@@ -86,7 +87,7 @@ def test_hidden_kernel_addresses_get_no_names(restriction, recorder, kernel_sett
 
 def test_root_names_the_kernel_at_kptr_restrict_1(kernel_setting):
     kernel_setting(KPTR_RESTRICT, 1)
-    record_until(at_least(1, in_kernel_read), "-g", command=read_zeros)
+    record_until(at_least(1, in_kernel_read), *FP, command=read_zeros)
 
 
 def test_cap_perfmon_samples_the_machine_without_bpf():

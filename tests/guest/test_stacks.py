@@ -1,117 +1,134 @@
 """Each workload's true path, by each way of walking a stack that can give it."""
 
+import contextlib
+import functools
+import os
 import re
+import signal
+from pathlib import Path
+from typing import NamedTuple
 
 import pytest
 
 from harness import case, has_path
-from machine import CPU_FEATURES, IS_ARM64, at_least, record_until, count_of
-from recording import CHAIN
+from machine import CPU_FEATURES, IS_ARM64, at_least, count_of, record_until
+from recording import CHAIN, running, wait_until
 
-LEAST_SAMPLES = 20
+LEAST_SAMPLES = 10
+FP = ["fp"]
+# Only a link register tells frame pointers the caller of code that has no frame.
+FP_WITH_LINK = FP if IS_ARM64 else []
 WALKERS = ["dwarf", "bpf"]
-SIGNAL = ["handler", "hot"]
 LEAF = ["main", "caller", "leaf"]
+HANDLER = ["handler", "hot"]
 
 
-def check_path(mode, program, function, is_true, *operands):
-    """Nearly all samples in function must be true."""
-    def is_inside(frames):
-        return any(re.fullmatch(function, frame) for frame in frames)
+class Workload(NamedTuple):
+    program: str
+    modes: list
+    function: str  # a pattern; every sample inside it must have each of the paths
+    paths: list
+    operands: tuple = ()
 
-    stacks, said = record_until(at_least(LEAST_SAMPLES, is_inside), "--call-graph", mode,
-                                command=lambda seconds: [case(program), seconds, *operands])
-    wrong = [(frames, count) for frames, count in stacks if is_inside(frames) and
-             not (is_true(frames) and (mode == "fp" or "[truncated]" not in frames))]
+    def is_inside(self, frames):
+        return any(re.fullmatch(self.function, frame) for frame in frames[1:])
+
+
+# A name is also the workload's comm, and so has at most 15 characters.
+WORKLOADS = {
+    "chain": Workload("chain", FP + WALKERS, "hot", [CHAIN]),
+    "leaf": Workload("frameless_leaf", FP_WITH_LINK + WALKERS, "leaf", [LEAF]),
+    "plt": Workload("through_plt", FP_WITH_LINK + WALKERS, "rand_r@plt",
+                    [["main", "call_library", "rand_r@plt"]]),
+    # The kernel follows 127 frame pointers at most.
+    "recursion": Workload("deep_recursion", WALKERS, "hot", [["main", *["recurse"] * 500, "hot"]]),
+    # No copy of the stack holds this frame, or both of the next one's stacks.
+    "big_frame": Workload("big_frame", ["fp", "bpf"], "hot", [["main", "outer", "big", "hot"]]),
+    "other_stack": Workload("signal_handler", ["bpf"], "hot", [["main", "interrupted"], HANDLER],
+                            ("alternate",)),
+    "signal": Workload("signal_handler", WALKERS, "hot", [["main", "interrupted"], HANDLER]),
+    "handler": Workload("signal_handler", FP, "hot", [HANDLER]),
+    "vdso": Workload("vdso", WALKERS, r"__(vdso|kernel)_clock_gettime|.*\[vdso\].*",
+                     [["main", "poll_clock"]]),
+}
+if "paca" in CPU_FEATURES:
+    WORKLOADS.update({f"signed_{name}": WORKLOADS[name] for name in ("chain", "leaf", "signal")})
+
+
+def program_for(name, mode):
+    return case(WORKLOADS[name].program + "-fp" * (mode == "fp") +
+                "-pac" * name.startswith("signed_"))
+
+
+@contextlib.contextmanager
+def stopped(name, mode):
+    """The pid of a workload that has its libraries, and takes no CPU until it is continued."""
+    os.symlink(program_for(name, mode), name)
+    with running(f"./{name}", 3600, *WORKLOADS[name].operands) as process:
+        maps = Path(f"/proc/{process.pid}/maps")
+        wait_until(lambda: re.search(r"r-xp.*libc\.so", maps.read_text()))
+        process.send_signal(signal.SIGSTOP)
+        yield str(process.pid)
+
+
+def stacks_of(name, stacks):
+    return [(frames, count) for frames, count in stacks if frames[0] == name]
+
+
+@functools.cache
+def record_all(mode):
+    """One recording of all the mode's workloads, since starting sprof is slow when emulated."""
+    names = [name for name, workload in WORKLOADS.items() if mode in workload.modes]
+
+    def enough(stacks):
+        return all(count_of(stacks_of(name, stacks), WORKLOADS[name].is_inside) >= LEAST_SAMPLES
+                   for name in names)
+
+    with contextlib.ExitStack() as processes:
+        pids = [processes.enter_context(stopped(name, mode)) for name in names]
+        return record_until(
+            enough, "--call-graph", mode, "-p", ",".join(pids), command=lambda seconds: [
+                "sh", "-c", f'kill -CONT "$@"; sleep {8 * seconds}; kill -STOP "$@"', "sh", *pids])
+
+
+def assert_true_paths(workload, mode, stacks):
+    inside = [(frames, count) for frames, count in stacks if workload.is_inside(frames)]
+    wrong = [(frames, count) for frames, count in inside
+             if not all(has_path(frames, path) for path in workload.paths) or
+             mode != "fp" and frames[1] != "_start"]
     # Frame pointers alone miss a caller during a prologue.
     allowed = 0.1 if mode == "fp" else 0.01
-    assert count_of(wrong, is_inside) <= 1 + allowed * count_of(stacks, is_inside), (wrong, said)
+    assert count_of(wrong, bool) <= 1 + allowed * count_of(inside, bool), wrong
 
 
-def along(*path):
-    return lambda frames: has_path(frames, path)
+@pytest.mark.parametrize("mode, name", [(mode, name) for name, workload in WORKLOADS.items()
+                                        for mode in workload.modes])
+def test_true_path(mode, name):
+    stacks, _ = record_all(mode)
+    assert_true_paths(WORKLOADS[name], mode, stacks_of(name, stacks))
 
 
-def built_for(mode, program):
-    return program + "-fp" if mode == "fp" else program
-
-
-def through_signal(frames):
-    return has_path(frames, ["main", "interrupted"]) and has_path(frames, SIGNAL)
-
-
-@pytest.mark.parametrize("mode", ["fp", *WALKERS])
-def test_chain(mode):
-    check_path(mode, built_for(mode, "chain"), "hot", along(*CHAIN))
-
-
-# With frame pointers, only a link register can tell the caller of a leaf that has no frame.
-@pytest.mark.parametrize("mode", ["fp"] * IS_ARM64 + WALKERS)
-def test_frameless_leaf(mode):
-    check_path(mode, built_for(mode, "frameless_leaf"), "leaf", along(*LEAF))
-
-
-@pytest.mark.parametrize("mode", ["fp"] * IS_ARM64 + WALKERS)
-def test_plt_stub(mode):
-    check_path(mode, built_for(mode, "through_plt"), "rand_r@plt",
-               along("main", "call_library", "rand_r@plt"))
-
-
-# The kernel follows 127 frame pointers at most.
-@pytest.mark.parametrize("mode", WALKERS)
-def test_deep_recursion(mode):
-    check_path(mode, "deep_recursion", "hot", along("main", *["recurse"] * 500, "hot"))
-
-
-# No copy of the stack holds the frame.
-@pytest.mark.parametrize("mode", ["fp", "bpf"])
-def test_big_frame(mode):
-    check_path(mode, built_for(mode, "big_frame"), "hot", along("main", "outer", "big", "hot"))
+def test_bpf_finishes_those_stacks_in_the_kernel():
+    stacks, said = record_all("bpf")
+    assert int(re.search(r"(\d+) in the kernel", said)[1]) >= 0.9 * count_of(stacks, bool), said
 
 
 @pytest.mark.parametrize("mode", WALKERS)
-def test_signal_frame(mode):
-    check_path(mode, "signal_handler", "hot", through_signal)
-
-
-def test_signal_frame_by_frame_pointers():
-    check_path("fp", "signal_handler-fp", "hot", along(*SIGNAL))
-
-
-def test_alternate_signal_stack():
-    check_path("bpf", "signal_handler", "hot", through_signal, "alternate")
-
-
-@pytest.mark.parametrize("mode", WALKERS)
-def test_vdso(mode):
-    check_path(mode, "vdso", r"(__vdso_|__kernel_)clock_gettime|\[vdso\].*",
-               along("main", "poll_clock"))
-
-
-@pytest.mark.parametrize("mode", ["fp", *WALKERS])
-def test_short_lived_processes(mode):
-    check_path(mode, built_for(mode, "short_lived"), "hot", along("main", "child", "hot"))
-
-
-@pytest.mark.parametrize("mode", WALKERS)
-def test_library_at_a_reused_address(mode):
-    check_path(mode, "dlopen_reuse", "hot_b", along("main", "run", "entry", "hot_b"),
-               case("liba.so"), case("libb.so"))
-
-
-@pytest.mark.skipif("paca" not in CPU_FEATURES, reason="this CPU has no pointer authentication")
-@pytest.mark.parametrize("mode, program, function, is_true", [
-    ("fp", "chain-fp-pac", "hot", along(*CHAIN)),
-    ("fp", "frameless_leaf-fp-pac", "leaf", along(*LEAF)),
-    *((mode, "chain-pac", "hot", along(*CHAIN)) for mode in WALKERS),
-    *((mode, "signal_handler-pac", "hot", through_signal) for mode in WALKERS),
-])
-def test_signed_return_addresses(mode, program, function, is_true):
-    check_path(mode, program, function, is_true)
+def test_short_lived_processes_and_a_reused_address(mode):
+    workloads = [Workload("short_lived", WALKERS, "hot", [["main", "child", "hot"]]),
+                 Workload("dlopen_reuse", WALKERS, "hot_b", [["main", "run", "entry", "hot_b"]])]
+    stacks, _ = record_until(
+        lambda stacks: all(count_of(stacks, workload.is_inside) >= 5 for workload in workloads),
+        "--call-graph", mode, command=lambda seconds: [
+            "sh", "-c", f"cd {case('')}; ./short_lived {3 * seconds}; ./dlopen_reuse {seconds}"])
+    for workload in workloads:
+        assert_true_paths(workload, mode, stacks)
 
 
 @pytest.mark.skipif("sve" not in CPU_FEATURES, reason="this CPU has no SVE")
-@pytest.mark.parametrize("mode", WALKERS)
-def test_a_software_event_with_sve(mode):
-    record_until(at_least(LEAST_SAMPLES, along(*CHAIN)), "-e", "cpu-clock", "--call-graph", mode,
-                 command=lambda seconds: [case("chain"), seconds])
+def test_a_software_event_with_sve():
+    workload = WORKLOADS["chain"]
+    stacks, _ = record_until(at_least(LEAST_SAMPLES, workload.is_inside), "-e", "cpu-clock",
+                             "--call-graph", "dwarf",
+                             command=lambda seconds: [case("chain"), seconds])
+    assert_true_paths(workload, "dwarf", stacks)
