@@ -27,7 +27,6 @@ PATHS = {
 }
 
 
-@pytest.mark.guest
 @both_ways
 @pytest.mark.parametrize("name", PATHS)
 def test_true_path(mode, name):
@@ -74,7 +73,6 @@ def test_32_bit_process(mode, flag):
     assert_true_path(record(mode, program, SECONDS)[1], CHAIN)
 
 
-@pytest.mark.guest
 @pytest.mark.parametrize("name, path", [
     ("big_frame", ["main", "outer", "big", "hot"]),
     ("very_deep", ["main"] + ["recurse"] * 1500 + ["hot"]),
@@ -102,7 +100,6 @@ def crosses_signal(frames):
             and "main" in frames[:frames.index("handler")])
 
 
-@pytest.mark.guest
 @pytest.mark.parametrize("mode, stack", [("-g", []), ("-g", ["alternate"]), ("dwarf", [])])
 def test_signal_handler(mode, stack):
     hot = within(record(mode, case("signal_handler"), SECONDS, *stack)[1], "hot")
@@ -111,7 +108,6 @@ def test_signal_handler(mode, stack):
         assert frames.index("handler") - frames.index("interrupted") == 2
 
 
-@pytest.mark.guest
 @both_ways
 def test_vdso(mode):
     stacks = record(mode, case("vdso"), SECONDS)[1]
@@ -121,7 +117,6 @@ def test_vdso(mode):
         ["main", "poll_clock", "clock_gettime"])) >= 0.99
 
 
-@pytest.mark.guest
 @both_ways
 def test_library_replaced_at_the_same_address(mode):
     stacks = record(mode, case("dlopen_reuse"), SECONDS, case("liba.so"), case("libb.so"))[1]
@@ -186,7 +181,6 @@ def test_processes_shorter_than_a_period():
     assert samples() == pytest.approx(expected, rel=0.2)
 
 
-@pytest.mark.guest
 @pytest.mark.parametrize("name", ["chain", "deep_recursion", "signal_handler", "realigned",
                                   "plt_calls", "vdso", "main_exited"])
 def test_libunwind_agrees_on_every_frame(name):

@@ -5,6 +5,8 @@ test-guests:
 	@.ci/setup $(BUILD_LISTS) guests
 	+@tests/guest/test.sh $(GUESTS)
 
+$(CASES_DIR)/spin_in_plt $(CASES_DIR)/spin_in_plt-fp: CASE_CFLAGS += -fno-pie -no-pie -Wl,-z,lazy
+
 # On arm64, NAME-pac and NAME-fp-pac are workloads that sign their return addresses.
 ifneq ($(filter aarch64-%,$(shell $(CC) -dumpmachine 2>/dev/null)),)
 cases: $(addprefix $(CASES_DIR)/,\

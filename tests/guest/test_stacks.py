@@ -38,7 +38,7 @@ class Workload(NamedTuple):
 WORKLOADS = {
     "chain": Workload("chain", FP + WALKERS, "hot", [CHAIN]),
     "leaf": Workload("frameless_leaf", FP_WITH_LINK + WALKERS, "leaf", [LEAF]),
-    "plt": Workload("through_plt", FP_WITH_LINK + WALKERS, "rand_r@plt",
+    "plt": Workload("spin_in_plt", FP_WITH_LINK + WALKERS, "rand_r@plt",
                     [["main", "call_library", "rand_r@plt"]]),
     # The kernel follows 127 frame pointers at most.
     "recursion": Workload("deep_recursion", WALKERS, "hot", [["main", *["recurse"] * 500, "hot"]]),
@@ -88,7 +88,7 @@ def record_all(mode):
         pids = [processes.enter_context(stopped(name, mode)) for name in names]
         return record_until(
             enough, "--call-graph", mode, "-p", ",".join(pids), command=lambda seconds: [
-                "sh", "-c", f'kill -CONT "$@"; sleep {8 * seconds}; kill -STOP "$@"', "sh", *pids])
+                "sh", "-c", f'kill -CONT "$@"; sleep {5 * seconds}; kill -STOP "$@"', "sh", *pids])
 
 
 def assert_true_paths(workload, mode, stacks):
