@@ -100,7 +100,6 @@ def record_process(pid):
         return finish(recorder, signal.SIGINT)
 
 
-@pytest.mark.guest
 @pytest.mark.parametrize("way", ["map", "dump"])
 def test_a_reused_address_is_named_by_its_time(way):
     with runtime(case("jit"), way) as app, recording(*EVENT, "-p", app.pid) as recorder:
