@@ -146,7 +146,11 @@ struct copy {
 
 INLINE void *copy_bytes(struct copy *copy, const void *from, u32 size)
 {
-	return bpf_probe_read_kernel(copy, MIN(size, sizeof(*copy)), from) ? NULL : copy;
+	void *result = bpf_probe_read_kernel(copy, MIN(size, sizeof(*copy)), from) ? NULL : copy;
+
+	/* The caller must test the pointer and not the status, which Linux 6.1 cannot follow. */
+	barrier_var(result);
+	return result;
 }
 
 INLINE u64 mix(u64 hash, u64 value)

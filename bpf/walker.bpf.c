@@ -16,8 +16,10 @@ INLINE void copy_kernel_chain(struct walk *walk, struct perf_callchain_entry *ch
 {
 	u64 length = BPF_CORE_READ(chain, nr);
 
+	if (!length)
+		return;
 	barrier_var(length);
-	if (length && length <= KERNEL_CHAIN_LIMIT &&
+	if (length <= KERNEL_CHAIN_LIMIT &&
 	    !bpf_probe_read_kernel(walk->chain, length * sizeof(u64), &chain->ip[0])) {
 		walk->message.length = length;
 		walk->message.flags = STACK_HAS_KERNEL;
