@@ -94,7 +94,8 @@ static void samples_add_up_by_bucket_and_by_event(void **state)
 {
 	CLEANUP(profile_deinit) struct profile profile = { 0 };
 	struct profile_event event = { .name = profile_intern(&profile, "cycles") };
-	struct bucket_key key = { .event = profile_intern_event(&profile, &event) };
+	struct bucket_key key = { .event = profile_intern_event(&profile, &event),
+				  .stack = profile_intern_stack(&profile, NULL, 0) };
 
 	key.stack = profile_intern_stack(&profile, NULL, 0);
 	assert_int_equal(profile_add_samples(&profile, &key, 1, 100), 0);
