@@ -34,10 +34,13 @@ $(BUILD)/tidy/tests/cases/%: TIDY_FLAGS = -DHOT=hot
 $(BUILD)/tidy/tests/bench/workloads/%: TIDY_FLAGS =
 $(BUILD)/tidy/bpf/%: TIDY_FLAGS = $(BPF_CFLAGS)
 
+# With the analyzer's default bound on paths, a run takes several times as long.
+TIDY_LIMIT := -Xclang -analyzer-config -Xclang max-nodes=20000
+
 # Building first makes the generated headers. A file is checked again when it or a header changes.
 $(BUILD)/tidy/%.ok: % .clang-tidy | $(BUILD)/sprof
 	@mkdir -p $(@D)
-	@clang-tidy --quiet $< -- $(TIDY_FLAGS) -fno-caret-diagnostics
+	@clang-tidy --quiet $< -- $(TIDY_FLAGS) $(TIDY_LIMIT) -fno-caret-diagnostics
 	@$(CLANG) $(TIDY_FLAGS) -w -MM -MP -MT $@ -MF $(@:.ok=.d) $< && touch $@
 
 lint-python:
