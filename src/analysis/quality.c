@@ -249,11 +249,11 @@ static void count_unnamed(const struct profile *profile, location_id leaf, u64 s
 	const struct profile_object *object = &profile->objects.data[id];
 	struct u64_map_slot *place = u64_map_insert(places, (u64)object->kind << 32 | object->name);
 
-	if (!place->value) {
-		vec_push(&facts->unnamed, explain_unnamed(profile, id));
+	if (places->count > facts->unnamed.len) {
 		place->value = facts->unnamed.len;
+		vec_push(&facts->unnamed, explain_unnamed(profile, id));
 	}
-	facts->unnamed.data[place->value - 1].samples += samples;
+	facts->unnamed.data[place->value].samples += samples;
 }
 
 static u32 location_flags(const struct profile *profile, location_id location)
@@ -268,6 +268,7 @@ void quality_describe_view(const struct view *view, struct notes *notes)
 	CLEANUP(u64_map_deinit) struct u64_map places = { 0 };
 
 	quality_describe_recordings(profile, notes);
+	vec_reserve(&facts.unnamed, profile->objects.len);
 	vec_for_each(row, &view->rows) {
 		u32 depth;
 		const location_id *locations =

@@ -58,6 +58,7 @@ static void tokens_init(struct tokens *tokens, const struct profile *profile, bo
 	AUTO_VEC VEC(struct token_pair) functions = { 0 };
 	AUTO_FREE u32 *ranks = NULL;
 
+	vec_reserve(&functions, profile->functions.len);
 	vec_for_each(function, &profile->functions)
 		vec_push(&functions, add_name(tokens, profile_text(profile, function->name),
 					      annotate ? annotation(profile, function) : ""));

@@ -31,15 +31,17 @@ void report_write_stats(const struct profile *profile, struct output *out)
 	CLEANUP(u64_map_deinit) struct u64_map places = { 0 };
 	u64 total = 0;
 
+	vec_reserve(&sums, profile->sources.len);
 	vec_for_each(source, &profile->sources) {
 		vec_for_each(kind, &source->record_counts) {
 			struct u64_map_slot *place = u64_map_insert(&places, kind->name);
 
-			if (!place->value) {
-				vec_push(&sums, (struct record_count){ kind->name });
+			if (places.count > sums.len) {
 				place->value = sums.len;
+				vec_push(&sums, *kind);
+			} else {
+				sums.data[place->value].count += kind->count;
 			}
-			sums.data[place->value - 1].count += kind->count;
 			total += kind->count;
 		}
 	}

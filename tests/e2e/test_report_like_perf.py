@@ -83,7 +83,8 @@ def test_script_equals_perf(single, options):
 
 
 @pytest.mark.parametrize("options", ["--sort comm -n", "--sort pid -n --no-children",
-                                     "--symbols parse,eval -n --no-children", "--sort comm -c even"])
+                                     "--symbols parse,eval -n --no-children",
+                                     "--sort comm -c even"])
 def test_threads_with_kernel_frames_have_perfs_rows(threaded, options):
     """Rows of equal weight in different threads have no set order in perf."""
     arguments = ["report", "--stdio", "-i", threaded, "-g", "none", *options.split()]

@@ -99,7 +99,8 @@ def test_a_chosen_row_keeps_its_children():
 
 
 def test_sorting_by_symbol_drops_only_the_entry_from_its_chain():
-    report = lines("report", "-q", "--sort", "sym", "--focus", "do_read", "--percentage", "relative")
+    report = lines("report", "-q", "--sort", "sym", "--focus", "do_read",
+                   "--percentage", "relative")
     assert [line.strip() for line in report if "---" in line] == ["---main", "---read",
                                                                   "---do_read"]
 
@@ -112,6 +113,14 @@ def test_threads_processes_and_inputs_are_sort_keys():
     Path("two").write_text("main;f 1\n")
     assert rows("-i", "one", "-i", "two", "--no-children", "-s", "host,sym") == [
         "75.00% one [.] f", "25.00% two [.] f"]
+
+
+def test_a_large_report_is_the_same_on_one_thread_and_on_two():
+    """Both thresholds come to one sample, but only the first is high enough for threads."""
+    stacks = "".join(";".join(f"f{digit}" for digit in str(n)) + " 1\n" for n in range(12345))
+    two, one = (sprof("report", "-i", "-", "-g", threshold, input=stacks).stdout
+                for threshold in ("0.01", "0.009"))
+    assert len(one) > 2 << 20 and one.split("\n") == two.split("\n")
 
 
 def test_stacks_shows_the_top_and_says_what_that_covers():

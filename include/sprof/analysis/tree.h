@@ -71,8 +71,8 @@ struct merge_options {
 void tree_init_merged(struct tree *tree, const struct view *view,
 		      const struct merge_options *options);
 
-/* Gives @node those of its children that weigh @min_weight or more, unless it is expanded. */
-void tree_expand(struct tree *tree, node_id node, u64 min_weight);
+/* Gives the node @id those of its children that weigh @min_weight or more, unless it is expanded. */
+void tree_expand(struct tree *tree, node_id id, u64 min_weight);
 /* Expands every node. The cost follows the nodes that are kept, not those that are pruned. */
 void tree_expand_all(struct tree *tree, u64 min_weight);
 

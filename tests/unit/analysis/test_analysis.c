@@ -185,7 +185,7 @@ static void groups_are_distinct_and_in_order_at_every_key_width(void **state)
 		chains_init(&chains, &view, ORDER_CALLER, false);
 		vec_for_each(frame, &chains.frames)
 			++*frame;
-		chains_group(&chains, &view, FUNCTIONS << seed % 30, 1 + seed % 11, &groups);
+		chains_group(&chains, &view, (u32)FUNCTIONS << seed % 30, 1 + seed % 11, &groups);
 		vec_for_each(group, &groups) {
 			weight += group->weight;
 			if (group != groups.data)
