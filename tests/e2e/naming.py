@@ -56,7 +56,9 @@ def names(stacks):
 
 
 def assert_only_offsets(name, *arguments, **options):
-    leaves = {frames[-1] for frames, _ in stacks_in(name, *arguments, **options)}
+    """Apart from PLT stubs, which even a stripped file names."""
+    leaves = {frames[-1] for frames, _ in stacks_in(name, *arguments, **options)
+              if not frames[-1].endswith("@plt")}
     assert leaves
     assert all(re.fullmatch(re.escape(name) + r"\+0x[0-9a-f]+", leaf) for leaf in leaves), leaves
 

@@ -209,8 +209,8 @@ class TestKernel:
 
     @staticmethod
     def assert_unnamed(cause):
-        leaves = {frames[-1] for frames, _ in folded()}
-        assert all(leaf.startswith("0x") for leaf in leaves), leaves
+        leaves = {frames[-1] for frames, _ in stacks_in("[kernel.kallsyms]")}
+        assert leaves and all(leaf.startswith("0x") for leaf in leaves), leaves
         assert cause in report() and "--kallsyms" in report()
 
     def test_of_this_boot(self, kallsyms):

@@ -56,7 +56,8 @@ def test_an_ordinary_user_names_a_deleted_program():
         wait_until(lambda: has_started(app.pid, "chain"))
         os.unlink("chain")
         with recording(*EVENT, "-p", app.pid, program="./sprof", **user) as recorder:
-            wait_until(lambda: run("./sprof", "script", status=None, **user).stdout.count("hot"))
+            script = ["./sprof", "script", "-G"]
+            wait_until(lambda: run(*script, status=None, **user).stdout.count("\n") >= 100)
             finish(recorder, signal.SIGINT)
         assert_path("chain", CHAIN, "-f")
 
