@@ -1,6 +1,6 @@
 """Measures how often `sprof diff --fail-above` fails between runs of one unchanged program.
 
-Usage: false_alarms.py SPROF RUNS PROGRAM [ARGUMENT...]
+Usage: false_alarms.py SPROF RUNS EVENT PROGRAM [ARGUMENT...]
 """
 
 import subprocess
@@ -8,7 +8,7 @@ import sys
 import tempfile
 from itertools import permutations
 
-GATES = ("0%", "5%", "10%", "20%")
+GATES = ("0%", "10%")
 
 
 def fails(sprof: str, *arguments: str) -> bool:
@@ -19,13 +19,13 @@ def fails(sprof: str, *arguments: str) -> bool:
 
 
 def main() -> None:
-    if len(sys.argv) < 4:
+    if len(sys.argv) < 5:
         sys.exit(__doc__)
-    sprof, runs, *program = sys.argv[1:]
+    sprof, runs, event, *program = sys.argv[1:]
     with tempfile.TemporaryDirectory() as folder:
         paths = [f"{folder}/{run}.data" for run in range(int(runs))]
         for path in paths:
-            subprocess.run([sprof, "record", "-q", "-g", "-e", "cpu-clock", "-o", path, *program],
+            subprocess.run([sprof, "record", "-q", "-g", "-e", event, "-o", path, *program],
                            check=True)
         pairs = list(permutations(paths, 2))
         for options in (list[str](), ["--normalize"]):
