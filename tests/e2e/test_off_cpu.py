@@ -25,7 +25,6 @@ def state(pid, tid=None):
         return file.read().rsplit(")", 1)[1].split()[0]
 
 
-@pytest.mark.guest
 def test_wall_time_is_shared_as_the_workload_measures_it():
     record("-g", case("off_cpu_timed"), "2", "times", options=["--off-cpu"])
     with open("times") as file:
@@ -51,7 +50,6 @@ def test_perf_reads_the_event():
     assert "wait_db" in report[report.index("offcpu-time"):]
 
 
-@pytest.mark.guest
 def test_threads_asleep_from_start_to_end():
     need_bpf()
     with running(case("many_threads"), "600") as workload:

@@ -32,7 +32,6 @@ def limit(kind, value):
     return lambda: resource.setrlimit(kind, (value, value))
 
 
-@pytest.mark.guest
 @SCOPES
 def test_a_command_is_recorded_with_its_children_and_no_stranger(scope):
     with running(case("deep_recursion"), 100):
@@ -55,7 +54,6 @@ def test_perf_reads_the_same_samples(options):
     assert sorted(line.split() for line in theirs) == sorted(fields("comm,tid,cpu,time,period"))
 
 
-@pytest.mark.guest
 def test_the_whole_machine_has_running_processes_and_the_kernel_in_time_order():
     need_root()
     with running(case("chain"), 100), running("dd", "if=/dev/zero", "of=/dev/null"):
@@ -155,7 +153,6 @@ def test_an_ordinary_user_is_told_how_many_descriptors_it_takes():
         assert needed > 2000
 
 
-@pytest.mark.guest
 def test_an_ordinary_user_gets_whole_stacks_with_little_locked_memory():
     with ordinary_user(case("chain")) as user:
         run("./sprof", "record", "-g", "-F", 500, "./chain", 0.5, **user,

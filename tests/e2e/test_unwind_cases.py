@@ -135,7 +135,6 @@ def test_plt_stubs_and_the_resolver(mode, linker):
     assert_true_path(stacks, ["main", "call_often"])
 
 
-@pytest.mark.guest
 @both_ways
 def test_code_without_rules(mode):
     hot = within(record(mode, case("no_rules-fp"), SECONDS)[1], "hot")

@@ -17,7 +17,7 @@ only_arm64 = pytest.mark.skipif(not IS_ARM64, reason="only the arm64 guests have
 
 
 def stacks_in(path, *flags, **options):
-    return folded("--samples", "--no-inline", "-i", path, *flags, **options)
+    return folded("--samples", "--no-inline", "-f", "-i", path, *flags, **options)
 
 
 def count_of(stacks, predicate):

@@ -17,7 +17,9 @@ VIEWS = [["report", "--stdio", "-n"], ["report", "--stdio", "--no-children", "--
 FOREIGN = [folder for folder in sorted(RECORDINGS.glob("*"))
            if not folder.name.startswith(platform.machine())]
 
-for_each_foreign_guest = pytest.mark.parametrize("folder", FOREIGN, ids=lambda path: path.name)
+for_each_foreign_guest = pytest.mark.parametrize("folder", [
+    pytest.param(folder, id=folder.name) for folder in FOREIGN
+] or [pytest.param(None, marks=pytest.mark.skip("no guest of the other architecture has run"))])
 
 
 def views(path):

@@ -1,14 +1,17 @@
 """Each level of privilege gets all that the kernel allows, and is told how to get the rest."""
 
+import ctypes
+import errno
 import re
 import shutil
+import struct
 import tempfile
 from pathlib import Path
 
 import pytest
 
 from harness import SPROF, run, sprof
-from machine import at_least, chain, in_hot, on_true_path, record_until
+from machine import IS_ARM64, at_least, chain, in_hot, on_true_path, record_until
 
 PARANOID = "/proc/sys/kernel/perf_event_paranoid"
 KPTR_RESTRICT = "/proc/sys/kernel/kptr_restrict"
@@ -110,8 +113,20 @@ def without_btf(*arguments, **options):
                "sh", SPROF, *arguments, **options)
 
 
+def remove_bpf_call():
+    """Installs a seccomp filter that answers as a kernel built without bpf() does."""
+    load_number, jump_if_equal, give = 0x20, 0x15, 0x06
+    fail_with, allow = 0x50000, 0x7fff0000
+    set_seccomp, filter_mode = 22, 2
+    steps = [(load_number, 0, 0, 0), (jump_if_equal, 0, 1, 280 if IS_ARM64 else 321),
+             (give, 0, 0, fail_with | errno.ENOSYS), (give, 0, 0, allow)]
+    code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *step) for step in steps))
+    program = struct.pack("HP", len(steps), ctypes.addressof(code))
+    assert ctypes.CDLL(None).prctl(set_seccomp, ctypes.c_ulong(filter_mode), program) == 0
+
+
 def without_bpf(*arguments, **options):
-    return run("setpriv", "--bounding-set=-bpf,-sys_admin", SPROF, *arguments, **options)
+    return sprof(*arguments, preexec_fn=remove_bpf_call, **options)
 
 
 @pytest.mark.parametrize("recorder, cause", [(without_btf, "BTF"), (without_bpf, "BPF")])

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import pytest
 
 from harness import case, has_path
-from machine import CPU_FEATURES, IS_ARM64, at_least, count_of, record_until
+from machine import CPU_FEATURES, IS_ARM64, at_least, count_of, record_until, stacks_in
 from recording import CHAIN, running, wait_until
 
 LEAST_SAMPLES = 10
@@ -123,6 +123,21 @@ def test_short_lived_processes_and_a_reused_address(mode):
             "sh", "-c", f"cd {case('')}; ./short_lived {3 * seconds}; ./dlopen_reuse {seconds}"])
     for workload in workloads:
         assert_true_paths(workload, mode, stacks)
+
+
+def test_waits_of_a_busy_process_and_of_one_that_never_wakes():
+    def waits():
+        return stacks_in("perf.data", "--event", "offcpu-time")
+
+    def in_wait_db(frames):
+        return frames[1] == "_start" and has_path(frames, ["main", "wait_db"])
+
+    with running(case("off_cpu"), 3600) as busy, running("sleep", 3600) as asleep:
+        wait_until(lambda: "nanosleep" in Path(f"/proc/{asleep.pid}/wchan").read_text())
+        record_until(lambda _: count_of(waits(), in_wait_db) >= 2, "--off-cpu", "-g", "-p",
+                     f"{busy.pid},{asleep.pid}", command=lambda seconds: ["sleep", 2 * seconds])
+    assert any("__libc_start_main" in frames and "do_nanosleep" in frames
+               for frames, _ in stacks_of("sleep", waits())), waits()
 
 
 @pytest.mark.skipif("sve" not in CPU_FEATURES, reason="this CPU has no SVE")
