@@ -102,7 +102,7 @@ def test_running_kernel():
         open("/proc/kcore", "rb").close()
     except OSError:
         pytest.skip("/proc/kcore cannot be read")
-    sprof("record", "-q", "dd", "if=/dev/zero", "of=/dev/null", "bs=64", "count=20000")
+    sprof("record", "-q", "timeout", 1, "dd", "if=/dev/zero", "of=/dev/null", status=124)
     text = sprof("annotate", "--dsos", "[kernel.kallsyms]", "--percent-limit", 0.1).stdout
     assert re.search(r"^.* :  +ffff[0-9a-f]{12} .*:  (callq?|bl) +[a-z_]\w+$", text, re.M), text
 
