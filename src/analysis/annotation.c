@@ -245,23 +245,23 @@ static void list_locations(struct lister *lister, const struct profile *profile,
 }
 
 void annotation_init(struct annotation *annotation, struct annotator *annotator,
-		     const struct view *view, function_id id)
+		     const struct view *view, function_id function)
 {
 	CLEANUP(lister_deinit)
 	struct lister lister = { annotation, annotator, .text = output_to_memory() };
 	const struct profile *profile = view->profile;
-	const struct profile_function *function = &profile->functions.data[id];
-	const struct profile_object *object = &profile->objects.data[function->object];
+	const struct profile_function *known = &profile->functions.data[function];
+	const struct profile_object *object = &profile->objects.data[known->object];
 
-	*annotation = (struct annotation){ .start = function->start, .size = function->size };
-	annotation->name = keep_safe(&lister, profile_text(profile, function->name));
+	*annotation = (struct annotation){ .start = known->start, .size = known->size };
+	annotation->name = keep_safe(&lister, profile_text(profile, known->name));
 	annotation->object_name = keep_safe(&lister, profile_text(profile, object->name));
 	annotation->object_path = keep_safe(&lister, profile_text(profile, object->path));
 	annotation->build_id = keep_safe(&lister, profile_text(profile, object->build_id));
-	annotation->missing = error_context(list_code(&lister, profile, id),
+	annotation->missing = error_context(list_code(&lister, profile, function),
 					    "cannot disassemble %s", annotation->name);
 	if (annotation->missing)
-		list_locations(&lister, profile, id);
+		list_locations(&lister, profile, function);
 	annotation_weigh(annotation, view);
 }
 

@@ -104,6 +104,8 @@ static struct error *ingest_item(struct live *live, u32 tag, struct cursor item)
 		stop_ingester(live);
 		return start_ingester(live);
 	}
+	if (!item.at || item.left < sizeof(struct perf_event_header))
+		return error_new("a record of the recorder's is cut short");
 	record = record_view(item.at, item.left);
 	if (tag == FEED_RECORD)
 		return ingester_add_record(live->ingester, &record);
