@@ -52,7 +52,7 @@ static enum code_kind code_kind_of(enum object_kind kind)
 	return kind == OBJECT_ANONYMOUS ? CODE_JIT : CODE_KERNEL;
 }
 
-static object_id intern_object(struct locator *locator, const struct object *object)
+static object_id intern_object(struct locator *locator, struct object *object)
 {
 	struct profile *profile = locator->builder->profile;
 	struct known_object *known;
@@ -72,6 +72,7 @@ static object_id intern_object(struct locator *locator, const struct object *obj
 		};
 
 		known->id_plus_one = profile_intern_object(profile, &entry) + 1;
+		symbolizer_expect(locator->symbolizer, object);
 	}
 	return known->id_plus_one - 1;
 }

@@ -5,11 +5,13 @@
 #include <sprof/base/file.h>
 #include <sprof/base/parse.h>
 #include <sprof/base/strpool.h>
+#include <sprof/base/thread.h>
 
 #include <errno.h>
 
 #define LIMIT_KALLSYMS_SIZE (256 * MIB)
 #define LIMIT_MODULE_LIST_SIZE (16 * MIB)
+#define OWN_TABLE "/proc/kallsyms"
 #define IMAGE_PREFIX "[kernel.kallsyms]"
 /* The loads of one BPF program or module that are remembered. */
 #define MOST_PLACES 4096
@@ -30,6 +32,10 @@ struct kernel_symbols {
 	struct object *image;
 	struct u64_map places; /* a place_vec by object id */
 
+	bool is_reading_ahead;
+	pthread_t reader;
+	byte_vec text_ahead; /* the reader's until it is joined; empty if it failed */
+
 	bool prepared;
 	struct error *refusal; /* why there is no table */
 	struct kallsyms table;
@@ -42,10 +48,42 @@ struct kernel_symbols {
 	u64 vmlinux_shift;
 };
 
+static void *read_ahead(void *argument)
+{
+	byte_vec *text = argument;
+	AUTO(error_destroy) struct error *error = file_read(OWN_TABLE, LIMIT_KALLSYMS_SIZE, text);
+
+	if (error)
+		vec_deinit(text);
+	return NULL;
+}
+
+void kernel_symbols_expect(struct kernel_symbols *kernel, const struct object *object)
+{
+	AUTO(error_destroy) struct error *error = NULL;
+
+	if (kernel->prepared || kernel->is_reading_ahead || kernel->options->kallsyms ||
+	    object_setting(object).origin.other_host)
+		return;
+	error = thread_start(&kernel->reader, "sprof-kallsyms", read_ahead, &kernel->text_ahead);
+	kernel->is_reading_ahead = !error;
+}
+
+static byte_vec take_text_ahead(struct kernel_symbols *kernel)
+{
+	if (!kernel->is_reading_ahead)
+		return (byte_vec){ 0 };
+	pthread_join(kernel->reader, NULL);
+	kernel->is_reading_ahead = false;
+	return kernel->text_ahead;
+}
+
 static struct error *read_table(struct kernel_symbols *kernel, const char *path)
 {
 	kallsyms_deinit(&kernel->table);
-	TRY(file_read(path, LIMIT_KALLSYMS_SIZE, &kernel->table.text));
+	kernel->table.text = take_text_ahead(kernel);
+	if (!kernel->table.text.len)
+		TRY(file_read(path, LIMIT_KALLSYMS_SIZE, &kernel->table.text));
 	kallsyms_parse(&kernel->table);
 	if (!kernel->table.symbols.len)
 		return error_remedy(error_new("%s shows no addresses", path),
@@ -82,6 +120,7 @@ void kernel_symbols_destroy(struct kernel_symbols *kernel)
 		free(slot->pointer);
 	}
 	u64_map_deinit(&kernel->places);
+	free(take_text_ahead(kernel).data);
 	binary_close(kernel->vmlinux);
 	elf_file_close(kernel->vmlinux_file);
 	strpool_deinit(&kernel->modules);
@@ -197,7 +236,7 @@ static struct error *read_own_table(struct kernel_symbols *kernel, const struct 
 	if (setting.origin.written_at && setting.origin.written_at < boot_time())
 		return other_kernel("the recording is of another boot");
 	list_modules(kernel);
-	TRY(read_table(kernel, "/proc/kallsyms"));
+	TRY(read_table(kernel, OWN_TABLE));
 	if (!setting.options.live &&
 	    kallsyms_address(&kernel->table, kernel->anchor_name) != kernel->anchor)
 		return other_kernel("the recording is of another boot");
@@ -259,7 +298,7 @@ static void prepare(struct kernel_symbols *kernel, struct object *object)
 void kernel_symbols_refresh(struct kernel_symbols *kernel)
 {
 	if (kernel->table_is_ours && list_modules(kernel))
-		error_destroy(read_table(kernel, "/proc/kallsyms"));
+		error_destroy(read_table(kernel, OWN_TABLE));
 }
 
 static bool belongs_to(const struct kernel_symbols *kernel, const struct kernel_function *function,

@@ -31,3 +31,6 @@ void kernel_symbols_resolve(struct kernel_symbols *kernel, struct object *object
 			    struct resolution *resolution);
 NEVER_NULL struct error *kernel_symbols_explain(const struct kernel_symbols *kernel,
 						const struct object *object);
+
+/* Starts to read this kernel's list of symbols, which takes tens of milliseconds, on a thread. */
+void kernel_symbols_expect(struct kernel_symbols *kernel, const struct object *object);

@@ -133,6 +133,12 @@ static struct source *get_source(struct symbolizer *symbolizer, struct object *o
 	return source;
 }
 
+void symbolizer_expect(struct symbolizer *symbolizer, struct object *object)
+{
+	if (object->key.kind == OBJECT_KERNEL && !get_source(symbolizer, object)->stored)
+		kernel_symbols_expect(symbolizer->kernel, object);
+}
+
 static struct binary *get_binary(struct symbolizer *symbolizer, struct source *source,
 				 struct object *object)
 {

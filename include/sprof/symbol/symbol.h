@@ -82,3 +82,6 @@ u32 symbolizer_version(struct symbolizer *symbolizer, const struct symbol_query 
 
 /* Why addresses in @object went unnamed, and the remedy. The caller owns the result. */
 NEVER_NULL struct error *symbolizer_explain(struct symbolizer *symbolizer, struct object *object);
+
+/* A hint that @object will be looked up, so that slow work can begin on another core. */
+void symbolizer_expect(struct symbolizer *symbolizer, struct object *object);
