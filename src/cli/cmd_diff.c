@@ -60,13 +60,19 @@ static struct error *open_side(struct input *input, const struct arguments *argu
 	return NULL;
 }
 
-/* The culprit grew by a larger factor than its callers, which rank above it in the table. */
+/* The culprit grew by as much as its callers and by a larger factor, unlike what is merely new. */
+static double blame(const struct diff_measure *measure)
+{
+	double growth = measure->after - measure->before;
+
+	return growth * growth / measure->after;
+}
+
 static int compare_growth(const void *left, const void *right)
 {
 	const struct diff_entry *first = left, *second = right;
-	const struct diff_measure *a = &first->children, *b = &second->children;
 
-	return COMPARE((b->after - b->margin) * a->before, (a->after - a->margin) * b->before) ?:
+	return COMPARE(blame(&second->children), blame(&first->children)) ?:
 		       strcmp(first->function, second->function);
 }
 
