@@ -115,6 +115,10 @@ static struct error *explain_unsupported(const struct event_spec *event, struct 
 				    "ask for less, or raise kernel.perf_event_max_sample_rate");
 	if (event->is_cpu_wide && target.pid != -1)
 		return error_remedy(error_new("its PMU cannot follow a task"), "add -a");
+	if (errnum == ENOENT && target.is_cgroup)
+		return error_remedy(
+			error_new("the cgroup has gone, or lacks the perf_event controller"),
+			"turning on any controller brings it: echo +pids > /sys/fs/cgroup/cgroup.subtree_control");
 	if (errnum == ENOENT && is_on_cpu_pmu(attr))
 		return error_remedy(
 			error_new("this CPU lacks it, or a virtual machine hides its counters"),
