@@ -14,9 +14,12 @@ CPU1 = "/sys/devices/system/cpu/cpu1/online"
 
 
 def module_functions(module):
-    """The functions of a module that the report of perf.data names."""
+    """The functions of a module that the report of perf.data names.
+
+    The stubs by which an arm64 module calls the kernel have no symbols, and stay addresses.
+    """
     report = sprof("report", "--stdio", "-g", "none", "--sort", "dso,symbol").stdout
-    return set(re.findall(rf"\[{module}\] +\[k\] (\S+)", report))
+    return set(re.findall(rf"\[{module}\] +\[k\] (?!0x)(\S+)", report))
 
 
 def module_symbols(module):

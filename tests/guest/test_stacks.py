@@ -136,8 +136,8 @@ def test_waits_of_a_busy_process_and_of_one_that_never_wakes():
         wait_until(lambda: "nanosleep" in Path(f"/proc/{asleep.pid}/wchan").read_text())
         record_until(lambda _: count_of(waits(), in_wait_db) >= 2, "--off-cpu", "-g", "-p",
                      f"{busy.pid},{asleep.pid}", command=lambda seconds: ["sleep", 2 * seconds])
-    assert any("__libc_start_main" in frames and "do_nanosleep" in frames
-               for frames, _ in stacks_of("sleep", waits())), waits()
+    slept = [" ".join(frames) for frames, _ in stacks_of("sleep", waits())]
+    assert any(re.search("__libc_start_main .*sys_clock_nanosleep", each) for each in slept), slept
 
 
 @pytest.mark.skipif("sve" not in CPU_FEATURES, reason="this CPU has no SVE")
