@@ -361,6 +361,10 @@ static void a_cut_at_any_byte_keeps_what_came_before_and_warns(void **state)
 {
 	struct fixture *fixture = *state;
 
+	if (getenv("SPROF_IN_GUEST")) {
+		print_message("thousands of loads take a minute when emulated\n");
+		skip();
+	}
 	for (u64 time = 1; time <= 8; time++)
 		add_sample(fixture, sample_at(time, NULL, 0));
 	for (int form = 0; form < 4; form++) {
