@@ -192,6 +192,6 @@ struct error *object_open_debug(struct object *object, int *fd)
 	AUTO(elf_file_close) struct elf_file *file = NULL;
 
 	TRY(elf_file_open_debug(object, &file));
-	*fd = take_fd(&file->fd);
+	*fd = file ? take_fd(&file->fd) : -1;
 	return NULL;
 }

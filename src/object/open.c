@@ -156,7 +156,7 @@ struct error *object_open(struct object *object, int *fd)
 	AUTO(elf_file_close) struct elf_file *file = NULL;
 
 	TRY(elf_file_open(object, &file));
-	*fd = take_fd(&file->fd);
+	*fd = file ? take_fd(&file->fd) : -1;
 	return NULL;
 }
 

@@ -96,7 +96,8 @@ static struct error *read_files(struct object *object, const struct files *files
 
 	binary->object = object;
 	binary->symbols.anchor_name = options->anchor_name;
-	vec_append(&binary->segments, segments->data, segments->len);
+	if (segments)
+		vec_append(&binary->segments, segments->data, segments->len);
 	read_frames(binary, files);
 	read_symbols(binary, files);
 	read_dwarf(binary, files, options, notes);

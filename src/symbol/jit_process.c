@@ -264,7 +264,7 @@ static void read_dump(struct jit_process *process)
 	AUTO_CLOSE int root = -1;
 	AUTO_CLOSE int opened = -1;
 	struct jit_entry when;
-	struct stat status;
+	struct stat status = { 0 };
 	int fd;
 
 	if (process->dump_fd < 0 && is_live(process))
@@ -325,7 +325,7 @@ static void read_map(struct jit_process *process)
 	AUTO_FREE char *path = string_format("/tmp/perf-%d.map", process->inner_pid);
 	AUTO_CLOSE int fd = open_map(process, basename(path));
 	struct jit_entry when;
-	struct stat status;
+	struct stat status = { 0 };
 	u64 size;
 
 	if (!accept_file(process, fd, path, &status))

@@ -2,7 +2,7 @@
 
 #include <sprof/base/limits.h>
 
-#define LIMIT_JIT_ENTRIES (4 * 1024 * 1024)
+#define LIMIT_JIT_ENTRIES (4 * MIB)
 
 void jit_table_add(struct jit_table *table, const struct jit_entry *entry, const char *name,
 		   size_t length)

@@ -2,7 +2,7 @@
 
 #include <dwarf.h>
 
-#define LIMIT_RANGES (16 * 1024 * 1024)
+#define LIMIT_RANGES (16 * MIB)
 
 void id_ranges_add_die(id_range_vec *ranges, Dwarf_Die *die, u64 base, u64 id)
 {

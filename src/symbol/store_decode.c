@@ -5,9 +5,9 @@
 #include <zstd.h>
 
 #define LIMIT_PAYLOAD_SIZE (256 * MIB)
-#define LIMIT_OBJECTS (1024 * 1024)
+#define LIMIT_OBJECTS MIB
 #define LIMIT_SEGMENTS 65536
-#define LIMIT_FRAMES (16 * 1024 * 1024)
+#define LIMIT_FRAMES (16 * MIB)
 
 struct decoder {
 	struct symbol_store *store;

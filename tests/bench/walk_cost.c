@@ -31,7 +31,8 @@ static struct error *take_sample(struct record_sink *sink, u32 event UNUSED,
 				 const struct sample *sample)
 {
 	struct timing_sink *timing = (struct timing_sink *)sink;
-	const struct task *task = task_table_find(timing->tasks, sample->origin.pid, sample->origin.tid);
+	const struct task *task =
+		task_table_find(timing->tasks, sample->origin.pid, sample->origin.tid);
 	struct sample copy = *sample;
 	u64 start = 0;
 
@@ -47,7 +48,8 @@ static struct error *take_sample(struct record_sink *sink, u32 event UNUSED,
 	return NULL;
 }
 
-static struct error *take_record(struct record_sink *sink UNUSED, const struct record *record UNUSED)
+static struct error *take_record(struct record_sink *sink UNUSED,
+				 const struct record *record UNUSED)
 {
 	return NULL;
 }

@@ -59,7 +59,7 @@ KEEP void *run(void *argument)
 int main(int argc, char **argv)
 {
 	int count = argc > 3 ? atoi(argv[3]) % (MAX_THREADS + 1) : 0;
-	struct walk walks[MAX_THREADS + 1];
+	struct walk walks[MAX_THREADS + 1] = { 0 };
 	pthread_t threads[MAX_THREADS + 1];
 
 	for (int i = 0; i <= count; i++) {

@@ -26,7 +26,7 @@ static FILE *open_dump(void)
 	sprintf(path, "jit-%d.dump", getpid());
 	file = fopen(path, "w+");
 	fwrite(header, sizeof(header), 1, file);
-	mmap(NULL, sizeof(header), PROT_READ | PROT_EXEC, MAP_PRIVATE, fileno(file), 0);
+	(void)mmap(NULL, sizeof(header), PROT_READ | PROT_EXEC, MAP_PRIVATE, fileno(file), 0);
 	return file;
 }
 
@@ -41,8 +41,8 @@ static FILE *open_map(void)
 static void write_load_record(FILE *file, const void *code, const char *name)
 {
 	const uint64_t size = 7 * sizeof(uint64_t) + strlen(name) + 1 + sizeof(loop);
-	const uint64_t fields[7] = { size << 32,      now() * 1e9,     0,
-				     (uintptr_t)code, (uintptr_t)code, sizeof(loop) };
+	const uint64_t fields[7] = { size << 32,      (uint64_t)(now() * 1e9), 0,
+				     (uintptr_t)code, (uintptr_t)code,	       sizeof(loop) };
 
 	fwrite(fields, sizeof(fields), 1, file);
 	fwrite(name, strlen(name) + 1, 1, file);

@@ -31,6 +31,6 @@ int main(int argc, char **argv)
 			spent[i] += now() - start;
 		}
 	}
-	return !times ||
-	       fprintf(times, "wait_db %f\nwait_cache %f\ncompute %f\n", spent[0], spent[1], spent[2]) < 0;
+	return !times || fprintf(times, "wait_db %f\nwait_cache %f\ncompute %f\n", spent[0],
+				 spent[1], spent[2]) < 0;
 }

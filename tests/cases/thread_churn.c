@@ -35,5 +35,5 @@ int main(int argc, char **argv)
 		start(idle);
 	for (int i = 0; i < CHAINS; i++)
 		start(worker);
-	usleep(seconds(argc, argv) * 1e6);
+	usleep((useconds_t)(seconds(argc, argv) * 1e6));
 }

@@ -82,7 +82,8 @@ def test_short_waits_are_summed():
     record("-g", sys.executable, "-c", program, options=["--off-cpu"])
     with open("result") as result:
         child, elapsed = result.read().split()
-    assert total(folded("--wall", "--pid", child)) / SECOND == pytest.approx(float(elapsed), rel=0.3)
+    wall = total(folded("--wall", "--pid", child)) / SECOND
+    assert wall == pytest.approx(float(elapsed), rel=0.3)
     assert total(folded("--samples", "--pid", child, *WAITS)) < 100 + 2500 * float(elapsed)
 
 

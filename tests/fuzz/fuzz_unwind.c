@@ -33,7 +33,8 @@ static void unwind(const struct arch *arch, const struct address_space *space, c
 	/* Each register holds an address of code, and is near enough to point into the stack. */
 	for (size_t i = 0; i < ARCH_REGISTERS; i++)
 		regs[i] = CODE_START + (u64)tail[1] * 256 + tail[2 + i];
-	if (unwind_sample(unwinder, space, &sample, &chain) == chain_is_truncated(chain.data, chain.len))
+	if (unwind_sample(unwinder, space, &sample, &chain) ==
+	    chain_is_truncated(chain.data, chain.len))
 		abort();
 }
 
@@ -45,7 +46,8 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 	struct object_table *objects = object_table_create(&(struct object_table_options){ 0 });
 	AUTO(task_table_destroy) struct task_table *tasks = task_table_create(objects);
 	CLEANUP(unwind_table_deinit) struct unwind_table table = { 0 };
-	struct mmap_record map = { 1, 1, CODE_START, CODE_SIZE, .protection = PROT_EXEC, .path = path };
+	struct mmap_record map = { 1,		1, CODE_START, CODE_SIZE, .protection = PROT_EXEC,
+				   .path = path };
 	const struct mapping *mapping = task_table_apply_mmap(tasks, &map);
 
 	if (size < STACK_SIZE || file_write_all(fd, data, size))

@@ -17,7 +17,8 @@ static int load(void **state)
 {
 	struct fixture *fixture = *state = NEW(struct fixture);
 	AUTO(error_destroy)
-	struct error *error = bpf_walker_create(&(struct bpf_walker_options){ 0 }, &fixture->walker);
+	struct error *error =
+		bpf_walker_create(&(struct bpf_walker_options){ 0 }, &fixture->walker);
 
 	if (error)
 		print_message("skipping: %s\n", error->message);

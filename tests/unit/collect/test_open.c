@@ -11,6 +11,7 @@
 static int (*kernel)(const struct perf_event_attr *attr);
 static int opens;
 
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): glibc's is reserved */
 long syscall(long number, ...)
 {
 	va_list arguments;

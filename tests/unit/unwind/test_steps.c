@@ -12,8 +12,8 @@
 static const struct step_machine x86_64 = { UINT64_MAX, 8, false };
 static const struct step_machine arm64 = { (1ULL << 48) - 1, 8, true };
 
-#define STACK(...)                                                              \
-	(&(struct step_memory){ (const u8 *)(const u64[]){ __VA_ARGS__ },       \
+#define STACK(...)                                                        \
+	(&(struct step_memory){ (const u8 *)(const u64[]){ __VA_ARGS__ }, \
 				sizeof((const u64[]){ __VA_ARGS__ }), SP, 8 })
 
 static struct step_frame sampled(u64 fp, u64 link)
@@ -102,7 +102,8 @@ static void expressions_compute(void **state UNUSED)
 	}
 	assert_true(EVALUATE(0, &value, DW_OP_breg7, 8, DW_OP_deref, DW_OP_plus_uconst, 2));
 	assert_int_equal(value, 42);
-	assert_true(EVALUATE(0, &value, DW_OP_lit1, DW_OP_lit2, DW_OP_lit7, DW_OP_rot, DW_OP_minus));
+	assert_true(
+		EVALUATE(0, &value, DW_OP_lit1, DW_OP_lit2, DW_OP_lit7, DW_OP_rot, DW_OP_minus));
 	assert_int_equal(value, -1);
 }
 
