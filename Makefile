@@ -46,7 +46,7 @@ WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-pr
 	-Wno-missing-field-initializers $(if $(WERROR),-Werror)
 ALL_CPPFLAGS := -D_GNU_SOURCE $(if $(NO_BPF),-DSPROF_NO_BPF) -Iinclude -I$(BUILD)/gen -Ibpf \
 	$(patsubst -I%,-isystem %,$(filter -I%,$(call pkg_config,--cflags))) $(CPPFLAGS)
-ALL_CFLAGS := -std=gnu11 -pthread -Wa,-I$(BUILD) $(SANITIZER_FLAGS) $(CFLAGS)
+ALL_CFLAGS := -std=gnu11 -pthread $(SANITIZER_FLAGS) $(CFLAGS)
 LIBS := -Wl,--as-needed $(call pkg_config,--libs) -liberty -lm -ldl $(LDLIBS)
 
 SOURCES := $(filter-out $(if $(NO_BPF),$(wildcard src/*/bpf_*.c)),$(sort $(wildcard src/*/*.c)))
@@ -71,7 +71,7 @@ $(BUILD)/libsprof.a: $(filter-out $(MAIN_OBJECT),$(OBJECTS))
 
 $(BUILD)/src/%.o: src/%.c $(BUILD)/gen/settings | $(BUILD)/gen/command_list.inc
 	@mkdir -p $(@D)
-	$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) $(WARNINGS) -MMD -MP -c -o $@ $<
+	$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) $(WARNINGS) -Wa,-I$(BUILD) -MMD -MP -c -o $@ $<
 
 # Changes when the compiler or its flags do, which is also the time to look for what is missing.
 SETTINGS := $(subst ',,$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) $(LDFLAGS) $(LIBS))

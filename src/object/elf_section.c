@@ -46,10 +46,11 @@ static bool read_compression_header(const struct elf_file *file, const struct el
 {
 	u8 bytes[sizeof(Elf64_Chdr)];
 	size_t size = MIN(sizeof(bytes), packing->stored_size);
-	struct cursor header = cursor_make(bytes, size);
+	struct cursor header;
 
 	if (!elf_file_read(file, packing->offset, bytes, size))
 		return false;
+	header = cursor_make(bytes, size);
 	packing->compression = cursor_u32(&header);
 	if (section->gnu_compressed) {
 		packing->compression = ELFCOMPRESS_ZLIB;

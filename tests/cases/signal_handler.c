@@ -4,18 +4,22 @@
 #include <signal.h>
 
 static double secs;
-static volatile sig_atomic_t done;
+static volatile sig_atomic_t ready, done;
 KEEP void hot(void)
 {
 	BURN(secs);
 }
 KEEP void handler(int sig)
 {
+	/* On a slow machine, a signal may come before there is a loop to interrupt. */
+	if (!ready || done)
+		return;
 	hot();
 	done = sig;
 }
 KEEP void interrupted(void)
 {
+	ready = 1;
 	while (!done)
 		;
 }
@@ -28,6 +32,6 @@ int main(int argc, char **argv)
 		  &(struct sigaction){ .sa_handler = handler,
 				       .sa_flags = argc > 2 ? SA_ONSTACK : 0 },
 		  NULL);
-	ualarm(5000, 0);
+	ualarm(5000, 5000);
 	interrupted();
 }

@@ -277,7 +277,8 @@ def test_can_be_killed_while_suspended(terminal):
 
 
 def test_ends_when_the_terminal_goes_away(terminal):
-    open_report(terminal, before="trap '' HUP;")
+    # A hang-up comes with SIGCONT, which can undo the stop that LeakSanitizer then waits for.
+    open_report(terminal, before="trap '' HUP; ASAN_OPTIONS=$ASAN_OPTIONS:detect_leaks=0")
     terminal.tmux("kill-server")
     wait_until(lambda: has_ended(terminal.pid()))
 

@@ -54,16 +54,18 @@ choose_guest() {
 
 # Runs make for the chosen guest, with the given targets.
 make_for_guest() {
-	local sysroot
+	local sysroot jobs=("-j$(nproc)")
 
+	# A make above us may have its own jobs to share.
+	[[ ${MAKEFLAGS:-} != *jobserver* ]] || jobs=()
 	"$HERE/fetch.sh" "$ARCH" "$KERNEL"
 	sysroot=$(system_folder "$ARCH")/sysroot
 	if [ "$BUILD" = build ]; then
-		make -s -j"$(nproc)" "$@"
+		make -s "${jobs[@]}" "$@"
 		return
 	fi
 	PKG_CONFIG_SYSROOT_DIR=$sysroot \
 		PKG_CONFIG_LIBDIR=$sysroot/usr/lib/$MACHINE-linux-gnu/pkgconfig:$sysroot/usr/share/pkgconfig \
-		make -s -j"$(nproc)" BUILD="$BUILD" CROSS_COMPILE="$MACHINE-linux-gnu-" \
+		make -s "${jobs[@]}" BUILD="$BUILD" CROSS_COMPILE="$MACHINE-linux-gnu-" \
 		CC="$MACHINE-linux-gnu-gcc --sysroot=$sysroot" "$@"
 }

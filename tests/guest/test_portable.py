@@ -51,7 +51,9 @@ def test_leave_recordings():
                                  command=lambda seconds: [program, seconds])
         assert_whole(stacks)
         shutil.move("perf.data", folder / f"{name}.data")
-    run("perf", "record", "-N", "--no-bpf-event", *RATE, "-e", "cpu-clock", "--call-graph", "dwarf",
+    # With SVE, perf 6.1 asks for a register that only hardware events have.
+    event = "cycles" if "sve" in CPU_FEATURES else "cpu-clock"
+    run("perf", "record", "-N", "--no-bpf-event", *RATE, "-e", event, "--call-graph", "dwarf",
         "-o", folder / "perf.data", program, 1)
     assert_whole(stacks_in(folder / "perf.data"))
     with pytest.MonkeyPatch.context() as patch:

@@ -73,7 +73,7 @@ DEFINE_AUTO(struct annotator, annotator_destroy)
 
 /* Lists and weighs @function, which is not an inlined one. */
 void annotation_init(struct annotation *annotation, struct annotator *annotator,
-		     const struct view *view, function_id id);
+		     const struct view *view, function_id function);
 /* Accepts a zeroed annotation. */
 void annotation_deinit(struct annotation *annotation);
 
