@@ -32,7 +32,8 @@ PYTHON ?= /usr/bin/python3
 # What the build needs, each with the Debian package that has it.
 NEEDS := $(firstword $(CC))=gcc stdio.h=libc6-dev $(firstword $(PKG_CONFIG))=pkg-config \
 	libelf.pc=libelf-dev libdw.pc=libdw-dev libunwind-generic.pc=libunwind-dev \
-	libzstd.pc=libzstd-dev zlib.pc=zlib1g-dev liblzma.pc=liblzma-dev \
+	libzstd.pc=libzstd-dev zlib.pc=zlib1g-dev libdeflate.pc=libdeflate-dev \
+	liblzma.pc=liblzma-dev \
 	libtraceevent.pc=libtraceevent-dev libprotobuf-c.pc=libprotobuf-c-dev \
 	ncursesw.pc=libncurses-dev capstone.pc=libcapstone-dev \
 	libiberty/demangle.h=libiberty-dev xxhash.h=libxxhash-dev protoc-c=protobuf-c-compiler \

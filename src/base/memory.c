@@ -1,7 +1,12 @@
 #include <sprof/base/memory.h>
 
+#include <malloc.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
+
+#define HUGE_PAGE_SIZE (2 * MIB)
+#define MALLOC_OVERHEAD 64
 
 __attribute__((weak)) void memory_exhausted(size_t size UNUSED)
 {
@@ -14,27 +19,44 @@ static size_t total_size(size_t count, size_t size)
 
 	if (__builtin_mul_overflow(count, size, &total))
 		memory_exhausted(SIZE_MAX);
+	/* The kernel aligns a mapping to huge pages only if it is a whole number of them. */
+	if (total >= HUGE_PAGE_SIZE && total < SIZE_MAX / 2)
+		return ALIGN_UP(total + MALLOC_OVERHEAD, HUGE_PAGE_SIZE) - MALLOC_OVERHEAD;
 	return total ? total : 1;
+}
+
+/*
+ * Large tables are filled once and read at random, so page faults and TLB misses are much of
+ * their cost. The advice covers all of the block's pages: realloc() cannot move a split mapping.
+ */
+static void ask_for_huge_pages(void *block)
+{
+	size_t into_page = (uintptr_t)block % (size_t)getpagesize();
+
+	madvise((u8 *)block - into_page, into_page + malloc_usable_size(block), MADV_HUGEPAGE);
+}
+
+static void *checked(void *block, size_t size)
+{
+	if (!block)
+		memory_exhausted(size);
+	if (size >= HUGE_PAGE_SIZE)
+		ask_for_huge_pages(block);
+	return block;
 }
 
 void *memory_alloc(size_t count, size_t size)
 {
 	size_t total = total_size(count, size);
-	void *block = calloc(1, total);
 
-	if (!block)
-		memory_exhausted(total);
-	return block;
+	return checked(calloc(1, total), total);
 }
 
 void *memory_resize(void *old, size_t count, size_t size)
 {
 	size_t total = total_size(count, size);
-	void *block = realloc(old, total);
 
-	if (!block)
-		memory_exhausted(total);
-	return block;
+	return checked(realloc(old, total), total);
 }
 
 void *memory_copy(const void *data, size_t size)

@@ -1,6 +1,6 @@
 #include "elf_file.h"
 
-#include <zlib.h>
+#include <libdeflate.h>
 #include <zstd.h>
 
 /* glibc names it from 2.37 on. */
@@ -99,19 +99,30 @@ struct error *elf_section_size(const struct elf_file *file, const struct elf_sec
 	return NULL;
 }
 
+/* Distributions compress their debug files, and libdeflate is thrice as fast as zlib. */
+static bool inflate_exactly(const void *from, size_t from_size, void *to, size_t size)
+{
+	struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
+	bool is_whole = inflater && libdeflate_zlib_decompress(inflater, from, from_size, to, size,
+							       NULL) == LIBDEFLATE_SUCCESS;
+
+	libdeflate_free_decompressor(inflater);
+	return is_whole;
+}
+
 static bool unpack(const struct elf_file *file, const struct packing *packing, void *to)
 {
 	AUTO_FREE u8 *stored = NULL;
-	uLongf size = packing->size;
+	const size_t size = packing->size;
 
 	if (packing->compression == COMPRESSION_NONE)
-		return elf_file_read(file, packing->offset, to, packing->size);
+		return elf_file_read(file, packing->offset, to, size);
 	stored = malloc(packing->stored_size + 1);
 	if (!stored || !elf_file_read(file, packing->offset, stored, packing->stored_size))
 		return false;
 	if (packing->compression == COMPRESSION_ZSTD)
-		return ZSTD_decompress(to, size, stored, packing->stored_size) == packing->size;
-	return uncompress(to, &size, stored, packing->stored_size) == Z_OK && size == packing->size;
+		return ZSTD_decompress(to, size, stored, packing->stored_size) == size;
+	return inflate_exactly(stored, packing->stored_size, to, size);
 }
 
 struct error *elf_section_read(const struct elf_file *file, const struct elf_section *section,

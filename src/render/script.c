@@ -258,6 +258,12 @@ static void write_stack(struct script *script, stack_id stack, u32 fields)
 	vec_resize(&script->spans, script->profile->locations.len, 0);
 	output_char(script->out, '\n');
 	for (u32 i = 0; i < depth; i++) {
+		const struct span *span = &script->spans.data[locations[i]];
+
+		__builtin_prefetch(script->texts.data + span->start);
+		__builtin_prefetch(script->texts.data + span->start + span->length);
+	}
+	for (u32 i = 0; i < depth; i++) {
 		struct span *span = &script->spans.data[locations[i]];
 
 		if (unlikely(!span->length)) {

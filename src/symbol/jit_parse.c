@@ -47,7 +47,7 @@ size_t jit_table_parse_map(struct jit_table *table, char *text, size_t size,
 
 static bool parse_dump_header(struct jitdump_reader *reader, int fd)
 {
-	u8 bytes[DUMP_HEADER_SIZE];
+	u8 bytes[DUMP_HEADER_SIZE] = { 0 };
 	struct cursor header = cursor_make(bytes, sizeof(bytes));
 	u32 size;
 

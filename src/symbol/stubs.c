@@ -244,7 +244,7 @@ void symtab_add_plt(struct symtab *table, struct elf_file *file)
 /* Returns where the function @symbol jumps to, if that is all that it does; otherwise 0. */
 static u64 jump_target(const struct elf_file *file, const struct function_symbol *symbol)
 {
-	u8 bytes[sizeof(u32) + X86_JUMP_SIZE];
+	u8 bytes[sizeof(u32) + X86_JUMP_SIZE] = { 0 };
 	struct cursor code = cursor_make(bytes, symbol->end - symbol->start);
 	u64 offset;
 
