@@ -35,6 +35,11 @@ struct keeper {
 	struct task_table *tasks;
 	struct object *kernel;
 	VEC(struct hits) hits; /* by object id */
+	VEC(struct place {
+		struct object *object;
+		const struct mapping *mapping; /* NULL for kernel code outside every mapping */
+		u64 offset;
+	}) places; /* of the sample at hand */
 	u64 samples;
 	u64 unmapped_samples;
 
@@ -139,6 +144,7 @@ void keeper_destroy(struct keeper *keeper)
 	archive_destroy(keeper->archive);
 	batch_deinit(&keeper->batch);
 	forget_hits(keeper);
+	vec_deinit(&keeper->places);
 	free(keeper);
 }
 
@@ -195,7 +201,7 @@ const struct mapping *keeper_apply_mmap(struct keeper *keeper, struct mmap_recor
 
 /* A walk along one sample's addresses. */
 struct walk {
-	const struct sample *sample;
+	const struct record_origin *origin;
 	const struct address_space *space; /* NULL in a guest or a hypervisor */
 	bool in_kernel;
 	const struct mapping *mapping; /* that of the last address, which the next often shares */
@@ -203,7 +209,7 @@ struct walk {
 
 static void enter_context(struct keeper *keeper, struct walk *walk, bool in_kernel, bool in_user)
 {
-	const struct record_origin *origin = &walk->sample->origin;
+	const struct record_origin *origin = walk->origin;
 
 	walk->in_kernel = in_kernel;
 	walk->mapping = NULL;
@@ -214,73 +220,82 @@ static void enter_context(struct keeper *keeper, struct walk *walk, bool in_kern
 		walk->space = task_table_find(keeper->tasks, origin->pid, origin->tid)->space;
 }
 
-static void request(struct keeper *keeper, const struct walk *walk, struct hits *hits, u64 offset)
+/* Adds the place of @address to the keeper's. Returns false if nothing is mapped there. */
+static bool add_place(struct keeper *keeper, struct walk *walk, u64 address)
 {
-	const struct record_origin *origin = &walk->sample->origin;
+	struct place place = { walk->in_kernel ? keeper->kernel : NULL, .offset = address };
 
+	if (!walk->mapping || address < walk->mapping->start || address >= walk->mapping->end)
+		walk->mapping = walk->space ? address_space_find(walk->space, address) : NULL;
+	if (walk->mapping) {
+		place.mapping = walk->mapping;
+		place.object = walk->mapping->object;
+		if (place.object->key.kind == OBJECT_FILE || place.object->key.kind == OBJECT_VDSO)
+			place.offset = mapping_offset(walk->mapping, address);
+	}
+	if (!place.object)
+		return false;
+	if (unlikely(place.object->id >= keeper->hits.len))
+		vec_resize(&keeper->hits, place.object->id + 1, 0);
+	u64_map_prefetch(&keeper->hits.data[place.object->id].samples_by_offset, place.offset);
+	vec_push(&keeper->places, place);
+	return true;
+}
+
+static void request(struct keeper *keeper, const struct record_origin *origin,
+		    const struct place *place, struct hits *hits)
+{
 	/* The process that mapped the file may be gone, as with a daemon that forked. */
-	if (walk->mapping &&
+	if (place->mapping &&
 	    (!hits->attached_at || origin->time - hits->attached_at > REATTACH_NS)) {
-		object_attach(hits->object, origin->pid, origin->tid, walk->mapping->start,
-			      walk->mapping->end);
+		object_attach(place->object, origin->pid, origin->tid, place->mapping->start,
+			      place->mapping->end);
 		hits->attached_at = origin->time;
 	}
 	pthread_mutex_lock(&keeper->batch_lock);
-	vec_push(&keeper->batch.requests, (struct request){ hits->object, offset });
+	vec_push(&keeper->batch.requests, (struct request){ place->object, place->offset });
 	pthread_mutex_unlock(&keeper->batch_lock);
 }
 
-/* Returns the count of the samples whose leaf is at @address, or NULL if nothing is mapped there. */
-static u64 *note_address(struct keeper *keeper, struct walk *walk, u64 address, bool is_return)
+/* Returns the count of the samples whose leaf is at @place. */
+static u64 *note_place(struct keeper *keeper, const struct record_origin *origin,
+		       const struct place *place)
 {
-	struct object *object = walk->in_kernel ? keeper->kernel : NULL;
-	struct u64_map_slot *slot;
-	struct hits *hits;
-	u64 offset;
+	struct hits *hits = &keeper->hits.data[place->object->id];
+	struct u64_map_slot *slot = u64_map_find(&hits->samples_by_offset, place->offset);
 
-	/* A call may be the last instruction of its mapping. */
-	offset = address -= is_return;
-	if (!walk->mapping || address < walk->mapping->start || address >= walk->mapping->end)
-		walk->mapping = walk->space ? address_space_find(walk->space, address) : NULL;
-	if (walk->mapping)
-		object = walk->mapping->object;
-	if (!object)
-		return NULL;
-	if (walk->mapping && (object->key.kind == OBJECT_FILE || object->key.kind == OBJECT_VDSO))
-		offset = mapping_offset(walk->mapping, address);
-	if (unlikely(object->id >= keeper->hits.len))
-		vec_resize(&keeper->hits, object->id + 1, 0);
-	hits = &keeper->hits.data[object->id];
-	slot = u64_map_find(&hits->samples_by_offset, offset);
 	if (likely(slot))
 		return &slot->value;
-	hits->object = object;
-	request(keeper, walk, hits, offset);
-	return &u64_map_insert(&hits->samples_by_offset, offset)->value;
+	hits->object = place->object;
+	request(keeper, origin, place, hits);
+	return &u64_map_insert(&hits->samples_by_offset, place->offset)->value;
 }
 
+/* All places are listed before any is looked up, so that their cache misses overlap. */
 void keeper_note_sample(struct keeper *keeper, const struct sample *sample)
 {
 	const u16 mode = sample->misc & PERF_RECORD_MISC_CPUMODE_MASK;
-	struct walk walk = { sample };
-	bool is_return = false;
-	u64 *leaf_samples;
+	struct walk walk = { &sample->origin };
+	bool is_return = false, has_leaf;
 
+	keeper->places.len = 0;
 	enter_context(keeper, &walk, mode == PERF_RECORD_MISC_KERNEL,
 		      mode == PERF_RECORD_MISC_USER);
-	leaf_samples = note_address(keeper, &walk, sample->ip, false);
-	++*(leaf_samples ? leaf_samples : &keeper->unmapped_samples);
-	keeper->samples++;
+	has_leaf = add_place(keeper, &walk, sample->ip);
 	for (size_t i = 0; i < sample->chain_length; i++) {
 		const u64 entry = sample->chain[i];
 
 		if (entry >= PERF_CONTEXT_MAX)
 			enter_context(keeper, &walk, entry == PERF_CONTEXT_KERNEL,
 				      entry == PERF_CONTEXT_USER);
-		else
-			note_address(keeper, &walk, entry, is_return);
+		else /* A call may be the last instruction of its mapping. */
+			add_place(keeper, &walk, entry - is_return);
 		is_return = entry < PERF_CONTEXT_MAX;
 	}
+	for (size_t i = 0; i < keeper->places.len; i++)
+		*note_place(keeper, &sample->origin, &keeper->places.data[i]) += has_leaf && !i;
+	keeper->unmapped_samples += !has_leaf;
+	keeper->samples++;
 }
 
 static struct kept_object describe(struct keeper *keeper, const struct hits *hits)

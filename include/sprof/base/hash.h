@@ -86,6 +86,15 @@ static inline struct u64_map_slot *u64_map_find(const struct u64_map *map, u64 k
 	return NULL;
 }
 
+/* Starts to fetch what finding @key needs. */
+static inline void u64_map_prefetch(const struct u64_map *map, u64 key)
+{
+	if (likely(map->slots)) {
+		__builtin_prefetch(&map->used[hash_u64(key) & map->mask]);
+		__builtin_prefetch(&map->slots[hash_u64(key) & map->mask]);
+	}
+}
+
 /* Returns the slot of @key, adding one with the value 0 if there is none. */
 NEVER_NULL struct u64_map_slot *u64_map_insert(struct u64_map *map, u64 key);
 void u64_map_remove(struct u64_map *map, u64 key);
