@@ -6,6 +6,7 @@
 #define MAGIC "PERFILE2"
 #define MAGIC_SIZE 8U
 #define PIPE_HEADER_SIZE 16U
+#define HEADER_SIZE sizeof(struct perf_event_header)
 /* What perf 6.1 knows of an attribute. It refuses a file with more. */
 #define WRITTEN_ATTR_SIZE 128U
 
@@ -43,6 +44,13 @@ struct carrier {
 #define COMPRESSION_ZSTD 1U
 #define CLOCK_DATA_VERSION 1U
 #define BUILD_ID_MISC_HAS_SIZE (1U << 15)
+
+static inline void put_header(byte_vec *to, u32 type, u16 misc, size_t size)
+{
+	struct perf_event_header header = { type, misc, (u16)size };
+
+	vec_append(to, &header, sizeof(header));
+}
 
 /* Consumes a length and that many bytes, which hold a string and padding. Gives "" on failure. */
 NEVER_NULL const char *feature_string(struct cursor *in);

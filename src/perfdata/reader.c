@@ -6,7 +6,6 @@
 
 /* Small enough for a block to stay in the cache between the threads that handle it. */
 #define BLOCK_SIZE (128 * KIB)
-#define HEADER_SIZE sizeof(struct perf_event_header)
 #define OLD_MAGIC "PERFFILE"
 #define SWAPPED_MAGIC "2ELIFREP"
 /* simpleperf's own records start at this type, and keep the top half of their size in misc. */

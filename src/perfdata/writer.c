@@ -1,40 +1,20 @@
-#include <sprof/base/file.h>
-
 #include "layout.h"
+#include "spool.h"
 
 #include <errno.h>
 #include <time.h>
-#include <zstd.h>
 
-/* Records are written when this many bytes wait. */
-#define BATCH_SIZE (256 * KIB)
-/* perf decompresses each record into a buffer of the size that the file states. */
-#define COMPRESSION_INPUT_SIZE (512 * KIB)
-#define STATED_BUFFER_SIZE (2 * COMPRESSION_INPUT_SIZE)
 #define RECORD_ALIGNMENT 8U
-#define HEADER_SIZE sizeof(struct perf_event_header)
 
 struct perfdata_writer {
-	int fd;
 	char *name;
 	int level;
-	ZSTD_CCtx *compressor; /* NULL without compression */
 	struct perfdata_header header; /* its features only */
 	struct file_header file;
-	byte_vec waiting; /* records */
-	byte_vec ready; /* bytes for the descriptor */
-	u64 size;
-	u64 uncompressed_size;
+	struct spool spool;
+	byte_vec ready; /* bytes that are no part of a batch */
 	u64 started_at;
-	int errnum;
 };
-
-static void put_header(byte_vec *to, u32 type, u16 misc, size_t size)
-{
-	struct perf_event_header header = { type, misc, (u16)size };
-
-	vec_append(to, &header, sizeof(header));
-}
 
 /* Appends @size bytes, and the padding that makes a multiple of RECORD_ALIGNMENT of them. */
 static void put_padded(byte_vec *to, const void *data, size_t size)
@@ -68,63 +48,27 @@ static void put_carriers(byte_vec *to, const struct perfdata_header *header,
 
 static struct error *failure(const struct perfdata_writer *writer)
 {
-	return writer->errnum ? error_errno(writer->errnum, "cannot write %s", writer->name) : NULL;
+	int errnum = writer->spool.errnum;
+
+	return errnum ? error_errno(errnum, "cannot write %s", writer->name) : NULL;
 }
 
 static struct error *write_ready(struct perfdata_writer *writer)
 {
-	if (!writer->errnum)
-		writer->errnum = file_write_all(writer->fd, writer->ready.data, writer->ready.len);
-	if (!writer->errnum)
-		writer->size += writer->ready.len;
-	writer->ready.len = 0;
+	spool_write_plain(&writer->spool, &writer->ready);
 	return failure(writer);
-}
-
-/* Compresses @size bytes into records from which all of them can be had. */
-static void compress(struct perfdata_writer *writer, const void *data, size_t size)
-{
-	ZSTD_inBuffer in = { data, size, 0 };
-
-	for (size_t unflushed = 1; unflushed && !writer->errnum;) {
-		ZSTD_outBuffer out = { .size = RECORD_MAX_SIZE - HEADER_SIZE };
-
-		vec_reserve(&writer->ready, writer->ready.len + RECORD_MAX_SIZE);
-		out.dst = writer->ready.data + writer->ready.len + HEADER_SIZE;
-		unflushed = ZSTD_compressStream2(writer->compressor, &out, &in, ZSTD_e_flush);
-		if (ZSTD_isError(unflushed))
-			writer->errnum = ENOMEM;
-		put_header(&writer->ready, RECORD_COMPRESSED, 0, HEADER_SIZE + out.pos);
-		writer->ready.len += out.pos;
-	}
 }
 
 struct error *perfdata_writer_flush(struct perfdata_writer *writer)
 {
-	struct cursor in = cursor_make(writer->waiting.data, writer->waiting.len);
-
-	if (!in.left)
-		return failure(writer);
-	writer->uncompressed_size += in.left;
-	while (in.left) {
-		size_t size = MIN(in.left, COMPRESSION_INPUT_SIZE);
-		const void *data = cursor_bytes(&in, size);
-
-		if (writer->compressor)
-			compress(writer, data, size);
-		else
-			vec_append(&writer->ready, data, size);
-	}
-	writer->waiting.len = 0;
-	put_header(&writer->ready, RECORD_FINISHED_ROUND, 0, HEADER_SIZE);
-	return write_ready(writer);
+	spool_flush(&writer->spool);
+	return failure(writer);
 }
 
 struct error *perfdata_writer_add(struct perfdata_writer *writer, const void *records, size_t size)
 {
-	TRY(failure(writer));
-	vec_append(&writer->waiting, records, size);
-	return writer->waiting.len >= BATCH_SIZE ? perfdata_writer_flush(writer) : NULL;
+	spool_add(&writer->spool, records, size);
+	return failure(writer);
 }
 
 static void describe_events(struct perfdata_header *header,
@@ -176,13 +120,13 @@ static void describe_compression(struct perfdata_writer *writer)
 	u64 stored = MAX(writer->file.data.size, 1);
 	byte_vec *to;
 
-	if (!writer->compressor)
+	if (!writer->level)
 		return;
 	to = header_begin_feature(&writer->header, FEATURE_COMPRESSED);
 	bytes_put_u32(to, 0); /* the version */
 	bytes_put_u32(to, COMPRESSION_ZSTD);
 	bytes_put_u32(to, (u32)writer->level);
-	bytes_put_u32(to, (u32)((writer->uncompressed_size + stored / 2) / stored));
+	bytes_put_u32(to, (u32)((writer->spool.uncompressed_size + stored / 2) / stored));
 	bytes_put_u32(to, STATED_BUFFER_SIZE);
 }
 
@@ -232,7 +176,7 @@ static void begin_file(struct perfdata_writer *writer,
 	vec_append(to, attrs.data, attrs.len);
 	memcpy(to->data, file, sizeof(*file));
 	for (enum perfdata_feature feature = 0; feature < FEATURE_COUNT; feature++)
-		put_carriers(&writer->waiting, &writer->header, feature);
+		put_carriers(&writer->spool.waiting, &writer->header, feature);
 }
 
 static void put_attr_record(byte_vec *to, const struct event_description *event)
@@ -285,17 +229,12 @@ struct error *perfdata_writer_create(const struct perfdata_writer_options *optio
 {
 	AUTO(perfdata_writer_destroy) struct perfdata_writer *writer = NEW(struct perfdata_writer);
 
-	writer->fd = options->fd;
 	writer->name = string_copy(options->name);
 	writer->level = options->compression_level;
 	writer->header.is_pipe = options->pipe;
 	writer->started_at = host_real_time();
-	if (writer->level) {
-		writer->compressor = ZSTD_createCCtx();
-		if (!writer->compressor)
-			return error_errno(ENOMEM, "cannot compress %s", writer->name);
-		ZSTD_CCtx_setParameter(writer->compressor, ZSTD_c_compressionLevel, writer->level);
-	}
+	if (!spool_init(&writer->spool, options->fd, writer->level))
+		return error_errno(ENOMEM, "cannot compress %s", writer->name);
 	describe_start(writer, options);
 	if (options->pipe)
 		begin_pipe(writer, options);
@@ -311,9 +250,8 @@ void perfdata_writer_destroy(struct perfdata_writer *writer)
 {
 	if (!writer)
 		return;
-	ZSTD_freeCCtx(writer->compressor);
+	spool_deinit(&writer->spool);
 	perfdata_header_deinit(&writer->header);
-	vec_deinit(&writer->waiting);
 	vec_deinit(&writer->ready);
 	free(writer->name);
 	free(writer);
@@ -353,9 +291,9 @@ static struct error *finish_file(struct perfdata_writer *writer)
 {
 	const struct feature_bytes *features = writer->header.features;
 	struct file_header *file = &writer->file;
-	u64 offset = writer->size;
+	u64 offset = spool_size(&writer->spool);
 
-	file->data.size = writer->size - file->data.offset;
+	file->data.size = offset - file->data.offset;
 	describe_compression(writer);
 	for (size_t i = 0; i < FEATURE_COUNT; i++)
 		offset += features[i].is_present * sizeof(struct file_section);
@@ -370,8 +308,8 @@ static struct error *finish_file(struct perfdata_writer *writer)
 	for (size_t i = 0; i < FEATURE_COUNT; i++)
 		vec_append(&writer->ready, features[i].bytes.data, features[i].bytes.len);
 	TRY(write_ready(writer));
-	if (pwrite(writer->fd, file, sizeof(*file), 0) != sizeof(*file))
-		writer->errnum = errno ?: EIO;
+	if (pwrite(writer->spool.fd, file, sizeof(*file), 0) != sizeof(*file))
+		writer->spool.errnum = errno ?: EIO;
 	return failure(writer);
 }
 
@@ -390,5 +328,5 @@ struct error *perfdata_writer_finish(struct perfdata_writer *writer,
 
 u64 perfdata_writer_size(const struct perfdata_writer *writer)
 {
-	return writer->size;
+	return spool_size(&writer->spool);
 }

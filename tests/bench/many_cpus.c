@@ -139,8 +139,11 @@ static void host_init(struct host *host)
 	layout_apply(&event.attr);
 	vec_push(&host->events.list, event);
 	u64_map_insert(&host->events.index_of_id, EVENT_ID);
-	for (u32 cpu = 0; cpu < CPUS; cpu++)
+	for (u32 cpu = 0; cpu < CPUS; cpu++) {
 		host->rings[cpu] = fake_ring_create(RING_SIZE, cpu);
+		/* The kernel's rings are resident from the start. */
+		memset((void *)host->rings[cpu].data, 1, RING_SIZE);
+	}
 }
 
 static void host_deinit(struct host *host)

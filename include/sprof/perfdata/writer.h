@@ -22,8 +22,6 @@ struct perfdata_writer_options {
 	size_t tracing_data_size;
 };
 
-#define PERFDATA_DEFAULT_COMPRESSION 3
-
 /* What is known only at the end. Any part may be empty. */
 struct perfdata_trailer {
 	u64 first_sample_time;

@@ -1,0 +1,123 @@
+#include "spool.h"
+#include "layout.h"
+
+#include <sprof/base/file.h>
+
+#include <errno.h>
+
+/* Records are written when this many bytes wait. */
+#define BATCH_SIZE (256 * KIB)
+
+static int write_out(struct spool *spool, byte_vec *bytes)
+{
+	int errnum = file_write_all(spool->fd, bytes->data, bytes->len);
+
+	if (!errnum)
+		__atomic_fetch_add(&spool->size, bytes->len, __ATOMIC_RELAXED);
+	bytes->len = 0;
+	return errnum;
+}
+
+/* Compresses @size bytes into records from which all of them can be had. */
+static bool compress(struct spool *spool, const void *data, size_t size)
+{
+	ZSTD_inBuffer in = { data, size, 0 };
+	byte_vec *to = &spool->packed;
+
+	for (size_t unflushed = 1; unflushed;) {
+		ZSTD_outBuffer out = { .size = RECORD_MAX_SIZE - HEADER_SIZE };
+
+		vec_reserve(to, to->len + RECORD_MAX_SIZE);
+		out.dst = to->data + to->len + HEADER_SIZE;
+		unflushed = ZSTD_compressStream2(spool->compressor, &out, &in, ZSTD_e_flush);
+		if (ZSTD_isError(unflushed))
+			return false;
+		put_header(to, RECORD_COMPRESSED, 0, HEADER_SIZE + out.pos);
+		to->len += out.pos;
+	}
+	return true;
+}
+
+static void write_batch(void *context)
+{
+	struct spool *spool = context;
+	struct cursor in = cursor_make(spool->batch.data, spool->batch.len);
+	byte_vec *to = spool->compressor ? &spool->packed : &spool->batch;
+
+	while (spool->compressor && in.left) {
+		size_t size = MIN(in.left, COMPRESSION_INPUT_SIZE);
+
+		if (!compress(spool, cursor_bytes(&in, size), size)) {
+			spool->batch_errnum = ENOMEM;
+			return;
+		}
+	}
+	put_header(to, RECORD_FINISHED_ROUND, 0, HEADER_SIZE);
+	spool->batch_errnum = write_out(spool, to);
+}
+
+bool spool_init(struct spool *spool, int fd, int level)
+{
+	*spool = (struct spool){ .fd = fd, .errand = { "sprof-write", write_batch, spool } };
+	if (!level)
+		return true;
+	spool->compressor = ZSTD_createCCtx();
+	if (spool->compressor)
+		ZSTD_CCtx_setParameter(spool->compressor, ZSTD_c_compressionLevel, level);
+	return spool->compressor;
+}
+
+void spool_deinit(struct spool *spool)
+{
+	errand_deinit(&spool->errand);
+	ZSTD_freeCCtx(spool->compressor);
+	vec_deinit(&spool->waiting);
+	vec_deinit(&spool->batch);
+	vec_deinit(&spool->packed);
+}
+
+/* Waits for the batch that is on its way. Returns whether all has been written so far. */
+static bool settle(struct spool *spool)
+{
+	errand_wait(&spool->errand);
+	spool->errnum = spool->errnum ?: spool->batch_errnum;
+	return !spool->errnum;
+}
+
+/* Makes a batch of the records that wait. Returns false if there is none to write. */
+static bool take_batch(struct spool *spool)
+{
+	byte_vec storage;
+
+	if (!settle(spool) || !spool->waiting.len)
+		return false;
+	storage = spool->batch;
+	spool->batch = spool->waiting;
+	spool->waiting = storage;
+	spool->waiting.len = 0;
+	spool->uncompressed_size += spool->batch.len;
+	return true;
+}
+
+void spool_add(struct spool *spool, const void *records, size_t size)
+{
+	if (unlikely(spool->errnum))
+		return;
+	vec_append(&spool->waiting, records, size);
+	if (spool->waiting.len >= BATCH_SIZE && take_batch(spool))
+		errand_begin(&spool->errand);
+}
+
+void spool_flush(struct spool *spool)
+{
+	if (take_batch(spool))
+		write_batch(spool);
+	settle(spool);
+}
+
+void spool_write_plain(struct spool *spool, byte_vec *bytes)
+{
+	if (settle(spool))
+		spool->errnum = write_out(spool, bytes);
+	bytes->len = 0;
+}
