@@ -11,6 +11,7 @@
 #include <errno.h>
 #include <malloc.h>
 #include <poll.h>
+#include <sys/prctl.h>
 #include <sys/signalfd.h>
 
 #define COMMAND_LINE_LIMIT (16 * MIB)
@@ -199,17 +200,21 @@ static void enable(struct session *session)
 }
 
 /*
- * Unwind tables and debug information come and go in large blocks. Left to itself,
- * glibc would keep the most that each thread ever held of them.
+ * Unwind tables and debug information come and go in large blocks. Left to itself, glibc
+ * would keep the most that each thread ever held of them, and huge pages would round it up.
+ * The command must have been forked, or it would inherit the second setting.
  */
+static void keep_memory_small(void)
+{
+	mallopt(M_MMAP_THRESHOLD, OWN_MAPPING_SIZE);
+	prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
+}
+
 static void return_free_memory(struct session *session, u64 now)
 {
-	if (!session->trimmed_at)
-		mallopt(M_MMAP_THRESHOLD, OWN_MAPPING_SIZE);
-	else if (now - session->trimmed_at >= TRIM_INTERVAL_NS)
-		malloc_trim(0);
-	else
+	if (now - MAX(session->trimmed_at, session->started_at) < TRIM_INTERVAL_NS)
 		return;
+	malloc_trim(0);
 	session->trimmed_at = now;
 }
 
@@ -217,7 +222,7 @@ static struct error *start(struct session *session, struct recorder_options *opt
 {
 	const struct record_plan *plan = session->plan;
 
-	return_free_memory(session, clock_now_ns());
+	keep_memory_small();
 	TRY(read_command_line(session));
 	TRY(catch_signals(session));
 	target_set_command(session->target, session->workload.pid);

@@ -48,6 +48,34 @@ struct kernel_symbols {
 	u64 vmlinux_shift;
 };
 
+static u64 boot_time(void)
+{
+	struct timespec now, uptime;
+
+	clock_gettime(CLOCK_REALTIME, &now);
+	clock_gettime(CLOCK_BOOTTIME, &uptime);
+	return (u64)(now.tv_sec - uptime.tv_sec - 1) * NSEC_PER_SEC;
+}
+
+/* Returns NULL if, for all that can be told without its table, the running kernel was recorded. */
+static const char *why_not_this_kernel(const struct kernel_symbols *kernel,
+				       const struct object *object)
+{
+	const struct object_setting setting = object_setting(object);
+	struct build_id running = build_id_of_kernel(NULL), recorded = { 0 };
+
+	if (kernel->image)
+		recorded = object_build_id(kernel->image);
+	if (setting.origin.other_host ||
+	    (recorded.size && running.size && !build_id_equal(&recorded, &running)))
+		return "the recording is of another host or kernel";
+	if (!setting.options.live && !kernel->anchor)
+		return "the recording does not say where the kernel lay";
+	if (setting.origin.written_at && setting.origin.written_at < boot_time())
+		return "the recording is of another boot";
+	return NULL;
+}
+
 static void *read_ahead(void *argument)
 {
 	byte_vec *text = argument;
@@ -63,7 +91,7 @@ void kernel_symbols_expect(struct kernel_symbols *kernel, const struct object *o
 	AUTO(error_destroy) struct error *error = NULL;
 
 	if (kernel->prepared || kernel->is_reading_ahead || kernel->options->kallsyms ||
-	    object_setting(object).origin.other_host)
+	    why_not_this_kernel(kernel, object))
 		return;
 	error = thread_start(&kernel->reader, "sprof-kallsyms", read_ahead, &kernel->text_ahead);
 	kernel->is_reading_ahead = !error;
@@ -206,15 +234,6 @@ static bool module_is_as_recorded(const struct kernel_symbols *kernel, const str
 	return false;
 }
 
-static u64 boot_time(void)
-{
-	struct timespec now, uptime;
-
-	clock_gettime(CLOCK_REALTIME, &now);
-	clock_gettime(CLOCK_BOOTTIME, &uptime);
-	return (u64)(now.tv_sec - uptime.tv_sec - 1) * NSEC_PER_SEC;
-}
-
 static struct error *other_kernel(const char *cause)
 {
 	return error_remedy(error_new("%s", cause),
@@ -223,21 +242,13 @@ static struct error *other_kernel(const char *cause)
 
 static struct error *read_own_table(struct kernel_symbols *kernel, const struct object *object)
 {
-	const struct object_setting setting = object_setting(object);
-	struct build_id running = build_id_of_kernel(NULL), recorded = { 0 };
+	const char *cause = why_not_this_kernel(kernel, object);
 
-	if (kernel->image)
-		recorded = object_build_id(kernel->image);
-	if (setting.origin.other_host ||
-	    (recorded.size && running.size && !build_id_equal(&recorded, &running)))
-		return other_kernel("the recording is of another host or kernel");
-	if (!setting.options.live && !kernel->anchor)
-		return other_kernel("the recording does not say where the kernel lay");
-	if (setting.origin.written_at && setting.origin.written_at < boot_time())
-		return other_kernel("the recording is of another boot");
+	if (cause)
+		return other_kernel(cause);
 	list_modules(kernel);
 	TRY(read_table(kernel, OWN_TABLE));
-	if (!setting.options.live &&
+	if (!object_setting(object).options.live &&
 	    kallsyms_address(&kernel->table, kernel->anchor_name) != kernel->anchor)
 		return other_kernel("the recording is of another boot");
 	kernel->table_is_ours = true;

@@ -193,6 +193,22 @@ def test_a_cgroup_is_recorded_alone_and_by_name(cgroup):
     assert f"/{cgroup.name}" in sprof("report", "--stdio", "--sort", "cgroup").stdout
 
 
+def test_reports_tell_cgroups_apart(cgroup):
+    with running(case("vdso"), 100) as other, running(case("chain"), 100) as member:
+        (cgroup / "cgroup.procs").write_text(str(member.pid))
+        record_until(200, "-p", f"{member.pid},{other.pid}")
+    assert {row[0] for row in fields("comm")} == {"chain", "vdso"}
+    kept = sprof("script", "-F", "comm", "--cgroups", f"/{cgroup.name}").stdout
+    assert set(kept.split()) == {"chain"}
+    rows = sprof("report", "--stdio", "-q", "--sort", "comm,cgroup").stdout
+    assert re.findall(rf"(\S+) +/{cgroup.name}\b", rows) == ["chain"]
+
+
+def test_the_command_keeps_its_huge_pages():
+    probe = ["grep", "THP_enabled", "/proc/self/status"]
+    assert sprof("record", *probe).stdout == run(*probe, status=None).stdout
+
+
 @SCOPES
 def test_a_delay_skips_the_start_but_not_its_mappings(scope):
     sprof("record", *scope, "-D", "1h", case("chain"), 0.05)
