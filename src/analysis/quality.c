@@ -33,7 +33,7 @@ static void describe_lost(const struct quality_facts *facts, struct notes *notes
 			notes,
 			error_remedy(
 				error_new(
-					"%.1f%% of the samples (%llu) were lost, as a buffer was full",
+					"%.1f%% of the samples (%llu) were lost, as they came too fast",
 					100 * share, lost),
 				"record with larger buffers (-m) or at a lower rate (-F)"));
 }
