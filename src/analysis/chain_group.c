@@ -4,9 +4,12 @@
  */
 #include <sprof/analysis/chains.h>
 
+#define PREFETCH_ITEMS 12
+
 struct item {
-	u64 key;
+	u64 key; /* once its place is final, whether it begins a group */
 	u32 row;
+	u32 start; /* of its frames */
 };
 
 /* Items that agree in their first @depth frames. */
@@ -38,10 +41,13 @@ static void make_keys(struct sorter *sorter, const struct part *part)
 
 	for (u32 i = part->first; i < part->first + part->count; i++) {
 		struct item *item = &sorter->items[i];
-		const u32 *frames = chains->frames.data + chains->starts.data[item->row];
+		const u32 *frames = chains->frames.data + item->start;
 		u32 length = length_of(sorter, item->row);
 		u64 key = 0;
 
+		if (i + PREFETCH_ITEMS < sorter->view->rows.len)
+			__builtin_prefetch(chains->frames.data + item[PREFETCH_ITEMS].start +
+					   part->depth);
 		for (u32 at = part->depth; at < part->depth + sorter->frames_per_key; at++)
 			key = key << sorter->frame_bits | (at < length ? frames[at] : 0);
 		item->key = key;
@@ -83,16 +89,23 @@ static void split(struct sorter *sorter, const struct part *part)
 	push_part(sorter, (struct part){ part->first, below, part->depth, true });
 }
 
-static void add_group(const struct sorter *sorter, const struct part *part, chain_group_vec *groups)
+/* This is a pass of its own so that its cache misses overlap. */
+static void add_groups(const struct sorter *sorter, chain_group_vec *groups)
 {
-	u32 row = sorter->items[part->first].row;
-	struct chain_group group = { sorter->chains->starts.data[row], length_of(sorter, row) };
+	const struct view *view = sorter->view;
 
-	for (u32 i = part->first; i < part->first + part->count; i++) {
-		group.samples += sorter->view->rows.data[sorter->items[i].row].samples;
-		group.weight += sorter->view->rows.data[sorter->items[i].row].weight;
+	vec_reserve(groups, groups->len + view->rows.len);
+	for (size_t i = 0; i < view->rows.len; i++) {
+		const struct item *item = &sorter->items[i];
+
+		if (i + PREFETCH_ITEMS < view->rows.len)
+			__builtin_prefetch(&view->rows.data[item[PREFETCH_ITEMS].row].weight);
+		if (item->key)
+			vec_push(groups,
+				 (struct chain_group){ item->start, length_of(sorter, item->row) });
+		vec_last(groups).samples += view->rows.data[item->row].samples;
+		vec_last(groups).weight += view->rows.data[item->row].weight;
 	}
-	vec_push(groups, group);
 }
 
 void chains_group(const struct chains *chains, const struct view *view, u32 highest, u32 max_length,
@@ -105,14 +118,15 @@ void chains_group(const struct chains *chains, const struct view *view, u32 high
 	sorter.frame_bits = 32 - (u32)__builtin_clz(highest | 1);
 	sorter.frames_per_key = key_bits / sorter.frame_bits;
 	for (u32 row = 0; row < view->rows.len; row++)
-		items[row].row = row;
+		items[row] = (struct item){ .row = row, .start = chains->starts.data[row] };
 	push_part(&sorter, (struct part){ .count = (u32)view->rows.len });
 	while (sorter.pending.len) {
 		struct part part = sorter.pending.data[--sorter.pending.len];
 
 		/* Chains that agree past the end of one of them are equal. */
 		if (part.count == 1 || length_of(&sorter, items[part.first].row) < part.depth) {
-			add_group(&sorter, &part, groups);
+			for (u32 i = 0; i < part.count; i++)
+				items[part.first + i].key = !i;
 			continue;
 		}
 		if (!part.has_keys)
@@ -120,4 +134,5 @@ void chains_group(const struct chains *chains, const struct view *view, u32 high
 		split(&sorter, &part);
 	}
 	vec_deinit(&sorter.pending);
+	add_groups(&sorter, groups);
 }

@@ -132,7 +132,6 @@ static struct error *observe(void *context, UNUSED const struct profile *profile
 
 	if (!session->holds_samples)
 		return write_sample(session, copy);
-	copy.addresses = NULL;
 	if (copy.trace)
 		copy.trace = arena_string(&session->traces, copy.trace, strlen(copy.trace));
 	vec_push(&session->held, copy);

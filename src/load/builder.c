@@ -94,8 +94,7 @@ location_id builder_add_truncated_root(struct builder *builder)
 					  TRUNCATED_NAME, FUNCTION_TRUNCATED);
 }
 
-struct error *builder_add_sample(struct builder *builder, const struct profile_sample *sample,
-				 u64 count)
+void builder_count_sample(struct builder *builder, const struct profile_sample *sample, u64 count)
 {
 	const struct load_options *options = builder->options;
 	struct profile_source *source = builder_source(builder);
@@ -114,7 +113,14 @@ struct error *builder_add_sample(struct builder *builder, const struct profile_s
 	if (options->keep_timeline)
 		vec_push(&profile->timeline,
 			 (struct profile_tick){ sample->time, sample->weight, bucket });
-	return options->observe ? options->observe(options->context, profile, sample) : NULL;
+}
+
+struct error *builder_show_sample(struct builder *builder, const struct profile_sample *sample)
+{
+	const struct load_options *options = builder->options;
+
+	return options->observe ? options->observe(options->context, builder->profile, sample) :
+				  NULL;
 }
 
 static int compare_ticks(const void *left, const void *right)

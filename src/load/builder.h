@@ -36,9 +36,11 @@ location_id builder_add_named_location(struct builder *builder, object_id object
 object_id builder_unknown_object(struct builder *builder, enum code_kind kind);
 location_id builder_add_truncated_root(struct builder *builder);
 
-/* Counts @sample as @count samples, and tells the observer of it. */
-MUST_CHECK struct error *builder_add_sample(struct builder *builder,
-					    const struct profile_sample *sample, u64 count);
+/* Counts @sample as @count samples. */
+void builder_count_sample(struct builder *builder, const struct profile_sample *sample, u64 count);
+/* Tells the observer, if there is one, of a @sample that was counted and whose frames are named. */
+MUST_CHECK struct error *builder_show_sample(struct builder *builder,
+					     const struct profile_sample *sample);
 
 /* Puts the timeline in order. More samples may follow. */
 void builder_sync(struct builder *builder);

@@ -52,6 +52,7 @@ struct error *ingester_create(struct profile *profile, const struct load_options
 	TRY(symbolizer_create(&symbols, options->notes, &ingester->symbolizer));
 	ingester->locator =
 		(struct locator){ &ingester->builder, ingester->symbolizer, ingester->objects };
+	ingester->backlog.locator = &ingester->locator;
 	begin_source(ingester, profile, path);
 	*created = TAKE(ingester);
 	return NULL;
@@ -83,6 +84,7 @@ void ingester_destroy(struct ingester *ingester)
 	if (!ingester)
 		return;
 	deferred_deinit(ingester);
+	backlog_deinit(&ingester->backlog);
 	locator_reset(&ingester->locator);
 	if (ingester->unwinder)
 		unwinder_destroy(ingester->unwinder);
@@ -102,7 +104,6 @@ void ingester_destroy(struct ingester *ingester)
 	strpool_deinit(&ingester->cgroup_paths);
 	vec_deinit(&ingester->cgroup_names);
 	vec_deinit(&ingester->chain);
-	vec_deinit(&ingester->addresses);
 	vec_deinit(&ingester->locations);
 	output_deinit(&ingester->trace);
 	free(ingester->arch_name);
@@ -367,12 +368,14 @@ struct error *ingester_add_record(struct ingester *ingester, const struct record
 
 void ingester_sync(struct ingester *ingester)
 {
+	backlog_settle(&ingester->backlog);
 	locator_name_new(&ingester->locator);
 	builder_sync(&ingester->builder);
 }
 
 void ingester_restart(struct ingester *ingester, struct profile *profile)
 {
+	backlog_settle(&ingester->backlog);
 	locator_reset(&ingester->locator);
 	vec_deinit(&ingester->cgroup_names);
 	begin_source(ingester, profile, "");
@@ -389,6 +392,7 @@ struct error *ingester_finish(struct ingester *ingester)
 	const char *path;
 
 	TRY(deferred_release_all(ingester));
+	TRY(backlog_flush(&ingester->backlog));
 	ingester_sync(ingester);
 	locator_explain(&ingester->locator);
 	path = profile_text(ingester->builder.profile, builder_source(&ingester->builder)->path);

@@ -46,9 +46,9 @@ static bool chain_starts_at_ip(const struct sample *sample, size_t *index)
 	return false;
 }
 
-/* Fills the ingester's locations and addresses. The sampled address is always the leaf. */
-static stack_id intern_stack(struct ingester *ingester, const struct task *task,
-			     const struct sample *sample)
+/* Fills the ingester's locations. The sampled address is always the leaf. */
+static void locate_stack(struct ingester *ingester, const struct task *task,
+			 const struct sample *sample)
 {
 	struct locator *locator = &ingester->locator;
 	u64 time = sample->origin.time;
@@ -58,13 +58,10 @@ static stack_id intern_stack(struct ingester *ingester, const struct task *task,
 	const unaligned_u64 *chain = sample->chain;
 	bool is_return = false;
 	location_id *locations;
-	u64 *addresses;
 	u32 depth = 0;
 
 	vec_reserve(&ingester->locations, length + 2);
-	vec_reserve(&ingester->addresses, length + 2);
 	locations = ingester->locations.data;
-	addresses = ingester->addresses.data;
 	if (chain_starts_at_ip(sample, &leaf)) {
 		if (leaf)
 			context = context_of(ingester, task, mode_of_marker(chain[leaf - 1]), time);
@@ -73,7 +70,6 @@ static stack_id intern_stack(struct ingester *ingester, const struct task *task,
 	if (next)
 		locator_prefetch(locator, &context, chain + next, length - next);
 	if (next || sample->ip || leaf == length) {
-		addresses[depth] = sample->ip;
 		locations[depth++] = locator_find(locator, &context, sample->ip, false);
 		is_return = true;
 	}
@@ -86,15 +82,12 @@ static stack_id intern_stack(struct ingester *ingester, const struct task *task,
 			is_return = false;
 			continue;
 		}
-		addresses[depth] = address;
 		locations[depth++] = locator_find(locator, &context, address, is_return);
 		is_return = true;
 	}
-	if (chain_is_truncated(chain, length)) {
-		addresses[depth] = 0;
+	if (chain_is_truncated(chain, length))
 		locations[depth++] = locator_truncated_root(locator);
-	}
-	return profile_intern_stack(ingester->builder.profile, locations, depth);
+	ingester->locations.len = depth;
 }
 
 static struct error *create_unwinder(struct ingester *ingester)
@@ -181,11 +174,9 @@ static struct error *add_weighted(struct ingester *ingester, struct ingested_eve
 	if (event->is_off_cpu)
 		added->key.state = sample->misc & SAMPLE_MISC_RUNNABLE ? STATE_RUNNABLE :
 									 STATE_BLOCKED;
-	if (ingester->options.observe) {
-		locator_name_new(&ingester->locator);
+	if (ingester->options.observe)
 		added->trace = trace_text(ingester, &event->attr, sample);
-	}
-	return builder_add_sample(&ingester->builder, added, 1);
+	return backlog_add(&ingester->backlog, added, &ingester->locations);
 }
 
 /* A sample that reads a group counts for each member, by its growth since the last. */
@@ -226,8 +217,7 @@ static struct error *place(struct ingester *ingester, const struct perf_event_at
 		sample = &unwound;
 	}
 	added->key.thread = intern_thread(ingester, task, sample->cgroup);
-	added->key.stack = intern_stack(ingester, task, sample);
-	added->addresses = ingester->addresses.data;
+	locate_stack(ingester, task, sample);
 	return NULL;
 }
 
@@ -237,8 +227,10 @@ static u64 wait_start(struct ingester *ingester, const struct sample *sample)
 	struct last_wait *last = &ingester->last_wait;
 	u64 end = sample->origin.time;
 
-	if (end >= PERF_OFF_CPU_TIME)
+	if (end >= PERF_OFF_CPU_TIME) {
+		backlog_settle(&ingester->backlog);
 		return builder_source(&ingester->builder)->first_time;
+	}
 	if (last->tid != sample->origin.tid || last->end != end)
 		*last = (struct last_wait){ sample->origin.tid, end, end };
 	last->start -= MIN(last->start, sample->period);

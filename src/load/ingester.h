@@ -4,7 +4,7 @@
 #include <sprof/event/tracepoint.h>
 #include <sprof/load/ingest.h>
 
-#include "locator.h"
+#include "backlog.h"
 
 struct ingested_event {
 	struct perf_event_attr attr;
@@ -21,6 +21,7 @@ struct ingester {
 	struct load_options options;
 	struct builder builder;
 	struct locator locator;
+	struct backlog backlog;
 	bool is_live;
 	struct object_table *objects;
 	struct task_table *tasks;
@@ -51,7 +52,6 @@ struct ingester {
 
 	/* For the sample at hand. */
 	u64_vec chain;
-	u64_vec addresses;
 	u32_vec locations;
 	struct output trace;
 };

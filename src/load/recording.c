@@ -59,6 +59,7 @@ static void take_build_ids(struct recording *recording)
 
 	cursor_bytes(&list, recording->build_ids_taken);
 	recording->build_ids_taken = size;
+	symbolizer_wait(recording->ingester->symbolizer);
 	while (perfdata_next_build_id(&list, &entry)) {
 		struct build_id id = { .size = entry.size };
 
@@ -333,6 +334,7 @@ struct error *load_recording(struct profile *profile, struct load_input *input,
 	AUTO(perfdata_reader_close) struct perfdata_reader *reader = NULL;
 	bool can_stream = kind == PERFDATA_PIPE || kind == PERFDATA_LIVE_PIPE;
 	struct perfdata_input bytes;
+	struct error *error;
 
 	if (!input->is_seekable && (input->gzip || !can_stream))
 		TRY(load_input_spool(input));
@@ -341,6 +343,11 @@ struct error *load_recording(struct profile *profile, struct load_input *input,
 	if (input->is_seekable && (kind == PERFDATA_LIVE_PIPE || kind == PERFDATA_SAVED_PIPE))
 		TRY(read_trailer(&bytes, &recording.header));
 	TRY(perfdata_reader_open(&bytes, &recording.header, &reader));
-	TRY(read_records(&recording, reader));
-	return finish(&recording, reader);
+	error = read_records(&recording, reader);
+	if (!error)
+		return finish(&recording, reader);
+	/* The observer gets the samples before the fault. */
+	if (recording.ingester)
+		error_destroy(backlog_flush(&recording.ingester->backlog));
+	return error;
 }

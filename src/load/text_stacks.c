@@ -18,7 +18,6 @@ void text_stacks_deinit(struct text_stacks *stacks)
 	u64_map_deinit(&stacks->unnamed_objects);
 	vec_deinit(&stacks->stack);
 	vec_deinit(&stacks->locations);
-	vec_deinit(&stacks->addresses);
 }
 
 u64 text_take_offset(char *name, bool decimal)
@@ -264,18 +263,17 @@ struct error *text_stacks_add_sample(struct text_stacks *stacks, struct profile_
 		return error_new("the counts add up to more than 64 bits can hold");
 	if (!stacks->stack.len)
 		TRY(text_stacks_push(stacks, "", 0));
-	stacks->locations.len = stacks->addresses.len = 0;
+	sample->ip = stacks->frames.data[stacks->stack.data[0]].address;
+	stacks->locations.len = 0;
 	for (size_t at = 0, size; at < stacks->stack.len; at += size) {
 		const u32 *members = stacks->stack.data + at;
 
 		size = group_size(stacks, members, stacks->stack.len - at);
 		vec_push(&stacks->locations, intern_location(stacks, members, size));
-		vec_push(&stacks->addresses, stacks->frames.data[members[0]].address);
 	}
 	stacks->stack.len = 0;
 	sample->key.stack =
 		profile_intern_stack(profile, stacks->locations.data, (u32)stacks->locations.len);
-	sample->addresses = stacks->addresses.data;
-	sample->ip = stacks->addresses.data[0];
-	return builder_add_sample(stacks->builder, sample, count);
+	builder_count_sample(stacks->builder, sample, count);
+	return builder_show_sample(stacks->builder, sample);
 }

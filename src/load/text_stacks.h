@@ -35,7 +35,6 @@ struct text_stacks {
 	struct u64_map unnamed_objects;
 	u32_vec stack; /* indices into @frames, leaf first, for the sample at hand */
 	u32_vec locations;
-	u64_vec addresses;
 };
 
 void text_stacks_deinit(struct text_stacks *stacks);

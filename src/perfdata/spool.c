@@ -58,7 +58,9 @@ static void write_batch(void *context)
 
 bool spool_init(struct spool *spool, int fd, int level)
 {
-	*spool = (struct spool){ .fd = fd, .errand = { "sprof-write", write_batch, spool } };
+	*spool = (struct spool){ .fd = fd,
+				 .chores = { "sprof-write" },
+				 .writing = { write_batch, spool } };
 	if (!level)
 		return true;
 	spool->compressor = ZSTD_createCCtx();
@@ -69,7 +71,8 @@ bool spool_init(struct spool *spool, int fd, int level)
 
 void spool_deinit(struct spool *spool)
 {
-	errand_deinit(&spool->errand);
+	chores_finish_all(&spool->chores);
+	chores_deinit(&spool->chores);
 	ZSTD_freeCCtx(spool->compressor);
 	vec_deinit(&spool->waiting);
 	vec_deinit(&spool->batch);
@@ -79,7 +82,7 @@ void spool_deinit(struct spool *spool)
 /* Waits for the batch that is on its way. Returns whether all has been written so far. */
 static bool settle(struct spool *spool)
 {
-	errand_wait(&spool->errand);
+	chores_finish(&spool->chores, &spool->writing);
 	spool->errnum = spool->errnum ?: spool->batch_errnum;
 	return !spool->errnum;
 }
@@ -105,7 +108,7 @@ void spool_add(struct spool *spool, const void *records, size_t size)
 		return;
 	vec_append(&spool->waiting, records, size);
 	if (spool->waiting.len >= BATCH_SIZE && take_batch(spool))
-		errand_begin(&spool->errand);
+		chores_add(&spool->chores, &spool->writing);
 }
 
 void spool_flush(struct spool *spool)

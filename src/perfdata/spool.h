@@ -5,8 +5,7 @@
  */
 #pragma once
 
-#include <sprof/base/errand.h>
-#include <sprof/base/vec.h>
+#include <sprof/base/chores.h>
 
 #include <zstd.h>
 
@@ -21,8 +20,10 @@ struct spool {
 	u64 uncompressed_size; /* of the records that have left @waiting */
 	u64 size; /* atomic */
 
-	/* The errand's while it runs. */
-	struct errand errand;
+	struct chores chores;
+	struct chore writing;
+
+	/* The chore's while it is under way. */
 	ZSTD_CCtx *compressor; /* NULL without compression */
 	byte_vec batch;
 	byte_vec packed;

@@ -83,10 +83,24 @@ function_id profile_intern_function(struct profile *profile,
 		      offsetof(struct profile_function, flags) + sizeof(function->flags));
 }
 
+u64 profile_expect_stack(const struct profile *profile, const location_id *locations, u32 depth)
+{
+	u64 hash = hash_bytes(locations, depth * sizeof(*locations));
+
+	hash_index_prefetch(&profile->stack_index, hash);
+	return hash;
+}
+
 stack_id profile_intern_stack(struct profile *profile, const location_id *locations, u32 depth)
 {
+	return profile_intern_hashed_stack(profile, locations, depth,
+					   profile_expect_stack(profile, locations, depth));
+}
+
+stack_id profile_intern_hashed_stack(struct profile *profile, const location_id *locations,
+				     u32 depth, u64 hash)
+{
 	size_t size = depth * sizeof(*locations);
-	u64 hash = hash_bytes(locations, size);
 	stack_id added = (stack_id)profile->stacks.len;
 
 	hash_index_for_each(id, &profile->stack_index, hash) {

@@ -100,17 +100,44 @@ static void replace_frames(struct chains *chains, const struct tokens *tokens)
 	}
 }
 
-static void write_line(const struct tokens *tokens, const u32 *ranks, u32 count, u64 weight,
-		       struct output *out)
+/* The last stack that was written. In sorted order, the next one shares most of it. */
+struct stack_text {
+	const u32 *ranks;
+	VEC(size_t) ends; /* of each token in @text */
+	struct output text;
+};
+
+static void stack_text_deinit(struct stack_text *stack)
 {
-	if (!count)
-		output_string(out, NAME_UNKNOWN " ");
-	for (u32 i = 0; i < count; i++) {
+	vec_deinit(&stack->ends);
+	output_deinit(&stack->text);
+}
+
+static void stack_text_set(struct stack_text *stack, const struct tokens *tokens, const u32 *ranks,
+			   u32 count)
+{
+	size_t shared = 0;
+
+	while (shared < MIN(count, stack->ends.len) && ranks[shared] == stack->ranks[shared])
+		shared++;
+	stack->ranks = ranks;
+	stack->ends.len = shared;
+	stack->text.len = shared ? vec_last(&stack->ends) : 0;
+	for (size_t i = shared; i < count; i++) {
 		str_id text = tokens->by_rank.data[ranks[i]];
 
-		output_bytes(out, strpool_text(&tokens->texts, text),
+		output_bytes(&stack->text, strpool_text(&tokens->texts, text),
 			     strpool_length(&tokens->texts, text));
+		vec_push(&stack->ends, stack->text.len);
 	}
+}
+
+static void write_line(const struct stack_text *stack, u64 weight, struct output *out)
+{
+	if (stack->ends.len)
+		output_bytes(out, stack->text.data, stack->text.len);
+	else
+		output_string(out, NAME_UNKNOWN " ");
 	output_decimal(out, weight, 0);
 	output_char(out, '\n');
 }
@@ -119,6 +146,7 @@ void folded_write(const struct view *view, const struct folded_options *options,
 {
 	CLEANUP(tokens_deinit) struct tokens tokens = { 0 };
 	CLEANUP(chains_deinit) struct chains chains = { 0 };
+	CLEANUP(stack_text_deinit) struct stack_text stack = { .text = output_to_memory() };
 	AUTO_VEC chain_group_vec lines = { 0 };
 
 	tokens_init(&tokens, view->profile, options->annotate);
@@ -128,9 +156,13 @@ void folded_write(const struct view *view, const struct folded_options *options,
 	for (size_t i = 0; i < lines.len && !out->errnum; i++) {
 		const struct chain_group *line = &lines.data[i];
 
-		if (i + PREFETCH_LINES < lines.len)
-			__builtin_prefetch(chains.frames.data + line[PREFETCH_LINES].start);
-		write_line(&tokens, chains.frames.data + line->start, line->length,
-			   options->samples ? line->samples : line->weight, out);
+		if (i + PREFETCH_LINES < lines.len) {
+			const u32 *ahead = chains.frames.data + line[PREFETCH_LINES].start;
+
+			__builtin_prefetch(ahead);
+			__builtin_prefetch(ahead + line[PREFETCH_LINES].length);
+		}
+		stack_text_set(&stack, &tokens, chains.frames.data + line->start, line->length);
+		write_line(&stack, options->samples ? line->samples : line->weight, out);
 	}
 }

@@ -5,7 +5,6 @@
 #include <sprof/base/file.h>
 #include <sprof/base/parse.h>
 #include <sprof/base/strpool.h>
-#include <sprof/base/thread.h>
 
 #include <errno.h>
 
@@ -32,9 +31,8 @@ struct kernel_symbols {
 	struct object *image;
 	struct u64_map places; /* a place_vec by object id */
 
-	bool is_reading_ahead;
-	pthread_t reader;
-	byte_vec text_ahead; /* the reader's until it is joined; empty if it failed */
+	struct chores *chores; /* NULL unless @table is read ahead */
+	struct chore reading;
 
 	bool prepared;
 	struct error *refusal; /* why there is no table */
@@ -76,47 +74,32 @@ static const char *why_not_this_kernel(const struct kernel_symbols *kernel,
 	return NULL;
 }
 
-static void *read_ahead(void *argument)
+static struct error *read_table(struct kallsyms *table, const char *path)
 {
-	byte_vec *text = argument;
-	AUTO(error_destroy) struct error *error = file_read(OWN_TABLE, LIMIT_KALLSYMS_SIZE, text);
-
-	if (error)
-		vec_deinit(text);
-	return NULL;
-}
-
-void kernel_symbols_expect(struct kernel_symbols *kernel, const struct object *object)
-{
-	AUTO(error_destroy) struct error *error = NULL;
-
-	if (kernel->prepared || kernel->is_reading_ahead || kernel->options->kallsyms ||
-	    why_not_this_kernel(kernel, object))
-		return;
-	error = thread_start(&kernel->reader, "sprof-kallsyms", read_ahead, &kernel->text_ahead);
-	kernel->is_reading_ahead = !error;
-}
-
-static byte_vec take_text_ahead(struct kernel_symbols *kernel)
-{
-	if (!kernel->is_reading_ahead)
-		return (byte_vec){ 0 };
-	pthread_join(kernel->reader, NULL);
-	kernel->is_reading_ahead = false;
-	return kernel->text_ahead;
-}
-
-static struct error *read_table(struct kernel_symbols *kernel, const char *path)
-{
-	kallsyms_deinit(&kernel->table);
-	kernel->table.text = take_text_ahead(kernel);
-	if (!kernel->table.text.len)
-		TRY(file_read(path, LIMIT_KALLSYMS_SIZE, &kernel->table.text));
-	kallsyms_parse(&kernel->table);
-	if (!kernel->table.symbols.len)
+	kallsyms_deinit(table);
+	TRY(file_read(path, LIMIT_KALLSYMS_SIZE, &table->text));
+	kallsyms_parse(table);
+	if (!table->symbols.len)
 		return error_remedy(error_new("%s shows no addresses", path),
 				    "read it as root, with kernel.kptr_restrict below 2");
 	return NULL;
+}
+
+/* After a failure the table is empty, and is read again for the cause. */
+static void read_ahead(void *table)
+{
+	error_destroy(read_table(table, OWN_TABLE));
+}
+
+void kernel_symbols_expect(struct kernel_symbols *kernel, const struct object *object,
+			   struct chores *chores)
+{
+	if (kernel->prepared || kernel->chores || kernel->options->kallsyms ||
+	    why_not_this_kernel(kernel, object))
+		return;
+	kernel->chores = chores;
+	kernel->reading = (struct chore){ read_ahead, &kernel->table };
+	chores_add(chores, &kernel->reading);
 }
 
 struct error *kernel_symbols_create(const struct symbol_options *options,
@@ -127,7 +110,7 @@ struct error *kernel_symbols_create(const struct symbol_options *options,
 
 	*kernel = (struct kernel_symbols){ options, binary_options, notes };
 	if (options->kallsyms)
-		TRY(read_table(kernel, options->kallsyms));
+		TRY(read_table(&kernel->table, options->kallsyms));
 	if (options->vmlinux) {
 		int fd = path_open_file(options->vmlinux);
 
@@ -148,7 +131,6 @@ void kernel_symbols_destroy(struct kernel_symbols *kernel)
 		free(slot->pointer);
 	}
 	u64_map_deinit(&kernel->places);
-	free(take_text_ahead(kernel).data);
 	binary_close(kernel->vmlinux);
 	elf_file_close(kernel->vmlinux_file);
 	strpool_deinit(&kernel->modules);
@@ -247,7 +229,8 @@ static struct error *read_own_table(struct kernel_symbols *kernel, const struct 
 	if (cause)
 		return other_kernel(cause);
 	list_modules(kernel);
-	TRY(read_table(kernel, OWN_TABLE));
+	if (!kernel->table.symbols.len)
+		TRY(read_table(&kernel->table, OWN_TABLE));
 	if (!object_setting(object).options.live &&
 	    kallsyms_address(&kernel->table, kernel->anchor_name) != kernel->anchor)
 		return other_kernel("the recording is of another boot");
@@ -291,6 +274,8 @@ static void prepare(struct kernel_symbols *kernel, struct object *object)
 	struct build_id id = object_build_id(image);
 
 	kernel->prepared = true;
+	if (kernel->chores)
+		chores_finish(kernel->chores, &kernel->reading);
 	kernel->refusal = kernel->options->kallsyms ? place_given_table(kernel) :
 						      read_own_table(kernel, object);
 	if (kernel->refusal)
@@ -309,7 +294,7 @@ static void prepare(struct kernel_symbols *kernel, struct object *object)
 void kernel_symbols_refresh(struct kernel_symbols *kernel)
 {
 	if (kernel->table_is_ours && list_modules(kernel))
-		error_destroy(read_table(kernel, OWN_TABLE));
+		error_destroy(read_table(&kernel->table, OWN_TABLE));
 }
 
 static bool belongs_to(const struct kernel_symbols *kernel, const struct kernel_function *function,

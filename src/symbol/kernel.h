@@ -6,6 +6,8 @@
 
 #include "binary.h"
 
+#include <sprof/base/chores.h>
+
 struct kernel_symbols;
 
 /* Fails if --kallsyms or --vmlinux cannot be read. The arguments must outlive it. */
@@ -32,5 +34,9 @@ void kernel_symbols_resolve(struct kernel_symbols *kernel, struct object *object
 NEVER_NULL struct error *kernel_symbols_explain(const struct kernel_symbols *kernel,
 						const struct object *object);
 
-/* Starts to read this kernel's list of symbols, which takes tens of milliseconds, on a thread. */
-void kernel_symbols_expect(struct kernel_symbols *kernel, const struct object *object);
+/*
+ * Leaves reading this kernel's list of symbols, which takes tens of milliseconds, to @chores.
+ * End those before destroying @kernel.
+ */
+void kernel_symbols_expect(struct kernel_symbols *kernel, const struct object *object,
+			   struct chores *chores);

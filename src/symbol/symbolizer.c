@@ -17,6 +17,12 @@ struct source {
 	struct binary *binary;
 	struct error *failure; /* why there is no @binary */
 	u64 polled_at;
+
+	/* It makes @binary, @failure and @notes from the rest. */
+	struct chore opening;
+	struct object *object;
+	struct binary_options options;
+	struct notes notes;
 };
 
 struct symbolizer {
@@ -27,6 +33,7 @@ struct symbolizer {
 	struct symbol_store store;
 	struct kernel_symbols *kernel;
 	struct jit_registry jit;
+	struct chores chores;
 	VEC(struct source *) sources; /* by object id */
 
 	struct resolution resolution;
@@ -42,6 +49,7 @@ struct error *symbolizer_create(const struct symbol_options *options, struct not
 
 	symbolizer->options = *options;
 	symbolizer->notes = notes;
+	symbolizer->chores.thread_name = "sprof-symbols";
 	symbolizer->text = output_to_memory();
 	symbolizer->downloader = downloader_create(&symbolizer->options, notes);
 	symbolizer->binary_options = (struct binary_options){
@@ -58,11 +66,13 @@ void symbolizer_destroy(struct symbolizer *symbolizer)
 {
 	if (!symbolizer)
 		return;
+	chores_deinit(&symbolizer->chores);
 	vec_for_each(source, &symbolizer->sources) {
 		if (!*source)
 			continue;
 		binary_close((*source)->binary);
 		error_destroy((*source)->failure);
+		notes_deinit(&(*source)->notes);
 		free(*source);
 	}
 	vec_deinit(&symbolizer->sources);
@@ -133,25 +143,70 @@ static struct source *get_source(struct symbolizer *symbolizer, struct object *o
 	return source;
 }
 
+static void open_binary(void *context)
+{
+	struct source *source = context;
+
+	source->failure =
+		binary_open(source->object, &source->options, &source->notes, &source->binary);
+}
+
+static void plan_opening(struct symbolizer *symbolizer, struct source *source,
+			 struct object *object)
+{
+	source->opening = (struct chore){ open_binary, source };
+	source->object = object;
+	source->options = symbolizer->binary_options;
+	source->options.segments = source->stored ? &source->stored->segments : NULL;
+	/* A live view cannot stop for a download. */
+	if (object_setting(object).options.live)
+		source->options.debug.downloader = NULL;
+}
+
+/* A build id that is not known yet may still come, and a download must show its progress. */
+static bool may_open_ahead(const struct symbolizer *symbolizer, const struct object *object)
+{
+	return object->key.kind == OBJECT_FILE && object_build_id(object).size &&
+	       !symbolizer->downloader && !object_setting(object).options.live;
+}
+
 void symbolizer_expect(struct symbolizer *symbolizer, struct object *object)
 {
-	if (object->key.kind == OBJECT_KERNEL && !get_source(symbolizer, object)->stored)
-		kernel_symbols_expect(symbolizer->kernel, object);
+	struct source *source = get_source(symbolizer, object);
+
+	if (source->stored)
+		return;
+	if (object->key.kind == OBJECT_KERNEL) {
+		kernel_symbols_expect(symbolizer->kernel, object, &symbolizer->chores);
+	} else if (!source->object && may_open_ahead(symbolizer, object)) {
+		plan_opening(symbolizer, source, object);
+		chores_add(&symbolizer->chores, &source->opening);
+	}
+}
+
+bool symbolizer_is_ready(const struct symbolizer *symbolizer)
+{
+	return chores_are_done(&symbolizer->chores);
+}
+
+void symbolizer_wait(struct symbolizer *symbolizer)
+{
+	chores_finish_all(&symbolizer->chores);
 }
 
 static struct binary *get_binary(struct symbolizer *symbolizer, struct source *source,
 				 struct object *object)
 {
-	struct binary_options options = symbolizer->binary_options;
-
 	if (source->tried)
 		return source->binary;
 	source->tried = true;
-	options.segments = source->stored ? &source->stored->segments : NULL;
-	/* A live view cannot stop for a download. */
-	if (object_setting(object).options.live)
-		options.debug.downloader = NULL;
-	source->failure = binary_open(object, &options, symbolizer->notes, &source->binary);
+	if (source->object) {
+		chores_finish(&symbolizer->chores, &source->opening);
+	} else {
+		plan_opening(symbolizer, source, object);
+		open_binary(source);
+	}
+	notes_move(symbolizer->notes, &source->notes);
 	return source->binary;
 }
 
@@ -310,7 +365,7 @@ struct error *symbolizer_explain(struct symbolizer *symbolizer, struct object *o
 	struct source *source = get_source(symbolizer, object);
 	struct error *stored = NULL;
 
-	if (source->stored && !source->binary)
+	if (source->stored && !(source->tried && source->binary))
 		stored = store_explain(&symbolizer->store, source->stored);
 	if (stored)
 		return stored;

@@ -56,6 +56,12 @@ static inline u32 hash_index_next(const struct hash_index *index, u64 hash, u32 
 	for (u32 id##_probes = 0, (id);      \
 	     ((id) = hash_index_next(index, hash, &id##_probes)) != NO_ID;)
 
+static inline void hash_index_prefetch(const struct hash_index *index, u64 hash)
+{
+	if (likely(index->slots))
+		__builtin_prefetch(&index->slots[(u32)hash & index->mask]);
+}
+
 void hash_index_add(struct hash_index *index, u64 hash, u32 id);
 void hash_index_remove(struct hash_index *index, u64 hash, u32 id);
 /* Leaves @index empty and usable. */

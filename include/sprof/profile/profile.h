@@ -121,14 +121,13 @@ struct profile_tick {
 	u32 bucket;
 };
 
-/* One sample as a loader hands it to an observer. The pointers last for the call. */
+/* One sample as a loader hands it to an observer. Its text lasts for the call. */
 struct profile_sample {
 	struct bucket_key key; /* with its CPU wherever the input has one */
 	u64 time;
 	u64 weight;
 	u64 ip;
 	u64 data_address;
-	const u64 *addresses; /* the virtual address of each location of the stack, or NULL */
 	const char *trace; /* a tracepoint's fields as safe text, or NULL */
 };
 
@@ -163,6 +162,10 @@ object_id profile_intern_object(struct profile *profile, const struct profile_ob
 function_id profile_intern_function(struct profile *profile,
 				    const struct profile_function *function);
 stack_id profile_intern_stack(struct profile *profile, const location_id *locations, u32 depth);
+/* The same in two steps. The first returns the hash, and starts to fetch what the second needs. */
+u64 profile_expect_stack(const struct profile *profile, const location_id *locations, u32 depth);
+stack_id profile_intern_hashed_stack(struct profile *profile, const location_id *locations,
+				     u32 depth, u64 hash);
 
 /*
  * Adds a location with no frames yet. Each loader has a cheaper key than this

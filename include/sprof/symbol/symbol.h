@@ -85,3 +85,7 @@ NEVER_NULL struct error *symbolizer_explain(struct symbolizer *symbolizer, struc
 
 /* A hint that @object will be looked up, so that slow work can begin on another core. */
 void symbolizer_expect(struct symbolizer *symbolizer, struct object *object);
+/* Whether that work is done, so that no lookup would wait for it. */
+bool symbolizer_is_ready(const struct symbolizer *symbolizer);
+/* Finishes that work. Call it before listing build ids in the table of objects. */
+void symbolizer_wait(struct symbolizer *symbolizer);
