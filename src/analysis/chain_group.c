@@ -3,8 +3,12 @@
  * This is a three-way quicksort on keys that pack the next few frames of each chain.
  */
 #include <sprof/analysis/chains.h>
+#include <sprof/base/arena.h>
+#include <sprof/base/chores.h>
 
 #define PREFETCH_ITEMS 12
+#define SMALLEST_SHARE 2048
+#define LEAST_SHARES 4
 
 struct item {
 	u64 key; /* once its place is final, whether it begins a group */
@@ -18,13 +22,28 @@ struct part {
 	bool has_keys; /* for the frames from @depth on */
 };
 
+typedef VEC(struct part) part_vec;
+
+/* Parts lie apart and are sorted in place, so another thread can take some. */
+struct shares {
+	struct chores chores;
+	struct arena arena;
+};
+
 struct sorter {
 	const struct chains *chains;
 	const struct view *view;
 	u32 max_length;
 	u32 frame_bits, frames_per_key;
 	struct item *items;
-	VEC(struct part) pending; /* the lowest last */
+	u32 end; /* of the items that it sorts */
+	struct shares *shares; /* NULL within a share */
+};
+
+struct share {
+	struct chore chore;
+	struct sorter sorter;
+	struct part part;
 };
 
 static u32 length_of(const struct sorter *sorter, u32 row)
@@ -45,7 +64,7 @@ static void make_keys(struct sorter *sorter, const struct part *part)
 		u32 length = length_of(sorter, item->row);
 		u64 key = 0;
 
-		if (i + PREFETCH_ITEMS < sorter->view->rows.len)
+		if (i + PREFETCH_ITEMS < sorter->end)
 			__builtin_prefetch(chains->frames.data + item[PREFETCH_ITEMS].start +
 					   part->depth);
 		for (u32 at = part->depth; at < part->depth + sorter->frames_per_key; at++)
@@ -69,13 +88,14 @@ static u32 partition(struct item *items, u32 count, u64 limit)
 	return below;
 }
 
-static void push_part(struct sorter *sorter, struct part part)
+static void push_part(part_vec *pending, struct part part)
 {
 	if (part.count)
-		vec_push(&sorter->pending, part);
+		vec_push(pending, part);
 }
 
-static void split(struct sorter *sorter, const struct part *part)
+/* Leaves the lowest part last. */
+static void split(const struct sorter *sorter, const struct part *part, part_vec *pending)
 {
 	struct item *items = sorter->items + part->first;
 	u64 pivot = items[hash_combine(part->first, part->count) % part->count].key;
@@ -83,10 +103,10 @@ static void split(struct sorter *sorter, const struct part *part)
 	u32 equal = partition(items + below, part->count - below, pivot + 1);
 	u32 above = part->count - below - equal;
 
-	push_part(sorter, (struct part){ part->first + below + equal, above, part->depth, true });
-	push_part(sorter, (struct part){ part->first + below, equal,
-					 part->depth + sorter->frames_per_key, false });
-	push_part(sorter, (struct part){ part->first, below, part->depth, true });
+	push_part(pending, (struct part){ part->first + below + equal, above, part->depth, true });
+	push_part(pending, (struct part){ part->first + below, equal,
+					  part->depth + sorter->frames_per_key, false });
+	push_part(pending, (struct part){ part->first, below, part->depth, true });
 }
 
 /* This is a pass of its own so that its cache misses overlap. */
@@ -108,31 +128,67 @@ static void add_groups(const struct sorter *sorter, chain_group_vec *groups)
 	}
 }
 
+static void sort_part(struct sorter *sorter, struct part whole);
+
+static void sort_share(void *context)
+{
+	struct share *share = context;
+
+	sort_part(&share->sorter, share->part);
+}
+
+/* Gives @part away if it is worth a thread's while, and small enough for the work to even out. */
+static bool give_away(const struct sorter *sorter, const struct part *part)
+{
+	struct share *share;
+
+	if (!sorter->shares || part->count < SMALLEST_SHARE ||
+	    part->count > sorter->view->rows.len / LEAST_SHARES)
+		return false;
+	share = arena_alloc(&sorter->shares->arena, sizeof(*share));
+	*share = (struct share){ { sort_share, share }, *sorter, *part };
+	share->sorter.shares = NULL;
+	chores_add(&sorter->shares->chores, &share->chore);
+	return true;
+}
+
+static void sort_part(struct sorter *sorter, struct part whole)
+{
+	AUTO_VEC part_vec pending = { 0 };
+
+	sorter->end = whole.first + whole.count;
+	push_part(&pending, whole);
+	while (pending.len) {
+		struct part part = pending.data[--pending.len];
+		struct item *items = sorter->items + part.first;
+
+		/* Chains that agree past the end of one of them are equal. */
+		if (part.count == 1 || length_of(sorter, items->row) < part.depth) {
+			for (u32 i = 0; i < part.count; i++)
+				items[i].key = !i;
+		} else if (!give_away(sorter, &part)) {
+			if (!part.has_keys)
+				make_keys(sorter, &part);
+			split(sorter, &part, &pending);
+		}
+	}
+}
+
 void chains_group(const struct chains *chains, const struct view *view, u32 highest, u32 max_length,
 		  chain_group_vec *groups)
 {
 	const u32 key_bits = 63; /* so that one more than a key still fits */
 	AUTO_FREE struct item *items = NEW_ARRAY(struct item, view->rows.len);
-	struct sorter sorter = { chains, view, max_length, .items = items };
+	struct shares shares = { { "sprof-sort" } };
+	struct sorter sorter = { chains, view, max_length, .items = items, .shares = &shares };
 
 	sorter.frame_bits = 32 - (u32)__builtin_clz(highest | 1);
 	sorter.frames_per_key = key_bits / sorter.frame_bits;
 	for (u32 row = 0; row < view->rows.len; row++)
 		items[row] = (struct item){ .row = row, .start = chains->starts.data[row] };
-	push_part(&sorter, (struct part){ .count = (u32)view->rows.len });
-	while (sorter.pending.len) {
-		struct part part = sorter.pending.data[--sorter.pending.len];
-
-		/* Chains that agree past the end of one of them are equal. */
-		if (part.count == 1 || length_of(&sorter, items[part.first].row) < part.depth) {
-			for (u32 i = 0; i < part.count; i++)
-				items[part.first + i].key = !i;
-			continue;
-		}
-		if (!part.has_keys)
-			make_keys(&sorter, &part);
-		split(&sorter, &part);
-	}
-	vec_deinit(&sorter.pending);
+	sort_part(&sorter, (struct part){ .count = (u32)view->rows.len });
+	chores_finish_all(&shares.chores);
+	chores_deinit(&shares.chores);
+	arena_deinit(&shares.arena);
 	add_groups(&sorter, groups);
 }

@@ -43,7 +43,7 @@ static void index_grow(struct hash_index *index)
 
 	if (count > UINT32_MAX)
 		memory_exhausted(count * sizeof(*old));
-	index->slots = NEW_ARRAY(struct hash_slot, count);
+	index->slots = NEW_TABLE(struct hash_slot, count);
 	index->mask = (u32)(count - 1);
 	for (size_t i = 0; i < old_count; i++)
 		if (old[i].id_plus_one)
@@ -103,7 +103,7 @@ static void map_grow(struct u64_map *map)
 
 	*map = (struct u64_map){
 		.slots = NEW_ARRAY(struct u64_map_slot, count),
-		.used = NEW_ARRAY(u8, count),
+		.used = NEW_TABLE(u8, count),
 		.mask = count - 1,
 	};
 	u64_map_for_each(slot, &old)

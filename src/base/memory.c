@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 
 #define HUGE_PAGE_SIZE (2 * MIB)
+#define CACHE_LINE_SIZE 64
 #define MALLOC_OVERHEAD 64
 
 __attribute__((weak)) void memory_exhausted(size_t size UNUSED)
@@ -19,10 +20,17 @@ static size_t total_size(size_t count, size_t size)
 
 	if (__builtin_mul_overflow(count, size, &total))
 		memory_exhausted(SIZE_MAX);
-	/* The kernel aligns a mapping to huge pages only if it is a whole number of them. */
-	if (total >= HUGE_PAGE_SIZE && total < SIZE_MAX / 2)
-		return ALIGN_UP(total + MALLOC_OVERHEAD, HUGE_PAGE_SIZE) - MALLOC_OVERHEAD;
 	return total ? total : 1;
+}
+
+/* The kernel aligns a mapping to huge pages only if it is a whole number of them. */
+static size_t padded_size(size_t count, size_t size)
+{
+	size_t total = total_size(count, size);
+
+	if (total < HUGE_PAGE_SIZE || total > SIZE_MAX / 2)
+		return total;
+	return ALIGN_UP(total + MALLOC_OVERHEAD, HUGE_PAGE_SIZE) - MALLOC_OVERHEAD;
 }
 
 /*
@@ -47,14 +55,26 @@ static void *checked(void *block, size_t size)
 
 void *memory_alloc(size_t count, size_t size)
 {
-	size_t total = total_size(count, size);
+	size_t total = padded_size(count, size);
 
 	return checked(calloc(1, total), total);
 }
 
-void *memory_resize(void *old, size_t count, size_t size)
+/* A page of calloc()'s that is read before it is written would fault twice. */
+void *memory_alloc_table(size_t count, size_t size)
 {
 	size_t total = total_size(count, size);
+	void *block;
+
+	if (posix_memalign(&block, total < HUGE_PAGE_SIZE ? CACHE_LINE_SIZE : HUGE_PAGE_SIZE,
+			   total))
+		memory_exhausted(total);
+	return memset(checked(block, total), 0, total);
+}
+
+void *memory_resize(void *old, size_t count, size_t size)
+{
+	size_t total = padded_size(count, size);
 
 	return checked(realloc(old, total), total);
 }

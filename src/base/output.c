@@ -1,6 +1,7 @@
 #include <sprof/base/file.h>
 #include <sprof/base/output.h>
 
+#include <math.h>
 #include <stdio.h>
 
 #define BUFFER_SIZE (128 * KIB)
@@ -78,6 +79,21 @@ static inline void write_number(struct output *out, u64 value, unsigned int base
 void output_decimal(struct output *out, u64 value, int width)
 {
 	write_number(out, value, 10, width);
+}
+
+void output_fixed(struct output *out, double value, int decimals)
+{
+	u64 unit = 1, scaled;
+
+	for (int i = 0; i < decimals; i++)
+		unit *= 10;
+	/* A long double holds the product exactly, so it rounds as printf() does. */
+	scaled = (u64)llrintl((long double)value * unit);
+	output_decimal(out, scaled / unit, 0);
+	if (decimals)
+		output_char(out, '.');
+	for (unit /= 10; unit; unit /= 10)
+		output_char(out, (char)('0' + scaled / unit % 10));
 }
 
 void output_hex(struct output *out, u64 value, int width)

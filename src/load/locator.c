@@ -37,7 +37,7 @@ static void cache_make_room(struct locator *locator)
 	bool grows = old_size < LARGEST_CACHE && locator->known.len * 4 > locator->cache_count;
 	size_t size = MAX(grows ? old_size * 2 : old_size, SMALLEST_CACHE);
 
-	locator->cache = NEW_ARRAY(struct cached_address, size);
+	locator->cache = NEW_TABLE(struct cached_address, size);
 	locator->cache_mask = size - 1;
 	locator->cache_count = 0;
 	for (size_t i = 0; grows && i < old_size; i++)

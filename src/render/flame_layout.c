@@ -1,5 +1,7 @@
 #include "flame_layout.h"
 
+#include <sprof/base/chores.h>
+
 #include <math.h>
 
 /* A browser zooms among this many frames without a pause. */
@@ -69,10 +71,19 @@ static bool place_frames(struct flame_layout *layout)
 	return left_out;
 }
 
+struct name_sums {
+	const struct view *view;
+	bool with_threads;
+	u64 *weights; /* by name */
+};
+
 /* Gives each name the weight of the stacks that hold it. */
-static void sum_names(const struct view *view, bool with_threads, u64 *weights)
+static void sum_names(void *context)
 {
+	const struct name_sums *sums = context;
+	const struct view *view = sums->view;
 	const struct profile *profile = view->profile;
+	u64 *weights = sums->weights;
 	AUTO_FREE const struct view_row **last_row =
 		NEW_ARRAY(const struct view_row *, strpool_count(&profile->strings));
 	AUTO_FREE str_id *names = NEW_ARRAY(str_id, profile->frames.len);
@@ -82,7 +93,7 @@ static void sum_names(const struct view *view, bool with_threads, u64 *weights)
 	vec_for_each(row, &view->rows) {
 		u32 depth;
 		const location_id *ids = view_row_locations(view, row, &depth);
-		str_id comm = with_threads ? profile->threads.data[row->key.thread].comm : 0;
+		str_id comm = sums->with_threads ? profile->threads.data[row->key.thread].comm : 0;
 
 		weights[comm] += row->weight;
 		last_row[comm] = row;
@@ -98,13 +109,11 @@ static void sum_names(const struct view *view, bool with_threads, u64 *weights)
 	}
 }
 
-static void find_undrawn(struct flame_layout *layout, const struct view *view, bool with_threads)
+/* Leaves of each name's weight the part that no frame shows. */
+static void subtract_drawn(struct flame_layout *layout)
 {
-	size_t name_count = strpool_count(&view->profile->strings);
-	AUTO_FREE u64 *covered_to = NEW_ARRAY(u64, name_count);
+	AUTO_FREE u64 *covered_to = NEW_ARRAY(u64, layout->undrawn.len);
 
-	vec_resize(&layout->undrawn, name_count, 0);
-	sum_names(view, with_threads, layout->undrawn.data);
 	vec_for_each(frame, &layout->frames) {
 		const struct tree_node *node = &layout->tree.nodes.data[frame->node];
 
@@ -214,12 +223,21 @@ void flame_layout_init(struct flame_layout *layout, const struct view *view,
 		.reverse = options->reverse,
 		.threads = !options->diff || share_a_comm(options->diff),
 	};
+	struct name_sums sums = { view, merge.threads };
+	struct chore summing = { sum_names, &sums };
+	CLEANUP(chores_deinit) struct chores chores = { "sprof-names" };
 
 	*layout = (struct flame_layout){ 0 };
+	vec_resize(&layout->undrawn, strpool_count(&view->profile->strings), 0);
+	sums.weights = layout->undrawn.data;
+	chores_add(&chores, &summing);
 	tree_init_merged(&layout->tree, view, &merge);
 	layout->min_weight = choose_min_weight(&layout->tree, view, options);
+	chores_finish(&chores, &summing);
 	if (place_frames(layout))
-		find_undrawn(layout, view, merge.threads);
+		subtract_drawn(layout);
+	else
+		layout->undrawn.len = 0;
 	if (options->diff)
 		compare(layout, options->diff, &merge);
 }

@@ -18,6 +18,7 @@ EMBED_FILE(flamegraph_script, "src/render/assets/flamegraph.js");
 #define HEADER_HEIGHT 56
 #define FOOTER_HEIGHT 46
 #define FRAME_HEIGHT 16
+#define PLACE_DECIMALS 4
 #define LABEL_INSET 3
 #define LABEL_BASELINE 11
 #define CHARACTER_WIDTH 6.65
@@ -120,10 +121,12 @@ static void write_tooltip(const struct graph *graph, const struct tree_node *nod
 	escape_xml(out, name);
 	output_string(out, " (");
 	write_count(out, node->samples);
+	output_string(out, " samples, ");
 	if (node->kind == NODE_ROOT)
-		output_string(out, " samples, 100%)");
+		output_string(out, "100");
 	else
-		output_format(out, " samples, %.2f%%)", percent_of(node->weight, graph->view));
+		output_fixed(out, percent_of(node->weight, graph->view), 2);
+	output_string(out, "%)");
 	if (graph->has_waits && node->kind != NODE_ROOT) {
 		output_char(out, '\n');
 		write_time(out, node->weight);
@@ -172,13 +175,16 @@ static void write_frame(struct graph *graph, size_t index)
 
 	output_format(out, "<g data-f=\"%llu %llu %u\">", frame->start, node->weight, node->depth);
 	write_tooltip(graph, node, name, change);
-	output_format(
-		out,
-		"<rect x=\"%.4f%%\" y=\"%u\" width=\"%.4f%%\" height=\"%d\" rx=\"2\" fill=\"#%06x\"/>",
-		x, y, width, FRAME_HEIGHT - 1, choose_colour(graph, node, name, change));
+	output_string(out, "<rect x=\"");
+	output_fixed(out, x, PLACE_DECIMALS);
+	output_format(out, "%%\" y=\"%u\" width=\"", y);
+	output_fixed(out, width, PLACE_DECIMALS);
+	output_format(out, "%%\" height=\"%d\" rx=\"2\" fill=\"#%06x\"/>", FRAME_HEIGHT - 1,
+		      choose_colour(graph, node, name, change));
 	if (room >= SHORTEST_LABEL) {
-		output_format(out, "<text x=\"%.4f%%\" y=\"%u\" dx=\"%d\">", x, y + LABEL_BASELINE,
-			      LABEL_INSET);
+		output_string(out, "<text x=\"");
+		output_fixed(out, x, PLACE_DECIMALS);
+		output_format(out, "%%\" y=\"%u\" dx=\"%d\">", y + LABEL_BASELINE, LABEL_INSET);
 		write_label(out, name, (size_t)room);
 		output_string(out, "</text>");
 	}

@@ -2,8 +2,10 @@
 
 import os
 import pty
+import random
 import re
 import subprocess
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -52,6 +54,15 @@ def test_folded_is_sorted_and_weighs_by_period():
 def test_folded_lines_are_in_byte_order():
     stacks = ["a;b 1", "a.c;d 1", "a 1", "a<x>;b 1", "ab 1", "a;b.1 1", "a;b;c 1", "é 1", "B 1"]
     assert sprof("folded", "-i", "-", input="\n".join(stacks)).stdout.splitlines() == sorted(stacks)
+
+
+def test_enough_stacks_for_two_threads_are_folded_alike():
+    chance = random.Random(1)
+    stacks = [";".join(chance.choices(["a", "ab", "a_[k]", "a.b", "z"], k=chance.randint(2, 14)))
+              for _ in range(40000)]
+    totals = Counter(stack.replace("_[k]", "") for stack in stacks)
+    result = sprof("folded", "-i", "-", input="".join(f"{stack} 1\n" for stack in stacks))
+    assert result.stdout.splitlines() == sorted(f"{stack} {n}" for stack, n in totals.items())
 
 
 @pytest.mark.parametrize("options, kept", [

@@ -19,6 +19,10 @@ NEVER_NULL void *memory_alloc(size_t count, size_t size);
 #define NEW(type) ((type *)memory_alloc(1, sizeof(type)))
 #define NEW_ARRAY(type, count) ((type *)memory_alloc(count, sizeof(type)))
 
+/* The same for a table that will be used all over, which costs less to touch at once. */
+NEVER_NULL void *memory_alloc_table(size_t count, size_t size);
+#define NEW_TABLE(type, count) ((type *)memory_alloc_table(count, sizeof(type)))
+
 /* Like realloc(): @old may be NULL, and added elements are not initialised. */
 NEVER_NULL void *memory_resize(void *old, size_t count, size_t size);
 

@@ -53,6 +53,19 @@ static void numbers_are_written_as_printf_writes_them(void **state)
 	}
 }
 
+/* Shares of a round total fall on ties, or a bit beside them. */
+static void fractions_are_rounded_as_printf_rounds_them(void **state)
+{
+	for (int part = 0; part <= 20000; part++) {
+		double value = 100.0 * part / (part % 2 ? 20000 : 2000000);
+		AUTO_FREE char *expected = string_format("%.*f", part % 5, value);
+		CLEANUP(output_deinit) struct output out = output_to_memory();
+
+		output_fixed(&out, value, part % 5);
+		assert_string_equal(output_text(&out), expected);
+	}
+}
+
 static void a_write_error_is_kept_for_the_flush(void **state)
 {
 	AUTO_CLOSE int fd = open("/dev/full", O_WRONLY | O_CLOEXEC);
@@ -113,6 +126,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_file_gets_what_memory_does),
 		cmocka_unit_test(numbers_are_written_as_printf_writes_them),
+		cmocka_unit_test(fractions_are_rounded_as_printf_rounds_them),
 		cmocka_unit_test(a_write_error_is_kept_for_the_flush),
 		cmocka_unit_test(small_files_give_a_line_or_a_number),
 		cmocka_unit_test(an_error_keeps_its_cause_under_context),
