@@ -75,12 +75,12 @@ bool bpf_tables_contain(const struct bpf_tables *tables, struct table_name name)
 
 static u32 current_epoch(const struct bpf_tables *tables)
 {
-	return tables->walker->programs->bss->state.epoch;
+	return __atomic_load_n(&tables->walker->programs->bss->state.epoch, __ATOMIC_RELAXED);
 }
 
 void bpf_tables_tick(struct bpf_tables *tables)
 {
-	tables->walker->programs->bss->state.epoch++;
+	__atomic_fetch_add(&tables->walker->programs->bss->state.epoch, 1, __ATOMIC_RELAXED);
 }
 
 static void remove_table(struct bpf_tables *tables, struct loaded_table *table)

@@ -99,7 +99,7 @@ struct error *elf_section_size(const struct elf_file *file, const struct elf_sec
 	return NULL;
 }
 
-/* Distributions compress their debug files, and libdeflate is thrice as fast as zlib. */
+/* Distributions compress their debug files, and libdeflate is faster than zlib. */
 static bool inflate_exactly(const void *from, size_t from_size, void *to, size_t size)
 {
 	struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();

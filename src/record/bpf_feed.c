@@ -24,11 +24,11 @@ struct bpf_feed {
 	bool is_stopping;
 	pthread_cond_t has_work;
 	pthread_t thread;
+	u64 next_tick; /* the thread's own */
 
 	pthread_mutex_t tables_lock; /* guards the rest */
 	struct bpf_tables *tables;
 	struct u64_map hopeless; /* keys of files that can have no table */
-	u64 next_tick;
 };
 
 static bool name_table(struct bpf_feed *feed, struct object *object, struct table_name *name)
