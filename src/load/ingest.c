@@ -75,6 +75,7 @@ struct error *ingester_create_live(struct profile *profile, const struct load_op
 
 	uname(&names);
 	TRY(ingester_create(profile, options, "", names.machine, true, created));
+	(*created)->options.observe = NULL;
 	describe_live_source(*created);
 	return NULL;
 }

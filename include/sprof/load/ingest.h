@@ -12,7 +12,7 @@ struct ingester;
 
 /*
  * For records of this machine, made now. Adds one source to @profile. @profile
- * and the strings and notes of @options must outlive the ingester.
+ * and the strings and notes of @options must outlive the ingester. An observer is not called.
  */
 MUST_CHECK struct error *ingester_create_live(struct profile *profile,
 					      const struct load_options *options,
@@ -30,7 +30,7 @@ MUST_CHECK struct error *ingester_add_record(struct ingester *ingester,
 MUST_CHECK struct error *ingester_add_sample(struct ingester *ingester, u32 event,
 					     const struct sample *sample);
 
-/* Names the locations that were added since the last call. Call it before reading the profile. */
+/* Counts and names all that was added since the last call. Call it before reading the profile. */
 void ingester_sync(struct ingester *ingester);
 
 /*

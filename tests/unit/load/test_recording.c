@@ -387,7 +387,8 @@ static void damage_inside_a_complete_file_is_an_error(void **state)
 static void a_restart_keeps_the_mappings_for_a_new_profile(void **state)
 {
 	struct fixture *fixture = *state;
-	struct load_options options = { .context = &fixture->seen, .observe = observe };
+	const struct profile *second = &fixture->profile;
+	struct load_options options = { 0 };
 	CLEANUP(profile_deinit) struct profile first = { 0 };
 	AUTO(ingester_destroy) struct ingester *ingester = NULL;
 	struct sample sample = sample_at(2, NULL, 0);
@@ -401,9 +402,13 @@ static void a_restart_keeps_the_mappings_for_a_new_profile(void **state)
 	assert_ok(ingester_add_sample(ingester, 0, &sample));
 	ingester_restart(ingester, &fixture->profile);
 	assert_ok(ingester_add_sample(ingester, 0, &sample));
-	assert_string_equal(output_text(&fixture->seen), "2 a:0\n2 a:0\n");
-	assert_int_equal(fixture->profile.events.data[0].samples, 1);
-	assert_int_equal(fixture->profile.threads.len, 1);
+	ingester_sync(ingester);
+	assert_int_equal(first.events.data[0].samples, 1);
+	assert_int_equal(second->events.data[0].samples, 1);
+	assert_int_equal(second->threads.len, 1);
+	assert_int_equal(second->locations.len, 1);
+	assert_int_equal(second->locations.data[0].offset, 0);
+	assert_string_equal(profile_text(second, second->objects.data[0].name), "a");
 }
 
 int main(void)
