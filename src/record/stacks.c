@@ -107,6 +107,8 @@ struct stack_needs stacks_needs(const struct stacks *stacks)
 
 static void preload_tables(struct bpf_feed *feed, const struct stack_targets *targets)
 {
+	if (!HAVE_BPF)
+		return;
 	bpf_feed_preload(feed, targets->command);
 	for (size_t i = 0; !targets->command && i < MIN(targets->pids->len, PRELOADED_PROCESSES);
 	     i++) {

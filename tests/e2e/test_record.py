@@ -261,9 +261,9 @@ def test_stack_copies_reach_the_file_only_on_request():
     secret = {**os.environ, "SECRET": "kept-on-the-stack"}
     for options in (), ("--raw-stacks",):
         sprof("record", "--call-graph", "dwarf,65528", "-F", 500, "--no-compress", *options,
-              case("chain"), 0.2, env=secret)
+              case("secret"), 0.2, env=secret)
         assert (b"kept-on-the-stack" in Path("perf.data").read_bytes()) == bool(options)
-        assert share(folded(), lambda frames: has_path(frames, CHAIN)) > 0.5
+        assert share(folded(), lambda frames: has_path(frames, ["main", "hot"])) > 0.5
 
 
 @pytest.mark.parametrize("arguments, status, cause", [

@@ -217,11 +217,3 @@ def test_stack_copies_recorded_by_perf():
     run(need_program("perf"), "record", "-e", "cpu-clock:u", "--call-graph", "dwarf", "-N",
         "--user-callchains", "-o", "perf.data", case("chain"), SECONDS)
     assert_true_path(folded("--samples", "--no-inline"), CHAIN)
-
-
-def test_copies_reach_the_file_only_when_asked():
-    secret = "a secret on the stack " * 8
-    for options, is_kept in ((["--no-compress"], False), (["--no-compress", "--raw-stacks"], True)):
-        record("dwarf", case("chain"), "0.1", options=options, env={"SECRET": secret})
-        with open("perf.data", "rb") as file:
-            assert (secret.encode() in file.read()) == is_kept
