@@ -4,10 +4,12 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 
 #define HUGE_PAGE_SIZE (2 * MIB)
 #define CACHE_LINE_SIZE 64
 #define MALLOC_OVERHEAD 64
+#define OWN_MAPPING_SIZE (512 * KIB)
 
 __attribute__((weak)) void memory_exhausted(size_t size UNUSED)
 {
@@ -77,6 +79,17 @@ void *memory_resize(void *old, size_t count, size_t size)
 	size_t total = padded_size(count, size);
 
 	return checked(realloc(old, total), total);
+}
+
+void memory_keep_small(void)
+{
+	mallopt(M_MMAP_THRESHOLD, OWN_MAPPING_SIZE);
+	prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
+}
+
+void memory_trim(void)
+{
+	malloc_trim(0);
 }
 
 void *memory_copy(const void *data, size_t size)

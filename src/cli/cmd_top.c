@@ -178,6 +178,7 @@ static struct error *run(struct invocation *call)
 	TRY(browse_decide(arguments->report.tui, text_reason, &browses));
 	TRY(choose_live_options(arguments, browses, &options));
 	TRY(target_resolve(&arguments->target, false, &target));
+	memory_keep_small();
 	TRY(live_start(&options, &notes, &live));
 	if (browses)
 		return browser_run_live(live, &notes, &shown);

@@ -9,17 +9,13 @@
 #include <sprof/collect/workload.h>
 
 #include <errno.h>
-#include <malloc.h>
 #include <poll.h>
-#include <sys/prctl.h>
 #include <sys/signalfd.h>
 
 #define COMMAND_LINE_LIMIT (16 * MIB)
 #define TARGET_CHECK_NS (50 * NSEC_PER_MSEC)
 #define LONGEST_WAIT_MS 1000
 #define NEVER UINT64_MAX
-#define OWN_MAPPING_SIZE (512 * KIB)
-#define TRIM_INTERVAL_NS (10 * NSEC_PER_SEC)
 
 struct session {
 	const struct record_plan *plan;
@@ -35,7 +31,6 @@ struct session {
 	int signal_fd;
 
 	u64 started_at;
-	u64 trimmed_at;
 	u64 enable_at; /* these four are times to come, or NEVER */
 	u64 stop_at;
 	u64 switch_at;
@@ -199,30 +194,12 @@ static void enable(struct session *session)
 	session->switch_at = after(now, session->plan->switching.interval_ns);
 }
 
-/*
- * Unwind tables and debug information come and go in large blocks. Left to itself, glibc
- * would keep the most that each thread ever held of them, and huge pages would round it up.
- * The command must have been forked, or it would inherit the second setting.
- */
-static void keep_memory_small(void)
-{
-	mallopt(M_MMAP_THRESHOLD, OWN_MAPPING_SIZE);
-	prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
-}
-
-static void return_free_memory(struct session *session, u64 now)
-{
-	if (now - MAX(session->trimmed_at, session->started_at) < TRIM_INTERVAL_NS)
-		return;
-	malloc_trim(0);
-	session->trimmed_at = now;
-}
-
 static struct error *start(struct session *session, struct recorder_options *options)
 {
 	const struct record_plan *plan = session->plan;
 
-	keep_memory_small();
+	/* The command is forked already, and inherits none of this. */
+	memory_keep_small();
 	TRY(read_command_line(session));
 	TRY(catch_signals(session));
 	target_set_command(session->target, session->workload.pid);
@@ -276,7 +253,6 @@ static struct error *step(struct session *session, u64 now)
 		enable(session);
 	TRY(recorder_process(session->recorder));
 	TRY(file_sink_tick(session->file));
-	return_free_memory(session, now);
 	counts = recorder_counts(session->recorder);
 	if (now >= session->switch_at) {
 		session->switch_at = after(now, rule->interval_ns);

@@ -9,6 +9,7 @@
 
 /* A throttle lasts until the next timer tick. For any longer, the thread was off the CPU. */
 #define LONGEST_THROTTLE (10 * NSEC_PER_MSEC)
+#define KEPT_SYMBOLS_SIZE (64 * MIB)
 
 static void tell_download(void *context, const char *name, u64 done, u64 total)
 {
@@ -378,6 +379,7 @@ void ingester_restart(struct ingester *ingester, struct profile *profile)
 {
 	backlog_settle(&ingester->backlog);
 	locator_reset(&ingester->locator);
+	symbolizer_trim(ingester->symbolizer, KEPT_SYMBOLS_SIZE);
 	vec_deinit(&ingester->cgroup_names);
 	begin_source(ingester, profile, "");
 	describe_live_source(ingester);

@@ -13,6 +13,7 @@
 #define CPU_TIME_INTERVAL_NS NSEC_PER_SEC
 /* A long wait is written in parts, so that a killed or rotated recording has its share. */
 #define WAIT_SWEEP_INTERVAL_NS NSEC_PER_SEC
+#define TRIM_INTERVAL_NS (10 * NSEC_PER_SEC)
 
 struct recorder {
 	const struct target *target;
@@ -25,6 +26,7 @@ struct recorder {
 	u64 cpu_time_read_at;
 	struct wait_source *waits; /* NULL without --off-cpu */
 	u64 waits_swept_at;
+	u64 trimmed_at;
 	struct error *failure; /* of recorder_enable(), for the next call to return */
 };
 
@@ -72,6 +74,7 @@ struct error *recorder_create(const struct recorder_options *options, struct not
 						.delayed = options->delayed };
 
 	recorder->target = target;
+	recorder->trimmed_at = clock_now_ns();
 	TRY(pipeline_init(pipeline, &options->stacks, notes));
 	collecting.stacks = stacks_needs(pipeline->stacks);
 	TRY(collector_create(&collecting, notes, &recorder->collector));
@@ -168,6 +171,10 @@ struct error *recorder_process(struct recorder *recorder)
 	}
 	if (now - recorder->waits_swept_at >= WAIT_SWEEP_INTERVAL_NS)
 		TRY(sweep_waits(recorder));
+	if (now - recorder->trimmed_at >= TRIM_INTERVAL_NS) {
+		memory_trim();
+		recorder->trimmed_at = now;
+	}
 	return feed(recorder, now + SLICE_NS);
 }
 

@@ -14,6 +14,7 @@ struct source {
 	struct stored_object *stored; /* may be NULL */
 	bool stored_is_final; /* this machine has nothing to add to it */
 	bool tried;
+	bool is_in_use; /* since the last trim */
 	struct binary *binary;
 	struct error *failure; /* why there is no @binary */
 	u64 polled_at;
@@ -197,6 +198,7 @@ void symbolizer_wait(struct symbolizer *symbolizer)
 static struct binary *get_binary(struct symbolizer *symbolizer, struct source *source,
 				 struct object *object)
 {
+	source->is_in_use = true;
 	if (source->tried)
 		return source->binary;
 	source->tried = true;
@@ -208,6 +210,28 @@ static struct binary *get_binary(struct symbolizer *symbolizer, struct source *s
 	}
 	notes_move(symbolizer->notes, &source->notes);
 	return source->binary;
+}
+
+void symbolizer_trim(struct symbolizer *symbolizer, size_t most_bytes)
+{
+	size_t total = 0;
+
+	vec_for_each(entry, &symbolizer->sources)
+		if (*entry && (*entry)->tried && (*entry)->binary)
+			total += binary_size((*entry)->binary);
+	vec_for_each(entry, &symbolizer->sources) {
+		struct source *source = *entry;
+
+		if (!source || !source->tried || !source->binary)
+			continue;
+		if (!source->is_in_use && total > most_bytes) {
+			total -= binary_size(source->binary);
+			binary_close(source->binary);
+			*source = (struct source){ 0 };
+			u64_map_deinit(&symbolizer->shown_by_name);
+		}
+		source->is_in_use = false;
+	}
 }
 
 static struct jit_table *get_jit_table(struct symbolizer *symbolizer, struct object *object)

@@ -26,6 +26,14 @@ NEVER_NULL void *memory_alloc_table(size_t count, size_t size);
 /* Like realloc(): @old may be NULL, and added elements are not initialised. */
 NEVER_NULL void *memory_resize(void *old, size_t count, size_t size);
 
+/*
+ * For a process that runs for long, while large blocks come and go. Left to itself, glibc
+ * would keep the most that each thread ever held of them, and huge pages would round it up.
+ */
+void memory_keep_small(void);
+/* Gives the kernel back what is free. */
+void memory_trim(void);
+
 NEVER_NULL void *memory_copy(const void *data, size_t size);
 NEVER_NULL char *string_copy(const char *text);
 /* Copies at most @length bytes, and terminates the copy. */

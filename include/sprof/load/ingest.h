@@ -35,7 +35,7 @@ void ingester_sync(struct ingester *ingester);
 
 /*
  * Sends later samples to the empty @profile, which gets the source and the events.
- * Threads, mappings and symbol tables stay. A profile only grows, so this is how
+ * Threads, mappings and the symbols in use stay. A profile only grows, so this is how
  * a long-running caller bounds its memory.
  */
 void ingester_restart(struct ingester *ingester, struct profile *profile);

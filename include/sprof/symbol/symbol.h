@@ -83,6 +83,9 @@ u32 symbolizer_version(struct symbolizer *symbolizer, const struct symbol_query 
 /* Why addresses in @object went unnamed, and the remedy. The caller owns the result. */
 NEVER_NULL struct error *symbolizer_explain(struct symbolizer *symbolizer, struct object *object);
 
+/* Closes binaries that no lookup has needed since the last call, until @most_bytes are open. */
+void symbolizer_trim(struct symbolizer *symbolizer, size_t most_bytes);
+
 /* A hint that @object will be looked up, so that slow work can begin on another core. */
 void symbolizer_expect(struct symbolizer *symbolizer, struct object *object);
 /* Whether that work is done, so that no lookup would wait for it. */

@@ -1,0 +1,52 @@
+#include "unit.h"
+
+#include <sprof/object/elf.h>
+#include <sprof/symbol/symbol.h>
+
+static bool names_the_entry(struct symbolizer *symbolizer, const struct symbol_query *query)
+{
+	struct symbol_answer answer;
+
+	symbolizer_lookup(symbolizer, query, &answer);
+	return strcmp(answer.frames[answer.frame_count - 1].name, "_start") == 0;
+}
+
+/* The object is a link to this program. Once that is gone, only an open binary gives a name. */
+static void trimming_closes_only_idle_binaries_beyond_the_limit(void **state)
+{
+	char folder[] = "/tmp/sprof-test-XXXXXX";
+	AUTO_FREE char *path = string_format("%s/program", mkdtemp(folder));
+	AUTO(object_table_destroy)
+	struct object_table *objects = object_table_create(&(struct object_table_options){ "" });
+	AUTO(symbolizer_destroy) struct symbolizer *symbolizer = NULL;
+	AUTO(elf_file_close) struct elf_file *file = NULL;
+	struct symbol_query query = { object_table_intern_file(objects, path, "") };
+
+	assert_int_equal(symlink("/proc/self/exe", path), 0);
+	assert_ok(elf_file_open(query.object, &file));
+	assert_true(elf_address_to_offset(elf_file_segments(file), elf_file_entry(file),
+					  &query.offset));
+	assert_ok(symbolizer_create(&(struct symbol_options){ .no_inlines = true }, NULL,
+				    &symbolizer));
+	assert_true(names_the_entry(symbolizer, &query));
+	symbolizer_trim(symbolizer, 0);
+	symbolizer_trim(symbolizer, 0);
+	assert_true(names_the_entry(symbolizer, &query));
+
+	assert_int_equal(unlink(path) || rmdir(folder), 0);
+	symbolizer_trim(symbolizer, 0);
+	symbolizer_trim(symbolizer, SIZE_MAX);
+	assert_true(names_the_entry(symbolizer, &query));
+	symbolizer_trim(symbolizer, 0);
+	symbolizer_trim(symbolizer, 0);
+	assert_false(names_the_entry(symbolizer, &query));
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(trimming_closes_only_idle_binaries_beyond_the_limit),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
