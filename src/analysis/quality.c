@@ -69,7 +69,7 @@ static void describe_truncated(const struct quality_facts *facts, struct notes *
 				error_new(
 					"%.1f%% of the stacks are truncated, and lack their outer callers",
 					100 * share),
-				"deep stacks need root, or a larger copy: --call-graph dwarf,65528 or bpf,65528\n"
+				"record as root, or for deep stacks with --call-graph dwarf,65528 or bpf,65528\n"
 				"code with no unwind tables needs -fno-omit-frame-pointer, or in java "
 				"-XX:+PreserveFramePointer"));
 }

@@ -56,6 +56,7 @@ static void locate_stack(struct ingester *ingester, const struct task *task,
 		context_of(ingester, task, mode_of_sample(sample->misc), time);
 	size_t leaf, next = 0, length = sample->chain_length;
 	const unaligned_u64 *chain = sample->chain;
+	const bool is_truncated = chain_is_truncated(chain, length);
 	bool is_return = false;
 	location_id *locations;
 	u32 depth = 0;
@@ -69,7 +70,8 @@ static void locate_stack(struct ingester *ingester, const struct task *task,
 	}
 	if (next)
 		locator_prefetch(locator, &context, chain + next, length - next);
-	if (next || sample->ip || leaf == length) {
+	/* A wait that was recorded without a stack has no address either. */
+	if (next || sample->ip || (leaf == length && !is_truncated)) {
 		locations[depth++] = locator_find(locator, &context, sample->ip, false);
 		is_return = true;
 	}
@@ -85,7 +87,7 @@ static void locate_stack(struct ingester *ingester, const struct task *task,
 		locations[depth++] = locator_find(locator, &context, address, is_return);
 		is_return = true;
 	}
-	if (chain_is_truncated(chain, length))
+	if (is_truncated)
 		locations[depth++] = locator_truncated_root(locator);
 	ingester->locations.len = depth;
 }

@@ -294,7 +294,7 @@ void keeper_note_sample(struct keeper *keeper, const struct sample *sample)
 	}
 	for (size_t i = 0; i < keeper->places.len; i++)
 		*note_place(keeper, &sample->origin, &keeper->places.data[i]) += has_leaf && !i;
-	keeper->unmapped_samples += !has_leaf;
+	keeper->unmapped_samples += !has_leaf && sample->ip;
 	keeper->samples++;
 }
 

@@ -105,6 +105,7 @@ def test_without_privilege_each_thread_gets_its_waiting_time():
         waits = folded("-f", *WAITS)
     assert re.search("no stacks.*\n.*(CAP_BPF|NO_BPF)", said)
     assert 0.45 <= total(waits) / SECOND <= elapsed
+    assert {frames[-1] for frames, _ in waits} == {"[truncated]"} and "[unknown]" not in said
 
 
 def test_cpus_and_cgroups_are_refused():
