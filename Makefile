@@ -45,15 +45,16 @@ pkg_config = $(shell $(PKG_CONFIG) $(1) $(PACKAGES) 2>/dev/null)
 WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes \
 	-Wformat=2 -Wundef -Wvla -Wwrite-strings -Wpointer-arith -Wimplicit-fallthrough \
 	-Wno-missing-field-initializers $(if $(WERROR),-Werror)
-ALL_CPPFLAGS := -D_GNU_SOURCE $(if $(NO_BPF),-DSPROF_NO_BPF) -Iinclude -I$(BUILD)/gen -Ibpf \
+ALL_CPPFLAGS := -D_GNU_SOURCE $(if $(NO_BPF),-DSPROF_NO_BPF) -Iinclude -iquote src -I$(BUILD)/gen -Ibpf \
 	$(patsubst -I%,-isystem %,$(filter -I%,$(call pkg_config,--cflags))) $(CPPFLAGS)
 ALL_CFLAGS := -std=gnu11 -pthread $(SANITIZER_FLAGS) $(CFLAGS)
 LIBS := -Wl,--as-needed $(call pkg_config,--libs) -liberty -lm -ldl $(LDLIBS)
 
-SOURCES := $(filter-out $(if $(NO_BPF),$(wildcard src/*/bpf_*.c)),$(sort $(wildcard src/*/*.c)))
+SOURCES := $(filter-out src/cli/generate/% $(if $(NO_BPF),src/record/bpf/%), \
+	$(sort $(wildcard src/*/*.c src/*/*/*.c)))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 MAIN_OBJECT := $(BUILD)/src/cli/main.o
-COMMANDS := $(patsubst src/cli/cmd_%.c,%,$(filter src/cli/cmd_%.c,$(SOURCES)))
+COMMANDS := $(patsubst src/cli/commands/%.c,%,$(filter src/cli/commands/%.c,$(SOURCES)))
 
 # For a target that builds in a second make, once it has installed what the first one lacked.
 SUBMAKE_FLAGS = --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))

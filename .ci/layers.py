@@ -1,11 +1,12 @@
 """usage: layers.py ROOT
 
-Checks that each module includes only the public headers of modules in earlier rows, and that
-only cli writes to the standard streams or exits.
+Checks that each module includes only the public headers of modules in earlier rows, that only
+cli writes to the standard streams or exits, and that no folder is crowded.
 """
 
 import re
 import sys
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -20,6 +21,7 @@ ROWS = [
     ["cli"],
 ]
 ROW_OF = {module: row for row, modules in enumerate(ROWS) for module in modules}
+MOST_SOURCES_IN_A_FOLDER = 16
 
 INCLUDE = re.compile(r'\s*#\s*include\s*[<"]([^>"]+)[>"]')
 COMMENT_OR_LITERAL = re.compile(r"""/\*.*?\*/|//[^\n]*|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'""", re.S)
@@ -30,6 +32,8 @@ def include_fault(module: str, header: str) -> str | None:
     parts = header.split("/")
     if ".." in parts:
         return f"{header} reaches out of its folder"
+    if parts[0] in ROW_OF and parts[0] != module and len(parts) > 1:
+        return f"{header} is private to {parts[0]}"
     if parts[0] != "sprof" or parts[1] == module:
         return None
     if ROW_OF.get(parts[1], len(ROWS)) >= ROW_OF[module]:
@@ -50,8 +54,17 @@ def faults(module: str, text: str) -> Iterator[tuple[int, str]]:
             yield number, f"only cli may use {call[0]}"
 
 
+def crowded_folders(root: Path) -> list[tuple[Path, int]]:
+    sources = (path for top in ("src", "bpf", "tests") for path in (root / top).rglob("*.c"))
+    counts = Counter(path.parent for path in sources)
+    return sorted(item for item in counts.items() if item[1] > MOST_SOURCES_IN_A_FOLDER)
+
+
 def main(root: Path) -> int:
     status = 0
+    for folder, count in crowded_folders(root):
+        print(f"{folder}: {count} C sources are too many for one folder")
+        status = 1
     for top in (root / "src", root / "include/sprof"):
         for path in sorted(top.glob("*/**/*.[ch]")):
             for number, fault in faults(path.relative_to(top).parts[0], path.read_text()):

@@ -29,7 +29,7 @@ lint-format:
 
 lint-tidy: $(TIDY_STAMPS)
 
-TIDY_FLAGS = $(ALL_CPPFLAGS) -Isrc -Itests/unit -std=gnu11
+TIDY_FLAGS = $(ALL_CPPFLAGS) -Itests/unit -std=gnu11
 $(BUILD)/tidy/tests/cases/%: TIDY_FLAGS = -DHOT=hot
 $(BUILD)/tidy/tests/bench/workloads/%: TIDY_FLAGS =
 $(BUILD)/tidy/bpf/%: TIDY_FLAGS = $(BPF_CFLAGS)

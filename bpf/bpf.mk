@@ -5,7 +5,7 @@ BPF_CFLAGS := -target bpf -mcpu=v3 -std=gnu11 -O2 -g -ffreestanding -fdebug-pref
 	-Wall -Wextra -Wno-missing-field-initializers $(if $(WERROR),-Werror) -Iinclude \
 	-idirafter /usr/include -idirafter /usr/include/$(shell uname -m)-linux-gnu
 
-$(BUILD)/bpf/walker.bpf.o: bpf/walker.bpf.c $(wildcard bpf/*.h include/sprof/arch/*.h include/sprof/collect/bpf_shared.h) \
+$(BUILD)/bpf/walker.bpf.o: bpf/walker.bpf.c $(wildcard bpf/*.h include/sprof/arch/*.h include/sprof/record/bpf_shared.h) \
 		| $(BUILD)/gen/settings
 	@mkdir -p $(@D)
 	$(CLANG) $(BPF_CFLAGS) -c -o $@ $<
@@ -15,5 +15,5 @@ $(BUILD)/gen/walker.skel.inc: $(BUILD)/bpf/walker.bpf.o
 	$(BPFTOOL) gen object $(BUILD)/bpf/walker.o $<
 	{ echo '#pragma GCC system_header'; $(BPFTOOL) gen skeleton $(BUILD)/bpf/walker.o name walker_bpf; } > $@
 
-$(patsubst %.c,$(BUILD)/%.o,$(wildcard src/collect/bpf_*.c)): $(BUILD)/gen/walker.skel.inc
+$(patsubst %.c,$(BUILD)/%.o,$(wildcard src/record/bpf/*.c)): $(BUILD)/gen/walker.skel.inc
 endif

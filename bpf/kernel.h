@@ -1,7 +1,7 @@
 /* The few kernel types that the programs read. CO-RE finds their true layout at load. */
 #pragma once
 
-#include <sprof/collect/bpf_shared.h>
+#include <sprof/record/bpf_shared.h>
 
 #include <linux/bpf.h>
 

@@ -1,7 +1,7 @@
 /* What report, annotate and top share in opening the browser. */
 #pragma once
 
-#include "report_options.h"
+#include "cli/options/report_options.h"
 
 #include <sprof/tui/browser.h>
 

@@ -1,8 +1,8 @@
 #include "command.h"
 
-#include "help.h"
+#include "cli/options/help.h"
+#include "cli/options/suggest.h"
 #include "message.h"
-#include "suggest.h"
 
 const struct command *const commands[] = {
 #define COMMAND(name) &command_##name,

@@ -1,7 +1,7 @@
-/* A subcommand. cmd_NAME.c defines command_NAME, and the build lists them all. */
+/* A subcommand. commands/NAME.c defines command_NAME, and the build lists them all. */
 #pragma once
 
-#include "options.h"
+#include "cli/options/options.h"
 
 struct invocation {
 	void *arguments; /* the command's own structure, as its options left it */

@@ -2,9 +2,9 @@
 
 #include <sprof/arch/arch.h>
 #include <sprof/base/file.h>
-#include <sprof/collect/bpf_walker.h>
 #include <sprof/collect/open.h>
 #include <sprof/event/tracepoint.h>
+#include <sprof/record/bpf_walker.h>
 
 #include <fcntl.h>
 #include <linux/capability.h>

@@ -11,7 +11,6 @@ $(GENERATOR): FORCE
 	env -i PATH="$$PATH" $(MAKE) -s -j$$(nproc) BUILD=$(@D) NO_BPF=1 $@
 else
 GENERATOR := $(BUILD)/generate
-$(GENERATOR_OBJECTS): private ALL_CPPFLAGS += -Isrc
 $(GENERATOR): $(GENERATOR_OBJECTS) $(BUILD)/libsprof.a
 	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
 endif

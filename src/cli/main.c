@@ -1,5 +1,5 @@
+#include "cli/options/help.h"
 #include "command.h"
-#include "help.h"
 #include "message.h"
 
 #include <errno.h>

@@ -1,10 +1,10 @@
 #include <sprof/collect/collector.h>
 
-#include "cgroups.h"
-#include "event_set.h"
-#include "family.h"
-#include "merge.h"
-#include "synthesize.h"
+#include "collect/events/event_set.h"
+#include "collect/rings/merge.h"
+#include "collect/synthesize/synthesize.h"
+#include "collect/target/cgroups.h"
+#include "collect/target/family.h"
 
 #include <sprof/base/clock.h>
 #include <sprof/base/parse.h>

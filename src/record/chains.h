@@ -1,7 +1,7 @@
 /* Makes the callchain of a sample in the one way that its origin allows. */
 #pragma once
 
-#include "bpf_feed.h"
+#include "record/bpf/feed.h"
 
 #include <sprof/unwind/unwind.h>
 

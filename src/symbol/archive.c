@@ -1,6 +1,6 @@
-#include "jit.h"
-#include "kernel.h"
-#include "store.h"
+#include "symbol/jit/jit.h"
+#include "symbol/kernel/kernel.h"
+#include "symbol/store/store.h"
 
 #include <sprof/base/clock.h>
 #include <sprof/symbol/archive.h>

@@ -5,7 +5,7 @@ BENCH_PROGRAMS := $(patsubst tests/bench/%.c,$(BENCH_DIR)/%,$(wildcard tests/ben
 
 $(BENCH_PROGRAMS): $(BENCH_DIR)/%: tests/bench/%.c $(BUILD)/libsprof.a
 	@mkdir -p $(@D)
-	$(CC) $(ALL_CPPFLAGS) -Isrc $(ALL_CFLAGS) $(WARNINGS) $(LDFLAGS) -o $@ $^ $(LIBS)
+	$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) $(WARNINGS) $(LDFLAGS) -o $@ $^ $(LIBS)
 
 $(BENCH_DIR)/generated.c: tests/bench/generate.py
 	@mkdir -p $(@D)

@@ -6,10 +6,10 @@
  *
  * Usage: many_cpus [SECONDS [RATE]]. With a RATE, it makes that one trial.
  */
-#include "../unit/collect/fake_ring.h"
+#include "../unit/collect/rings/fake_ring.h"
 #include "cli/message.h"
-#include "collect/merge.h"
-#include "collect/synthesize.h"
+#include "collect/rings/merge.h"
+#include "collect/synthesize/synthesize.h"
 #include "record/pipeline.h"
 
 #include <sprof/base/clock.h>

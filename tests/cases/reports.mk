@@ -2,6 +2,6 @@
 
 cases: $(BUILD)/cases/branches-static
 
-$(BUILD)/cases/branches-static: tests/cases/branches.c tests/cases/case.h
+$(BUILD)/cases/branches-static: tests/cases/reports/branches.c tests/cases/case.h
 	@mkdir -p $(@D)
 	$(CC) $(CASE_CFLAGS) -g0 -fno-omit-frame-pointer -static -o $@ $<

@@ -35,6 +35,12 @@ def case(name):
     return BUILD / "cases" / name
 
 
+def case_source(file_name):
+    """The source of a workload, in whichever folder of tests/cases holds it."""
+    (path,) = (ROOT / "tests" / "cases").glob(f"*/{file_name}")
+    return path
+
+
 def need_program(name):
     return shutil.which(name) or pytest.skip(f"{name} is not installed")
 

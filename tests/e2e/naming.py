@@ -4,9 +4,8 @@ import re
 import shutil
 from pathlib import Path
 
-from harness import ROOT, folded, has_path, need_program, run, share, sprof
+from harness import case_source, folded, has_path, need_program, run, share, sprof
 
-CASES = ROOT / "tests" / "cases"
 SECONDS = "0.2"
 INLINED = ["main", "outer", "mid", "innermost"]
 # The workloads then count CPU time, so a busy machine does not starve them of samples.
@@ -22,7 +21,7 @@ def build(output, *flags, source="chain.c", compiler="gcc"):
     need_program(compiler)
     Path("cpu_clock.h").write_text(CPU_CLOCK)
     run(compiler, "-O2", "-fno-optimize-sibling-calls", "-fno-omit-frame-pointer", "-pthread",
-        "-include", "cpu_clock.h", f"-I{CASES}", CASES / source, "-o", output, *flags)
+        "-include", "cpu_clock.h", case_source(source), "-o", output, *flags)
     return Path(output).resolve()
 
 

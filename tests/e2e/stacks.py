@@ -7,7 +7,7 @@ import tempfile
 
 import pytest
 
-from harness import ROOT, SPROF, folded, has_path, run, share, sprof
+from harness import SPROF, case_source, folded, has_path, run, share, sprof
 
 TRUNCATED = "[truncated]"
 ENTRIES = {"_start", "clone", "clone3", "__clone", "__clone3", "thread_start"}
@@ -61,7 +61,7 @@ def ways(said):
 def compile_case(name, output, *flags, compiler="gcc"):
     """Builds a workload with other flags, or skips if this machine cannot."""
     command = [compiler, "-O2", "-g", "-fno-optimize-sibling-calls", "-fomit-frame-pointer",
-               *flags, "-o", output, ROOT / "tests" / "cases" / f"{name}.c"]
+               *flags, "-o", output, case_source(f"{name}.c")]
     try:
         result = subprocess.run(command, capture_output=True, text=True)
     except FileNotFoundError:

@@ -7,7 +7,7 @@ import pytest
 from harness import ROOT, case, need_program, need_root, run, sprof
 from recording import ordinary_user
 
-SOURCE = ROOT / "tests/cases/two_loops.c"
+SOURCE = ROOT / "tests/cases/reports/two_loops.c"
 INSTRUCTION = re.compile(r"^(.*?) : +([0-9a-f]+) [> ] *([0-9a-f]+):(?:  (.*))?$", re.M)
 
 

@@ -20,6 +20,8 @@ def write(path, text, mode=0o644):
     ("src/base/a.c", "#include <sprof/load/load.h>", "base may not include load"),
     ("include/sprof/task/a.h", "#include <sprof/symbol/symbol.h>", "task may not include symbol"),
     ("src/load/a.c", '#include "../cli/message.h"', "reaches out of its folder"),
+    ("src/load/text/a.c", '#include "symbol/elf/binary.h"', "is private to symbol"),
+    ("src/load/text/a.c", '#include "load/builder.h"', ""),
     ("src/other/a.c", "", "other is in no row"),
     ("src/load/a.c", "/*\n */ exit(1);", "a.c:2: only cli may use exit"),
     ("src/load/a.c", 'fputs("x", stderr);', "only cli may use stderr"),
@@ -29,6 +31,12 @@ def write(path, text, mode=0o644):
 def test_the_check_of_the_layers(path, text, fault):
     write(path, text)
     assert fault in run(sys.executable, ROOT / ".ci/layers.py", ".", status=int(bool(fault))).stdout
+
+
+def test_a_crowded_folder_is_a_fault():
+    for number in range(17):
+        write(f"src/load/text/{number}.c", "")
+    assert "17 C sources" in run(sys.executable, ROOT / ".ci/layers.py", ".", status=1).stdout
 
 
 @pytest.fixture

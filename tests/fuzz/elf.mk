@@ -8,7 +8,7 @@ ELF_SEED_FLAGS_stripped := -s -Wl,-z,now
 ifdef FUZZ
 fuzz-elf: $(addprefix $(BUILD)/corpus/elf/,dwarf5 dwarf4 compressed stripped)
 
-$(BUILD)/corpus/elf/%: tests/cases/inlined.c
+$(BUILD)/corpus/elf/%: tests/cases/names/inlined.c
 	@mkdir -p $(@D)
 	$(CC) -O2 -shared -fPIC -nostdlib -Wl,-z,noseparate-code,-z,norelro $(ELF_SEED_FLAGS_$*) -o $@ $<
 endif

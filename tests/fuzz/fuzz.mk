@@ -15,7 +15,7 @@ FUZZ_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(FUZZ_SOURCES) $(FUZZ_SUPPORT))
 
 $(FUZZ_OBJECTS): $(BUILD)/%.o: %.c | $(BUILD)/gen/command_list.inc
 	@mkdir -p $(@D)
-	$(CC) $(ALL_CPPFLAGS) -Isrc -Itests/unit $(ALL_CFLAGS) -Wall -MMD -MP -c -o $@ $<
+	$(CC) $(ALL_CPPFLAGS) -Itests/unit $(ALL_CFLAGS) -Wall -MMD -MP -c -o $@ $<
 
 $(FUZZ_NAMES:%=$(BUILD)/fuzz_%): $(BUILD)/%: $(BUILD)/tests/fuzz/%.o \
 		$(FUZZ_SUPPORT:%.c=$(BUILD)/%.o) $(BUILD)/libsprof.a

@@ -1,5 +1,5 @@
 /* An ELF file: its headers, symbols, stubs, unwind ranges and DWARF. */
-#include "symbol/binary.h"
+#include "symbol/elf/binary.h"
 
 #include <sprof/object/frame_index.h>
 

@@ -1,5 +1,5 @@
 /* The lines of /proc that hold names which a profiled process chooses. */
-#include "collect/synthesize.h"
+#include "collect/synthesize/synthesize.h"
 
 #include <sprof/collect/procfs.h>
 

@@ -9,9 +9,9 @@ UNWIND_SEED_CC := gcc -O2 -Wl,-z,noseparate-code,--build-id=none
 $(BUILD)/fuzz_unwind: | $(UNWIND_SEEDS)
 $(UNWIND_SEEDS): tests/fuzz/go_table.s
 	@mkdir -p $@
-	$(UNWIND_SEED_CC) -s -o $@/eh_frame tests/cases/realigned.c
-	$(UNWIND_SEED_CC) -s -Wl,--no-eh-frame-hdr -o $@/no_header tests/cases/signal_handler.c
-	$(UNWIND_SEED_CC) -g1 -fno-asynchronous-unwind-tables -o $@/debug_frame tests/cases/chain.c
+	$(UNWIND_SEED_CC) -s -o $@/eh_frame tests/cases/stacks/realigned.c
+	$(UNWIND_SEED_CC) -s -Wl,--no-eh-frame-hdr -o $@/no_header tests/cases/stacks/signal_handler.c
+	$(UNWIND_SEED_CC) -g1 -fno-asynchronous-unwind-tables -o $@/debug_frame tests/cases/stacks/chain.c
 	$(UNWIND_SEED_CC) -s -no-pie -nostdlib -o $@/go $<
 	@touch $@
 endif

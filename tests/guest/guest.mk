@@ -12,9 +12,9 @@ ifneq ($(filter aarch64-%,$(shell $(CC) -dumpmachine 2>/dev/null)),)
 cases: $(addprefix $(CASES_DIR)/,\
 	$(foreach name,chain frameless_leaf signal_handler,$(name)-pac $(name)-fp-pac))
 
-$(CASES_DIR)/%-fp-pac: tests/cases/%.c tests/cases/case.h | $(CASES_DIR)
+$(CASES_DIR)/%-fp-pac: %.c tests/cases/case.h | $(CASES_DIR)
 	$(CC) $(CASE_CFLAGS) -fno-omit-frame-pointer -mbranch-protection=standard -o $@ $<
 
-$(CASES_DIR)/%-pac: tests/cases/%.c tests/cases/case.h | $(CASES_DIR)
+$(CASES_DIR)/%-pac: %.c tests/cases/case.h | $(CASES_DIR)
 	$(CC) $(CASE_CFLAGS) -fomit-frame-pointer -mbranch-protection=standard -o $@ $<
 endif

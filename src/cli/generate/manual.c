@@ -1,6 +1,6 @@
 #include "generate.h"
 
-#include "cli/help.h"
+#include "cli/options/help.h"
 
 #include <ctype.h>
 

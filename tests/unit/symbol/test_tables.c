@@ -1,5 +1,5 @@
-#include "symbol/kallsyms.h"
-#include "symbol/store.h"
+#include "symbol/kernel/kallsyms.h"
+#include "symbol/store/store.h"
 #include "unit.h"
 
 static const char *kernel_name(const struct kallsyms *table, u64 address)

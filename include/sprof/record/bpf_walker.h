@@ -1,0 +1,80 @@
+/*
+ * The BPF programs that walk stacks in the kernel, and their maps.
+ *
+ * A build with NO_BPF=1 lacks src/record/bpf. Guard each call from
+ * elsewhere with HAVE_BPF, a constant, so that the compiler drops it.
+ */
+#pragma once
+
+#include <sprof/collect/collector.h>
+#include <sprof/record/bpf_shared.h>
+
+#ifdef SPROF_NO_BPF
+#define HAVE_BPF 0
+#else
+#define HAVE_BPF 1
+#endif
+
+struct bpf_walker;
+
+struct bpf_walker_options {
+	u32 copy_size; /* of the stack copies that an unfinished walk falls back to */
+	bool waits; /* load the programs that follow threads off the CPU too */
+};
+
+/* The error says why this kernel or this user cannot. */
+MUST_CHECK struct error *bpf_walker_load(const struct bpf_walker_options *options,
+					 struct bpf_walker **loaded);
+void bpf_walker_destroy(struct bpf_walker *walker);
+
+/* bpf_walker_load(), in any build. */
+static inline MUST_CHECK struct error *bpf_walker_create(const struct bpf_walker_options *options,
+							 struct bpf_walker **created)
+{
+	if (HAVE_BPF)
+		return bpf_walker_load(options, created);
+	return error_remedy(error_new("this sprof was built without BPF"),
+			    "build it without NO_BPF=1");
+}
+
+/* Returns NULL if stacks can be walked in BPF here. */
+static inline MUST_CHECK struct error *bpf_walker_probe(void)
+{
+	struct bpf_walker *walker = NULL;
+
+	TRY(bpf_walker_create(&(struct bpf_walker_options){ 0 }, &walker));
+	if (HAVE_BPF)
+		bpf_walker_destroy(walker);
+	return NULL;
+}
+
+/* The program for every sampling event. */
+int bpf_walker_program(const struct bpf_walker *walker);
+
+/* From now on, walks only @pids and their later children. */
+MUST_CHECK struct error *bpf_walker_follow(struct bpf_walker *walker, const u32_vec *pids);
+
+/* The raw data of a channel's samples is a stack_message, but for the last's. */
+enum bpf_channel {
+	CHANNEL_SAMPLE,
+	CHANNEL_WAIT_STACK,
+	CHANNEL_WAIT_COPY, /* its samples have a stack copy, for want of the user's frames */
+	CHANNEL_WAIT, /* a wait_message, sent from whichever task was running */
+	CHANNEL_COUNT,
+};
+
+/* Opens @channel on @collector, and gives the index that its samples will have. */
+MUST_CHECK struct error *bpf_walker_connect(struct bpf_walker *walker, enum bpf_channel channel,
+					    struct collector *collector, u32 *index);
+
+typedef VEC(struct sleeper_message) sleeper_vec;
+
+/* Hooks the scheduler, to no effect yet. */
+MUST_CHECK struct error *bpf_walker_attach_waits(struct bpf_walker *walker);
+/* Waits count from the first call. Lists the threads that have slept ever since. */
+MUST_CHECK struct error *bpf_walker_list_sleepers(struct bpf_walker *walker, sleeper_vec *sleepers);
+/* Sends all waiting time that has yet to be sent, that of waits that go on included. */
+MUST_CHECK struct error *bpf_walker_sweep_waits(struct bpf_walker *walker);
+
+/* Where the registers are in a sleeper_message. */
+const struct walker_machine *bpf_walker_machine(void);

@@ -1,0 +1,159 @@
+#include "cli/command.h"
+#include "cli/message.h"
+#include "cli/options/input.h"
+#include "cli/sink.h"
+
+#include <sprof/analysis/quality.h>
+#include <sprof/render/diff.h>
+
+#define DEFAULT_PERCENT_LIMIT 0.5
+#define NO_GATE (-1.0)
+#define MAX_NAMED_FAILURES 3
+#define STATUS_GREW 1
+#define STATUS_TROUBLE 2
+
+struct arguments {
+	struct input_options input;
+	bool normalize, no_children, json;
+	double gate_percent, percent_limit;
+	const char *output;
+};
+
+#define FIELD(member) offsetof(struct arguments, member)
+
+static const struct option_spec options[] = {
+	{ 0, "fail-above", OPTION_PERCENT, "PERCENT",
+	  "exit with 1 if a function's children weight grew by more than this, beyond noise",
+	  FIELD(gate_percent) },
+	{ 0, "normalize", OPTION_FLAG, NULL,
+	  "scale AFTER to the total of BEFORE, for runs of unequal work", FIELD(normalize) },
+	{ 0, "no-children", OPTION_FLAG, NULL, "rank by the change in self weight",
+	  FIELD(no_children) },
+	{ 0, "percent-limit", OPTION_PERCENT, "PERCENT",
+	  "hide unchanged functions below this share (default: 0.5)", FIELD(percent_limit) },
+	{ 0, "json", OPTION_FLAG, NULL, "print every function as JSON", FIELD(json) },
+	{ 'o', "output", OPTION_STRING, "FILE", "write to this file, not to standard output",
+	  FIELD(output) },
+	{ 'f', "force", OPTION_FLAG, NULL, "read files that belong to another user",
+	  FIELD(input.force) },
+	{ 0 },
+};
+
+static void init(void *context)
+{
+	struct arguments *arguments = context;
+
+	arguments->gate_percent = NO_GATE;
+	arguments->percent_limit = DEFAULT_PERCENT_LIMIT;
+}
+
+static struct error *open_side(struct input *input, const struct arguments *arguments,
+			       const char *path)
+{
+	struct notes notes = { 0 };
+
+	TRY(input_open_path(input, &arguments->input, path));
+	quality_describe_view(&input->view, &notes);
+	vec_for_each(note, &notes.list)
+		*note = error_context(*note, "%s", path);
+	message_notes(&notes);
+	return NULL;
+}
+
+/* The culprit grew by as much as its callers and by a larger factor, unlike what is merely new. */
+static double blame(const struct diff_measure *measure)
+{
+	double growth = measure->after - measure->before;
+
+	return growth * growth / measure->after;
+}
+
+static int compare_growth(const void *left, const void *right)
+{
+	const struct diff_entry *first = left, *second = right;
+
+	return COMPARE(blame(&second->children), blame(&first->children)) ?:
+		       strcmp(first->function, second->function);
+}
+
+static struct error *gate_failure(const struct diff *diff, double percent)
+{
+	CLEANUP(output_deinit) struct output names = output_to_memory();
+	AUTO_VEC VEC(struct diff_entry) failed = { 0 };
+
+	vec_for_each(entry, &diff->entries)
+		if (entry->fails_gate)
+			vec_push(&failed, *entry);
+	vec_sort(&failed, compare_growth);
+	for (size_t i = 0; i < MIN(failed.len, MAX_NAMED_FAILURES); i++)
+		output_format(&names, "%s%s", i ? ", " : "", failed.data[i].function);
+	if (failed.len > MAX_NAMED_FAILURES)
+		output_format(&names, " and %zu more", failed.len - MAX_NAMED_FAILURES);
+	return error_new("%s grew by more than %g%%, beyond noise", output_text(&names), percent);
+}
+
+static struct error *run(struct invocation *call)
+{
+	static const char *const defaults[] = { "perf.data.old", "perf.data" };
+	const struct arguments *arguments = call->arguments;
+	const struct diff_options how = {
+		.normalize = arguments->normalize,
+		.by_self = arguments->no_children,
+		.has_gate = arguments->gate_percent >= 0,
+		.gate = arguments->gate_percent / 100,
+	};
+	CLEANUP(input_deinit) struct input before = { 0 };
+	CLEANUP(input_deinit) struct input after = { 0 };
+	CLEANUP(diff_deinit) struct diff diff = { 0 };
+	CLEANUP(sink_deinit) struct sink sink = { 0 };
+
+	if (call->operand_count > ARRAY_SIZE(defaults))
+		return error_remedy(
+			error_new("diff compares two profiles, not %zu", call->operand_count),
+			"to merge several runs into one side, put them in a folder and name that");
+	TRY(open_side(&before, arguments,
+		      call->operand_count > 0 ? call->operands[0] : defaults[0]));
+	TRY(open_side(&after, arguments,
+		      call->operand_count > 1 ? call->operands[1] : defaults[1]));
+	TRY(diff_init(&diff, &before.view, &after.view, &how));
+	TRY(sink_open(&sink, arguments->output, arguments->json ? SINK_PLAIN : SINK_PAGED));
+	if (arguments->json)
+		diff_write_json(&diff, &sink.out);
+	else
+		diff_write_table(&diff, arguments->percent_limit, sink.colour, &sink.out);
+	TRY(sink_close(&sink));
+	if (!diff.failures)
+		return NULL;
+	call->status = STATUS_GREW;
+	return gate_failure(&diff, arguments->gate_percent);
+}
+
+static const struct option_group groups[] = {
+	{ "Comparison", options },
+	{ "Events", input_event_options, FIELD(input) },
+	{ "Filters", input_filter_options, FIELD(input) },
+	{ "Names", input_name_options, FIELD(input) },
+	{ "Binaries", input_binary_options, FIELD(input) },
+	{ 0 },
+};
+
+static const struct example examples[] = {
+	{ "sprof diff", "compare the last two recordings, perf.data.old and perf.data" },
+	{ "sprof diff --fail-above 10% main.data branch.data",
+	  "fail a CI job if a function got 10% slower" },
+	{ "sprof diff --normalize monday/ tuesday/",
+	  "compare the shares in two folders of recordings" },
+	{ 0 },
+};
+
+const struct command command_diff = {
+	.name = "diff",
+	.summary = "compare two recordings, function by function",
+	.operands = "[BEFORE [AFTER]]",
+	.error_status = STATUS_TROUBLE,
+	.groups = groups,
+	.examples = examples,
+	.arguments_size = sizeof(struct arguments),
+	.init = init,
+	.run = run,
+};

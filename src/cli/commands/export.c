@@ -1,0 +1,133 @@
+#include "cli/command.h"
+#include "cli/options/share.h"
+
+#include <sprof/analysis/quality.h>
+#include <sprof/base/parse.h>
+#include <sprof/render/export.h>
+
+#define FORMAT_NAMES "html pprof speedscope firefox json"
+
+struct format {
+	const char *name;
+	const char *suffix;
+	const char *opener;
+	export_writer *write;
+	enum sink_kind sink;
+	bool needs_timeline;
+	bool needs_lines;
+};
+
+/* The first whose suffix fits a file's name is its format. */
+static const struct format formats[] = {
+	{ "html", ".html", "a browser", export_html, .needs_timeline = true },
+	{ "pprof", ".pb.gz", "go tool pprof", export_pprof, SINK_BINARY, .needs_lines = true },
+	{ "speedscope", ".speedscope.json", "speedscope", export_speedscope,
+	  .needs_timeline = true },
+	{ "firefox", ".firefox.json", "profiler.firefox.com", export_firefox,
+	  .needs_timeline = true, .needs_lines = true },
+	{ "json", ".json", "any JSON reader", export_json, .needs_timeline = true,
+	  .needs_lines = true },
+	{ 0 },
+};
+
+struct arguments {
+	struct input_options input;
+	const struct format *format;
+	const char *output;
+};
+
+static struct error *parse_format(void *field, const char *value)
+{
+	for (const struct format *format = formats; format->name; format++) {
+		if (strcmp(format->name, value) == 0) {
+			*(const struct format **)field = format;
+			return NULL;
+		}
+	}
+	return error_remedy(error_new("unknown format '%s'", value),
+			    "choose one of: " FORMAT_NAMES);
+}
+
+static const struct option_spec options[] = {
+	{ 0, "format", OPTION_CALL, "FORMAT",
+	  "html, pprof, speedscope, firefox or json (default: by the suffix of the output)",
+	  offsetof(struct arguments, format), parse_format, FORMAT_NAMES },
+	{ 'o', "output", OPTION_STRING, "FILE",
+	  "write to this file; by default standard output, or profile.SUFFIX from a terminal",
+	  offsetof(struct arguments, output) },
+	{ 0 },
+};
+
+static struct error *choose_format(struct arguments *arguments)
+{
+	for (const struct format *format = formats; format->name && !arguments->format; format++)
+		if (arguments->output && string_ends_with(arguments->output, format->suffix))
+			arguments->format = format;
+	if (!arguments->format)
+		return error_remedy(error_new("no format was chosen"),
+				    "add --format and one of: " FORMAT_NAMES);
+	arguments->input.needs_timeline = arguments->format->needs_timeline;
+	arguments->input.needs_lines = arguments->format->needs_lines;
+	return NULL;
+}
+
+static struct error *write_export(const struct input *input, const struct format *format,
+				  const char *path)
+{
+	AUTO_FREE char *default_path = string_format("profile%s", format->suffix);
+	CLEANUP(notes_deinit) struct notes notes = { 0 };
+	CLEANUP(sink_deinit) struct sink sink = { 0 };
+
+	vec_for_each(warning, &input->warnings.list)
+		notes_add(&notes, error_new("%s", (*warning)->message));
+	quality_describe_view(&input->view, &notes);
+	TRY(share_open(&sink, path, default_path, format->sink));
+	format->write(&sink.out, &input->view, &notes);
+	return share_close(&sink, format->opener);
+}
+
+static struct error *run(struct invocation *call)
+{
+	struct arguments *arguments = call->arguments;
+	CLEANUP(input_deinit) struct input input = { 0 };
+
+	call->status = STATUS_USAGE;
+	TRY(choose_format(arguments));
+	TRY(share_check_inputs(arguments->output, &arguments->input));
+	call->status = 0;
+	TRY(input_open(&input, &arguments->input));
+	TRY(share_check_samples(&input.view));
+	input_warn_quality(&input);
+	return write_export(&input, arguments->format, arguments->output);
+}
+
+static void deinit(void *arguments)
+{
+	input_options_deinit(&((struct arguments *)arguments)->input);
+}
+
+static const struct option_group groups[] = {
+	{ "Output", options },
+	INPUT_GROUPS(struct arguments, input),
+	{ 0 },
+};
+
+static const struct example examples[] = {
+	{ "sprof export --format html -o profile.html", "one page that anyone can open, offline" },
+	{ "sprof export --format pprof -i recordings -o fleet.pb.gz",
+	  "merge a folder of recordings for go tool pprof" },
+	{ "sprof export --format speedscope --comms nginx -o nginx.speedscope.json",
+	  "only the threads of one program" },
+	{ "sprof export --format json | jq .event", "the totals, in a script" },
+	{ 0 },
+};
+
+const struct command command_export = {
+	.name = "export",
+	.summary = "write an HTML page, or a file for pprof, speedscope, Firefox or a script",
+	.groups = groups,
+	.examples = examples,
+	.arguments_size = sizeof(struct arguments),
+	.run = run,
+	.deinit = deinit,
+};

@@ -1,0 +1,64 @@
+#include "cli/command.h"
+#include "cli/options/input.h"
+#include "cli/sink.h"
+
+#include <sprof/render/folded.h>
+
+struct arguments {
+	struct input_options input;
+	struct folded_options folded;
+	const char *output;
+};
+
+static const struct option_spec options[] = {
+	{ 'o', "output", OPTION_STRING, "FILE", "write to this file, not to standard output",
+	  offsetof(struct arguments, output) },
+	{ 0, "samples", OPTION_FLAG, NULL, "count samples, and do not add up their periods",
+	  offsetof(struct arguments, folded.samples) },
+	{ 0, "annotate", OPTION_FLAG, NULL,
+	  "mark kernel, inlined and JIT frames with _[k], _[i] and _[j]",
+	  offsetof(struct arguments, folded.annotate) },
+	{ 0 },
+};
+
+static struct error *run(struct invocation *call)
+{
+	const struct arguments *arguments = call->arguments;
+	CLEANUP(input_deinit) struct input input = { 0 };
+	CLEANUP(sink_deinit) struct sink sink = { 0 };
+
+	TRY(input_open(&input, &arguments->input));
+	input_warn_quality(&input);
+	TRY(sink_open(&sink, arguments->output, SINK_PLAIN));
+	folded_write(&input.view, &arguments->folded, &sink.out);
+	return sink_close(&sink);
+}
+
+static void deinit(void *arguments)
+{
+	input_options_deinit(&((struct arguments *)arguments)->input);
+}
+
+static const struct option_group groups[] = {
+	{ "Output", options },
+	INPUT_GROUPS(struct arguments, input),
+	{ 0 },
+};
+
+static const struct example examples[] = {
+	{ "sprof folded -o profile.folded", "one line for each stack, for any flame graph tool" },
+	{ "sprof folded --samples --focus '^malloc$'",
+	  "count the samples that pass through malloc" },
+	{ "sprof folded --wall", "running and waiting time together, after record --off-cpu" },
+	{ 0 },
+};
+
+const struct command command_folded = {
+	.name = "folded",
+	.summary = "print each stack on one line, with its weight",
+	.groups = groups,
+	.examples = examples,
+	.arguments_size = sizeof(struct arguments),
+	.run = run,
+	.deinit = deinit,
+};

@@ -1,0 +1,207 @@
+#include "cli/command.h"
+#include "cli/options/sampling_options.h"
+#include "cli/options/target_options.h"
+#include "cli/record_session.h"
+
+#include <sprof/base/parse.h>
+#include <sprof/record/file_sink.h>
+
+#define MAX_COMPRESSION 22
+
+struct record_arguments {
+	struct target_options target;
+	struct sampling_arguments sampling;
+	struct record_plan plan;
+	bool is_default; /* set by the options that ask for what sprof always does */
+};
+
+#define FIELD(name) offsetof(struct record_arguments, name)
+
+static struct error *parse_length(void *field, const char *value)
+{
+	TRY(parse_duration(value, NSEC_PER_SEC, field));
+	return *(u64 *)field ? NULL : error_new("the time must be above zero");
+}
+
+static struct error *parse_delay(void *field, const char *value)
+{
+	return parse_duration(value, NSEC_PER_MSEC, field);
+}
+
+static struct error *parse_compression(void *field, const char *value)
+{
+	u64 level = FILE_SINK_DEFAULT_COMPRESSION;
+
+	if (value)
+		TRY(parse_u64(value, &level));
+	if (level > MAX_COMPRESSION)
+		return error_new("the level is from 0 to %d", MAX_COMPRESSION);
+	*(int *)field = (int)level;
+	return NULL;
+}
+
+static struct error *no_compression(void *field, const char *value UNUSED)
+{
+	return parse_compression(field, "0");
+}
+
+static struct error *parse_switch_term(struct switch_rule *rule, const char *term)
+{
+	const char *unit = *term ? term + strlen(term) - 1 : "?";
+
+	if (strcmp(term, "signal") == 0) {
+		rule->on_signal = true;
+		return NULL;
+	}
+	if (strchr("smhd", *unit))
+		return parse_length(&rule->interval_ns, term);
+	if (!strchr("BKMG", *unit))
+		return error_new("'%s' is not a time (60s), a size (100M) or 'signal'", term);
+	TRY(parse_size(term, &rule->size));
+	return rule->size ? NULL : error_new("the size must be above zero");
+}
+
+static struct error *parse_switch(void *field, const char *value)
+{
+	AUTO_FREE char *terms = string_copy(value ?: "signal");
+
+	for (char *rest = terms; rest;)
+		TRY(parse_switch_term(field, strsep(&rest, ",")));
+	return NULL;
+}
+
+static struct error *parse_clock(void *field UNUSED, const char *value)
+{
+	if (strcasecmp(value, "mono") == 0 || strcasecmp(value, "monotonic") == 0 ||
+	    strcasecmp(value, "CLOCK_MONOTONIC") == 0 || strcmp(value, "1") == 0)
+		return NULL;
+	return error_new("sprof records with CLOCK_MONOTONIC only, not '%s'", value);
+}
+
+static const struct option_spec timing_options[] = {
+	{ 0, "duration", OPTION_CALL, "TIME", "stop after this many seconds, or a time such as 5m",
+	  FIELD(plan.duration_ns), parse_length },
+	{ 'D', "delay", OPTION_CALL, "TIME",
+	  "wait this many milliseconds, or a time such as 2s, before sampling",
+	  FIELD(plan.delay_ns), parse_delay },
+	{ 0 },
+};
+
+static const struct option_spec output_options[] = {
+	{ 'o', "output", OPTION_STRING, "FILE",
+	  "write to FILE instead of perf.data, or with - to standard output", FIELD(plan.output) },
+	{ 'q', "quiet", OPTION_FLAG, NULL, "print nothing but errors", FIELD(plan.quiet) },
+	{ 'z', NULL, OPTION_CALL_ATTACHED, "LEVEL",
+	  "compress, which is the default; a level follows with no space",
+	  FIELD(plan.compression_level), parse_compression },
+	{ 0, "compression-level", OPTION_CALL, "LEVEL",
+	  "compress with this level of zstd, from 1 to 22", FIELD(plan.compression_level),
+	  parse_compression },
+	{ 0, "no-compress", OPTION_CALL_FLAG, NULL, "do not compress, for readers that lack zstd",
+	  FIELD(plan.compression_level), no_compression },
+	{ 0, "raw-stacks", OPTION_FLAG, NULL,
+	  "keep the registers and stack copies, which are large and may hold secrets",
+	  FIELD(sampling.stacks.keep_copies) },
+	{ 0, "off-cpu", OPTION_FLAG, NULL,
+	  "also record the time that threads spend waiting, and where; implies -g",
+	  FIELD(sampling.stacks.off_cpu) },
+	{ 'd', "data", OPTION_FLAG, NULL, "record the address of the data that an event concerns",
+	  FIELD(sampling.sampling.addresses) },
+	{ 0, "switch-output", OPTION_CALL_OPTIONAL, "WHEN",
+	  "begin another file after a time (60s), at a size (100M), or on SIGUSR2 (signal)",
+	  FIELD(plan.switching), parse_switch, "signal" },
+	{ 0, "switch-max-files", OPTION_U64, "N", "keep only the newest N of those files",
+	  FIELD(plan.switching.max_files) },
+	{ 0, "timestamp-filename", OPTION_FLAG, NULL, "add the time of its end to the file's name",
+	  FIELD(plan.timestamp_name) },
+	{ 0 },
+};
+
+static const struct option_spec perf_options[] = {
+	{ 'T', "timestamp", OPTION_FLAG, NULL, "samples have their time", FIELD(is_default) },
+	{ 'P', "period", OPTION_FLAG, NULL, "samples have their period", FIELD(is_default) },
+	{ 'R', "raw-samples", OPTION_FLAG, NULL, "samples of tracepoints have their fields",
+	  FIELD(is_default) },
+	{ 0, "sample-cpu", OPTION_FLAG, NULL, "samples have their CPU", FIELD(is_default) },
+	{ 0, "all-cgroups", OPTION_FLAG, NULL, "samples have their cgroup", FIELD(is_default) },
+	{ 0, "buildid-mmap", OPTION_FLAG, NULL, "mappings have their build id", FIELD(is_default) },
+	{ 'B', "no-buildid", OPTION_FLAG, NULL, "there is no pass over the file for build ids",
+	  FIELD(is_default) },
+	{ 'N', "no-buildid-cache", OPTION_FLAG, NULL, "nothing is copied to a cache",
+	  FIELD(is_default) },
+	{ 0, "no-bpf-event", OPTION_FLAG, NULL, "the code of BPF programs is not stored",
+	  FIELD(is_default) },
+	{ 'k', "clockid", OPTION_CALL, "CLOCK", "times are of the clock mono, the only choice", 0,
+	  parse_clock, "mono" },
+	{ 0 },
+};
+
+static void record_init(void *data)
+{
+	struct record_arguments *arguments = data;
+
+	arguments->plan.output = "perf.data";
+	arguments->plan.compression_level = FILE_SINK_DEFAULT_COMPRESSION;
+}
+
+static void record_deinit(void *data)
+{
+	struct record_arguments *arguments = data;
+
+	target_options_deinit(&arguments->target);
+	sampling_arguments_deinit(&arguments->sampling);
+}
+
+static struct error *record_run(struct invocation *call)
+{
+	struct record_arguments *arguments = call->arguments;
+	struct record_plan *plan = &arguments->plan;
+	CLEANUP(target_deinit) struct target target = { 0 };
+	struct recorder_options options = { 0 };
+
+	call->status = STATUS_USAGE;
+	TRY(sampling_arguments_apply(&arguments->sampling, &options));
+	if (plan->switching.max_files && !switch_rule_is_set(&plan->switching))
+		return error_new("--switch-max-files needs --switch-output");
+	if (options.stacks.off_cpu && (arguments->target.cpus.len || arguments->target.cgroups))
+		return error_remedy(error_new("--off-cpu cannot be combined with -C or -G"),
+				    "record with -a, and choose a cgroup with `report --cgroups`");
+	plan->timestamp_name |= switch_rule_is_set(&plan->switching);
+	call->status = 0;
+	TRY(target_resolve(&arguments->target, call->operand_count, &target));
+	return record_session_run(plan, options, &target, call->operands, &call->status);
+}
+
+const struct command command_record = {
+	.name = "record",
+	.summary = "sample a command, running processes or the whole machine into a file",
+	.operands = "[--] [COMMAND [ARGUMENT...]]",
+	.runs_program = true,
+	.groups =
+		(const struct option_group[]){
+			{ "Target", target_option_specs, FIELD(target) },
+			{ "Events", sampling_option_specs, FIELD(sampling) },
+			{ "Stacks", stack_option_specs, FIELD(sampling.stacks) },
+			{ "Timing", timing_options, 0 },
+			{ "Output", output_options, 0 },
+			{ "Always so, and accepted as in perf", perf_options, 0 },
+			{ 0 },
+		},
+	.examples =
+		(const struct example[]){
+			{ "sprof record -g -- make -j8",
+			  "profile a command and all that it starts" },
+			{ "sprof record -a -g sleep 60", "profile the whole machine for a minute" },
+			{ "sprof record -g -p 1234 --duration 10",
+			  "profile a running process for ten seconds" },
+			{ "sprof record -g -e page-faults -c 1 -- ./server",
+			  "find the stack of every page fault" },
+			{ "sprof record -a -g -F 99 --switch-output 60s --switch-max-files 60",
+			  "keep the last hour, in a file for each minute" },
+			{ 0 },
+		},
+	.arguments_size = sizeof(struct record_arguments),
+	.init = record_init,
+	.run = record_run,
+	.deinit = record_deinit,
+};

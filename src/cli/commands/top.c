@@ -1,0 +1,225 @@
+#include "cli/browse.h"
+#include "cli/command.h"
+#include "cli/message.h"
+#include "cli/options/sampling_options.h"
+#include "cli/options/target_options.h"
+#include "cli/sink.h"
+
+#include <sprof/analysis/live.h>
+#include <sprof/analysis/quality.h>
+#include <sprof/base/parse.h>
+
+#include <time.h>
+
+#define DEFAULT_DELAY_NS (2 * NSEC_PER_SEC)
+#define MIN_DELAY_NS (100 * NSEC_PER_MSEC)
+#define DEFAULT_ENTRIES 20
+
+#define FIELD(member) offsetof(struct arguments, member)
+#define INPUT(member) FIELD(report.input.member)
+
+struct arguments {
+	struct target_options target;
+	struct sampling_arguments sampling;
+	struct report_arguments report;
+	u64 delay_ns;
+	u64 iterations;
+	u64 entries;
+	bool zero;
+};
+
+static struct error *parse_delay(void *field, const char *value)
+{
+	TRY(parse_duration(value, NSEC_PER_SEC, field));
+	return *(u64 *)field < MIN_DELAY_NS ? error_new("the shortest delay is 100ms") : NULL;
+}
+
+static struct error *parse_count(void *field, const char *value)
+{
+	TRY(parse_u64(value, field));
+	return *(u64 *)field ? NULL : error_new("it must be at least 1");
+}
+
+static const struct option_spec display_options[] = {
+	{ 'd', "delay", OPTION_CALL, "TIME", "refresh this often, such as 5 or 500ms (default: 2s)",
+	  FIELD(delay_ns), parse_delay },
+	{ 'z', "zero", OPTION_FLAG, NULL,
+	  "show each refresh's own samples, instead of letting older ones decay", FIELD(zero) },
+	{ 0, "stdio", OPTION_FLAG, NULL, "print a table at each refresh, even on a terminal",
+	  FIELD(report.stdio) },
+	{ 0, "tui", OPTION_FLAG, NULL, "open the browser, or fail", FIELD(report.tui) },
+	{ 0, "iterations", OPTION_CALL, "N", "print N tables and exit", FIELD(iterations),
+	  parse_count },
+	{ 'E', "entries", OPTION_CALL, "N", "print N rows of each table (default: 20)",
+	  FIELD(entries), parse_count },
+	{ 0 },
+};
+
+/* Those of report, less the letters and names that choose a target here. */
+static const struct option_spec filter_options[] = {
+	{ 0, "comms", OPTION_STRING, "LIST", "keep threads with these names", INPUT(filter.comms) },
+	{ 0, "cgroups", OPTION_STRING, "LIST", "keep these cgroups, and those below them",
+	  INPUT(filter.cgroups) },
+	{ 0, "dsos", OPTION_STRING, "LIST", "keep these objects", INPUT(filter.dsos) },
+	{ 0, "symbols", OPTION_STRING, "LIST", "keep these functions", INPUT(filter.symbols) },
+	{ 0, "focus", OPTION_STRING, "REGEX", "keep stacks with a function that matches",
+	  INPUT(filter.focus) },
+	{ 0, "ignore", OPTION_STRING, "REGEX", "drop stacks with a function that matches",
+	  INPUT(filter.ignore) },
+	{ 0, "max-stack", OPTION_U64, "N", "use only the N addresses of a stack nearest its leaf",
+	  INPUT(filter.max_stack) },
+	{ 0 },
+};
+
+static const struct option_group groups[] = {
+	{ "Target", target_option_specs, FIELD(target) },
+	{ "Sampling", sampling_option_specs, FIELD(sampling) },
+	{ "Stacks", stack_option_specs, FIELD(sampling.stacks) },
+	{ "Display", display_options },
+	{ "Table", report_table_options, FIELD(report) },
+	{ "Filters", filter_options },
+	{ "Names", input_name_options, FIELD(report.input) },
+	{ 0 },
+};
+
+struct printer {
+	const struct arguments *arguments;
+	struct report_options options;
+	struct filter sample_filter, row_filter;
+	struct sink sink;
+};
+
+static struct error *print_table(struct printer *printer, const struct snapshot *snapshot,
+				 event_id event, struct notes *notes)
+{
+	CLEANUP(view_deinit) struct view view = { 0 };
+	CLEANUP(histogram_deinit) struct histogram histogram = { 0 };
+	struct histogram_options shape;
+	size_t first_note = notes->list.len;
+	char clock[sizeof("2000-01-01T00:00:00+0000")] = "";
+	time_t now = time(NULL);
+	struct tm local;
+
+	TRY(view_init(&view, &snapshot->profile, event, &printer->sample_filter));
+	shape = report_shape(&printer->arguments->report, view.has_stacks);
+	histogram_init(&histogram, &view, &shape);
+	TRY(histogram_filter(&histogram, &printer->row_filter));
+	histogram.entries.len =
+		MIN(histogram.entries.len, printer->arguments->entries ?: DEFAULT_ENTRIES);
+	if (localtime_r(&now, &local))
+		strftime(clock, sizeof(clock), "%FT%T%z", &local);
+	output_format(&printer->sink.out, "# sprof top: %s, %llu samples/s, %llu lost\n", clock,
+		      snapshot_rate(snapshot, event), snapshot->lost_samples);
+	quality_describe_view(&view, notes);
+	report_write_table(&histogram, &printer->options, notes, first_note, &printer->sink.out);
+	return NULL;
+}
+
+static struct error *print_tables(struct printer *printer, struct live *live)
+{
+	u64 iterations = printer->arguments->iterations;
+	struct output *out = &printer->sink.out;
+	bool is_last = false;
+
+	for (u64 done = 0; !is_last && !out->errnum && (!iterations || done < iterations); done++) {
+		AUTO(snapshot_release) struct snapshot *snapshot = NULL;
+		CLEANUP(notes_deinit) struct notes notes = { 0 };
+
+		TRY(live_wait(live, &snapshot));
+		for (event_id event = 0; event < snapshot->profile.events.len; event++)
+			TRY(print_table(printer, snapshot, event, &notes));
+		is_last = snapshot->is_last;
+		/* sink_close() reports it. */
+		error_destroy(output_flush(out));
+	}
+	return sink_close(&printer->sink);
+}
+
+static struct error *print(const struct arguments *arguments, struct live *live)
+{
+	struct printer printer = { arguments, arguments->report.report };
+	struct error *error = sink_open(&printer.sink, NULL, SINK_PLAIN);
+
+	printer.options.colour = printer.sink.colour;
+	report_split_filter(&arguments->report, &printer.sample_filter, &printer.row_filter);
+	if (!error)
+		error = print_tables(&printer, live);
+	sink_deinit(&printer.sink);
+	return error;
+}
+
+static struct error *choose_live_options(struct arguments *arguments, bool browses,
+					 struct live_options *options)
+{
+	struct input_options input = arguments->report.input;
+
+	report_add_needs(&arguments->report, &input);
+	TRY(input_load_options(&input, &options->load));
+	TRY(sampling_arguments_apply(&arguments->sampling, &options->recorder));
+	options->interval_ns = arguments->delay_ns;
+	options->eager = browses;
+	options->zero = arguments->zero;
+	return NULL;
+}
+
+static struct error *run(struct invocation *call)
+{
+	struct arguments *arguments = call->arguments;
+	const char *text_reason = arguments->iterations ? "--iterations" :
+				  arguments->entries	? "--entries" :
+							  browse_text_reason(&arguments->report);
+	struct browser_options shown = browse_options(&arguments->report);
+	CLEANUP(target_deinit) struct target target = { 0 };
+	CLEANUP(notes_deinit) struct notes notes = { 0 };
+	struct live_options options = { .recorder.target = &target };
+	AUTO(live_stop) struct live *live = NULL;
+	bool browses;
+
+	TRY(browse_decide(arguments->report.tui, text_reason, &browses));
+	TRY(choose_live_options(arguments, browses, &options));
+	TRY(target_resolve(&arguments->target, false, &target));
+	memory_keep_small();
+	TRY(live_start(&options, &notes, &live));
+	if (browses)
+		return browser_run_live(live, &notes, &shown);
+	message_notes(&notes);
+	return print(arguments, live);
+}
+
+static void init(void *zeroed)
+{
+	struct arguments *arguments = zeroed;
+
+	report_arguments_init(&arguments->report);
+	arguments->report.keys = (struct sort_keys){ { SORT_DSO, SORT_SYMBOL }, 2 };
+	arguments->delay_ns = DEFAULT_DELAY_NS;
+}
+
+static void deinit(void *filled)
+{
+	struct arguments *arguments = filled;
+
+	target_options_deinit(&arguments->target);
+	sampling_arguments_deinit(&arguments->sampling);
+	report_arguments_deinit(&arguments->report);
+}
+
+static const struct example examples[] = {
+	{ "sprof top", "the hottest functions of the whole machine, live" },
+	{ "sprof top -g -p 1234", "one process, with call trees and a flame graph" },
+	{ "sprof top --sort comm,dso", "by program and library" },
+	{ "sprof top --stdio -z -d 60 -E 10 >> top.log",
+	  "log each minute's ten hottest functions" },
+	{ 0 },
+};
+
+const struct command command_top = {
+	.name = "top",
+	.summary = "show where the CPU time goes, live",
+	.groups = groups,
+	.examples = examples,
+	.arguments_size = sizeof(struct arguments),
+	.init = init,
+	.run = run,
+	.deinit = deinit,
+};

@@ -1,0 +1,25 @@
+/* The reader's side of one of the kernel's ring buffers. */
+#pragma once
+
+#include "collect/layout.h"
+
+struct ring {
+	struct perf_event_mmap_page *control;
+	const u8 *data;
+	u64 size; /* a power of two */
+	int fd; /* readable when the ring wants draining; may be -1 */
+	u32 cpu;
+	bool is_sideband; /* it holds news of tasks and mappings, and no samples */
+	u64 reported_lost; /* the sum of the kernel's LOST records so far */
+};
+
+struct ring_copy {
+	byte_vec *to;
+	size_t sample_limit; /* once @to is this long, samples become a LOST record */
+	size_t limit; /* and once it is this long, records stay in the ring */
+	const struct event_table *events;
+	byte_vec *scratch;
+};
+
+/* Moves the ring's records to @copy->to, cutting each stack copy to the part that is filled. */
+void ring_drain(struct ring *ring, const struct ring_copy *copy);

@@ -1,0 +1,353 @@
+/* A perf.data file or stream to a profile. */
+#include "load/loaders.h"
+#include "load/prefetch.h"
+#include "sorter.h"
+
+#include <sys/utsname.h>
+#include <time.h>
+
+/* A smaller file is read before a second thread could help. */
+#define THREADED_SIZE (256 * KIB)
+/* Types from here up are counted as one. */
+#define COUNTED_TYPES 128U
+
+struct recording {
+	struct profile *profile;
+	const struct load_options *options;
+	const struct load_input *input;
+	struct perfdata_header header;
+	struct perfdata_extras extras;
+	bool has_symbols;
+	struct ingester *ingester; /* NULL until the first record of the kernel's */
+	struct sorter sorter;
+	bool needs_sorting;
+	bool is_done;
+	size_t build_ids_taken;
+	u64 counts[COUNTED_TYPES + 1];
+};
+
+static void recording_deinit(struct recording *recording)
+{
+	sorter_deinit(&recording->sorter);
+	ingester_destroy(recording->ingester);
+	perfdata_header_deinit(&recording->header);
+}
+
+static void warn(const struct recording *recording, struct error *warning)
+{
+	notes_add(recording->options->notes, error_context(warning, "%s", recording->input->name));
+}
+
+static void take_extras(struct recording *recording)
+{
+	struct perfdata_extras *extras = &recording->extras;
+	struct error *error = perfdata_extras_read(&recording->header, extras);
+
+	if (!error && extras->symbols.left && recording->options->depth == LOAD_EVERYTHING) {
+		error = symbolizer_add_stored(recording->ingester->symbolizer, extras->symbols.at,
+					      extras->symbols.left);
+		recording->has_symbols = true;
+	}
+	warn(recording, error_context(error, "its stored symbols cannot be used"));
+}
+
+static void take_build_ids(struct recording *recording)
+{
+	struct cursor list = perfdata_feature(&recording->header, FEATURE_BUILD_ID);
+	struct perfdata_build_id entry;
+	size_t size = list.left;
+
+	cursor_bytes(&list, recording->build_ids_taken);
+	recording->build_ids_taken = size;
+	symbolizer_wait(recording->ingester->symbolizer);
+	while (perfdata_next_build_id(&list, &entry)) {
+		struct build_id id = { .size = entry.size };
+
+		memcpy(id.bytes, entry.bytes, entry.size);
+		object_table_list_build_id(recording->ingester->objects, entry.path, &id);
+	}
+}
+
+static void take_tracing_data(struct recording *recording)
+{
+	struct cursor data = perfdata_feature(&recording->header, FEATURE_TRACING_DATA);
+	struct trace_formats **formats = &recording->ingester->trace_formats;
+
+	if (data.left)
+		warn(recording, error_context(trace_formats_parse(data.at, data.left, formats),
+					      "the fields of its tracepoints cannot be shown"));
+}
+
+static void take_new_events(struct recording *recording)
+{
+	struct ingester *ingester = recording->ingester;
+
+	while (ingester->events.len < recording->header.events.len) {
+		struct event_description event =
+			recording->header.events.data[ingester->events.len];
+		AUTO_FREE char *name = NULL;
+
+		if (!event.name && event.attr.type == PERF_TYPE_TRACEPOINT &&
+		    ingester->trace_formats) {
+			const char *known =
+				trace_formats_name(ingester->trace_formats, event.attr.config);
+
+			event.name = name = known ? string_copy(known) : NULL;
+		}
+		ingester_add_event(ingester, &event);
+	}
+}
+
+static bool differs(const char *recorded, const char *here)
+{
+	return recorded[0] && strcmp(recorded, here) != 0;
+}
+
+static void take_origin(struct recording *recording)
+{
+	const struct perfdata_header *header = &recording->header;
+	struct object_origin origin = {
+		.written_at = recording->extras.finished_at ?: recording->input->modified_at,
+	};
+	struct utsname here = { 0 };
+
+	uname(&here);
+	origin.other_host =
+		differs(perfdata_feature_string(header, FEATURE_HOSTNAME), here.nodename) ||
+		differs(perfdata_feature_string(header, FEATURE_OSRELEASE), here.release);
+	object_table_set_origin(recording->ingester->objects, &origin);
+}
+
+static void add_header_line(void *builder, const char *text, bool verbose, bool brief)
+{
+	builder_add_header_line(builder, text, verbose, brief);
+}
+
+static void describe_source(struct recording *recording)
+{
+	const struct perfdata_header *header = &recording->header;
+	struct builder *builder = &recording->ingester->builder;
+	struct profile_source *source = builder_source(builder);
+	AUTO_FREE char *command = perfdata_command_line(header);
+	u64 captured_at = recording->extras.started_at ?: recording->input->modified_at;
+
+	if (command[0])
+		command[strlen(command) - 1] = '\0';
+	source->command_line = profile_intern(recording->profile, command);
+	source->host = profile_intern(recording->profile,
+				      perfdata_feature_string(header, FEATURE_HOSTNAME));
+	source->captured_at = captured_at ? captured_at / NSEC_PER_SEC : (u64)time(NULL);
+	source->header.len = 0;
+	perfdata_header_describe(header, source->captured_at, add_header_line, builder);
+}
+
+/* All that describes the records has come by now. */
+static struct error *start(struct recording *recording)
+{
+	struct perfdata_header *header = &recording->header;
+
+	if (!header->events.len)
+		return error_new(header->is_pipe ? "it ends before it describes any event" :
+						   "it describes no event");
+	perfdata_header_name_events(header);
+	TRY(ingester_create(recording->profile, recording->options, recording->input->name,
+			    perfdata_feature_string(header, FEATURE_ARCH), false,
+			    &recording->ingester));
+	take_extras(recording);
+	take_origin(recording);
+	take_build_ids(recording);
+	take_tracing_data(recording);
+	take_new_events(recording);
+	describe_source(recording);
+	recording->sorter.ingester = recording->ingester;
+	/* Where only samples have times, sorting would part them from their mappings. */
+	recording->needs_sorting = !recording->extras.is_present &&
+				   header->events.data[0].attr.sample_id_all;
+	recording->is_done = recording->options->depth == LOAD_HEADER;
+	return NULL;
+}
+
+static struct error *add_tool_record(struct recording *recording, const struct record *record)
+{
+	TRY(perfdata_header_absorb(&recording->header, record));
+	if (!recording->ingester)
+		return NULL;
+	if (record->type == RECORD_ATTR)
+		take_new_events(recording);
+	else if (record->type == RECORD_BUILD_ID)
+		take_build_ids(recording);
+	else if (record->type == RECORD_FINISHED_ROUND)
+		return sorter_end_round(&recording->sorter);
+	return NULL;
+}
+
+static struct error *add_records(struct recording *recording, struct sorter_block *block)
+{
+	struct cursor in = cursor_make(block->bytes.data, block->bytes.len);
+	struct record record;
+
+	while (perfdata_next_record(&in, &record)) {
+		recording->counts[MIN(record.type, COUNTED_TYPES)]++;
+		if (record.type >= RECORD_FIRST_TOOL_TYPE) {
+			TRY(add_tool_record(recording, &record));
+			continue;
+		}
+		if (unlikely(!recording->ingester)) {
+			TRY(start(recording));
+			if (recording->is_done)
+				break;
+		}
+		if (recording->needs_sorting)
+			sorter_add(&recording->sorter, block, &record);
+		else
+			TRY(ingester_add_record(recording->ingester, &record));
+	}
+	return NULL;
+}
+
+static struct error *read_records(struct recording *recording, struct perfdata_reader *reader)
+{
+	const struct load_input *input = recording->input;
+	AUTO(prefetcher_destroy)
+	struct prefetcher *prefetcher =
+		prefetcher_create(reader, input->is_seekable && input->size > THREADED_SIZE);
+	AUTO_FREE char *activity = string_format("reading %s", input->name);
+	AUTO_VEC byte_vec bytes = { 0 };
+
+	while (!recording->is_done) {
+		struct sorter_block *block;
+		struct error *error;
+		u64 position;
+
+		TRY(prefetcher_read(prefetcher, &bytes, &position));
+		if (!bytes.len)
+			break;
+		block = sorter_begin_block(&recording->sorter, &bytes);
+		error = add_records(recording, block);
+		sorter_end_block(&recording->sorter, block);
+		TRY(error);
+		TRY(sorter_bound_memory(&recording->sorter));
+		load_tell_progress(recording->options, activity, position, input->size);
+	}
+	return recording->ingester ? sorter_drain(&recording->sorter) : start(recording);
+}
+
+/* sprof ends a stream with its symbols, which are needed before its samples. */
+static struct error *read_trailer(const struct perfdata_input *input,
+				  struct perfdata_header *header)
+{
+	AUTO(perfdata_reader_close) struct perfdata_reader *reader = NULL;
+	AUTO_VEC byte_vec block = { 0 };
+	struct record record;
+
+	TRY(perfdata_reader_open(input, header, &reader));
+	do {
+		TRY(perfdata_reader_read(reader, &block));
+		for (struct cursor in = cursor_make(block.data, block.len);
+		     perfdata_next_record(&in, &record);)
+			if (record.type == RECORD_EVENT_TYPE)
+				TRY(perfdata_header_absorb(header, &record));
+	} while (block.len);
+	header->features[FEATURE_SPROF].is_final = true;
+	return NULL;
+}
+
+static void count_records(struct recording *recording)
+{
+	struct profile_source *source = builder_source(&recording->ingester->builder);
+	u64 unknown = 0;
+
+	for (u32 type = 0; type <= COUNTED_TYPES; type++) {
+		const char *name = record_type_name(type);
+		struct record_count count = { .count = recording->counts[type] };
+
+		if (!name && type < COUNTED_TYPES) {
+			unknown += count.count;
+			continue;
+		}
+		count.count += name ? 0 : unknown;
+		if (count.count) {
+			count.name = profile_intern(recording->profile, name ?: "UNKNOWN");
+			vec_push(&source->record_counts, count);
+		}
+	}
+}
+
+static void settle_quality(struct recording *recording)
+{
+	struct profile_quality *quality = &builder_source(&recording->ingester->builder)->quality;
+	u64 lost = quality->lost_samples;
+
+	if (recording->extras.finished_at) {
+		*quality = recording->extras.quality;
+		quality->lost_samples = MAX(quality->lost_samples, lost);
+		return;
+	}
+	quality->kernel_excluded = true;
+	vec_for_each(event, &recording->ingester->events)
+		if (event->id != NO_ID && !event->attr.exclude_kernel)
+			quality->kernel_excluded = false;
+}
+
+static struct error *describe_ending(const struct recording *recording, enum perfdata_ending ending)
+{
+	bool lacks_trailer = recording->extras.is_present && !recording->extras.finished_at;
+	const char *what = "cut short or damaged; the records before that point are shown";
+	struct error *warning;
+
+	if (ending == PERFDATA_COMPLETE && !lacks_trailer)
+		return NULL;
+	if (ending == PERFDATA_FEATURES_CUT)
+		what = "cut short after its last record; all its samples are shown";
+	else if (ending != PERFDATA_CUT)
+		what = "unfinished, as its recorder was killed, ran out of room or still runs; "
+		       "what it holds so far is shown";
+	warning = error_new("%s is %s", recording->input->name, what);
+	if (!lacks_trailer)
+		return warning;
+	return error_remedy(warning, "it has no stored symbols, so read it where its binaries are, "
+				     "or use --symfs");
+}
+
+static struct error *finish(struct recording *recording, const struct perfdata_reader *reader)
+{
+	if (recording->header.is_pipe && !recording->has_symbols) {
+		take_extras(recording);
+		take_build_ids(recording);
+		describe_source(recording);
+	}
+	TRY(ingester_finish(recording->ingester));
+	if (recording->options->depth == LOAD_HEADER)
+		return NULL;
+	count_records(recording);
+	settle_quality(recording);
+	notes_add(recording->options->notes,
+		  describe_ending(recording, perfdata_reader_ending(reader)));
+	return NULL;
+}
+
+struct error *load_recording(struct profile *profile, struct load_input *input,
+			     const struct load_options *options)
+{
+	CLEANUP(recording_deinit) struct recording recording = { profile, options, input };
+	enum perfdata_kind kind = perfdata_identify(input->head, input->head_size);
+	AUTO(perfdata_reader_close) struct perfdata_reader *reader = NULL;
+	bool can_stream = kind == PERFDATA_PIPE || kind == PERFDATA_LIVE_PIPE;
+	struct perfdata_input bytes;
+	struct error *error;
+
+	if (!input->is_seekable && (input->gzip || !can_stream))
+		TRY(load_input_spool(input));
+	bytes = (struct perfdata_input){ input->fd, input->is_seekable, input->size, input->head,
+					 input->head_size };
+	if (input->is_seekable && (kind == PERFDATA_LIVE_PIPE || kind == PERFDATA_SAVED_PIPE))
+		TRY(read_trailer(&bytes, &recording.header));
+	TRY(perfdata_reader_open(&bytes, &recording.header, &reader));
+	error = read_records(&recording, reader);
+	if (!error)
+		return finish(&recording, reader);
+	/* The observer gets the samples before the fault. */
+	if (recording.ingester)
+		error_destroy(backlog_flush(&recording.ingester->backlog));
+	return error;
+}

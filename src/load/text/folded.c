@@ -1,0 +1,232 @@
+/* Folded stacks: "root;caller;leaf 12". */
+#include <sprof/base/parse.h>
+
+#include "format.h"
+
+#include <math.h>
+
+#define SURVEY_SIZE MIB
+/* Fractions are scaled up until the largest count is at least this, and then rounded. */
+#define SMALLEST_TOP_COUNT 100
+#define LARGEST_SCALE 1e12
+#define ANNOTATION_LENGTH 4U
+
+struct count {
+	u64 whole;
+	double value;
+	bool is_whole;
+};
+
+/* A line of one frame with spaces in it, which may be prose that ends in a number. */
+struct doubtful_line {
+	str_id name;
+	u64 count;
+	u64 number;
+};
+
+struct folded {
+	struct text_load *load;
+	double scale;
+	bool has_rounded;
+	bool has_deep_stacks;
+	struct strpool doubtful_names;
+	VEC(struct doubtful_line) doubtful;
+};
+
+static bool parse_count(const char *word, struct count *count)
+{
+	size_t length = strcspn(word, BLANKS);
+	char *end;
+
+	count->is_whole = text_to_number(word, length, &count->whole);
+	count->value = count->is_whole ? (double)count->whole : 0;
+	if (count->is_whole)
+		return true;
+	if (strspn(word, DIGITS ".eE+-") != length || !strspn(word, DIGITS "."))
+		return false;
+	count->value = strtod(word, &end);
+	return end == word + length && count->value < 0x1p63;
+}
+
+/* Returns the length of the stack before the count, or 0 if @line is not of that form. */
+static size_t split(const char *line, struct count *count)
+{
+	const char *word = text_last_word(line);
+
+	if (!word || !parse_count(word, count))
+		return 0;
+	while (word[-1] == ' ' || word[-1] == '\t')
+		word--;
+	return (size_t)(word - line);
+}
+
+bool folded_has_count(const char *line)
+{
+	struct count count;
+
+	return split(line, &count);
+}
+
+static bool is_sign(UNUSED const char *previous, const char *line)
+{
+	const char *semicolon = strchr(line, ';');
+
+	/* Prose and programs put a space after it. */
+	return semicolon && semicolon[1] != ' ' && folded_has_count(line);
+}
+
+static void parse_frame(char *text, struct text_frame *frame)
+{
+	frame->name = text;
+	frame->is_inlined = string_ends_with(text, "_[i]");
+	if (string_ends_with(text, "_[k]"))
+		frame->kind = CODE_KERNEL;
+	else if (string_ends_with(text, "_[j]"))
+		frame->kind = CODE_JIT;
+	else if (!frame->is_inlined)
+		return;
+	text[strlen(text) - ANNOTATION_LENGTH] = '\0';
+}
+
+/* Looks at the first lines for what a single line cannot tell. */
+static struct error *survey(struct folded *folded)
+{
+	struct text_lines *lines = &folded->load->lines;
+	u64 stacks = 0, with_two_counts = 0;
+	bool has_fractions = false;
+	struct count count;
+	double top = 0;
+
+	text_lines_rewind(lines, true);
+	for (char *line = NULL; lines->next < SURVEY_SIZE;) {
+		size_t length;
+
+		TRY(text_lines_next(lines, &line));
+		if (!line)
+			break;
+		length = line[0] == '#' ? 0 : split(line, &count);
+		if (!length)
+			continue;
+		top = fmax(top, count.value);
+		has_fractions |= count.value != floor(count.value);
+		line[length] = '\0';
+		stacks++;
+		with_two_counts += folded_has_count(line);
+	}
+	text_lines_rewind(lines, false);
+	if (stacks > 1 && with_two_counts == stacks)
+		return error_remedy(error_new("each of its folded stacks has two counts"),
+				    "keep one count a line, and compare two files with sprof diff");
+	while (has_fractions && top * folded->scale < SMALLEST_TOP_COUNT &&
+	       folded->scale < LARGEST_SCALE)
+		folded->scale *= 1000;
+	return NULL;
+}
+
+/* A stack that has any weight keeps at least 1. */
+static u64 whole_count(struct folded *folded, const struct count *count)
+{
+	double scaled = fmin(count->value * folded->scale, 0x1p63);
+
+	if (count->is_whole && folded->scale == 1)
+		return count->whole;
+	folded->has_rounded |= scaled != floor(scaled);
+	return scaled > 0 ? (u64)fmax(round(scaled), 1) : 0;
+}
+
+/* Rust writes the type of an array as "[T; N]". */
+static bool is_separator(const char *stack, size_t at, size_t end)
+{
+	return stack[at] == ';' &&
+	       !(at + 1 < end && stack[at + 1] == ' ' && memchr(stack + at, ']', end - at));
+}
+
+static struct error *add_stack(struct text_load *load, const char *stack, size_t length, u64 count)
+{
+	size_t end = length;
+
+	for (size_t at = length; at--;) {
+		if (!is_separator(stack, at, MIN(end, at + KIB)))
+			continue;
+		/* Some tools end a stack with a separator. */
+		if (at + 1 < length)
+			TRY(text_stacks_push(&load->stacks, stack + at + 1, end - at - 1));
+		end = at;
+	}
+	TRY(text_stacks_push(&load->stacks, stack, end));
+	return text_add_count(load, NULL, NULL, count);
+}
+
+static struct error *add_line(struct folded *folded, char *line)
+{
+	struct count count;
+	size_t length = split(line, &count);
+	const char *separator;
+
+	if (!length) {
+		text_skip_line(folded->load);
+		return NULL;
+	}
+	line[length] = '\0';
+	separator = strchr(line, ';');
+	if ((!separator || separator[1] == ' ') && strpbrk(line, BLANKS) && !strstr(line, "::") &&
+	    !strpbrk(line, "(<[")) {
+		vec_push(&folded->doubtful,
+			 (struct doubtful_line){ strpool_intern(&folded->doubtful_names, line),
+						 whole_count(folded, &count),
+						 folded->load->lines.number });
+		return NULL;
+	}
+	folded->has_deep_stacks |= separator != NULL;
+	return add_stack(folded->load, line, length, whole_count(folded, &count));
+}
+
+/* Such a line is a stack if its name is a frame of another, or if no stack has more frames. */
+static struct error *settle_doubtful(struct folded *folded)
+{
+	struct text_load *load = folded->load;
+
+	vec_for_each(line, &folded->doubtful) {
+		const char *name = strpool_text(&folded->doubtful_names, line->name);
+
+		if (!folded->has_deep_stacks || text_stacks_knows(&load->stacks, name))
+			TRY(add_stack(load, name, strlen(name), line->count));
+		else
+			text_skip(load, line->number, 1);
+	}
+	return NULL;
+}
+
+static void folded_deinit(struct folded *folded)
+{
+	strpool_deinit(&folded->doubtful_names);
+	vec_deinit(&folded->doubtful);
+}
+
+static struct error *read_folded(struct text_load *load)
+{
+	CLEANUP(folded_deinit) struct folded folded = { load, .scale = 1 };
+	struct notes *notes = load->builder.options->notes;
+	const char *name = load->lines.input->name;
+
+	TRY(survey(&folded));
+	for (char *line;;) {
+		TRY(text_next_line(load, &line));
+		if (!line)
+			break;
+		if (line[0])
+			TRY(text_at_line(load, add_line(&folded, line + text_indent(line))));
+	}
+	TRY(settle_doubtful(&folded));
+	if (folded.scale != 1)
+		notes_add(notes,
+			  error_new("%s: its counts are small fractions, and were multiplied "
+				    "by %.0f",
+				    name, folded.scale));
+	else if (folded.has_rounded)
+		notes_add(notes,
+			  error_new("%s: its counts have fractions, and were rounded", name));
+	return NULL;
+}
+
+const struct text_format folded_format = { "folded stacks", is_sign, parse_frame, read_folded };

@@ -1,0 +1,55 @@
+/* What the parser of each text format provides, and what it works with. */
+#pragma once
+
+#include "lines.h"
+#include "stacks.h"
+
+/* The name of the event where the text gives none. */
+#define TEXT_EVENT_NAME "samples"
+
+struct text_load {
+	struct text_lines lines;
+	struct builder builder;
+	struct text_stacks stacks;
+	u64 skipped_lines;
+	u64 first_skipped;
+};
+
+struct text_format {
+	const char *name;
+	/* Whether @line, after the latest line that is not empty, is a sign of this format. */
+	bool (*is_sign)(const char *previous, const char *line);
+	text_frame_parser *parse_frame;
+	/* Rewinds the lines, whose first it may look at before, and reads them all. */
+	struct error *(*read)(struct text_load *load);
+};
+
+extern const struct text_format script_format, folded_format, dtrace_format, bpftrace_format;
+
+/* Whether @line is a name and a count, as a folded stack of one frame is. */
+bool folded_has_count(const char *line);
+
+/* The next line that is not a comment. Comments go to the source's header. */
+MUST_CHECK struct error *text_next_line(struct text_load *load, char **line);
+/* Counts @count lines as not understood, from line @first on. */
+void text_skip(struct text_load *load, u64 first, u64 count);
+
+/* Says in which line @error, which may be NULL, was met. One of the system's is not the line's. */
+static inline struct error *text_at_line(const struct text_load *load, struct error *error)
+{
+	return error && !error->errnum ? error_context(error, "line %llu", load->lines.number) :
+					 error;
+}
+
+static inline void text_skip_line(struct text_load *load)
+{
+	text_skip(load, load->lines.number, 1);
+}
+
+MUST_CHECK struct error *text_intern_event(struct text_load *load,
+					   const struct profile_event *event, event_id *id);
+/* @comm may be NULL. */
+thread_id text_intern_thread(struct text_load *load, const char *comm, s32 pid, s32 tid);
+/* Adds the frames so far as @count samples with no time. @event and @comm may be NULL. */
+MUST_CHECK struct error *text_add_count(struct text_load *load, const char *event, const char *comm,
+					u64 count);

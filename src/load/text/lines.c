@@ -1,0 +1,208 @@
+#include <sprof/base/parse.h>
+
+#include "lines.h"
+
+#define READ_SIZE (64 * KIB)
+#define UTF8_BOM "\xef\xbb\xbf"
+#define REPLACEMENT_CHARACTER 0xfffdU
+#define HIGH_SURROGATES 0xd800U
+#define LOW_SURROGATES 0xdc00U
+#define SURROGATE_RANGE 0x400U
+#define MOST_HEX_DIGITS 16U
+
+/* Without a mark, UTF-16 shows in the zero halves of its first characters. */
+static enum text_encoding encoding_of(const u8 *head, size_t size)
+{
+	if (size < 4)
+		return ENCODING_UTF8;
+	if ((head[0] == 0xff && head[1] == 0xfe) || (head[0] && !head[1] && head[2] && !head[3]))
+		return ENCODING_UTF16_LITTLE;
+	if ((head[0] == 0xfe && head[1] == 0xff) || (!head[0] && head[1] && !head[2] && head[3]))
+		return ENCODING_UTF16_BIG;
+	return ENCODING_UTF8;
+}
+
+struct text_lines text_lines_make(struct load_input *input)
+{
+	return (struct text_lines){ input, encoding_of(input->head, input->head_size),
+				    .keeps_all = true };
+}
+
+void text_lines_rewind(struct text_lines *lines, bool keep_all)
+{
+	lines->next = lines->scanned = lines->number = 0;
+	lines->follows_return = false;
+	lines->keeps_all = keep_all;
+}
+
+void text_lines_deinit(struct text_lines *lines)
+{
+	vec_deinit(&lines->undecoded);
+	vec_deinit(&lines->text);
+	vec_deinit(&lines->line);
+}
+
+static void put_utf8(byte_vec *to, u32 code)
+{
+	static const u8 leads[] = { 0, 0xc0, 0xe0, 0xf0 };
+	int more = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
+
+	bytes_put_u8(to, (u8)(leads[more] | code >> 6 * more));
+	while (more--)
+		bytes_put_u8(to, (u8)(0x80 | (code >> 6 * more & 0x3f)));
+}
+
+static u32 take_unit(struct cursor *in, enum text_encoding encoding)
+{
+	u16 unit = cursor_u16(in);
+
+	return encoding == ENCODING_UTF16_BIG ? __builtin_bswap16(unit) : unit;
+}
+
+static void decode_utf16(struct text_lines *lines)
+{
+	struct cursor in = cursor_make(lines->undecoded.data, lines->undecoded.len);
+
+	/* The last unit waits for more, as it may be half of a pair. */
+	while (in.left >= (lines->is_at_end ? 2 : 4)) {
+		u32 code = take_unit(&in, lines->encoding);
+		struct cursor after_pair = in;
+		u32 low = take_unit(&after_pair, lines->encoding) - LOW_SURROGATES;
+
+		if (code - HIGH_SURROGATES < SURROGATE_RANGE && low < SURROGATE_RANGE) {
+			code = 0x10000 + (code - HIGH_SURROGATES) * SURROGATE_RANGE + low;
+			in = after_pair;
+		} else if (code - HIGH_SURROGATES < 2 * SURROGATE_RANGE) {
+			code = REPLACEMENT_CHARACTER;
+		}
+		put_utf8(&lines->text, code);
+	}
+	memmove(lines->undecoded.data, in.at, in.left);
+	lines->undecoded.len = in.left;
+}
+
+static struct error *fill(struct text_lines *lines)
+{
+	byte_vec *to = lines->encoding == ENCODING_UTF8 ? &lines->text : &lines->undecoded;
+	size_t got;
+
+	if (lines->next && !lines->keeps_all) {
+		lines->text.len -= lines->next;
+		lines->scanned -= lines->next;
+		memmove(lines->text.data, lines->text.data + lines->next, lines->text.len);
+		lines->next = 0;
+	}
+	vec_reserve(to, to->len + READ_SIZE);
+	TRY(load_input_read(lines->input, to->data + to->len, READ_SIZE, &got));
+	to->len += got;
+	lines->is_at_end = !got;
+	if (lines->encoding != ENCODING_UTF8)
+		decode_utf16(lines);
+	vec_reserve(&lines->text, lines->text.len + 1);
+	lines->text.data[lines->text.len] = '\0';
+	return NULL;
+}
+
+/* Moves @scanned to the end of the line. Returns false if that has not been read yet. */
+static bool find_end(struct text_lines *lines)
+{
+	const char *text = (const char *)lines->text.data;
+
+	if (lines->follows_return && lines->next < lines->text.len) {
+		lines->scanned = lines->next += text[lines->next] == '\n';
+		lines->follows_return = false;
+	}
+	if (lines->scanned < lines->text.len)
+		lines->scanned += strcspn(text + lines->scanned, "\r\n");
+	return lines->scanned < lines->text.len || lines->is_at_end;
+}
+
+static struct error *not_text(const struct text_lines *lines)
+{
+	struct error *error =
+		error_new("line %llu holds a zero byte, so it is not text", lines->number + 1);
+
+	error->errnum = lines->keeps_all ? NOT_A_PROFILE : 0;
+	return error;
+}
+
+struct error *text_lines_next(struct text_lines *lines, char **line)
+{
+	size_t length;
+
+	*line = NULL;
+	while (!find_end(lines)) {
+		if (lines->scanned - lines->next > LIMIT_LINE_LENGTH)
+			return error_new("line %llu is longer than the limit of %llu bytes",
+					 lines->number + 1, LIMIT_LINE_LENGTH);
+		TRY(fill(lines));
+	}
+	if (lines->next == lines->text.len)
+		return NULL;
+	length = lines->scanned - lines->next;
+	lines->line.len = 0;
+	vec_append(&lines->line, lines->text.data + lines->next, length + 1);
+	if (lines->scanned < lines->text.len) {
+		if (!lines->text.data[lines->scanned])
+			return not_text(lines);
+		lines->follows_return = lines->text.data[lines->scanned++] == '\r';
+	}
+	lines->next = lines->scanned;
+	lines->number++;
+	*line = (char *)lines->line.data;
+	text_trim_end(*line, length);
+	/* Files that were joined have a mark at the start of each. */
+	if (**line == UTF8_BOM[0] && string_starts_with(*line, UTF8_BOM))
+		*line += strlen(UTF8_BOM);
+	return NULL;
+}
+
+bool text_to_number(const char *text, size_t length, u64 *value)
+{
+	u64 number = 0;
+
+	for (size_t i = 0; i < length; i++)
+		if (text[i] < '0' || text[i] > '9' || __builtin_mul_overflow(number, 10, &number) ||
+		    __builtin_add_overflow(number, text[i] - '0', &number))
+			return false;
+	if (length)
+		*value = number;
+	return length;
+}
+
+size_t text_to_hex(const char *text, u64 *value)
+{
+	size_t prefix = text[0] == '0' && text[1] == 'x' ? 2 : 0, length = 0;
+	u64 number = 0;
+
+	for (;; length++) {
+		u8 c = (u8)text[prefix + length];
+
+		if (c >= '0' && c <= '9')
+			number = number << 4 | (u8)(c - '0');
+		else if ((c | ' ') >= 'a' && (c | ' ') <= 'f')
+			number = number << 4 | (u8)((c | ' ') - 'a' + 10);
+		else
+			break;
+	}
+	if (!length || length > MOST_HEX_DIGITS)
+		return 0;
+	*value = number;
+	return prefix + length;
+}
+
+const char *text_last_word(const char *line)
+{
+	const char *first = line + text_indent(line), *word = first + strlen(first);
+
+	while (word > first && word[-1] != ' ' && word[-1] != '\t')
+		word--;
+	return word > first ? word : NULL;
+}
+
+void text_trim_end(char *text, size_t length)
+{
+	while (length && (text[length - 1] == ' ' || text[length - 1] == '\t'))
+		length--;
+	text[length] = '\0';
+}

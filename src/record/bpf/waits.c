@@ -1,0 +1,260 @@
+/* The recorder's half of bpf/waits.h: remembers each thread's stacks, and joins waits to them. */
+#include "record/waits.h"
+#include "sleepers.h"
+
+#include <sprof/base/hash.h>
+#include <sprof/collect/procfs.h>
+
+struct known_stack {
+	u64 id;
+	u64_vec chain;
+	size_t kernel_length;
+	u64 space_version;
+	u64 meaning; /* a hash of the objects and offsets that its addresses stood for */
+};
+
+struct waiting_thread {
+	struct known_stack stacks[WAIT_SLOTS];
+	struct sleeper *sleeper; /* until its mappings are known, and its stack can be unwound */
+	u64 cgroup;
+};
+
+struct bpf_waits {
+	struct wait_source source;
+	struct bpf_walker *walker;
+	struct chain_maker *maker;
+	struct collector *collector;
+	u32 channels[CHANNEL_COUNT];
+	u64 scheduler_start; /* of the scheduler's code */
+	u64 scheduler_end;
+	struct u64_map threads;
+	u64_vec kernel_chain;
+};
+
+static struct bpf_waits *from_source(struct wait_source *source)
+{
+	return (struct bpf_waits *)source;
+}
+
+static struct waiting_thread *add_thread(struct bpf_waits *waits, s32 tid)
+{
+	struct u64_map_slot *slot = u64_map_insert(&waits->threads, (u32)tid);
+
+	if (!slot->pointer)
+		slot->pointer = NEW(struct waiting_thread);
+	return slot->pointer;
+}
+
+static void thread_destroy(struct waiting_thread *thread)
+{
+	for (size_t i = 0; i < WAIT_SLOTS; i++)
+		vec_deinit(&thread->stacks[i].chain);
+	sleeper_destroy(thread->sleeper);
+	free(thread);
+}
+
+static const struct address_space *space_of(const struct bpf_waits *waits,
+					    const struct sample *sample)
+{
+	return task_table_find(waits->maker->tasks, sample->origin.pid, sample->origin.tid)->space;
+}
+
+static u64 chain_meaning(const u64_vec *chain, const struct address_space *space)
+{
+	u64 hash = 0;
+
+	vec_for_each(address, chain) {
+		const struct mapping *mapping = address_space_find(space, *address);
+
+		if (mapping)
+			hash = hash_combine(hash_combine(hash, mapping->object->id),
+					    mapping_offset(mapping, *address));
+	}
+	return hash;
+}
+
+/* Points @sample to a kernel chain of @addresses, less the tracing code that they begin in. */
+static void set_kernel_chain(struct bpf_waits *waits, const unaligned_u64 *addresses, size_t count,
+			     struct sample *sample)
+{
+	size_t first = 0;
+
+	while (first < count && (addresses[first] < waits->scheduler_start ||
+				 addresses[first] >= waits->scheduler_end))
+		first++;
+	first = first < count ? first : 0;
+	waits->kernel_chain.len = 0;
+	if (count)
+		vec_push(&waits->kernel_chain, PERF_CONTEXT_KERNEL);
+	vec_append(&waits->kernel_chain, addresses + first, count - first);
+	sample->chain = waits->kernel_chain.data;
+	sample->chain_length = waits->kernel_chain.len;
+}
+
+/* Keeps the chain that @sample has just been given. */
+static void remember(struct bpf_waits *waits, struct waiting_thread *thread, u64 id,
+		     const struct sample *sample)
+{
+	const struct address_space *space = space_of(waits, sample);
+	struct known_stack *stack = &thread->stacks[id % WAIT_SLOTS];
+
+	stack->id = id;
+	stack->chain.len = 0;
+	vec_append(&stack->chain, sample->chain, sample->chain_length);
+	stack->kernel_length = waits->kernel_chain.len;
+	stack->space_version = address_space_version(space);
+	stack->meaning = chain_meaning(&stack->chain, space);
+}
+
+static void learn_stack(struct bpf_waits *waits, struct sample *sample, bool has_copy)
+{
+	struct waiting_thread *thread;
+	struct stack_message message;
+	const unaligned_u64 *entries;
+
+	if (!chain_read_message(sample, &message, &entries))
+		return;
+	set_kernel_chain(waits, entries, message.bare_kernel_length, sample);
+	message.length -= message.bare_kernel_length;
+	if (has_copy)
+		chain_from_copy(waits->maker, sample);
+	else
+		chain_from_walk(waits->maker, &message, entries + message.bare_kernel_length,
+				sample);
+	thread = add_thread(waits, sample->origin.tid);
+	thread->cgroup = sample->cgroup;
+	remember(waits, thread, message.id, sample);
+}
+
+static void unwind_sleeper(struct bpf_waits *waits, struct waiting_thread *thread,
+			   struct sample sample)
+{
+	const struct sleeper_message *message = &thread->sleeper->message;
+
+	set_kernel_chain(waits, message->kernel_chain,
+			 MIN(message->kernel_length, WAIT_KERNEL_DEPTH), &sample);
+	sleeper_fill_sample(thread->sleeper, &sample);
+	chain_from_copy(waits->maker, &sample);
+	remember(waits, thread, SLEEPER_STACK_ID, &sample);
+	sleeper_destroy(TAKE(thread->sleeper));
+}
+
+/* A sum can be sent after an exec or a dlclose, when its addresses would get wrong names. */
+static void check_meaning(struct known_stack *stack, const struct address_space *space)
+{
+	if (stack->space_version == address_space_version(space))
+		return;
+	stack->space_version = address_space_version(space);
+	if (stack->meaning != chain_meaning(&stack->chain, space)) {
+		stack->chain.len = stack->kernel_length;
+		chain_mark_truncated(&stack->chain);
+		stack->meaning = 0;
+	}
+}
+
+static struct error *deliver(struct bpf_waits *waits, struct waiting_thread *thread,
+			     const struct wait_message *message, struct sample sample)
+{
+	struct known_stack *stack = &thread->stacks[message->stack_id % WAIT_SLOTS];
+
+	if (thread->sleeper && message->stack_id == SLEEPER_STACK_ID)
+		unwind_sleeper(waits, thread, sample);
+	/* Its stack was lost to a full ring. The time counts all the same. */
+	if (stack->id != message->stack_id || !stack->chain.len) {
+		stack->id = message->stack_id;
+		stack->chain.len = stack->kernel_length = 0;
+		chain_mark_truncated(&stack->chain);
+	}
+	check_meaning(stack, space_of(waits, &sample));
+	sample.misc = stack->kernel_length ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER;
+	sample.ip = stack->chain.data[1] < PERF_CONTEXT_MAX ? stack->chain.data[1] : 0;
+	sample.cgroup = thread->cgroup;
+	sample.chain = stack->chain.data;
+	sample.chain_length = stack->chain.len;
+	return wait_deliver(&waits->source, sample, message->blocked_ns, message->runnable_ns);
+}
+
+static struct error *take_wait(struct bpf_waits *waits, const struct sample *carrier)
+{
+	struct cursor raw = cursor_make(carrier->raw, carrier->raw_size);
+	struct sample sample = { carrier->origin };
+	const struct u64_map_slot *slot;
+	struct waiting_thread *thread;
+	struct wait_message message;
+
+	cursor_copy(&raw, &message, sizeof(message));
+	/* Stacks pass the target's filter, so a thread that has none is not the target's. */
+	slot = u64_map_find(&waits->threads, (u32)message.tid);
+	if (raw.failed || !slot)
+		return NULL;
+	thread = slot->pointer;
+	sample.origin.pid = message.pid;
+	sample.origin.tid = message.tid;
+	if (message.blocked_ns || message.runnable_ns)
+		TRY(deliver(waits, thread, &message, sample));
+	if (message.flags & WAIT_THREAD_ENDED) {
+		u64_map_remove(&waits->threads, (u32)message.tid);
+		thread_destroy(thread);
+	}
+	return NULL;
+}
+
+static struct error *consume(struct wait_source *source, struct collected *next)
+{
+	struct bpf_waits *waits = from_source(source);
+	bool has_copy = next->event == waits->channels[CHANNEL_WAIT_COPY];
+
+	if (next->record.type != PERF_RECORD_SAMPLE)
+		return NULL;
+	if (has_copy || next->event == waits->channels[CHANNEL_WAIT_STACK])
+		learn_stack(waits, &next->sample, has_copy);
+	return next->event == waits->channels[CHANNEL_WAIT] ? take_wait(waits, &next->sample) :
+							      NULL;
+}
+
+static struct error *begin(struct wait_source *source)
+{
+	struct bpf_waits *waits = from_source(source);
+	AUTO_VEC sleeper_list sleepers = { 0 };
+	struct error *error = sleepers_capture(waits->walker, waits->collector, &sleepers);
+
+	vec_for_each(sleeper, &sleepers) {
+		struct waiting_thread *thread = add_thread(waits, (*sleeper)->message.tid);
+
+		sleeper_destroy(thread->sleeper);
+		thread->sleeper = *sleeper;
+	}
+	return error;
+}
+
+static struct error *sweep(struct wait_source *source)
+{
+	return bpf_walker_sweep_waits(from_source(source)->walker);
+}
+
+static void destroy(struct wait_source *source)
+{
+	struct bpf_waits *waits = from_source(source);
+
+	u64_map_for_each(slot, &waits->threads)
+		thread_destroy(slot->pointer);
+	u64_map_deinit(&waits->threads);
+	vec_deinit(&waits->kernel_chain);
+	free(waits);
+}
+
+struct error *bpf_waits_create(struct bpf_walker *walker, struct chain_maker *maker,
+			       struct collector *collector, struct wait_source **created)
+{
+	static const struct wait_source_ops ops = { begin, consume, sweep, NULL, destroy };
+	AUTO_FREE struct bpf_waits *waits = NEW(struct bpf_waits);
+
+	*waits = (struct bpf_waits){ { &ops }, walker, maker, collector };
+	for (enum bpf_channel channel = CHANNEL_WAIT_STACK; channel <= CHANNEL_WAIT; channel++)
+		TRY(bpf_walker_connect(walker, channel, collector, &waits->channels[channel]));
+	TRY(bpf_walker_attach_waits(walker));
+	procfs_kernel_range("__sched_text_start", "__sched_text_end", &waits->scheduler_start,
+			    &waits->scheduler_end);
+	*created = &TAKE(waits)->source;
+	return NULL;
+}

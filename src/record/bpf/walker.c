@@ -1,0 +1,188 @@
+#include "programs.h"
+
+#include <sprof/arch/arch.h>
+#include <sprof/collect/open.h>
+
+#include <errno.h>
+#include <linux/capability.h>
+
+#define KERNEL_BTF "/sys/kernel/btf/vmlinux"
+
+#define X86_USER_CS_64_BIT 0x33
+#define ARM64_PSTATE_32_BIT 0x10
+
+DEFINE_AUTO(struct bpf_walker, bpf_walker_destroy)
+
+const struct walker_machine *bpf_walker_machine(void)
+{
+	static const struct walker_machine machines[] = {
+		[ARCH_X86_64] = { .words = 20,
+				  .pc = 16,
+				  .sp = 19,
+				  .fp = 4,
+				  .mode = 17,
+				  .mode_mask = UINT16_MAX,
+				  .mode_64_bit = X86_USER_CS_64_BIT },
+		[ARCH_ARM64] = { .words = 34,
+				 .pc = 32,
+				 .sp = 31,
+				 .fp = 29,
+				 .link = 30,
+				 .mode = 33,
+				 .mode_mask = ARM64_PSTATE_32_BIT },
+	};
+
+	return &machines[arch_host()->id];
+}
+
+static struct error *check_preconditions(void)
+{
+	if (!process_has_capability(CAP_SYS_ADMIN) &&
+	    !(process_has_capability(CAP_BPF) && process_has_capability(CAP_PERFMON))) {
+		struct error *error = error_new("this user may not load BPF programs");
+
+		error->errnum = EPERM;
+		return error_remedy(error, "run as root, or with CAP_BPF and CAP_PERFMON");
+	}
+	if (access(KERNEL_BTF, R_OK))
+		return error_remedy(error_errno(errno, "the kernel has no BTF: " KERNEL_BTF),
+				    "use a kernel that was built with CONFIG_DEBUG_INFO_BTF");
+	return NULL;
+}
+
+static void configure(struct walker_bpf *programs, const struct bpf_walker_options *options)
+{
+	struct walker_settings *settings = (struct walker_settings *)&programs->rodata->settings;
+
+	settings->machine = *bpf_walker_machine();
+	settings->machine.code_address_mask = arch_host()->code_address_mask;
+	settings->page_size = (u64)sysconf(_SC_PAGESIZE);
+	settings->copy_size = options->copy_size;
+	bpf_program__set_autoload(programs->progs.on_switch, options->waits);
+	bpf_program__set_autoload(programs->progs.on_wakeup, options->waits);
+	bpf_program__set_autoload(programs->progs.list_sleepers, options->waits);
+	bpf_program__set_autoload(programs->progs.sweep_waits, options->waits);
+}
+
+static struct error *explain_refusal(int errnum)
+{
+	struct error *error = error_errno(errnum, "the kernel refuses sprof's BPF programs");
+
+	/* With the capabilities in hand, this is no ordinary lack of privilege. */
+	error->errnum = 0;
+	return error_remedy(error, "they need Linux 6.1 or later with BPF events, not in lockdown\n"
+				   "SPROF_BPF_LOG=1 shows what libbpf and the verifier say");
+}
+
+bool bpf_walker_key_at(struct bpf_walker *walker, const void *address, u64 *key)
+{
+	u64 argument = (uintptr_t)address;
+	struct bpf_test_run_opts run = { sizeof(run), .ctx_in = &argument,
+					 .ctx_size_in = sizeof(argument) };
+
+	if (bpf_prog_test_run_opts(bpf_program__fd(walker->programs->progs.find_file_key), &run))
+		return false;
+	*key = walker->programs->bss->state.found_file_key;
+	return run.retval;
+}
+
+struct error *bpf_walker_load(const struct bpf_walker_options *options, struct bpf_walker **loaded)
+{
+	AUTO(bpf_walker_destroy) struct bpf_walker *walker = NEW(struct bpf_walker);
+	u64 key = 0;
+
+	TRY(check_preconditions());
+	if (!getenv("SPROF_BPF_LOG"))
+		libbpf_set_print(NULL);
+	walker->copy_size = options->copy_size;
+	walker->programs = walker_bpf__open();
+	if (!walker->programs)
+		return explain_refusal(errno);
+	configure(walker->programs, options);
+	if (walker_bpf__load(walker->programs))
+		return explain_refusal(errno);
+	if (!bpf_walker_key_at(walker, bpf_walker_machine(), &key) || !key)
+		return error_new("sprof's BPF programs cannot read the mappings of this kernel");
+	*loaded = TAKE(walker);
+	return NULL;
+}
+
+void bpf_walker_destroy(struct bpf_walker *walker)
+{
+	walker_bpf__destroy(walker->programs);
+	free(walker);
+}
+
+int bpf_walker_program(const struct bpf_walker *walker)
+{
+	return bpf_program__fd(walker->programs->progs.on_sample);
+}
+
+struct error *bpf_walker_attach(struct bpf_program *program, struct bpf_link **link)
+{
+	*link = bpf_program__attach(program);
+	return *link ? NULL :
+		       error_errno(errno, "cannot attach a BPF program to %s",
+				   bpf_program__section_name(program));
+}
+
+struct error *bpf_walker_follow(struct bpf_walker *walker, const u32_vec *pids)
+{
+	struct walker_bpf *programs = walker->programs;
+	struct walker_state *state = &programs->bss->state;
+
+	vec_for_each(pid, pids)
+		state->targets[*pid % PID_LIMIT / 64] |= 1ULL << *pid % 64;
+	state->has_targets = true;
+	return bpf_walker_attach(programs->progs.on_fork, &programs->links.on_fork);
+}
+
+static struct perf_event_attr channel_attributes(const struct bpf_walker *walker,
+						 enum bpf_channel channel)
+{
+	struct perf_event_attr attr = {
+		.type = PERF_TYPE_SOFTWARE,
+		.config = PERF_COUNT_SW_BPF_OUTPUT,
+		.sample_period = 1,
+		.sample_type = PERF_SAMPLE_RAW,
+	};
+
+	if (channel == CHANNEL_SAMPLE) {
+		attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
+		attr.exclude_callchain_user = 1;
+	} else if (channel == CHANNEL_WAIT_COPY) {
+		attr.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+		attr.sample_regs_user = arch_sample_registers(arch_host());
+		attr.sample_stack_user = walker->copy_size;
+	}
+	return attr;
+}
+
+static struct error *fill_channel_map(struct bpf_map *map, const struct channel *channel)
+{
+	vec_for_each(end, &channel->ends)
+		if (bpf_map_update_elem(bpf_map__fd(map), &end->cpu, &end->fd, BPF_ANY))
+			return error_errno(errno, "cannot connect BPF to the ring of CPU %u",
+					   end->cpu);
+	return NULL;
+}
+
+struct error *bpf_walker_connect(struct bpf_walker *walker, enum bpf_channel channel,
+				 struct collector *collector, u32 *index)
+{
+	struct bpf_map *const maps[CHANNEL_COUNT] = {
+		[CHANNEL_SAMPLE] = walker->programs->maps.sample_channel,
+		[CHANNEL_WAIT_STACK] = walker->programs->maps.wait_stack_channel,
+		[CHANNEL_WAIT_COPY] = walker->programs->maps.wait_copy_channel,
+		[CHANNEL_WAIT] = walker->programs->maps.wait_channel,
+	};
+	struct perf_event_attr attr = channel_attributes(walker, channel);
+	struct channel opened = { .is_unfiltered = channel == CHANNEL_WAIT };
+	struct error *error = collector_add_channel(collector, &attr, &opened);
+
+	if (!error)
+		error = fill_channel_map(maps[channel], &opened);
+	*index = opened.index;
+	vec_deinit(&opened.ends);
+	return error;
+}

@@ -1,0 +1,28 @@
+/* Inlined frames, files and lines from DWARF. A unit is read when it is first asked about. */
+#pragma once
+
+#include "symbol/elf/debuginfod.h"
+#include "symbol/resolution.h"
+
+/* What is wanted of DWARF, and where more of it may come from. */
+struct debug_options {
+	bool lines;
+	size_t size_limit;
+	struct downloader *downloader; /* may be NULL */
+};
+
+struct debug_info;
+
+bool debug_info_is_in(const struct elf_file *file);
+/* Reads all that it needs of @file, which belongs to @object. */
+MUST_CHECK struct error *debug_info_create(struct object *object, struct elf_file *file,
+					   const struct debug_options *options,
+					   struct debug_info **created);
+/* Accepts NULL. */
+void debug_info_destroy(struct debug_info *info);
+DEFINE_AUTO(struct debug_info, debug_info_destroy)
+
+/* Adds what is known of @address to @resolution, which holds its function's one frame. */
+void debug_info_describe(struct debug_info *info, u64 address, struct resolution *resolution);
+/* Roughly the memory that it takes by now. */
+size_t debug_info_size(const struct debug_info *info);

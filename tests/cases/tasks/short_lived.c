@@ -1,0 +1,23 @@
+/* True path: main > child > hot, in a series of forked children that live 0.5 ms each. */
+#include "../case.h"
+
+#include <sys/wait.h>
+
+KEEP void hot(void)
+{
+	for (double end = now() + 0.0005; now() < end;)
+		SPIN(10000);
+}
+KEEP void child(char *const volatile *argv)
+{
+	/* On older Arm cores, no sample can read a page of the stack that the child has not touched. */
+	(void)argv[0];
+	hot();
+	_exit(0);
+}
+int main(int argc, char **argv)
+{
+	for (double end = now() + seconds(argc, argv); now() < end; wait(NULL))
+		if (fork() == 0)
+			child(argv);
+}
