@@ -4,7 +4,7 @@ import re
 import shutil
 from pathlib import Path
 
-from harness import case_source, folded, has_path, need_program, run, share, sprof
+from harness import ROOT, case_source, folded, has_path, need_program, run, share, sprof
 
 SECONDS = "0.2"
 INLINED = ["main", "outer", "mid", "innermost"]
@@ -18,10 +18,12 @@ CPU_CLOCK = """
 
 
 def build(output, *flags, source="chain.c", compiler="gcc"):
+    """Compiles a source file, given by its Path or as the name of one in tests/cases."""
     need_program(compiler)
+    source = source if isinstance(source, Path) else case_source(source)
     Path("cpu_clock.h").write_text(CPU_CLOCK)
     run(compiler, "-O2", "-fno-optimize-sibling-calls", "-fno-omit-frame-pointer", "-pthread",
-        "-include", "cpu_clock.h", case_source(source), "-o", output, *flags)
+        "-include", "cpu_clock.h", f"-I{ROOT}/tests/cases", source, "-o", output, *flags)
     return Path(output).resolve()
 
 
