@@ -5,9 +5,15 @@ BPF_CFLAGS := -target bpf -mcpu=v3 -std=gnu11 -O2 -g -ffreestanding -fdebug-pref
 	-Wall -Wextra -Wno-missing-field-initializers $(if $(WERROR),-Werror) -Iinclude \
 	-idirafter /usr/include -idirafter /usr/include/$(shell uname -m)-linux-gnu
 
-$(BUILD)/bpf/walker.bpf.o: bpf/walker.bpf.c $(wildcard bpf/*.h include/sprof/arch/*.h include/sprof/record/bpf_shared.h) \
-		| $(BUILD)/gen/settings
+# Changes when the tools or their flags do, and when CLANG has come to mean another release.
+$(BUILD)/bpf/settings: FORCE | $(BUILD)/gen/settings
 	@mkdir -p $(@D)
+	@.ci/missing $(firstword $(CLANG))=clang
+	@{ echo '$(CLANG) $(filter-out -Werror,$(BPF_CFLAGS)) $(BPFTOOL)'; $(CLANG) -dumpversion; } > $@.$$$$; \
+		if cmp -s $@.$$$$ $@; then rm $@.$$$$; else mv $@.$$$$ $@; fi
+
+$(BUILD)/bpf/walker.bpf.o: bpf/walker.bpf.c $(BUILD)/bpf/settings \
+		$(wildcard bpf/*.h include/sprof/arch/*.h include/sprof/record/bpf_shared.h)
 	$(CLANG) $(BPF_CFLAGS) -c -o $@ $<
 
 # Linking drops the DWARF and keeps the BTF. Generated code is not held to our warnings.

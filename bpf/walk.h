@@ -241,7 +241,14 @@ VERIFIED_ALONE int walk_frame(struct walk *walk)
 
 static long walk_loop(u32 index UNUSED, struct walk *const *walk)
 {
-	return !walk_frame(*walk);
+	int goes_on = walk_frame(*walk);
+
+	/*
+	 * The verifier wants 0 or 1 here, and knows nothing of a global function's result.
+	 * Clang 18 and later do know it, and would negate it with an exclusive or.
+	 */
+	barrier_var(goes_on);
+	return !goes_on;
 }
 
 INLINE bool task_has_user_stack(const struct task_struct *task)

@@ -15,7 +15,7 @@ def make(*arguments, **options):
     build = os.path.relpath(BUILD, ROOT)
     env = {name: value for name, value in os.environ.items() if not name.startswith("MAKE")}
     return run("make", "-s", "-C", ROOT, f"BUILD={build}", "-o", f"{build}/gen/settings",
-               *arguments, env=env, timeout=600, **options)
+               "-o", f"{build}/bpf/settings", *arguments, env=env, timeout=600, **options)
 
 
 def commands():
