@@ -4,7 +4,7 @@
  */
 #include <sprof/analysis/chains.h>
 #include <sprof/base/arena.h>
-#include <sprof/base/chores.h>
+#include <sprof/base/work_queue.h>
 
 #define PREFETCH_ITEMS 12
 #define SMALLEST_SHARE 2048
@@ -26,7 +26,7 @@ typedef VEC(struct part) part_vec;
 
 /* Parts lie apart and are sorted in place, so another thread can take some. */
 struct shares {
-	struct chores chores;
+	struct work_queue queue;
 	struct arena arena;
 };
 
@@ -41,7 +41,7 @@ struct sorter {
 };
 
 struct share {
-	struct chore chore;
+	struct job job;
 	struct sorter sorter;
 	struct part part;
 };
@@ -148,7 +148,7 @@ static bool give_away(const struct sorter *sorter, const struct part *part)
 	share = arena_alloc(&sorter->shares->arena, sizeof(*share));
 	*share = (struct share){ { sort_share, share }, *sorter, *part };
 	share->sorter.shares = NULL;
-	chores_add(&sorter->shares->chores, &share->chore);
+	work_queue_add(&sorter->shares->queue, &share->job);
 	return true;
 }
 
@@ -187,8 +187,8 @@ void chains_group(const struct chains *chains, const struct view *view, u32 high
 	for (u32 row = 0; row < view->rows.len; row++)
 		items[row] = (struct item){ .row = row, .start = chains->starts.data[row] };
 	sort_part(&sorter, (struct part){ .count = (u32)view->rows.len });
-	chores_finish_all(&shares.chores);
-	chores_deinit(&shares.chores);
+	work_queue_wait_all(&shares.queue);
+	work_queue_deinit(&shares.queue);
 	arena_deinit(&shares.arena);
 	add_groups(&sorter, groups);
 }

@@ -4,7 +4,7 @@
 #include <sys/resource.h>
 
 /* Such a thread outweighs some thirty ordinary ones. */
-#define HURRIED_NICENESS (-15)
+#define RAISED_NICENESS (-15)
 
 struct error *thread_start(pthread_t *thread, const char *name, void *(*run)(void *),
 			   void *argument)
@@ -22,12 +22,12 @@ struct error *thread_start(pthread_t *thread, const char *name, void *(*run)(voi
 	return NULL;
 }
 
-void thread_hurry(void)
+void thread_raise_priority(void)
 {
 	int niceness = getpriority(PRIO_PROCESS, (id_t)gettid());
 
-	if (niceness <= 0 && niceness > HURRIED_NICENESS)
-		setpriority(PRIO_PROCESS, (id_t)gettid(), HURRIED_NICENESS);
+	if (niceness <= 0 && niceness > RAISED_NICENESS)
+		setpriority(PRIO_PROCESS, (id_t)gettid(), RAISED_NICENESS);
 }
 
 void thread_wait_until(pthread_cond_t *condition, pthread_mutex_t *lock, u64 deadline)

@@ -59,7 +59,7 @@ static void write_batch(void *context)
 bool spool_init(struct spool *spool, int fd, int level)
 {
 	*spool = (struct spool){ .fd = fd,
-				 .chores = { "sprof-write" },
+				 .queue = { "sprof-write" },
 				 .writing = { write_batch, spool } };
 	if (!level)
 		return true;
@@ -71,8 +71,8 @@ bool spool_init(struct spool *spool, int fd, int level)
 
 void spool_deinit(struct spool *spool)
 {
-	chores_finish_all(&spool->chores);
-	chores_deinit(&spool->chores);
+	work_queue_wait_all(&spool->queue);
+	work_queue_deinit(&spool->queue);
 	ZSTD_freeCCtx(spool->compressor);
 	vec_deinit(&spool->waiting);
 	vec_deinit(&spool->batch);
@@ -82,7 +82,7 @@ void spool_deinit(struct spool *spool)
 /* Waits for the batch that is on its way. Returns whether all has been written so far. */
 static bool settle(struct spool *spool)
 {
-	chores_finish(&spool->chores, &spool->writing);
+	work_queue_wait(&spool->queue, &spool->writing);
 	spool->errnum = spool->errnum ?: spool->batch_errnum;
 	return !spool->errnum;
 }
@@ -108,7 +108,7 @@ void spool_add(struct spool *spool, const void *records, size_t size)
 		return;
 	vec_append(&spool->waiting, records, size);
 	if (spool->waiting.len >= BATCH_SIZE && take_batch(spool))
-		chores_add(&spool->chores, &spool->writing);
+		work_queue_add(&spool->queue, &spool->writing);
 }
 
 void spool_flush(struct spool *spool)

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include <sprof/base/chores.h>
+#include <sprof/base/work_queue.h>
 
 #include <zstd.h>
 
@@ -20,10 +20,10 @@ struct spool {
 	u64 uncompressed_size; /* of the records that have left @waiting */
 	u64 size; /* atomic */
 
-	struct chores chores;
-	struct chore writing;
+	struct work_queue queue;
+	struct job writing;
 
-	/* The chore's while it is under way. */
+	/* The job's while it is under way. */
 	ZSTD_CCtx *compressor; /* NULL without compression */
 	byte_vec batch;
 	byte_vec packed;

@@ -162,7 +162,7 @@ struct error *recorder_process(struct recorder *recorder)
 	u64 now = clock_now_ns();
 
 	if (!recorder->is_hurried)
-		thread_hurry();
+		thread_raise_priority();
 	recorder->is_hurried = true;
 	if (recorder->target->kind == TARGET_TASKS &&
 	    now - recorder->cpu_time_read_at >= CPU_TIME_INTERVAL_NS) {

@@ -20,7 +20,7 @@ struct source {
 	u64 polled_at;
 
 	/* It makes @binary, @failure and @notes from the rest. */
-	struct chore opening;
+	struct job opening;
 	struct object *object;
 	struct binary_options options;
 	struct notes notes;
@@ -34,7 +34,7 @@ struct symbolizer {
 	struct symbol_store store;
 	struct kernel_symbols *kernel;
 	struct jit_registry jit;
-	struct chores chores;
+	struct work_queue queue;
 	VEC(struct source *) sources; /* by object id */
 
 	struct resolution resolution;
@@ -50,7 +50,7 @@ struct error *symbolizer_create(const struct symbol_options *options, struct not
 
 	symbolizer->options = *options;
 	symbolizer->notes = notes;
-	symbolizer->chores.thread_name = "sprof-symbols";
+	symbolizer->queue.name = "sprof-symbols";
 	symbolizer->text = output_to_memory();
 	symbolizer->downloader = downloader_create(&symbolizer->options, notes);
 	symbolizer->binary_options = (struct binary_options){
@@ -67,7 +67,7 @@ void symbolizer_destroy(struct symbolizer *symbolizer)
 {
 	if (!symbolizer)
 		return;
-	chores_deinit(&symbolizer->chores);
+	work_queue_deinit(&symbolizer->queue);
 	vec_for_each(source, &symbolizer->sources) {
 		if (!*source)
 			continue;
@@ -155,7 +155,7 @@ static void open_binary(void *context)
 static void plan_opening(struct symbolizer *symbolizer, struct source *source,
 			 struct object *object)
 {
-	source->opening = (struct chore){ open_binary, source };
+	source->opening = (struct job){ open_binary, source };
 	source->object = object;
 	source->options = symbolizer->binary_options;
 	source->options.segments = source->stored ? &source->stored->segments : NULL;
@@ -178,21 +178,21 @@ void symbolizer_expect(struct symbolizer *symbolizer, struct object *object)
 	if (source->stored)
 		return;
 	if (object->key.kind == OBJECT_KERNEL) {
-		kernel_symbols_expect(symbolizer->kernel, object, &symbolizer->chores);
+		kernel_symbols_expect(symbolizer->kernel, object, &symbolizer->queue);
 	} else if (!source->object && may_open_ahead(symbolizer, object)) {
 		plan_opening(symbolizer, source, object);
-		chores_add(&symbolizer->chores, &source->opening);
+		work_queue_add(&symbolizer->queue, &source->opening);
 	}
 }
 
 bool symbolizer_is_ready(const struct symbolizer *symbolizer)
 {
-	return chores_are_done(&symbolizer->chores);
+	return work_queue_is_idle(&symbolizer->queue);
 }
 
 void symbolizer_wait(struct symbolizer *symbolizer)
 {
-	chores_finish_all(&symbolizer->chores);
+	work_queue_wait_all(&symbolizer->queue);
 }
 
 static struct binary *get_binary(struct symbolizer *symbolizer, struct source *source,
@@ -203,7 +203,7 @@ static struct binary *get_binary(struct symbolizer *symbolizer, struct source *s
 		return source->binary;
 	source->tried = true;
 	if (source->object) {
-		chores_finish(&symbolizer->chores, &source->opening);
+		work_queue_wait(&symbolizer->queue, &source->opening);
 	} else {
 		plan_opening(symbolizer, source, object);
 		open_binary(source);

@@ -155,23 +155,17 @@ static struct unwind_rule rule_of_function(const struct go_table *table,
 
 bool go_table_query(const struct go_table *table, struct rule_query *query)
 {
-	u64 low = 0, high = table->function_count;
+	const u64 count = table->function_count;
 	struct go_function function;
+	u64 next;
 
 	query_limit(query, function_start(table, 0));
 	if (query->address < function_start(table, 0) ||
-	    query->address >= function_start(table, high))
+	    query->address >= function_start(table, count))
 		return false;
-	while (high - low > 1) {
-		u64 middle = low + (high - low) / 2;
-
-		if (function_start(table, middle) <= query->address)
-			low = middle;
-		else
-			high = middle;
-	}
-	query_limit(query, function_start(table, high));
-	if (!read_function(table, low, &function))
+	next = binary_search(i, count, function_start(table, i) <= query->address);
+	query_limit(query, function_start(table, next));
+	if (!read_function(table, next - 1, &function))
 		return false;
 	query->rule = rule_of_function(table, &function, query);
 	return query->rule.kind != RULE_NONE;

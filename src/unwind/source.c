@@ -93,17 +93,9 @@ static bool query_span(const struct span *span, struct rule_query *query)
 
 static bool query_stubs(const span_vec *stubs, struct rule_query *query)
 {
-	size_t low = 0, high = stubs->len;
+	size_t next = vec_rank(stubs, end, query->address);
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (stubs->data[middle].end <= query->address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low < stubs->len && query_span(&stubs->data[low], query);
+	return next < stubs->len && query_span(&stubs->data[next], query);
 }
 
 static struct frames *debug_frame(struct rule_source *source)

@@ -1,11 +1,17 @@
-/* Threads that work in the background. */
+/*
+ * Starting a thread, and locking by scope. Most background work needs no thread of its own:
+ * see work_queue.h.
+ */
 #pragma once
 
 #include <sprof/base/error.h>
 
 #include <pthread.h>
 
-/* Starts a thread that takes no signals: those are for the caller's. @name has 15 bytes at most. */
+/*
+ * Starts a thread with all signals blocked, so that they reach the main thread. Nothing else may
+ * call pthread_create(). @name has at most 15 bytes. The caller joins the thread.
+ */
 MUST_CHECK struct error *thread_start(pthread_t *thread, const char *name, void *(*run)(void *),
 				      void *argument);
 
@@ -13,7 +19,17 @@ MUST_CHECK struct error *thread_start(pthread_t *thread, const char *name, void 
  * Puts the calling thread ahead of ordinary ones, so that it keeps up on an overloaded machine.
  * It has no effect without the privilege, or if the user has asked for a low priority.
  */
-void thread_hurry(void);
+void thread_raise_priority(void);
 
 /* Waits for @condition until @deadline, a time of clock_now_ns(), at the latest. */
 void thread_wait_until(pthread_cond_t *condition, pthread_mutex_t *lock, u64 deadline);
+
+static inline void thread_unlock(pthread_mutex_t *const *held)
+{
+	pthread_mutex_unlock(*held);
+}
+
+/* Holds @mutex until the end of the enclosing block, which may have one such lock. */
+#define SCOPED_LOCK(mutex)                                             \
+	CLEANUP(thread_unlock) pthread_mutex_t *const held_ = (mutex); \
+	pthread_mutex_lock(held_)

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <sprof/base/memory.h>
+#include <sprof/base/search.h>
 
 #include <string.h>
 
@@ -86,18 +87,8 @@ void vec_release(void *vec);
 	} while (0)
 
 /* The number of elements whose @field is at most @value, in a @vec that is sorted by it. */
-#define vec_rank(vec, field, value)                                 \
-	({                                                          \
-		size_t low_ = 0, high_ = (vec)->len;                \
-		while (low_ < high_) {                              \
-			size_t middle_ = low_ + (high_ - low_) / 2; \
-			if ((vec)->data[middle_].field <= (value))  \
-				low_ = middle_ + 1;                 \
-			else                                        \
-				high_ = middle_;                    \
-		}                                                   \
-		low_;                                               \
-	})
+#define vec_rank(vec, field, value) \
+	binary_search(middle_, (vec)->len, (vec)->data[middle_].field <= (value))
 
 /* Gives back the room beyond the length, once a vector has stopped growing. */
 #define vec_fit(vec)                                                                              \

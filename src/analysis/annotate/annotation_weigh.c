@@ -3,20 +3,12 @@
 
 u32 annotation_find_instruction(const struct annotation *annotation, u64 offset)
 {
-	size_t low = 0, high = annotation->instructions.len;
+	size_t rank = vec_rank(&annotation->instructions, offset, offset);
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (annotation->instructions.data[middle].offset <= offset)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	if (!low ||
-	    (annotation->missing && annotation->instructions.data[low - 1].offset != offset))
+	if (!rank ||
+	    (annotation->missing && annotation->instructions.data[rank - 1].offset != offset))
 		return NO_ID;
-	return (u32)low - 1;
+	return (u32)rank - 1;
 }
 
 /* Ids differ from one profile to the next, so this goes by names. */

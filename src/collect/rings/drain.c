@@ -177,7 +177,7 @@ static void *drainer_run(void *argument)
 {
 	struct drainer *drainer = argument;
 
-	thread_hurry();
+	thread_raise_priority();
 	while (!__atomic_load_n(&drainer->drain->is_stopping, __ATOMIC_ACQUIRE)) {
 		make_pass(drainer, false);
 		await_records(drainer);

@@ -98,7 +98,7 @@ static void *serve(void *argument)
 {
 	struct bpf_feed *feed = argument;
 
-	thread_hurry();
+	thread_raise_priority();
 	pthread_mutex_lock(&feed->lock);
 	while (!feed->is_stopping) {
 		enum feed_urgency urgency;

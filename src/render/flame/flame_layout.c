@@ -1,6 +1,6 @@
 #include "flame_layout.h"
 
-#include <sprof/base/chores.h>
+#include <sprof/base/work_queue.h>
 
 #include <math.h>
 
@@ -151,14 +151,8 @@ static node_id find_child(const struct tree *tree, const struct profile *profile
 	node_id low = nodes[parent].first_child, end = low + nodes[parent].child_count;
 	node_id found = NO_ID;
 
-	for (node_id high = end; low < high;) {
-		node_id middle = low + (high - low) / 2;
-
-		if (strcmp(profile_text(profile, nodes[middle].name), name) < 0)
-			low = middle + 1;
-		else
-			high = middle;
-	}
+	low += (node_id)binary_search(i, end - low,
+				      strcmp(profile_text(profile, nodes[low + i].name), name) < 0);
 	for (; low < end && strcmp(profile_text(profile, nodes[low].name), name) == 0; low++) {
 		bool is_same = nodes[low].kind == wanted->kind &&
 			       nodes[low].is_inlined == wanted->is_inlined;
@@ -224,16 +218,16 @@ void flame_layout_init(struct flame_layout *layout, const struct view *view,
 		.threads = !options->diff || share_a_comm(options->diff),
 	};
 	struct name_sums sums = { view, merge.threads };
-	struct chore summing = { sum_names, &sums };
-	CLEANUP(chores_deinit) struct chores chores = { "sprof-names" };
+	struct job summing = { sum_names, &sums };
+	CLEANUP(work_queue_deinit) struct work_queue queue = { "sprof-names" };
 
 	*layout = (struct flame_layout){ 0 };
 	vec_resize(&layout->undrawn, strpool_count(&view->profile->strings), 0);
 	sums.weights = layout->undrawn.data;
-	chores_add(&chores, &summing);
+	work_queue_add(&queue, &summing);
 	tree_init_merged(&layout->tree, view, &merge);
 	layout->min_weight = choose_min_weight(&layout->tree, view, options);
-	chores_finish(&chores, &summing);
+	work_queue_wait(&queue, &summing);
 	if (place_frames(layout))
 		subtract_drawn(layout);
 	else

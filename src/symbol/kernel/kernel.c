@@ -31,8 +31,8 @@ struct kernel_symbols {
 	struct object *image;
 	struct u64_map places; /* a place_vec by object id */
 
-	struct chores *chores; /* NULL unless @table is read ahead */
-	struct chore reading;
+	struct work_queue *queue; /* NULL unless @table is read ahead */
+	struct job reading;
 
 	bool prepared;
 	struct error *refusal; /* why there is no table */
@@ -92,14 +92,14 @@ static void read_ahead(void *table)
 }
 
 void kernel_symbols_expect(struct kernel_symbols *kernel, const struct object *object,
-			   struct chores *chores)
+			   struct work_queue *queue)
 {
-	if (kernel->prepared || kernel->chores || kernel->options->kallsyms ||
+	if (kernel->prepared || kernel->queue || kernel->options->kallsyms ||
 	    why_not_this_kernel(kernel, object))
 		return;
-	kernel->chores = chores;
-	kernel->reading = (struct chore){ read_ahead, &kernel->table };
-	chores_add(chores, &kernel->reading);
+	kernel->queue = queue;
+	kernel->reading = (struct job){ read_ahead, &kernel->table };
+	work_queue_add(queue, &kernel->reading);
 }
 
 struct error *kernel_symbols_create(const struct symbol_options *options,
@@ -274,8 +274,8 @@ static void prepare(struct kernel_symbols *kernel, struct object *object)
 	struct build_id id = object_build_id(image);
 
 	kernel->prepared = true;
-	if (kernel->chores)
-		chores_finish(kernel->chores, &kernel->reading);
+	if (kernel->queue)
+		work_queue_wait(kernel->queue, &kernel->reading);
 	kernel->refusal = kernel->options->kallsyms ? place_given_table(kernel) :
 						      read_own_table(kernel, object);
 	if (kernel->refusal)

@@ -6,7 +6,7 @@
 
 #include "symbol/elf/binary.h"
 
-#include <sprof/base/chores.h>
+#include <sprof/base/work_queue.h>
 
 struct kernel_symbols;
 
@@ -35,8 +35,8 @@ NEVER_NULL struct error *kernel_symbols_explain(const struct kernel_symbols *ker
 						const struct object *object);
 
 /*
- * Leaves reading this kernel's list of symbols, which takes tens of milliseconds, to @chores.
+ * Leaves reading this kernel's list of symbols, which takes tens of milliseconds, to @queue.
  * End those before destroying @kernel.
  */
 void kernel_symbols_expect(struct kernel_symbols *kernel, const struct object *object,
-			   struct chores *chores);
+			   struct work_queue *queue);
