@@ -75,8 +75,14 @@ bool object_add_holder(struct object_entry *entry, const struct process_mapping 
 	if (!entry->holders.first.pid)
 		entry->holders.first = *mapping;
 	entry->holders.latest = *mapping;
+	__atomic_fetch_add(&entry->attach_count, 1, __ATOMIC_RELAXED);
 	entry->last_use = clock_now_ns();
 	return entry->held_fd >= 0;
+}
+
+u32 object_attach_count(const struct object *object)
+{
+	return __atomic_load_n(&object_entry(object)->attach_count, __ATOMIC_RELAXED);
 }
 
 void object_set_foreign_root(struct object_entry *entry, bool foreign)

@@ -33,6 +33,7 @@ struct object_entry {
 	struct holders holders;
 	int held_fd;
 	u64 last_use;
+	u32 attach_count; /* atomic */
 };
 
 struct object_table {

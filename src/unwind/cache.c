@@ -5,6 +5,7 @@
 
 struct held_source {
 	struct rule_source *source; /* NULL if the object cannot be read */
+	u32 attach_count; /* the object's, when it was last tried */
 	size_t size;
 	u64 last_use;
 };
@@ -48,7 +49,13 @@ struct rule_source *rule_cache_source(struct rule_cache *cache, struct object *o
 	const struct u64_map_slot *slot = u64_map_find(&cache->sources, object->id);
 	struct held_source *held = slot ? slot->pointer : NEW(struct held_source);
 
+	if (slot && !held->source && held->attach_count != object_attach_count(object)) {
+		cache->source_bytes -= held->size;
+		u64_map_remove(&cache->sources, object->id);
+		slot = NULL;
+	}
 	if (!slot) {
+		held->attach_count = object_attach_count(object);
 		held->source = rule_source_create(object);
 		held->size = held->source ? rule_source_size(held->source) : KIB;
 		while (cache->sources.count &&

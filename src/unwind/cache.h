@@ -39,6 +39,9 @@ static inline const struct unwind_rule *rule_cache_find(struct rule_cache *cache
 	if (unlikely(slot->object != object || slot->offset != offset)) {
 		*slot = (struct rule_slot){ offset, object };
 		rule_cache_query(cache, object, offset, &slot->rule);
+		/* This is also the rule of a file that is out of reach, which may come back. */
+		if (slot->rule.return_place == PLACE_LOST && !rule_cache_source(cache, object))
+			slot->object = NULL;
 	}
 	return &slot->rule;
 }

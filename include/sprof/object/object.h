@@ -117,6 +117,8 @@ void object_key_identify(struct object_key *key, const struct process_mapping *m
  * [@start, @end), so that it can be opened after the process or the path is gone.
  */
 void object_attach(struct object *object, s32 pid, s32 tid, u64 start, u64 end);
+/* Counts those calls. A file that could not be opened is worth another try once it has risen. */
+u32 object_attach_count(const struct object *object);
 
 /* Lets go of unused files whose processes are gone, which would pin mounts and disk space. */
 void object_table_release_idle(struct object_table *table);
