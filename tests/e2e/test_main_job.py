@@ -67,8 +67,8 @@ def test_whole_machine_during_a_build():
     in_kernel, from_copies = ways(said)
     assert in_kernel >= 0.95 * (in_kernel + from_copies) > 0, said
 
-    compiler = folded("--samples", "--no-inline", "--comm", "cc1")
+    compiler = folded("--samples", "--no-inline", "--comms", "cc1")
     assert share(compiler, is_whole) >= 0.99
     assert share(compiler, lambda frames: "toplev::main" in frames) >= 0.9
-    report = sprof("report", "--stdio", "--comm", "cc1", "-g", "none").stdout
+    report = sprof("report", "--stdio", "--comms", "cc1", "-g", "none").stdout
     assert re.search(r"%.* toplev::main$", report, re.M), report[:2000]
