@@ -1,5 +1,5 @@
 /* Encoding records as the kernel lays them out. */
-#include <sprof/event/record.h>
+#include <sprof/event/chain.h>
 
 #include "record_bits.h"
 
@@ -112,10 +112,12 @@ static void put_stack(byte_vec *to, const struct sample *sample)
 
 static void put_chain(byte_vec *to, const struct sample *sample, bool is_cut)
 {
-	bytes_put_u64(to, sample->chain_length + (is_cut ? 2 : 0));
+	static const u64 mark[] = { CHAIN_TRUNCATION_MARK };
+
+	bytes_put_u64(to, sample->chain_length + (is_cut ? ARRAY_SIZE(mark) : 0));
 	vec_append(to, sample->chain, sample->chain_length * WORD);
-	put_if(to, is_cut, PERF_CONTEXT_USER);
-	put_if(to, is_cut, PERF_CONTEXT_USER);
+	if (is_cut)
+		vec_append(to, (const u8 *)mark, sizeof(mark));
 }
 
 static void put_sample(byte_vec *to, const struct perf_event_attr *attr,

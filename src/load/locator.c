@@ -126,12 +126,10 @@ location_id locator_find_uncached(struct locator *locator, const struct address_
 				  u64 address, bool is_return)
 {
 	struct known_location key = { .query = { NULL, address, is_return, context->time } };
-	const struct mapping *mapping = NULL;
+	const struct chain_frame frame = { address, context->mode, is_return };
+	const struct mapping *mapping = frame_mapping(context->space, frame, NULL);
 	location_id location;
 
-	/* A call may be the last instruction of its mapping. */
-	if (context->mode == MODE_USER || context->mode == MODE_KERNEL)
-		mapping = address_space_find(context->space, address - is_return);
 	if (mapping) {
 		key.query.object = mapping->object;
 		key.query.offset = mapping_offset(mapping, address);

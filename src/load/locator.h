@@ -5,17 +5,9 @@
 #pragma once
 
 #include <sprof/symbol/symbol.h>
-#include <sprof/task/task.h>
+#include <sprof/task/frames.h>
 
 #include "builder.h"
-
-/* Whose address it is. */
-enum address_mode {
-	MODE_USER,
-	MODE_KERNEL,
-	MODE_GUEST_USER,
-	MODE_GUEST_KERNEL, /* or the hypervisor's */
-};
 
 struct locator {
 	struct builder *builder;
@@ -79,7 +71,7 @@ static inline void locator_prefetch(const struct locator *locator,
 {
 	if (unlikely(!locator->cache))
 		return;
-	for (size_t i = 0; i < count && addresses[i] < PERF_CONTEXT_MAX; i++)
+	for (size_t i = 0; i < count && !chain_entry_is_marker(addresses[i]); i++)
 		__builtin_prefetch(&locator->cache[locator_cache_slot(locator, addresses[i],
 								      context->tag | 1)]);
 }

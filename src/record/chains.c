@@ -17,25 +17,22 @@ bool chain_from_frame_pointers(struct chain_maker *maker, struct sample *sample)
 	const struct address_space *space = space_of(maker, sample);
 	const struct mapping *mapping = NULL;
 	u64_vec *chain = &maker->chain;
-	size_t at = 0;
-	bool finished;
+	bool finished = true;
 
 	unwind_sample(maker->unwinder, space, sample, chain);
-	while (at < chain->len && chain->data[at] != PERF_CONTEXT_USER)
-		at++;
-	/* The sampled address stays in any case. So do all if the mappings are not known. */
-	if (at + 1 < chain->len)
-		mapping = address_space_find(space, chain->data[at + 1]);
-	for (at = mapping ? at + 2 : chain->len; at < chain->len; at++) {
-		u64 address = chain->data[at] - 1;
-
-		if (address < mapping->start || address >= mapping->end)
-			mapping = address_space_find(space, address);
-		if (!mapping)
-			break;
+	chain_for_each(at, chain_frames(chain->data, chain->len, MODE_KERNEL)) {
+		if (at.frame.mode != MODE_USER)
+			continue;
+		mapping = frame_mapping(space, at.frame, mapping);
+		if (mapping)
+			continue;
+		/* If not even the user's leaf is mapped, the mappings are unknown, and all stays. */
+		if (at.frame.is_return) {
+			finished = !at.frame.address;
+			chain->len = at.next - 1;
+		}
+		break;
 	}
-	finished = at == chain->len || !chain->data[at];
-	chain->len = at;
 	if (!finished)
 		chain_mark_truncated(chain);
 	adopt(maker, sample);
@@ -50,11 +47,11 @@ static void request_tables(struct chain_maker *maker, const struct sample *sampl
 	if (!HAVE_BPF || !maker->feed || sample->regs_abi == PERF_SAMPLE_REGS_ABI_32)
 		return;
 	space = space_of(maker, sample);
-	vec_for_each(address, &maker->chain) {
-		if (mapping && *address >= mapping->start && *address < mapping->end)
-			continue;
-		mapping = address_space_find(space, *address);
-		if (mapping)
+	chain_for_each(at, chain_frames(maker->chain.data, maker->chain.len, MODE_USER)) {
+		const struct mapping *callee = mapping;
+
+		mapping = frame_mapping(space, at.frame, callee);
+		if (mapping && mapping != callee)
 			bpf_feed_request(maker->feed, mapping->object, FEED_NEEDED,
 					 sample->origin.time);
 	}

@@ -4,6 +4,7 @@
 #include <sprof/base/hash.h>
 #include <sprof/base/thread.h>
 #include <sprof/symbol/archive.h>
+#include <sprof/task/frames.h>
 
 #include <sys/mman.h>
 
@@ -199,39 +200,18 @@ const struct mapping *keeper_apply_mmap(struct keeper *keeper, struct mmap_recor
 	return mapping;
 }
 
-/* A walk along one sample's addresses. */
-struct walk {
-	const struct record_origin *origin;
-	const struct address_space *space; /* NULL in a guest or a hypervisor */
-	bool in_kernel;
-	const struct mapping *mapping; /* that of the last address, which the next often shares */
-};
-
-static void enter_context(struct keeper *keeper, struct walk *walk, bool in_kernel, bool in_user)
+/* Adds the place of @frame, in @mapping or in none. Returns false if it is in no object. */
+static bool add_place(struct keeper *keeper, const struct mapping *mapping,
+		      struct chain_frame frame)
 {
-	const struct record_origin *origin = walk->origin;
+	const u64 address = frame_code_address(frame);
+	struct place place = { frame.mode == MODE_KERNEL ? keeper->kernel : NULL, mapping,
+			       address };
 
-	walk->in_kernel = in_kernel;
-	walk->mapping = NULL;
-	walk->space = NULL;
-	if (in_kernel)
-		walk->space = task_table_kernel(keeper->tasks);
-	else if (in_user)
-		walk->space = task_table_find(keeper->tasks, origin->pid, origin->tid)->space;
-}
-
-/* Adds the place of @address to the keeper's. Returns false if nothing is mapped there. */
-static bool add_place(struct keeper *keeper, struct walk *walk, u64 address)
-{
-	struct place place = { walk->in_kernel ? keeper->kernel : NULL, .offset = address };
-
-	if (!walk->mapping || address < walk->mapping->start || address >= walk->mapping->end)
-		walk->mapping = walk->space ? address_space_find(walk->space, address) : NULL;
-	if (walk->mapping) {
-		place.mapping = walk->mapping;
-		place.object = walk->mapping->object;
+	if (mapping) {
+		place.object = mapping->object;
 		if (place.object->key.kind == OBJECT_FILE || place.object->key.kind == OBJECT_VDSO)
-			place.offset = mapping_offset(walk->mapping, address);
+			place.offset = mapping_offset(mapping, address);
 	}
 	if (!place.object)
 		return false;
@@ -274,23 +254,20 @@ static u64 *note_place(struct keeper *keeper, const struct record_origin *origin
 /* All places are listed before any is looked up, so that their cache misses overlap. */
 void keeper_note_sample(struct keeper *keeper, const struct sample *sample)
 {
-	const u16 mode = sample->misc & PERF_RECORD_MISC_CPUMODE_MASK;
-	struct walk walk = { &sample->origin };
-	bool is_return = false, has_leaf;
+	const struct task *task =
+		task_table_find(keeper->tasks, sample->origin.pid, sample->origin.tid);
+	const struct address_space *space = NULL;
+	const struct mapping *mapping = NULL;
+	bool has_leaf = false;
 
 	keeper->places.len = 0;
-	enter_context(keeper, &walk, mode == PERF_RECORD_MISC_KERNEL,
-		      mode == PERF_RECORD_MISC_USER);
-	has_leaf = add_place(keeper, &walk, sample->ip);
-	for (size_t i = 0; i < sample->chain_length; i++) {
-		const u64 entry = sample->chain[i];
+	chain_for_each(at, sample_frames(sample)) {
+		const bool is_leaf = !space && sample->ip;
 
-		if (entry >= PERF_CONTEXT_MAX)
-			enter_context(keeper, &walk, entry == PERF_CONTEXT_KERNEL,
-				      entry == PERF_CONTEXT_USER);
-		else /* A call may be the last instruction of its mapping. */
-			add_place(keeper, &walk, entry - is_return);
-		is_return = entry < PERF_CONTEXT_MAX;
+		if (!at.frame.is_return)
+			space = frame_space(keeper->tasks, task, at.frame.mode);
+		mapping = frame_mapping(space, at.frame, mapping);
+		has_leaf |= add_place(keeper, mapping, at.frame) && is_leaf;
 	}
 	for (size_t i = 0; i < keeper->places.len; i++)
 		*note_place(keeper, &sample->origin, &keeper->places.data[i]) += has_leaf && !i;

@@ -63,7 +63,7 @@ static struct error *begin(struct wait_source *source)
 /* Ends the thread's wait, and delivers its sums if they have reached @least. */
 static struct error *end_wait(struct switch_waits *waits, struct thread_time *thread, u64 least)
 {
-	static const u64 no_stack[] = { PERF_CONTEXT_USER, PERF_CONTEXT_USER };
+	static const u64 no_stack[] = { CHAIN_TRUNCATION_MARK };
 	struct sample sample = { thread->origin, PERF_RECORD_MISC_USER, .chain = no_stack,
 				 .chain_length = ARRAY_SIZE(no_stack) };
 	struct error *error;

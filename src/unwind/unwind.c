@@ -61,16 +61,6 @@ static void read_registers(const struct arch *arch, const struct sample *sample,
 	}
 }
 
-/* The position of the first PERF_CONTEXT_USER in @sample's own chain, or its length. */
-static size_t user_part(const struct sample *sample)
-{
-	size_t at = 0;
-
-	while (at < sample->chain_length && sample->chain[at] != PERF_CONTEXT_USER)
-		at++;
-	return at;
-}
-
 /*
  * Until a function has made its frame record, and in a leaf that makes none,
  * frame pointers lead past its caller.
@@ -92,7 +82,7 @@ static bool caller_is_only_in_link(struct walk *walk, u64 pc, u64 link, u64 next
 static void add_link_caller(struct walk *walk, const struct sample *sample)
 {
 	const struct arch *arch = walk->arch;
-	size_t caller = user_part(sample) + 2;
+	size_t caller = chain_user_part(sample->chain, sample->chain_length) + 2;
 	u64 link = walk->registers.value[arch->link] & arch->code_address_mask;
 	u64_vec *chain = walk->chain;
 
@@ -123,7 +113,7 @@ static bool walk_copy(struct unwinder *unwinder, struct walk *walk, const struct
 {
 	u64 pc = walk->registers.value[walk->arch->pc];
 
-	walk->chain_start = walk->chain->len = user_part(sample);
+	walk->chain_start = walk->chain->len = chain_user_part(sample->chain, sample->chain_length);
 	walk->memory = (struct step_memory){ sample->stack, sample->stack_size,
 					     walk->registers.value[walk->arch->sp],
 					     walk->arch->word_size };
@@ -158,7 +148,8 @@ bool unwind_sample(struct unwinder *unwinder, const struct address_space *space,
 	read_registers(walk.arch, sample, &walk.registers);
 	if (!register_is_known(&walk.registers, walk.arch->pc) ||
 	    !register_is_known(&walk.registers, walk.arch->sp) ||
-	    (!sample->stack_size && user_part(sample) < sample->chain_length)) {
+	    (!sample->stack_size &&
+	     chain_user_part(sample->chain, sample->chain_length) < sample->chain_length)) {
 		add_link_caller(&walk, sample);
 		return !chain_is_truncated(chain->data, chain->len);
 	}

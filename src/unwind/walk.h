@@ -4,7 +4,7 @@
 #include "cache.h"
 #include "machine.h"
 
-#include <sprof/task/task.h>
+#include <sprof/task/frames.h>
 
 struct walk {
 	const struct arch *arch; /* the sampled process's */
@@ -31,7 +31,7 @@ static inline const struct mapping *walk_find_mapping(struct walk *walk, u64 add
 static inline bool walk_add_frame(struct walk *walk, u64 pc, bool is_exact)
 {
 	if (is_exact)
-		vec_push(walk->chain, PERF_CONTEXT_USER);
+		chain_begin_run(walk->chain, MODE_USER);
 	vec_push(walk->chain, pc);
 	return walk->chain->len - walk->chain_start < WALK_ENTRY_LIMIT;
 }

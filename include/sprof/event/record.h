@@ -75,21 +75,6 @@ struct record_origin {
 	u32 cpu;
 };
 
-/*
- * A callchain runs from the leaf to the root, in runs that each begin with a
- * PERF_CONTEXT_* marker. sprof gives two arrangements a meaning, and perf reads
- * both as ordinary chains:
- *
- * - The address after a marker is exact, and any other is a return address. The
- *   frame that a signal interrupted therefore follows a repeated marker.
- * - Two PERF_CONTEXT_USER markers at the very end say that the stack is unfinished.
- */
-static inline bool chain_is_truncated(const unaligned_u64 *chain, size_t length)
-{
-	return length >= 2 && chain[length - 1] == PERF_CONTEXT_USER &&
-	       chain[length - 2] == PERF_CONTEXT_USER;
-}
-
 /* Bits of a sample's misc field in the event "offcpu-time". */
 #define SAMPLE_MISC_RUNNABLE PERF_RECORD_MISC_SWITCH_OUT_PREEMPT
 
@@ -102,7 +87,7 @@ struct sample {
 	u64 cgroup;
 	u64 stream_id;
 	struct cursor counters; /* of PERF_SAMPLE_READ; see sample_counter() */
-	const unaligned_u64 *chain;
+	const unaligned_u64 *chain; /* see chain.h */
 	size_t chain_length;
 	const u8 *raw;
 	size_t raw_size;

@@ -5,7 +5,7 @@
 #pragma once
 
 #include <sprof/arch/arch.h>
-#include <sprof/task/task.h>
+#include <sprof/task/frames.h>
 
 enum unwind_backend {
 	UNWIND_BUILTIN,
@@ -21,7 +21,7 @@ void unwinder_destroy(struct unwinder *unwinder);
 DEFINE_AUTO(struct unwinder, unwinder_destroy)
 
 /*
- * Sets @chain to the whole callchain of @sample, in the form of event/record.h:
+ * Sets @chain to the whole callchain of @sample, in the form of event/chain.h:
  * the kernel's part as it was sampled, then the user's, unwound in @space.
  * A sample without a stack copy keeps its own chain, to which is added the
  * caller that only the link register holds, if there is one.
@@ -29,10 +29,3 @@ DEFINE_AUTO(struct unwinder, unwinder_destroy)
  */
 bool unwind_sample(struct unwinder *unwinder, const struct address_space *space,
 		   const struct sample *sample, u64_vec *chain);
-
-/* Ends @chain with the mark of an unfinished stack. */
-static inline void chain_mark_truncated(u64_vec *chain)
-{
-	vec_push(chain, PERF_CONTEXT_USER);
-	vec_push(chain, PERF_CONTEXT_USER);
-}

@@ -33,11 +33,12 @@ static struct error *add_held(struct ingester *ingester, const struct record *re
 	    !deferred_is_wanted(&sample))
 		return NULL;
 	vec_append(&chain, sample.chain, sample.chain_length - 2);
-	vec_push(&chain, PERF_CONTEXT_USER);
-	if (frames && frames->cookie == sample.chain[sample.chain_length - 1])
+	if (frames && frames->cookie == sample.chain[sample.chain_length - 1]) {
+		chain_begin_run(&chain, MODE_USER);
 		vec_append(&chain, frames->chain, frames->chain_length);
-	else
-		vec_push(&chain, PERF_CONTEXT_USER);
+	} else {
+		chain_mark_truncated(&chain);
+	}
 	sample.chain = chain.data;
 	sample.chain_length = chain.len;
 	return ingester_add_sample(ingester, event, &sample);

@@ -1,93 +1,33 @@
 /* A decoded sample to a bucket of the profile. This is where a load spends its time. */
 #include "ingester.h"
 
-/* How far the interrupt may have come after the instruction that a precise event names. */
-#define SKID_BYTES 256ULL
 /* perf puts its off-CPU totals after all samples, by giving them times from here up. */
 #define PERF_OFF_CPU_TIME (~0ULL << 32)
 
-static enum address_mode mode_of_sample(u16 misc)
-{
-	switch (misc & PERF_RECORD_MISC_CPUMODE_MASK) {
-	case PERF_RECORD_MISC_KERNEL:
-		return MODE_KERNEL;
-	case PERF_RECORD_MISC_HYPERVISOR:
-	case PERF_RECORD_MISC_GUEST_KERNEL:
-		return MODE_GUEST_KERNEL;
-	case PERF_RECORD_MISC_GUEST_USER:
-		return MODE_GUEST_USER;
-	default:
-		return MODE_USER;
-	}
-}
-
-static enum address_mode mode_of_marker(u64 marker)
-{
-	if (marker == PERF_CONTEXT_USER)
-		return MODE_USER;
-	if (marker == PERF_CONTEXT_KERNEL)
-		return MODE_KERNEL;
-	return marker == PERF_CONTEXT_GUEST_USER ? MODE_GUEST_USER : MODE_GUEST_KERNEL;
-}
-
-static struct address_context context_of(struct ingester *ingester, const struct task *task,
-					 enum address_mode mode, u64 time)
-{
-	return address_context_make(
-		mode == MODE_KERNEL ? task_table_kernel(ingester->tasks) : task->space, mode, time);
-}
-
-/* Whether the first address of @chain stands for the sampled one. Gives its index if so. */
-static bool chain_starts_at_ip(const struct sample *sample, size_t *index)
-{
-	for (*index = 0; *index < sample->chain_length; (*index)++)
-		if (sample->chain[*index] < PERF_CONTEXT_MAX)
-			return sample->chain[*index] - sample->ip + SKID_BYTES < 2 * SKID_BYTES;
-	return false;
-}
-
-/* Fills the ingester's locations. The sampled address is always the leaf. */
+/* Fills the ingester's locations. */
 static void locate_stack(struct ingester *ingester, const struct task *task,
 			 const struct sample *sample)
 {
 	struct locator *locator = &ingester->locator;
-	u64 time = sample->origin.time;
-	struct address_context context =
-		context_of(ingester, task, mode_of_sample(sample->misc), time);
-	size_t leaf, next = 0, length = sample->chain_length;
-	const unaligned_u64 *chain = sample->chain;
-	const bool is_truncated = chain_is_truncated(chain, length);
-	bool is_return = false;
+	struct address_context context = { 0 };
 	location_id *locations;
 	u32 depth = 0;
 
-	vec_reserve(&ingester->locations, length + 2);
+	vec_reserve(&ingester->locations, sample->chain_length + 2);
 	locations = ingester->locations.data;
-	if (chain_starts_at_ip(sample, &leaf)) {
-		if (leaf)
-			context = context_of(ingester, task, mode_of_marker(chain[leaf - 1]), time);
-		next = leaf + 1;
-	}
-	if (next)
-		locator_prefetch(locator, &context, chain + next, length - next);
-	/* A wait that was recorded without a stack has no address either. */
-	if (next || sample->ip || (leaf == length && !is_truncated)) {
-		locations[depth++] = locator_find(locator, &context, sample->ip, false);
-		is_return = true;
-	}
-	for (; next < length; next++) {
-		u64 address = chain[next];
-
-		if (unlikely(address >= PERF_CONTEXT_MAX)) {
-			context = context_of(ingester, task, mode_of_marker(address), time);
-			locator_prefetch(locator, &context, chain + next + 1, length - next - 1);
-			is_return = false;
-			continue;
+	chain_for_each(at, sample_frames(sample)) {
+		if (unlikely(!at.frame.is_return)) {
+			context = address_context_make(frame_space(ingester->tasks, task,
+								   at.frame.mode),
+						       at.frame.mode, sample->origin.time);
+			if (at.next < at.length)
+				locator_prefetch(locator, &context, at.entries + at.next,
+						 at.length - at.next);
 		}
-		locations[depth++] = locator_find(locator, &context, address, is_return);
-		is_return = true;
+		locations[depth++] =
+			locator_find(locator, &context, at.frame.address, at.frame.is_return);
 	}
-	if (is_truncated)
+	if (chain_is_truncated(sample->chain, sample->chain_length))
 		locations[depth++] = locator_truncated_root(locator);
 	ingester->locations.len = depth;
 }

@@ -85,7 +85,7 @@ static void set_kernel_chain(struct bpf_waits *waits, const unaligned_u64 *addre
 	first = first < count ? first : 0;
 	waits->kernel_chain.len = 0;
 	if (count)
-		vec_push(&waits->kernel_chain, PERF_CONTEXT_KERNEL);
+		chain_begin_run(&waits->kernel_chain, MODE_KERNEL);
 	vec_append(&waits->kernel_chain, addresses + first, count - first);
 	sample->chain = waits->kernel_chain.data;
 	sample->chain_length = waits->kernel_chain.len;
@@ -167,7 +167,7 @@ static struct error *deliver(struct bpf_waits *waits, struct waiting_thread *thr
 	}
 	check_meaning(stack, space_of(waits, &sample));
 	sample.misc = stack->kernel_length ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER;
-	sample.ip = stack->chain.data[1] < PERF_CONTEXT_MAX ? stack->chain.data[1] : 0;
+	sample.ip = chain_entry_is_marker(stack->chain.data[1]) ? 0 : stack->chain.data[1];
 	sample.cgroup = thread->cgroup;
 	sample.chain = stack->chain.data;
 	sample.chain_length = stack->chain.len;

@@ -1,4 +1,4 @@
-#include <sprof/event/record.h>
+#include <sprof/event/chain.h>
 
 #include "unit.h"
 
