@@ -6,6 +6,10 @@
 #define POINTER_FORMAT_MASK 0x0f
 #define LENGTH_ESCAPE_64 UINT32_MAX
 
+/* Instructions of arm64's DWARF supplement that older versions of dwarf.h lack. */
+#define CFA_AARCH64_SET_RA_STATE 0x2b
+#define CFA_AARCH64_NEGATE_RA_STATE_WITH_PC 0x2c
+
 /* The framing that CIEs and FDEs share. */
 struct entry {
 	struct cursor body;
@@ -147,7 +151,13 @@ static void run_extended_instruction(struct cfi_reader *reader, u8 opcode)
 
 	switch (opcode) {
 	case DW_CFA_nop:
-	case DW_CFA_AARCH64_negate_ra_state: /* every return address is stripped anyway */
+	/* These three say whether the return address is signed. It is stripped in any case. */
+	case DW_CFA_AARCH64_negate_ra_state:
+	case CFA_AARCH64_NEGATE_RA_STATE_WITH_PC:
+		break;
+	case CFA_AARCH64_SET_RA_STATE:
+		cursor_uleb(program);
+		cursor_sleb(program);
 		break;
 	case DW_CFA_GNU_args_size:
 		cursor_uleb(program);
