@@ -1,3 +1,4 @@
+#include "deadlock.h"
 #include "programs.h"
 
 #include <sprof/arch/arch.h>
@@ -47,7 +48,7 @@ static struct error *check_preconditions(void)
 	if (access(KERNEL_BTF, R_OK))
 		return error_remedy(error_errno(errno, "the kernel has no BTF: " KERNEL_BTF),
 				    "use a kernel that was built with CONFIG_DEBUG_INFO_BTF");
-	return NULL;
+	return deadlock_check_host();
 }
 
 static void configure(struct walker_bpf *programs, const struct bpf_walker_options *options)
