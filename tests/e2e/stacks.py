@@ -1,30 +1,63 @@
 """What the tests of unwinding share."""
 
+import ctypes
+import errno
 import functools
+import os
+import platform
 import re
-import subprocess
-import tempfile
+import struct
+from pathlib import Path
 
 import pytest
 
-from harness import SPROF, case_source, folded, has_path, run, share, sprof
+from harness import SPROF, case_source, folded, has_path, need_program, run, share, sprof
 
+PT_LOAD = 1
 TRUNCATED = "[truncated]"
-ENTRIES = {"_start", "clone", "clone3", "__clone", "__clone3", "thread_start"}
+# Where a thread begins: in a program, the dynamic loader, the C library or Go's runtime. Go's
+# scheduler starts afresh on an empty stack at each runtime.mcall.
+ENTRY = re.compile(r"_start|_dl_start_user|(__GI_)?_*clone3?|thread_start|"
+                   r"runtime\.(goexit|mstart|mcall|rt0_go|clone)(\.abi0)?")
+KERNEL_ENTRY = re.compile(r"entry_SYSCALL\w+|asm_\w+|el0t_\w+|ret_from_fork\w*")
+# A thread in one of these kernel functions may have no user stack at all.
+WITHOUT_USER_STACK = {"do_exit", "load_elf_binary", "kthread"}
+
+
+def bpf_load_error():
+    """Loads the smallest BPF program for perf events, without sprof. Returns the errno, or 0."""
+    load_program, perf_event_type = 5, 7
+    return_zero = ctypes.create_string_buffer(struct.pack("<QQ", 0xb7, 0x95))
+    licence = ctypes.create_string_buffer(b"GPL")
+    request = struct.pack("IIQQ", perf_event_type, 2, ctypes.addressof(return_zero),
+                          ctypes.addressof(licence))
+    number = {"x86_64": 321, "aarch64": 280}[platform.machine()]
+    descriptor = ctypes.CDLL(None, use_errno=True).syscall(number, load_program, request,
+                                                           len(request))
+    if descriptor < 0:
+        return ctypes.get_errno()
+    os.close(descriptor)
+    return 0
 
 
 @functools.cache
-def bpf_refusal():
-    with tempfile.TemporaryDirectory() as folder:
-        result = run(SPROF, "record", "--call-graph", "bpf", "true", cwd=folder, status=None)
-    return result.stderr.strip() if result.returncode else None
+def why_no_bpf():
+    """What this build, kernel or user lacks for BPF. sprof is not asked, as it is under test."""
+    if os.environ.get("NO_BPF"):
+        return "this build has no BPF"
+    if tuple(map(int, re.findall(r"\d+", platform.release())[:2])) < (6, 1):
+        return "BPF needs Linux 6.1"
+    if not os.path.exists("/sys/kernel/btf/vmlinux"):
+        return "the kernel has no BTF"
+    error = bpf_load_error()
+    assert error in (0, errno.EPERM, errno.ENOSYS), os.strerror(error)
+    return "this user may not load BPF programs" if error else None
 
 
 def need_bpf():
-    """Skips where BPF is out of reach. Programs that the verifier rejects are a failure."""
-    if refusal := bpf_refusal():
-        assert re.search("may not load|no BTF|without BPF|not permitted", refusal), refusal
-        pytest.skip(refusal)
+    """Skips where no such program could load. Anywhere else, sprof's programs must load."""
+    if reason := why_no_bpf():
+        pytest.skip(reason)
 
 
 def record(mode, *command, options=(), **settings):
@@ -42,8 +75,40 @@ def within(stacks, function):
     return [(frames, weight) for frames, weight in stacks if function in frames[1:]]
 
 
+def entry_offset(path):
+    """The file offset of a 64-bit ELF program's entry point, or None."""
+    with path.open("rb") as file:
+        start = file.read(4096)
+    if start.startswith(b"\x7fELF\2"):
+        entry, table, count = struct.unpack_from("<QQ16xH", start, 24)
+        for kind, offset, address, size in struct.iter_unpack("<I4xQQ8xQ16x",
+                                                              start[table:table + 56 * count]):
+            if kind == PT_LOAD and address <= entry < address + size:
+                return entry - address + offset
+    return None
+
+
+@functools.cache
+def entry_offsets(program):
+    """Of the installed programs of that name, gcc's own included."""
+    folders = [*map(Path, os.get_exec_path()), *Path("/usr/lib/gcc").glob("*/*")]
+    return {entry_offset(folder / program) for folder in folders if (folder / program).is_file()}
+
+
+def is_entry(name):
+    """Whether a thread begins there. A stripped program's `_start` is named by its offset."""
+    if stripped := re.fullmatch(r"(.+)\+0x([0-9a-f]+)", name):
+        return int(stripped[2], 16) in entry_offsets(stripped[1])
+    return bool(ENTRY.fullmatch(name.split("@")[0]))
+
+
 def is_whole(frames):
-    return TRUNCATED not in frames
+    """Whether a stack, from comm to leaf, begins at its thread's entry."""
+    if len(frames) < 2 or TRUNCATED in frames:
+        return False
+    if KERNEL_ENTRY.fullmatch(frames[1]):
+        return not WITHOUT_USER_STACK.isdisjoint(frames)
+    return is_entry(frames[1])
 
 
 def assert_true_path(stacks, path, least=0.99):
@@ -59,15 +124,12 @@ def ways(said):
 
 
 def compile_case(name, output, *flags, compiler="gcc"):
-    """Builds a workload with other flags, or skips if this machine cannot."""
-    command = [compiler, "-O2", "-g", "-fno-optimize-sibling-calls", "-fomit-frame-pointer",
-               *flags, "-o", output, case_source(f"{name}.c")]
-    try:
-        result = subprocess.run(command, capture_output=True, text=True)
-    except FileNotFoundError:
-        pytest.skip(f"{compiler} is not installed")
-    if result.returncode:
-        pytest.skip(f"cannot build with {' '.join(flags)}: {result.stderr[-200:]}")
+    """Builds a workload with other flags. Only a missing compiler or linker is a skip."""
+    for flag in flags:
+        if flag.startswith("-fuse-ld="):
+            need_program("ld." + flag.removeprefix("-fuse-ld="))
+    run(need_program(compiler), "-O2", "-g", "-fno-optimize-sibling-calls", "-fomit-frame-pointer",
+        *flags, "-o", output, case_source(f"{name}.c"))
     return f"./{output}"
 
 

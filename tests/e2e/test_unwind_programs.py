@@ -3,6 +3,7 @@
 import os
 import pwd
 import random
+import re
 import shutil
 from pathlib import Path
 
@@ -10,7 +11,7 @@ import pytest
 
 from harness import folded, has_path, need_program, run, share
 from recording import finish, recording, running, wait_until
-from stacks import TRUNCATED, assert_true_path, is_whole, need_bpf, record, within
+from stacks import assert_true_path, is_whole, need_bpf, record
 
 CXX = """
 #include <map>
@@ -98,8 +99,10 @@ def debian_program(name):
 
 def assert_whole(stacks):
     print(f"{share(stacks, is_whole):.2%} of {sum(count for _, count in stacks)} samples are whole")
-    cut = sorted(within(stacks, TRUNCATED), key=lambda stack: -stack[1])
-    assert share(stacks, is_whole) >= 0.99, [(frames[:6], count) for frames, count in cut[:10]]
+    cut = sorted((stack for stack in stacks if not is_whole(stack[0])), key=lambda stack: -stack[1])
+    for frames, count in cut[:10]:
+        print(count, ";".join(frames[:8]))
+    assert share(stacks, is_whole) >= 0.99
 
 
 def test_sqlite():
@@ -141,17 +144,28 @@ def test_redis_under_load():
     assert_whole(folded("--samples"))
 
 
+def named_by_go(stacks):
+    """Has Go's own tool name the offsets in a stripped program that is not a PIE."""
+    offsets = list({name for frames, _ in stacks for name in frames
+                    if name.startswith("program+0x")})
+    first_segment = re.search(r"LOAD +0x0+ (0x\w+)", run("readelf", "-lW", "program").stdout)
+    addresses = "".join(f"{int(first_segment[1], 16) + int(name.split('+')[1], 16):x}\n"
+                        for name in offsets)
+    found = run("go", "tool", "addr2line", "program", input=addresses).stdout.splitlines()[::2]
+    names = dict(zip(offsets, found, strict=True))
+    return [([names.get(name, name) for name in frames], count) for frames, count in stacks]
+
+
 @pytest.mark.parametrize("flags", [[], ["-buildmode=pie"], ["-ldflags=-s -w"]], ids=" ".join)
 def test_go(flags, tmp_path_factory):
     Path("main.go").write_text(GO)
     run(need_program("go"), "build", *flags, "-o", "program", "main.go",
         env={**os.environ, "GOCACHE": str(tmp_path_factory.getbasetemp() / "go")})
     stacks = record("-g", "./program")[1]
+    if "-ldflags=-s -w" in flags:
+        stacks = named_by_go(stacks)
     assert_whole(stacks)
-    if "-ldflags=-s -w" not in flags:
-        assert_true_path(stacks, ["main.main.func1", "main.caller", "main.leaf"], 0.98)
-        assert share(stacks, lambda frames: frames[1].removesuffix(".abi0") in {
-            "runtime.goexit", "runtime.mstart", "runtime.mcall", "runtime.morestack"}) > 0.95
+    assert_true_path(stacks, ["main.main.func1", "main.caller", "main.leaf"])
 
 
 def test_rust():
