@@ -23,6 +23,24 @@ struct error *parse_u64(const char *text, u64 *value)
 	return errno ? error_new("'%s' is too large", text) : NULL;
 }
 
+size_t parse_hex(const char *text, u64 *value)
+{
+	const char *first = text + (text[0] == '0' && text[1] == 'x' ? 2 : 0), *at = first;
+	u64 number = 0;
+
+	for (;; at++) {
+		unsigned int digit = (u8)*at - (unsigned int)'0', letter = ((u8)*at | 0x20U) - 'a';
+
+		if (digit > 9 && letter > 5)
+			break;
+		number = number << 4 | (digit <= 9 ? digit : letter + 10);
+	}
+	if (at == first || at - first > 16)
+		return 0;
+	*value = number;
+	return (size_t)(at - text);
+}
+
 /* Reads digits with an optional fraction, in any locale. Returns what follows, or NULL. */
 static const char *read_decimal(const char *text, double *value)
 {

@@ -4,6 +4,7 @@
 #include <sprof/base/file.h>
 #include <sprof/collect/open.h>
 #include <sprof/event/tracepoint.h>
+#include <sprof/object/kallsyms.h>
 #include <sprof/record/bpf_walker.h>
 
 #include <fcntl.h>
@@ -16,7 +17,6 @@
 #define DEFAULT_MAX_STACK 127
 #define DEFAULT_MLOCK_KIB 516
 /* A few symbols of the per-CPU area, at the start of kallsyms, really are at address 0. */
-#define KALLSYMS_SAMPLE 4096
 
 static struct error *check_kernel(char **finding)
 {
@@ -105,26 +105,12 @@ static struct error *check_pmu(char **finding)
 	return NULL;
 }
 
-static bool kallsyms_has_addresses(void)
-{
-	AUTO_CLOSE int fd = open("/proc/kallsyms", O_RDONLY | O_CLOEXEC);
-	char text[KALLSYMS_SAMPLE];
-	ssize_t size = fd < 0 ? 0 : read(fd, text, sizeof(text) - 1);
-	char *rest = text;
-
-	text[MAX(size, 0)] = '\0';
-	for (const char *line; (line = strsep(&rest, "\n"));)
-		if (strtoull(line, NULL, 16))
-			return true;
-	return false;
-}
-
 static struct error *check_kallsyms(char **finding)
 {
 	s64 restriction = file_read_integer(0, SYSCTL "kptr_restrict");
 	struct error *error;
 
-	if (kallsyms_has_addresses()) {
+	if (kallsyms_running_range("_text", "_stext").end) {
 		*finding = string_copy("kernel functions can be named");
 		return NULL;
 	}

@@ -1,6 +1,6 @@
 /* The sources of names that are not ELF. The first byte chooses the parser. */
-#include "symbol/kernel/kallsyms.h"
 #include "symbol/store/store.h"
+#include <sprof/object/kallsyms.h>
 
 #include <sprof/base/file.h>
 #include <sprof/symbol/demangle.h>

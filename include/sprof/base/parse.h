@@ -1,4 +1,4 @@
-/* Values as people type them. Each parser takes the whole of @text or fails. */
+/* Values as people type them. A parser that returns an error takes the whole of @text or fails. */
 #pragma once
 
 #include <sprof/base/error.h>
@@ -13,6 +13,12 @@ MUST_CHECK struct error *parse_size(const char *text, u64 *bytes);
 MUST_CHECK struct error *parse_duration(const char *text, u64 unit_ns, u64 *ns);
 /* Adds a list such as "0,2-5" to @ids, which end up sorted and distinct. None may pass @max. */
 MUST_CHECK struct error *parse_id_list(const char *text, u32 max, u32_vec *ids);
+
+/*
+ * Reads up to 16 hexadecimal digits, with or without 0x, from the start of @text.
+ * Returns their length, or 0 with @value untouched. strtoull() is slower, and takes signs.
+ */
+size_t parse_hex(const char *text, u64 *value);
 
 /* Whether the sorted @ids hold @id. */
 bool id_list_contains(const u32_vec *ids, u32 id);

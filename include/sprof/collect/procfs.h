@@ -38,8 +38,5 @@ MUST_CHECK bool procfs_thread_status(u32 tid, struct task_status *status);
 /* The time that the sorted @cpus have spent at work since boot. */
 void procfs_busy_time(const u32_vec *cpus, u64 *user_ns, u64 *kernel_ns);
 
-/* The addresses of two symbols of the kernel's image. Both are 0 if they are hidden. */
-void procfs_kernel_range(const char *first, const char *last, u64 *start, u64 *end);
-
 /* How far our time namespace's CLOCK_MONOTONIC is ahead of the one that stamps records. */
 s64 procfs_clock_offset_ns(void);

@@ -2,12 +2,11 @@
 
 #include <sprof/base/parse.h>
 #include <sprof/collect/procfs.h>
+#include <sprof/object/kallsyms.h>
 
-#include <stdio.h>
 #include <sys/mman.h>
 
 #define LIST_LIMIT (16 * MIB)
-#define KALLSYMS_LINE_SIZE 1024
 #define HEX 16
 #define DECIMAL 10
 
@@ -17,14 +16,6 @@ enum {
 	MODULE_SIZE,
 	MODULE_ADDRESS = 5,
 	MODULE_WORDS
-};
-
-DEFINE_AUTO(FILE, fclose)
-
-struct kernel_text {
-	const char *anchor; /* the symbol at @start, by which readers undo KASLR */
-	u64 start;
-	u64 end;
 };
 
 /* Only an administrator sees the sizes in /proc/iomem; for others this gives 0. */
@@ -43,35 +34,6 @@ static u64 kernel_code_size(void)
 		return last > first ? last - first + 1 : 0;
 	}
 	return 0;
-}
-
-/* Listing symbols up to _etext takes the kernel tens of milliseconds, so it is the last resort. */
-static bool find_kernel_text(struct kernel_text *text)
-{
-	AUTO(fclose) FILE *symbols = fopen("/proc/kallsyms", "re");
-	u64 size = kernel_code_size();
-	char line[KALLSYMS_LINE_SIZE];
-
-	while (symbols && fgets(line, sizeof(line), symbols)) {
-		u64 address = strtoull(line, NULL, HEX);
-
-		if (size && text->end && address > text->end - size)
-			break;
-		if (string_ends_with(line, " _text\n")) {
-			text->anchor = "_text";
-			text->start = address;
-		} else if (string_ends_with(line, " _stext\n")) {
-			if (!address)
-				return false;
-			if (!text->anchor)
-				*text = (struct kernel_text){ "_stext", address };
-			text->end = address + size;
-		} else if (string_ends_with(line, " _etext\n")) {
-			text->end = address;
-			break;
-		}
-	}
-	return text->start && text->end > text->start;
 }
 
 static void put_mapping(const struct synthesis *synthesis, const char *path, u64 start, u64 length,
@@ -132,14 +94,20 @@ void synthesize_modules(const struct synthesis *synthesis, struct u64_map *known
 	*known = present;
 }
 
+/* The mapping's path names the symbol at its start, by which readers undo KASLR. */
 bool synthesize_kernel(const struct synthesis *synthesis)
 {
-	struct kernel_text text = { 0 };
-	AUTO_FREE char *path = NULL;
+	const struct kernel_range head = kallsyms_running_range("_text", "_stext");
+	const u64 start = head.start ?: head.end, size = kernel_code_size();
+	u64 end;
 
-	if (!find_kernel_text(&text))
+	if (!head.end)
 		return false;
-	path = string_format("[kernel.kallsyms]%s", text.anchor);
-	put_mapping(synthesis, path, text.start, text.end - text.start, text.start);
+	/* Listing symbols as far as _etext is slow, so it is the last resort. */
+	end = size ? head.end + size : kallsyms_running_range("_stext", "_etext").end;
+	if (end <= start)
+		return false;
+	put_mapping(synthesis, head.start ? "[kernel.kallsyms]_text" : "[kernel.kallsyms]_stext",
+		    start, end - start, start);
 	return true;
 }

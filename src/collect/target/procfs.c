@@ -166,18 +166,3 @@ s64 procfs_clock_offset_ns(void)
 	seconds = strtoll(line + strlen(label), &at, 10);
 	return seconds * (s64)NSEC_PER_SEC + strtoll(at, NULL, 10);
 }
-
-void procfs_kernel_range(const char *first, const char *last, u64 *start, u64 *end)
-{
-	AUTO_FREE char *text = procfs_read("/proc/kallsyms", GIB);
-
-	*start = *end = 0;
-	for (char *rest = text; rest && !*end;) {
-		const char *line = strsep(&rest, "\n"), *name = strrchr(line, ' ');
-
-		if (name && strcmp(name + 1, first) == 0)
-			*start = strtoull(line, NULL, 16);
-		else if (name && strcmp(name + 1, last) == 0)
-			*end = strtoull(line, NULL, 16);
-	}
-}

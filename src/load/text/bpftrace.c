@@ -46,7 +46,7 @@ static bool is_sign(const char *previous, const char *line)
 static void parse_frame(char *text, struct text_frame *frame)
 {
 	u64 address;
-	size_t length = text_to_hex(text, &address);
+	size_t length = parse_hex(text, &address);
 
 	if (length && text[length] == ' ') {
 		frame->address = address;

@@ -1,3 +1,5 @@
+#include <sprof/base/parse.h>
+
 #include "heading.h"
 #include "lines.h"
 
@@ -107,7 +109,7 @@ static void parse_after_time(const char *at, struct heading *heading)
 		word = next_word(&at);
 		/* With no event after it, a number before a name is an address. */
 		heading->has_period = ends_in_colon(word) || !word.length ||
-				      text_to_hex(word.at, &heading->period) == word.length;
+				      parse_hex(word.at, &heading->period) == word.length;
 		heading->period = period;
 		after_period = heading->has_period ? after_number : after_period;
 	}

@@ -8,7 +8,6 @@
 #define HIGH_SURROGATES 0xd800U
 #define LOW_SURROGATES 0xdc00U
 #define SURROGATE_RANGE 0x400U
-#define MOST_HEX_DIGITS 16U
 
 /* Without a mark, UTF-16 shows in the zero halves of its first characters. */
 static enum text_encoding encoding_of(const u8 *head, size_t size)
@@ -168,27 +167,6 @@ bool text_to_number(const char *text, size_t length, u64 *value)
 	if (length)
 		*value = number;
 	return length;
-}
-
-size_t text_to_hex(const char *text, u64 *value)
-{
-	size_t prefix = text[0] == '0' && text[1] == 'x' ? 2 : 0, length = 0;
-	u64 number = 0;
-
-	for (;; length++) {
-		u8 c = (u8)text[prefix + length];
-
-		if (c >= '0' && c <= '9')
-			number = number << 4 | (u8)(c - '0');
-		else if ((c | ' ') >= 'a' && (c | ' ') <= 'f')
-			number = number << 4 | (u8)((c | ' ') - 'a' + 10);
-		else
-			break;
-	}
-	if (!length || length > MOST_HEX_DIGITS)
-		return 0;
-	*value = number;
-	return prefix + length;
 }
 
 const char *text_last_word(const char *line)

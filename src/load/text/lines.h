@@ -51,8 +51,6 @@ static inline size_t text_indent(const char *line)
 
 /* Whether the @length bytes at @text are a decimal number that fits @value. */
 bool text_to_number(const char *text, size_t length, u64 *value);
-/* Reads the hexadecimal number at @text, with or without 0x. Returns its length, or 0. */
-size_t text_to_hex(const char *text, u64 *value);
 /* Returns the last word of @line, or NULL if it has only one. */
 const char *text_last_word(const char *line);
 /* Ends @text before the white space at its end. */

@@ -22,7 +22,7 @@ struct script {
 static bool is_frame(const char *text)
 {
 	u64 address;
-	size_t length = text_to_hex(text, &address);
+	size_t length = parse_hex(text, &address);
 
 	return length && (!text[length] || text[length] == ' ' || text[length] == '\t');
 }
@@ -43,7 +43,7 @@ static bool is_sign(const char *previous, const char *line)
 
 static void parse_frame(char *text, struct text_frame *frame)
 {
-	text += text_to_hex(text, &frame->address);
+	text += parse_hex(text, &frame->address);
 	text += text_indent(text);
 	frame->object = text_take_object(text);
 	if (frame->object && strcmp(frame->object, "inlined") == 0) {

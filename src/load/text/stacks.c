@@ -29,7 +29,7 @@ u64 text_take_offset(char *name, bool decimal)
 	if (!length || plus == name)
 		return 0;
 	if (string_starts_with(plus, "+0x") ?
-		    text_to_hex(plus + 1, &offset) != length :
+		    parse_hex(plus + 1, &offset) != length :
 		    !decimal || !text_to_number(plus + 1, length, &offset))
 		return 0;
 	*plus = '\0';
@@ -147,7 +147,7 @@ static struct parsed_frame parse_frame(struct text_stacks *stacks, const char *t
 		parsed.flags = FUNCTION_INLINED;
 	} else if (strcmp(frame.name, UNKNOWN_NAME) == 0 ||
 		   (string_starts_with(frame.name, "0x") &&
-		    text_to_hex(frame.name, &address) == strlen(frame.name))) {
+		    parse_hex(frame.name, &address) == strlen(frame.name))) {
 		parsed.flags = FUNCTION_UNNAMED;
 		explain_unnamed(stacks, parsed.object);
 	}

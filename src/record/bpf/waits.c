@@ -3,7 +3,7 @@
 #include "sleepers.h"
 
 #include <sprof/base/hash.h>
-#include <sprof/collect/procfs.h>
+#include <sprof/object/kallsyms.h>
 
 struct known_stack {
 	u64 id;
@@ -25,8 +25,7 @@ struct bpf_waits {
 	struct chain_maker *maker;
 	struct collector *collector;
 	u32 channels[CHANNEL_COUNT];
-	u64 scheduler_start; /* of the scheduler's code */
-	u64 scheduler_end;
+	struct kernel_range scheduler; /* its code */
 	struct u64_map threads;
 	u64_vec kernel_chain;
 };
@@ -79,8 +78,8 @@ static void set_kernel_chain(struct bpf_waits *waits, const unaligned_u64 *addre
 {
 	size_t first = 0;
 
-	while (first < count && (addresses[first] < waits->scheduler_start ||
-				 addresses[first] >= waits->scheduler_end))
+	while (first < count && (addresses[first] < waits->scheduler.start ||
+				 addresses[first] >= waits->scheduler.end))
 		first++;
 	first = first < count ? first : 0;
 	waits->kernel_chain.len = 0;
@@ -253,8 +252,7 @@ struct error *bpf_waits_create(struct bpf_walker *walker, struct chain_maker *ma
 	for (enum bpf_channel channel = CHANNEL_WAIT_STACK; channel <= CHANNEL_WAIT; channel++)
 		TRY(bpf_walker_connect(walker, channel, collector, &waits->channels[channel]));
 	TRY(bpf_walker_attach_waits(walker));
-	procfs_kernel_range("__sched_text_start", "__sched_text_end", &waits->scheduler_start,
-			    &waits->scheduler_end);
+	waits->scheduler = kallsyms_running_range("__sched_text_start", "__sched_text_end");
 	*created = &TAKE(waits)->source;
 	return NULL;
 }

@@ -1,8 +1,8 @@
 /* The two ways in which runtimes announce code: perf maps and jitdump files. */
 #include "jit_table.h"
-#include "symbol/hex.h"
 
 #include <sprof/base/file.h>
+#include <sprof/base/parse.h>
 
 #define DUMP_MAGIC 0x4a695444
 #define DUMP_HEADER_SIZE 40
@@ -16,17 +16,22 @@ enum dump_record {
 	DUMP_CODE_MOVE,
 };
 
+/* Consumes a number and the spaces after it, of which there must be one. */
+static bool consume_number(char **line, u64 *value)
+{
+	size_t digits = parse_hex(*line, value), spaces = strspn(*line + digits, " ");
+
+	*line += digits + spaces;
+	return digits && spaces;
+}
+
 /* "7f12a4001000 1c0 name of the function" */
 static void parse_map_line(struct jit_table *table, char *line, struct jit_entry entry)
 {
 	u64 size;
 
-	if (!hex_consume(&line, &entry.start) || *line != ' ')
+	if (!consume_number(&line, &entry.start) || !consume_number(&line, &size))
 		return;
-	line += strspn(line, " ");
-	if (!hex_consume(&line, &size) || *line != ' ')
-		return;
-	line += strspn(line, " ");
 	entry.end = entry.start + size;
 	jit_table_add(table, &entry, line, strcspn(line, "\r"));
 }

@@ -1,16 +1,15 @@
 #include "kernel.h"
-#include "kallsyms.h"
 
 #include <sprof/base/clock.h>
 #include <sprof/base/file.h>
 #include <sprof/base/parse.h>
 #include <sprof/base/strpool.h>
+#include <sprof/object/kallsyms.h>
 
 #include <errno.h>
 
 #define LIMIT_KALLSYMS_SIZE (256 * MIB)
 #define LIMIT_MODULE_LIST_SIZE (16 * MIB)
-#define OWN_TABLE "/proc/kallsyms"
 #define IMAGE_PREFIX "[kernel.kallsyms]"
 /* The loads of one BPF program or module that are remembered. */
 #define MOST_PLACES 4096
@@ -88,7 +87,7 @@ static struct error *read_table(struct kallsyms *table, const char *path)
 /* After a failure the table is empty, and is read again for the cause. */
 static void read_ahead(void *table)
 {
-	error_destroy(read_table(table, OWN_TABLE));
+	error_destroy(read_table(table, KALLSYMS_PATH));
 }
 
 void kernel_symbols_expect(struct kernel_symbols *kernel, const struct object *object,
@@ -230,7 +229,7 @@ static struct error *read_own_table(struct kernel_symbols *kernel, const struct 
 		return other_kernel(cause);
 	list_modules(kernel);
 	if (!kernel->table.symbols.len)
-		TRY(read_table(&kernel->table, OWN_TABLE));
+		TRY(read_table(&kernel->table, KALLSYMS_PATH));
 	if (!object_setting(object).options.live &&
 	    kallsyms_address(&kernel->table, kernel->anchor_name) != kernel->anchor)
 		return other_kernel("the recording is of another boot");
@@ -294,7 +293,7 @@ static void prepare(struct kernel_symbols *kernel, struct object *object)
 void kernel_symbols_refresh(struct kernel_symbols *kernel)
 {
 	if (kernel->table_is_ours && list_modules(kernel))
-		error_destroy(read_table(&kernel->table, OWN_TABLE));
+		error_destroy(read_table(&kernel->table, KALLSYMS_PATH));
 }
 
 static bool belongs_to(const struct kernel_symbols *kernel, const struct kernel_function *function,

@@ -1,6 +1,6 @@
-#include "symbol/kernel/kallsyms.h"
 #include "symbol/store/store.h"
 #include "unit.h"
+#include <sprof/object/kallsyms.h>
 
 static const char *kernel_name(const struct kallsyms *table, u64 address)
 {

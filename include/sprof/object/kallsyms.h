@@ -1,7 +1,23 @@
-/* The text of /proc/kallsyms, or of a copy of it. Zero-initialise. */
+/*
+ * The kernel's list of symbols: /proc/kallsyms, or a copy of it. A table owns its
+ * text, and the names that it gives out point into that.
+ */
 #pragma once
 
 #include <sprof/base/vec.h>
+
+#define KALLSYMS_PATH "/proc/kallsyms"
+
+struct kernel_range {
+	u64 start;
+	u64 end;
+};
+
+/*
+ * The addresses of two symbols in the running kernel's image, each 0 if it is absent or
+ * hidden. The whole list takes the kernel tens of milliseconds, so this stops at @last.
+ */
+struct kernel_range kallsyms_running_range(const char *first, const char *last);
 
 struct kernel_symbol {
 	u64 start;
@@ -16,6 +32,7 @@ struct kernel_function {
 	u64 end;
 };
 
+/* Zero-initialise. */
 struct kallsyms {
 	byte_vec text; /* under 4 GiB, and followed by a NUL, as file_read() leaves it */
 	VEC(struct kernel_symbol) symbols;

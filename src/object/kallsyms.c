@@ -1,6 +1,9 @@
-#include "kallsyms.h"
-#include "symbol/hex.h"
+#include <sprof/base/parse.h>
+#include <sprof/object/kallsyms.h>
 
+#include <stdio.h>
+
+#define LINE_SIZE 1024
 /* The last function of a module is known to reach no further than the smallest page. */
 #define SMALLEST_PAGE (4 * KIB)
 
@@ -9,17 +12,51 @@ static const char *text_at(const struct kallsyms *table, u32 offset)
 	return offset ? (const char *)table->text.data + offset : NULL;
 }
 
-/* "ffffffffc0401000 t name\t[module]" */
+/* Returns the name in "ffffffffc0401000 t name\t[module]", or NULL if @line is malformed. */
+static char *split_line(char *line, u64 *address, char *type)
+{
+	char *rest = line + parse_hex(line, address);
+
+	if (rest == line || rest[0] != ' ' || strnlen(rest, 4) < 4)
+		return NULL;
+	*type = (char)(rest[1] | 0x20);
+	return rest + 3;
+}
+
+DEFINE_AUTO(FILE, fclose)
+
+struct kernel_range kallsyms_running_range(const char *first, const char *last)
+{
+	AUTO(fclose) FILE *file = fopen(KALLSYMS_PATH, "re");
+	struct kernel_range range = { 0 };
+	bool has_last = false;
+
+	for (char line[LINE_SIZE], type; file && fgets(line, sizeof(line), file);) {
+		u64 address = 0;
+		char *name = split_line(line, &address, &type);
+
+		/* @first may be listed after @last, if they have the same address. */
+		if (!name || (has_last && (!address || address != range.end)))
+			break;
+		name[strcspn(name, "\n")] = '\0';
+		if (strcmp(name, first) == 0)
+			range.start = address;
+		if (strcmp(name, last) == 0) {
+			range.end = address;
+			has_last = true;
+		}
+	}
+	return range;
+}
+
 static void parse_line(struct kallsyms *table, char *line, char *end)
 {
 	const char *text = (const char *)table->text.data;
 	struct kernel_symbol symbol = { 0 };
-	char type, *name, *tab;
+	char type, *tab, *name = split_line(line, &symbol.start, &type);
 
-	if (!hex_consume(&line, &symbol.start) || !symbol.start || end - line < 4 || line[0] != ' ')
+	if (!name || !symbol.start)
 		return;
-	type = (char)(line[1] | 0x20);
-	name = line + 3;
 	/* Absolute symbols are no addresses, and arm64 marks code and data with "$x" and "$d". */
 	if (type == 'a' || name[0] == '$' || (name[0] == '.' && name[1] == 'L'))
 		return;
