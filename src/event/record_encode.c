@@ -300,17 +300,3 @@ void record_encode_other(byte_vec *to, const struct perf_event_attr *attr,
 	vec_append(to, body, MIN(size, room));
 	finish(to, start, attr, origin);
 }
-
-bool record_reencode(byte_vec *to, const struct perf_event_attr *to_attr,
-		     const struct record_origin *origin, const struct record *record,
-		     const struct perf_event_attr *from_attr)
-{
-	struct cursor body = record_body(record);
-	size_t old_origin = record_origin_size(from_attr);
-
-	if (body.left < old_origin)
-		return false;
-	record_encode_other(to, to_attr, origin, record->type, record->misc, body.at,
-			    body.left - old_origin);
-	return true;
-}

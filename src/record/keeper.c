@@ -159,7 +159,7 @@ static void set_build_id(struct mmap_record *map, struct build_id id)
 	map->inode = map->generation = 0;
 }
 
-static void identify(struct mmap_record *map, u64 time)
+void keeper_identify(struct mmap_record *map, u64 time)
 {
 	const struct process_mapping mapping = { map->pid, map->tid, map->start,
 						 map->start + map->length };
@@ -179,16 +179,11 @@ static void identify(struct mmap_record *map, u64 time)
 	set_build_id(map, key.build_id);
 }
 
-const struct mapping *keeper_apply_mmap(struct keeper *keeper, struct mmap_record *map, u64 time)
+void keeper_note_mapping(struct keeper *keeper, const struct mapping *mapping,
+			 const struct mmap_record *map)
 {
-	const struct mapping *mapping;
 	struct noted_mapping noted;
 
-	if (!map->build_id_size)
-		identify(map, time);
-	mapping = task_table_apply_mmap(keeper->tasks, map);
-	if (!mapping)
-		return NULL;
 	if (mapping->object->key.kind == OBJECT_KERNEL && !keeper->kernel)
 		keeper->kernel = mapping->object;
 	object_attach(mapping->object, map->pid, map->tid, mapping->start, mapping->end);
@@ -197,7 +192,6 @@ const struct mapping *keeper_apply_mmap(struct keeper *keeper, struct mmap_recor
 	pthread_mutex_lock(&keeper->batch_lock);
 	vec_push(&keeper->batch.mappings, noted);
 	pthread_mutex_unlock(&keeper->batch_lock);
-	return mapping;
 }
 
 /* Adds the place of @frame, in @mapping or in none. Returns false if it is in no object. */

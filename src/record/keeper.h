@@ -37,12 +37,13 @@ void keeper_destroy(struct keeper *keeper);
 DEFINE_AUTO(struct keeper, keeper_destroy)
 
 /*
- * Takes the place of task_table_apply_mmap(), and returns what that does, with the
- * object attached. It first completes the identity in @map (a build id, or a stamp
- * in @generation), so write the record from @map afterwards. @time is when the
- * mapping was made, or 0 for one that was there before the recording.
+ * Completes the identity in @map: a build id, or a stamp in @generation. @time is when
+ * the mapping was made, or 0 for one that was there before the recording.
  */
-const struct mapping *keeper_apply_mmap(struct keeper *keeper, struct mmap_record *map, u64 time);
+void keeper_identify(struct mmap_record *map, u64 time);
+/* Tells of the @mapping that @map has made, and attaches its object. */
+void keeper_note_mapping(struct keeper *keeper, const struct mapping *mapping,
+			 const struct mmap_record *map);
 
 /* Tells of a sample that is written, with its finished chain if it has one. */
 void keeper_note_sample(struct keeper *keeper, const struct sample *sample);

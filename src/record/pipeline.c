@@ -4,8 +4,8 @@
 #include "snapshot.h"
 #include "waits.h"
 
-/* The kernel throttles an event until its next tick, and ticks are no longer than this. */
-#define LONGEST_THROTTLE_NS (10 * NSEC_PER_MSEC)
+#include <sprof/task/sideband.h>
+
 /* Past this, cgroups are forgotten, and named again when they next appear. */
 #define MAX_NAMED_CGROUPS 65536
 
@@ -41,7 +41,10 @@ void pipeline_deinit(struct pipeline *pipeline)
 	u64_map_deinit(&pipeline->throttled_since);
 }
 
-/* The kernel has an id for each descriptor. One for each event says as much, and compresses. */
+/*
+ * The kernel gives an event one id for each CPU and thread that it is opened on. The file
+ * has one id for each event, which is all that readers need and compresses better.
+ */
 static u64 recorded_id(u32 event)
 {
 	return (u64)event + 1;
@@ -131,143 +134,83 @@ struct error *pipeline_deliver(struct pipeline *pipeline, u32 event, struct samp
 	return pipeline->sink->sample(pipeline->sink, event, sample);
 }
 
-static struct error *feed_sample(struct pipeline *pipeline, u32 event, struct sample *sample)
+/* Makes @sideband ready to be applied. Returns false if it is to be dropped. */
+static bool prepare(const struct pipeline *pipeline, const struct collected *next,
+		    struct sideband *sideband)
 {
-	if (!stacks_finish_sample(pipeline->stacks, &event, sample))
-		return NULL;
-	return pipeline_deliver(pipeline, event, sample);
+	const struct record_origin *origin = &next->sample.origin;
+	const u64 stream = (u64)next->event << 32 | origin->cpu;
+
+	if (sideband->kind == SIDEBAND_MMAP && !sideband->mmap.build_id_size)
+		keeper_identify(&sideband->mmap, origin->time);
+	if (sideband->kind != SIDEBAND_THROTTLE && sideband->kind != SIDEBAND_UNTHROTTLE)
+		return sideband->kind != SIDEBAND_IGNORED && sideband->kind != SIDEBAND_CGROUP;
+	sideband->throttle = (struct throttle_record){ .time = origin->time, .stream_id = stream };
+	/* An idle CPU has no ticks to renew its allowance, and nothing to miss. */
+	if (sideband->kind == SIDEBAND_THROTTLE)
+		return origin->pid;
+	return u64_map_find(&pipeline->throttled_since, stream);
 }
 
-static void feed_mmap(struct pipeline *pipeline, const struct record *record,
-		      const struct record_origin *origin)
+/* Lays @next out for the recording's first event, with the recording's ids. */
+static void encode(struct pipeline *pipeline, const struct collected *next,
+		   struct sideband *sideband)
+{
+	const struct perf_event_attr *attr = first_attr(pipeline);
+	struct record_origin origin = next->sample.origin;
+	struct cursor body = record_body(&next->record);
+	byte_vec *to = &pipeline->encoded;
+	u32 event = next->event, type = next->record.type;
+
+	if (sideband->kind == SIDEBAND_MMAP) {
+		record_encode_mmap(to, attr, &origin, &sideband->mmap);
+	} else if (sideband->kind == SIDEBAND_LOST) {
+		/* A ring's losses are reported by whatever writes to it next, even a channel. */
+		if (event >= pipeline->events.len || event_is_wait(&pipeline->events.data[event]))
+			event = 0;
+		sideband->lost.id = origin.id = recorded_id(event);
+		record_encode_lost(to, attr, &origin, type, &sideband->lost);
+	} else if (sideband->kind == SIDEBAND_THROTTLE || sideband->kind == SIDEBAND_UNTHROTTLE) {
+		sideband->throttle.id = sideband->throttle.stream_id = recorded_id(event);
+		record_encode_other(to, attr, &origin, type, 0, &sideband->throttle,
+				    sizeof(sideband->throttle));
+	} else {
+		record_encode_other(to, attr, &origin, type, next->record.misc, body.at,
+				    body.left - COLLECTED_ORIGIN_SIZE);
+	}
+}
+
+static struct error *add_sideband(struct pipeline *pipeline, struct collected *next)
 {
 	const struct mapping *mapping;
-	struct mmap_record map;
+	struct sideband sideband;
 
-	if (!record_decode_mmap(record, &map))
-		return;
-	mapping = keeper_apply_mmap(pipeline->recording.keeper, &map, origin->time);
-	if (mapping && !map.in_kernel)
-		stacks_note_mapping(pipeline->stacks, mapping);
-	record_encode_mmap(&pipeline->encoded, first_attr(pipeline), origin, &map);
-	if (mapping && mapping->object->key.kind == OBJECT_KERNEL)
-		record_encode_mmap(&pipeline->kernel_records, first_attr(pipeline), origin, &map);
-}
-
-static void feed_comm(struct pipeline *pipeline, const struct record *record,
-		      const struct record_origin *origin)
-{
-	struct comm_record comm;
-
-	if (!record_decode_comm(record, &comm))
-		return;
-	task_table_apply_comm(pipeline->recording.tasks, &comm);
-	record_encode_comm(&pipeline->encoded, first_attr(pipeline), origin, &comm);
-}
-
-static void feed_task(struct pipeline *pipeline, const struct record *record,
-		      const struct record_origin *origin)
-{
-	struct task_record task;
-
-	if (!record_decode_task(record, &task))
-		return;
-	if (record->type == PERF_RECORD_FORK)
-		task_table_apply_fork(pipeline->recording.tasks, &task);
-	else
-		task_table_apply_exit(pipeline->recording.tasks, &task);
-	record_encode_task(&pipeline->encoded, first_attr(pipeline), origin, record->type, &task);
-}
-
-static void feed_ksymbol(struct pipeline *pipeline, const struct record *record,
-			 const struct record_origin *origin)
-{
-	struct ksymbol_record symbol;
-
-	if (!record_decode_ksymbol(record, &symbol))
-		return;
-	task_table_apply_ksymbol(pipeline->recording.tasks, &symbol);
-	record_encode_ksymbol(&pipeline->encoded, first_attr(pipeline), origin, &symbol);
-}
-
-static bool is_sampling_event(const struct pipeline *pipeline, u32 event)
-{
-	return event < pipeline->events.len && !event_is_wait(&pipeline->events.data[event]);
-}
-
-static void feed_lost(struct pipeline *pipeline, const struct collected *next,
-		      struct record_origin origin)
-{
-	struct lost_record lost;
-
-	if (!record_decode_lost(&next->record, &lost))
-		return;
-	pipeline->counts.quality.lost_samples += lost.count;
-	/* A ring's losses are reported by whatever writes to it next, which may be a channel. */
-	lost.id = origin.id =
-		recorded_id(is_sampling_event(pipeline, next->event) ? next->event : 0);
-	record_encode_lost(&pipeline->encoded, first_attr(pipeline), &origin, next->record.type,
-			   &lost);
-}
-
-static void feed_throttle(struct pipeline *pipeline, const struct collected *next,
-			  const struct record_origin *origin)
-{
-	u64 *since =
-		&u64_map_insert(&pipeline->throttled_since, (u64)next->event << 32 | origin->cpu)
-			 ->value;
-	struct throttle_record throttle = { origin->time, recorded_id(next->event),
-					    recorded_id(next->event) };
-	struct profile_quality *quality = &pipeline->counts.quality;
-
-	/* An idle CPU has no ticks to renew its allowance, and nothing to miss. */
-	if (next->record.type == PERF_RECORD_THROTTLE && origin->pid) {
-		quality->throttle_count++;
-		*since = origin->time;
-	} else if (next->record.type == PERF_RECORD_UNTHROTTLE && *since) {
-		quality->throttled_ns += MIN(origin->time - *since, LONGEST_THROTTLE_NS);
-		*since = 0;
-	} else {
-		return;
+	if (!sideband_decode(&next->record, &sideband) || !prepare(pipeline, next, &sideband))
+		return NULL;
+	next->sample.origin.id = recorded_id(0);
+	mapping = sideband_apply(&sideband, pipeline->recording.tasks, &pipeline->throttled_since,
+				 &pipeline->counts.quality);
+	encode(pipeline, next, &sideband);
+	if (mapping && sideband.kind == SIDEBAND_MMAP) {
+		keeper_note_mapping(pipeline->recording.keeper, mapping, &sideband.mmap);
+		if (!sideband.mmap.in_kernel)
+			stacks_note_mapping(pipeline->stacks, mapping);
+		if (mapping->object->key.kind == OBJECT_KERNEL)
+			vec_append(&pipeline->kernel_records, pipeline->encoded.data,
+				   pipeline->encoded.len);
 	}
-	record_encode_other(&pipeline->encoded, first_attr(pipeline), origin, next->record.type, 0,
-			    &throttle, sizeof(throttle));
+	return emit(pipeline);
 }
 
 struct error *pipeline_feed(struct pipeline *pipeline, struct collected *next)
 {
-	struct record_origin *origin = &next->sample.origin;
+	u32 event = next->event;
 
-	if (likely(next->record.type == PERF_RECORD_SAMPLE))
-		return feed_sample(pipeline, next->event, &next->sample);
-	origin->id = recorded_id(0);
-	switch (next->record.type) {
-	case PERF_RECORD_MMAP:
-	case PERF_RECORD_MMAP2:
-		feed_mmap(pipeline, &next->record, origin);
-		break;
-	case PERF_RECORD_COMM:
-		feed_comm(pipeline, &next->record, origin);
-		break;
-	case PERF_RECORD_FORK:
-	case PERF_RECORD_EXIT:
-		feed_task(pipeline, &next->record, origin);
-		break;
-	case PERF_RECORD_KSYMBOL:
-		feed_ksymbol(pipeline, &next->record, origin);
-		break;
-	case PERF_RECORD_LOST:
-	case PERF_RECORD_LOST_SAMPLES:
-		feed_lost(pipeline, next, *origin);
-		break;
-	case PERF_RECORD_THROTTLE:
-	case PERF_RECORD_UNTHROTTLE:
-		feed_throttle(pipeline, next, origin);
-		break;
-	default:
-		break;
-	}
-	return emit(pipeline);
+	if (unlikely(next->record.type != PERF_RECORD_SAMPLE))
+		return add_sideband(pipeline, next);
+	if (!stacks_finish_sample(pipeline->stacks, &event, &next->sample))
+		return NULL;
+	return pipeline_deliver(pipeline, event, &next->sample);
 }
 
 struct error *pipeline_set_sink(struct pipeline *pipeline, struct record_sink *sink)

@@ -94,10 +94,13 @@ void collector_stop(struct collector *collector);
 /* Readable when there may be records, and several times a second in any case. */
 int collector_fd(const struct collector *collector);
 
+/* The bytes of the sample id that ends each sideband record of the stream. */
+#define COLLECTED_ORIGIN_SIZE 32
+
 /* One record of the stream. */
 struct collected {
 	struct record record;
-	u32 event; /* the index of its event or channel; 0 for news of tasks and mappings */
+	u32 event; /* the index of its event or channel; 0 for records of tasks and mappings */
 	struct sample sample; /* of other records, only the origin is set */
 };
 

@@ -244,7 +244,3 @@ void record_encode_cgroup(byte_vec *to, const struct perf_event_attr *attr,
 void record_encode_other(byte_vec *to, const struct perf_event_attr *attr,
 			 const struct record_origin *origin, u32 type, u16 misc, const void *body,
 			 size_t size);
-/* A copy of @record, which is no sample and is laid out as @from_attr says, with a new origin. */
-MUST_CHECK bool record_reencode(byte_vec *to, const struct perf_event_attr *to_attr,
-				const struct record_origin *origin, const struct record *record,
-				const struct perf_event_attr *from_attr);

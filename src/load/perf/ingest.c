@@ -1,5 +1,6 @@
-/* The ingester's life, its events, and the records that are not samples. */
+/* The ingester's life, its events, and the sideband records. */
 #include <sprof/event/spec.h>
+#include <sprof/task/sideband.h>
 
 #include "ingester.h"
 
@@ -7,8 +8,6 @@
 #include <sys/utsname.h>
 #include <time.h>
 
-/* A throttle lasts until the next timer tick. For any longer, the thread was off the CPU. */
-#define LONGEST_THROTTLE (10 * NSEC_PER_MSEC)
 #define KEPT_SYMBOLS_SIZE (64 * MIB)
 
 static void tell_download(void *context, const char *name, u64 done, u64 total)
@@ -178,151 +177,69 @@ u64 ingester_record_time(const struct ingester *ingester, const struct record *r
 	return event == NO_ID ? 0 : record_time(record, &ingester->events.data[event].attr);
 }
 
-static bool apply_mmap(struct ingester *ingester, const struct record *record)
+/* Tells the symbolizer of the @mapping that an MMAP or KSYMBOL record made. */
+static void note_mapping(struct ingester *ingester, const struct mapping *mapping,
+			 const struct sideband *sideband)
 {
-	const struct mapping *mapping;
-	struct mmap_record map;
+	struct mmap_record map = sideband->mmap;
 
-	if (!record_decode_mmap(record, &map))
-		return false;
-	mapping = task_table_apply_mmap(ingester->tasks, &map);
-	if (!mapping)
-		return true;
+	if (sideband->kind == SIDEBAND_KSYMBOL)
+		map = (struct mmap_record){ .pid = -1,
+					    .start = sideband->ksymbol.address,
+					    .length = sideband->ksymbol.length,
+					    .protection = PROT_READ | PROT_EXEC,
+					    .in_kernel = true,
+					    .path = sideband->ksymbol.name };
 	if (mapping->object->key.kind == OBJECT_KERNEL && !ingester->locator.kernel)
 		ingester->locator.kernel = mapping->object;
 	if (ingester->is_live && !map.in_kernel)
 		object_attach(mapping->object, map.pid, map.tid, mapping->start, mapping->end);
 	symbolizer_note_mapping(ingester->symbolizer, mapping->object, &map);
-	return true;
 }
 
-static bool apply_ksymbol(struct ingester *ingester, const struct record *record)
+/*
+ * Charges @lost to its event, and reduces it to what earlier records have not told of.
+ * Returns false if there is no event.
+ */
+static bool charge_loss(struct ingester *ingester, const struct record *record,
+			struct lost_record *lost)
 {
-	const struct mapping *mapping;
-	struct ksymbol_record symbol;
-
-	if (!record_decode_ksymbol(record, &symbol))
-		return false;
-	mapping = task_table_apply_ksymbol(ingester->tasks, &symbol);
-	if (mapping) {
-		struct mmap_record map = {
-			.pid = -1,
-			.start = symbol.address,
-			.length = symbol.length,
-			.protection = PROT_READ | PROT_EXEC,
-			.in_kernel = true,
-			.path = symbol.name,
-		};
-
-		symbolizer_note_mapping(ingester->symbolizer, mapping->object, &map);
-	}
-	return true;
-}
-
-static bool apply_comm(struct ingester *ingester, const struct record *record)
-{
-	struct comm_record comm;
-
-	if (!record_decode_comm(record, &comm))
-		return false;
-	task_table_apply_comm(ingester->tasks, &comm);
-	return true;
-}
-
-static bool apply_task(struct ingester *ingester, const struct record *record)
-{
-	struct task_record task;
-
-	if (!record_decode_task(record, &task))
-		return false;
-	if (record->type == PERF_RECORD_FORK)
-		task_table_apply_fork(ingester->tasks, &task);
-	else
-		task_table_apply_exit(ingester->tasks, &task);
-	return true;
-}
-
-static bool apply_cgroup(struct ingester *ingester, const struct record *record)
-{
-	struct cgroup_record cgroup;
-
-	if (!record_decode_cgroup(record, &cgroup))
-		return false;
-	u64_map_insert(&ingester->cgroup_by_id, cgroup.id)->value =
-		strpool_intern(&ingester->cgroup_paths, cgroup.path);
-	return true;
-}
-
-static bool apply_lost(struct ingester *ingester, const struct record *record)
-{
+	const struct u64_map_slot *named = u64_map_find(&ingester->event_by_id, lost->id);
 	u32 index = ingester_event_of(ingester, record);
-	const struct u64_map_slot *named;
 	struct ingested_event *event;
-	struct lost_record lost;
-	u64 added;
+	u64 known;
 
-	if (!record_decode_lost(record, &lost) || index == NO_ID)
+	if (index == NO_ID)
 		return false;
-	named = u64_map_find(&ingester->event_by_id, lost.id);
 	event = &ingester->events.data[named ? named->value : index];
+	known = MAX(event->lost_in_rings, event->lost_in_total);
 	if (record->type == PERF_RECORD_LOST)
-		event->lost_in_rings += lost.count;
+		event->lost_in_rings += lost->count;
 	else
-		event->lost_in_total += lost.count;
-	added = MAX(event->lost_in_rings, event->lost_in_total) - event->lost_counted;
-	event->lost_counted += added;
-	builder_source(&ingester->builder)->quality.lost_samples += added;
+		event->lost_in_total += lost->count;
+	lost->count = MAX(event->lost_in_rings, event->lost_in_total) - known;
 	if (event->id != NO_ID)
-		ingester->builder.profile->events.data[event->id].lost += added;
-	return true;
-}
-
-static bool apply_throttle(struct ingester *ingester, const struct record *record)
-{
-	struct profile_quality *quality = &builder_source(&ingester->builder)->quality;
-	const struct u64_map_slot *since;
-	struct throttle_record throttle;
-
-	if (!record_decode_throttle(record, &throttle))
-		return false;
-	if (record->type == PERF_RECORD_THROTTLE) {
-		quality->throttle_count++;
-		u64_map_insert(&ingester->throttled_since, throttle.stream_id)->value =
-			throttle.time;
-		return true;
-	}
-	since = u64_map_find(&ingester->throttled_since, throttle.stream_id);
-	if (since && throttle.time > since->value)
-		quality->throttled_ns += MIN(throttle.time - since->value, LONGEST_THROTTLE);
-	u64_map_remove(&ingester->throttled_since, throttle.stream_id);
+		ingester->builder.profile->events.data[event->id].lost += lost->count;
 	return true;
 }
 
 /* Returns false if @record is malformed. */
-static bool apply(struct ingester *ingester, const struct record *record)
+static bool add_sideband(struct ingester *ingester, const struct record *record)
 {
-	switch (record->type) {
-	case PERF_RECORD_MMAP:
-	case PERF_RECORD_MMAP2:
-		return apply_mmap(ingester, record);
-	case PERF_RECORD_KSYMBOL:
-		return apply_ksymbol(ingester, record);
-	case PERF_RECORD_COMM:
-		return apply_comm(ingester, record);
-	case PERF_RECORD_FORK:
-	case PERF_RECORD_EXIT:
-		return apply_task(ingester, record);
-	case PERF_RECORD_CGROUP:
-		return apply_cgroup(ingester, record);
-	case PERF_RECORD_LOST:
-	case PERF_RECORD_LOST_SAMPLES:
-		return apply_lost(ingester, record);
-	case PERF_RECORD_THROTTLE:
-	case PERF_RECORD_UNTHROTTLE:
-		return apply_throttle(ingester, record);
-	default:
-		return true;
-	}
+	const struct mapping *mapping;
+	struct sideband sideband;
+
+	if (!sideband_decode(record, &sideband) ||
+	    (sideband.kind == SIDEBAND_LOST && !charge_loss(ingester, record, &sideband.lost)))
+		return false;
+	if (sideband.kind == SIDEBAND_CGROUP)
+		u64_map_insert(&ingester->cgroup_by_id, sideband.cgroup.id)->value =
+			strpool_intern(&ingester->cgroup_paths, sideband.cgroup.path);
+	mapping = sideband_apply(&sideband, ingester->tasks, &ingester->throttled_since,
+				 &builder_source(&ingester->builder)->quality);
+	if (mapping)
+		note_mapping(ingester, mapping, &sideband);
+	return true;
 }
 
 static struct error *add_sample_record(struct ingester *ingester, const struct record *record)
@@ -364,7 +281,7 @@ struct error *ingester_add_record(struct ingester *ingester, const struct record
 		return add_sample_record(ingester, record);
 	if (ingester->deferred.count)
 		TRY(end_deferral(ingester, record));
-	ingester->malformed_records += !apply(ingester, record);
+	ingester->malformed_records += !add_sideband(ingester, record);
 	return NULL;
 }
 

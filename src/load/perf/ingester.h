@@ -14,7 +14,6 @@ struct ingested_event {
 	/* perf tells of the same losses in both ways. */
 	u64 lost_in_rings;
 	u64 lost_in_total;
-	u64 lost_counted; /* in the profile */
 };
 
 struct ingester {
