@@ -8,7 +8,6 @@
 
 #include <regex.h>
 
-#define FILE_PREFIX "file://"
 #define LIST_FILE_LIMIT (64 * MIB)
 /* The kernel's PID_MAX_LIMIT. */
 #define MAX_PID (4U * 1024 * 1024)
@@ -64,8 +63,9 @@ static struct error *parse_names(struct name_list *list, const char *text)
 		char *item = strsep(&rest, ",");
 		AUTO_VEC byte_vec content = { 0 };
 
-		if (string_starts_with(item, FILE_PREFIX)) {
-			TRY(file_read(item + strlen(FILE_PREFIX), LIST_FILE_LIMIT, &content));
+		if (string_starts_with(item, FILTER_FILE_PREFIX)) {
+			TRY(file_read(item + strlen(FILTER_FILE_PREFIX), LIST_FILE_LIMIT,
+				      &content));
 			add_names(list, (char *)content.data, "\r\n");
 		} else {
 			add_names(list, item, "");

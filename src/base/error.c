@@ -43,6 +43,13 @@ struct error *error_remedy(struct error *error, const char *format, ...)
 	return error;
 }
 
+struct error *error_usage(struct error *error)
+{
+	if (error)
+		error->is_usage = true;
+	return error;
+}
+
 struct error *error_copy(const struct error *error)
 {
 	struct error *copy = error_new("%s", error->message);

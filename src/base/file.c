@@ -92,3 +92,19 @@ int file_write_all(int fd, const void *data, size_t size)
 	}
 	return 0;
 }
+
+char *file_find_program(const char *name)
+{
+	AUTO_FREE char *folders = string_copy(getenv("PATH") ?: "");
+
+	if (strchr(name, '/'))
+		return string_copy(name);
+	for (char *rest = folders; rest;) {
+		const char *folder = strsep(&rest, ":");
+		AUTO_FREE char *path = string_format("%s/%s", *folder ? folder : ".", name);
+
+		if (access(path, X_OK) == 0)
+			return TAKE(path);
+	}
+	return NULL;
+}

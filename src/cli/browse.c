@@ -22,7 +22,7 @@ const char *browse_text_reason(const struct report_arguments *arguments)
 		const char *name;
 	} options[] = {
 		{ arguments->stdio, "--stdio" },
-		{ arguments->output, "--output" },
+		{ arguments->input.output, "--output" },
 		{ arguments->colour, "--stdio-color" },
 		{ arguments->report.separator, "--field-separator" },
 		{ arguments->report.quiet, "--quiet" },

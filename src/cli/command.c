@@ -73,6 +73,8 @@ static struct error *parse_and_run(const struct command *command, char *const *a
 	call->operands = operands.data;
 	call->operand_count = operands.len;
 	error = command->run(call);
+	if (error && error->is_usage)
+		call->status = STATUS_USAGE;
 	if (error && !error->remedy && !error->errnum && call->status == STATUS_USAGE)
 		return point_to_help(error, command);
 	return error;

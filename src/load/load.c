@@ -4,7 +4,6 @@
 #include "loaders.h"
 
 #include <dirent.h>
-#include <sys/stat.h>
 
 /* An observer's error is its own, and must not be put down to the input. */
 struct watched_options {
@@ -55,15 +54,25 @@ static int is_candidate(const struct dirent *entry)
 	return entry->d_name[0] != '.' && !string_ends_with(entry->d_name, ".old");
 }
 
+static bool is_same_file(const struct stat *a, const struct stat *b)
+{
+	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+/* With @only, skips every other file. */
 static struct error *load_entry(struct profile *profile, const char *folder, const char *name,
-				const struct load_options *options)
+				const struct stat *only, const struct load_options *options)
 {
 	AUTO_FREE char *path =
 		string_format("%s%s%s", folder, string_ends_with(folder, "/") ? "" : "/", name);
+	struct stat status = { 0 }, output;
 	struct error *error;
-	struct stat status;
 
-	if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
+	if ((stat(path, &status) == 0 && !S_ISREG(status.st_mode)) ||
+	    (only && !is_same_file(&status, only)))
+		return NULL;
+	if (options->output_fd && fstat(options->output_fd, &output) == 0 &&
+	    is_same_file(&status, &output))
 		return NULL;
 	error = load_file(profile, path, options);
 	if (!error || error->errnum != NOT_A_PROFILE)
@@ -74,7 +83,7 @@ static struct error *load_entry(struct profile *profile, const char *folder, con
 }
 
 static struct error *load_folder(struct profile *profile, const char *folder,
-				 const struct load_options *options)
+				 const struct stat *only, const struct load_options *options)
 {
 	AUTO_FREE struct dirent **entries = NULL;
 	int count = scandir(folder, &entries, is_candidate, versionsort);
@@ -85,10 +94,10 @@ static struct error *load_folder(struct profile *profile, const char *folder,
 		return error_errno(errno, "cannot list %s", folder);
 	for (int i = 0; i < count; i++) {
 		if (!error)
-			error = load_entry(profile, folder, entries[i]->d_name, options);
+			error = load_entry(profile, folder, entries[i]->d_name, only, options);
 		free(entries[i]);
 	}
-	if (!error && profile->sources.len == sources_before)
+	if (!error && !only && profile->sources.len == sources_before)
 		return error_new("the folder %s holds no profile", folder);
 	return error;
 }
@@ -101,9 +110,25 @@ struct error *load_profile(struct profile *profile, const char *const *paths, si
 
 		if (strcmp(paths[i], "-") != 0 && stat(paths[i], &status) == 0 &&
 		    S_ISDIR(status.st_mode))
-			TRY(load_folder(profile, paths[i], options));
+			TRY(load_folder(profile, paths[i], NULL, options));
 		else
 			TRY(load_file(profile, paths[i], options));
 	}
 	return NULL;
+}
+
+bool load_would_read(const char *path, const struct stat *file)
+{
+	const struct load_options probe = { .depth = LOAD_HEADER, .force = true };
+	CLEANUP(profile_deinit) struct profile profile = { 0 };
+	AUTO(error_destroy) struct error *error = NULL;
+	struct stat status;
+
+	if ((strcmp(path, "-") == 0 ? fstat(STDIN_FILENO, &status) : stat(path, &status)) < 0)
+		return false;
+	if (!S_ISDIR(status.st_mode))
+		return is_same_file(&status, file);
+	/* A folder's other files, such as an earlier flame graph, are no inputs. A damaged one is. */
+	error = load_folder(&profile, path, file, &probe);
+	return profile.sources.len || (error && error->errnum != EACCES);
 }

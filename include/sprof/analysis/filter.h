@@ -7,6 +7,9 @@
 #include <sprof/base/error.h>
 #include <sprof/profile/profile.h>
 
+/* In a list of names, this starts the path of a file that holds more of them. */
+#define FILTER_FILE_PREFIX "file://"
+
 struct filter {
 	/* Lists of names parted by commas. An item file://PATH stands for that file's lines. */
 	const char *comms;

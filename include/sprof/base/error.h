@@ -15,6 +15,7 @@ struct error {
 	char *message;
 	char *remedy; /* may be NULL */
 	int errnum; /* the errno behind it, or 0 */
+	bool is_usage; /* the command line is at fault */
 };
 
 MUST_CHECK NEVER_NULL PRINTF(1, 2) struct error *error_new(const char *format, ...);
@@ -27,6 +28,9 @@ MUST_CHECK PRINTF(2, 3) struct error *error_context(struct error *error, const c
 
 /* Sets the remedy. Returns @error, which may be NULL. */
 MUST_CHECK PRINTF(2, 3) struct error *error_remedy(struct error *error, const char *format, ...);
+
+/* Marks @error, which may be NULL, as one of usage, and returns it. */
+MUST_CHECK struct error *error_usage(struct error *error);
 
 MUST_CHECK NEVER_NULL struct error *error_copy(const struct error *error);
 

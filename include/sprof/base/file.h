@@ -23,3 +23,6 @@ PRINTF(2, 3) s64 file_read_integer(s64 fallback, const char *path_format, ...);
 MUST_CHECK bool file_read_at(int fd, void *data, size_t size, u64 offset);
 /* Writes all @size bytes. Returns 0 or an errno. */
 MUST_CHECK int file_write_all(int fd, const void *data, size_t size);
+
+/* The file that execvp() would run for @name, for the caller to free; or NULL. */
+char *file_find_program(const char *name);

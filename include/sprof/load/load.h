@@ -8,6 +8,8 @@
 #include <sprof/profile/profile.h>
 #include <sprof/unwind/unwind.h>
 
+#include <sys/stat.h>
+
 struct load_progress {
 	const char *activity; /* "reading perf.data" */
 	u64 done;
@@ -34,6 +36,7 @@ struct load_options {
 	bool force; /* read a file that belongs to neither the user nor root */
 	enum load_depth depth;
 	enum unwind_backend unwinder; /* for samples that hold a copy of the stack */
+	int output_fd; /* if not 0, the observer writes here, so that file is no input of a folder */
 
 	struct notes *notes; /* may be NULL */
 	void *context; /* for the callbacks, which may be NULL */
@@ -53,3 +56,6 @@ struct load_options {
  */
 MUST_CHECK struct error *load_profile(struct profile *profile, const char *const *paths,
 				      size_t count, const struct load_options *options);
+
+/* Whether load_profile() would take anything from @file if it were given @path. */
+bool load_would_read(const char *path, const struct stat *file);

@@ -1,6 +1,7 @@
 #include "cli/command.h"
 #include "cli/message.h"
 #include "cli/options/input.h"
+#include "cli/overwrite.h"
 #include "cli/sink.h"
 
 #include <sprof/analysis/quality.h>
@@ -16,7 +17,6 @@ struct arguments {
 	struct input_options input;
 	bool normalize, no_children, json;
 	double gate_percent, percent_limit;
-	const char *output;
 };
 
 #define FIELD(member) offsetof(struct arguments, member)
@@ -33,7 +33,7 @@ static const struct option_spec options[] = {
 	  "hide unchanged functions below this share (default: 0.5)", FIELD(percent_limit) },
 	{ 0, "json", OPTION_FLAG, NULL, "print every function as JSON", FIELD(json) },
 	{ 'o', "output", OPTION_STRING, "FILE", "write to this file, not to standard output",
-	  FIELD(output) },
+	  FIELD(input.output) },
 	{ 'f', "force", OPTION_FLAG, NULL, "read files that belong to another user",
 	  FIELD(input.force) },
 	{ 0 },
@@ -94,7 +94,8 @@ static struct error *gate_failure(const struct diff *diff, double percent)
 
 static struct error *run(struct invocation *call)
 {
-	static const char *const defaults[] = { "perf.data.old", "perf.data" };
+	const char *before_path = call->operand_count > 0 ? call->operands[0] : "perf.data.old";
+	const char *after_path = call->operand_count > 1 ? call->operands[1] : INPUT_DEFAULT_PATH;
 	const struct arguments *arguments = call->arguments;
 	const struct diff_options how = {
 		.normalize = arguments->normalize,
@@ -107,16 +108,15 @@ static struct error *run(struct invocation *call)
 	CLEANUP(diff_deinit) struct diff diff = { 0 };
 	CLEANUP(sink_deinit) struct sink sink = { 0 };
 
-	if (call->operand_count > ARRAY_SIZE(defaults))
+	if (call->operand_count > 2)
 		return error_remedy(
 			error_new("diff compares two profiles, not %zu", call->operand_count),
 			"to merge several runs into one side, put them in a folder and name that");
-	TRY(open_side(&before, arguments,
-		      call->operand_count > 0 ? call->operands[0] : defaults[0]));
-	TRY(open_side(&after, arguments,
-		      call->operand_count > 1 ? call->operands[1] : defaults[1]));
+	TRY(overwrite_check(arguments->input.output, after_path));
+	TRY(open_side(&before, arguments, before_path));
+	TRY(open_side(&after, arguments, after_path));
 	TRY(diff_init(&diff, &before.view, &after.view, &how));
-	TRY(sink_open(&sink, arguments->output, arguments->json ? SINK_PLAIN : SINK_PAGED));
+	TRY(sink_open(&sink, arguments->input.output, arguments->json ? SINK_PLAIN : SINK_PAGED));
 	if (arguments->json)
 		diff_write_json(&diff, &sink.out);
 	else

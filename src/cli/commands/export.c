@@ -33,7 +33,6 @@ static const struct format formats[] = {
 struct arguments {
 	struct input_options input;
 	const struct format *format;
-	const char *output;
 };
 
 static struct error *parse_format(void *field, const char *value)
@@ -54,14 +53,15 @@ static const struct option_spec options[] = {
 	  offsetof(struct arguments, format), parse_format, FORMAT_NAMES },
 	{ 'o', "output", OPTION_STRING, "FILE",
 	  "write to this file; by default standard output, or profile.SUFFIX from a terminal",
-	  offsetof(struct arguments, output) },
+	  offsetof(struct arguments, input.output) },
 	{ 0 },
 };
 
 static struct error *choose_format(struct arguments *arguments)
 {
 	for (const struct format *format = formats; format->name && !arguments->format; format++)
-		if (arguments->output && string_ends_with(arguments->output, format->suffix))
+		if (arguments->input.output &&
+		    string_ends_with(arguments->input.output, format->suffix))
 			arguments->format = format;
 	if (!arguments->format)
 		return error_remedy(error_new("no format was chosen"),
@@ -74,14 +74,13 @@ static struct error *choose_format(struct arguments *arguments)
 static struct error *write_export(const struct input *input, const struct format *format,
 				  const char *path)
 {
-	AUTO_FREE char *default_path = string_format("profile%s", format->suffix);
 	CLEANUP(notes_deinit) struct notes notes = { 0 };
 	CLEANUP(sink_deinit) struct sink sink = { 0 };
 
 	vec_for_each(warning, &input->warnings.list)
 		notes_add(&notes, error_new("%s", (*warning)->message));
 	quality_describe_view(&input->view, &notes);
-	TRY(share_open(&sink, path, default_path, format->sink));
+	TRY(sink_open(&sink, path, format->sink));
 	format->write(&sink.out, &input->view, &notes);
 	return share_close(&sink, format->opener);
 }
@@ -90,15 +89,15 @@ static struct error *run(struct invocation *call)
 {
 	struct arguments *arguments = call->arguments;
 	CLEANUP(input_deinit) struct input input = { 0 };
+	AUTO_FREE char *default_path = NULL;
 
-	call->status = STATUS_USAGE;
-	TRY(choose_format(arguments));
-	TRY(share_check_inputs(arguments->output, &arguments->input));
-	call->status = 0;
+	TRY(error_usage(choose_format(arguments)));
+	default_path = string_format("profile%s", arguments->format->suffix);
+	share_choose_output(&arguments->input, default_path);
 	TRY(input_open(&input, &arguments->input));
 	TRY(share_check_samples(&input.view));
 	input_warn_quality(&input);
-	return write_export(&input, arguments->format, arguments->output);
+	return write_export(&input, arguments->format, arguments->input.output);
 }
 
 static void deinit(void *arguments)

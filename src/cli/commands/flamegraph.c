@@ -1,5 +1,6 @@
 #include "cli/command.h"
 #include "cli/options/share.h"
+#include "cli/overwrite.h"
 
 #include <sprof/base/parse.h>
 #include <sprof/render/flamegraph.h>
@@ -12,7 +13,6 @@ struct arguments {
 	struct input_options input;
 	struct flamegraph_options graph;
 	struct diff_options diff;
-	const char *output;
 	const char *before;
 };
 
@@ -45,7 +45,7 @@ static struct error *parse_limit(void *field, const char *value)
 static const struct option_spec options[] = {
 	{ 'o', "output", OPTION_STRING, "FILE",
 	  "write to this file; by default standard output, or flamegraph.svg from a terminal",
-	  FIELD(output) },
+	  FIELD(input.output) },
 	{ 0, "title", OPTION_STRING, "TEXT", "the heading (default: Flame Graph)",
 	  FIELD(graph.title) },
 	{ 0, "subtitle", OPTION_STRING, "TEXT",
@@ -66,27 +66,19 @@ static const struct option_spec options[] = {
 	{ 0 },
 };
 
-static struct error *check_arguments(const struct arguments *arguments)
-{
-	if (arguments->before)
-		TRY(share_check_output(arguments->output, arguments->before));
-	else if (arguments->diff.normalize)
-		return error_new("--normalize needs --diff");
-	return share_check_inputs(arguments->output, &arguments->input);
-}
-
 static struct error *run(struct invocation *call)
 {
-	const struct arguments *arguments = call->arguments;
+	struct arguments *arguments = call->arguments;
 	struct flamegraph_options graph = arguments->graph;
 	CLEANUP(input_deinit) struct input input = { 0 };
 	CLEANUP(input_deinit) struct input before = { 0 };
 	CLEANUP(diff_deinit) struct diff diff = { 0 };
 	CLEANUP(sink_deinit) struct sink sink = { 0 };
 
-	call->status = STATUS_USAGE;
-	TRY(check_arguments(arguments));
-	call->status = 0;
+	if (arguments->diff.normalize && !arguments->before)
+		return error_usage(error_new("--normalize needs --diff"));
+	share_choose_output(&arguments->input, "flamegraph.svg");
+	TRY(overwrite_check(arguments->input.output, arguments->before));
 	TRY(input_open(&input, &arguments->input));
 	TRY(share_check_samples(&input.view));
 	input_warn_quality(&input);
@@ -96,7 +88,7 @@ static struct error *run(struct invocation *call)
 		input_warn_quality(&before);
 		graph.diff = &diff;
 	}
-	TRY(share_open(&sink, arguments->output, "flamegraph.svg", SINK_PLAIN));
+	TRY(sink_open(&sink, arguments->input.output, SINK_PLAIN));
 	flamegraph_write(&sink.out, &input.view, &graph);
 	return share_close(&sink, "a browser");
 }

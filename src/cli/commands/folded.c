@@ -7,12 +7,11 @@
 struct arguments {
 	struct input_options input;
 	struct folded_options folded;
-	const char *output;
 };
 
 static const struct option_spec options[] = {
 	{ 'o', "output", OPTION_STRING, "FILE", "write to this file, not to standard output",
-	  offsetof(struct arguments, output) },
+	  offsetof(struct arguments, input.output) },
 	{ 0, "samples", OPTION_FLAG, NULL, "count samples, and do not add up their periods",
 	  offsetof(struct arguments, folded.samples) },
 	{ 0, "annotate", OPTION_FLAG, NULL,
@@ -29,7 +28,7 @@ static struct error *run(struct invocation *call)
 
 	TRY(input_open(&input, &arguments->input));
 	input_warn_quality(&input);
-	TRY(sink_open(&sink, arguments->output, SINK_PLAIN));
+	TRY(sink_open(&sink, arguments->input.output, SINK_PLAIN));
 	folded_write(&input.view, &arguments->folded, &sink.out);
 	return sink_close(&sink);
 }

@@ -1,6 +1,7 @@
 #include "cli/command.h"
 #include "cli/options/sampling_options.h"
 #include "cli/options/target_options.h"
+#include "cli/overwrite.h"
 #include "cli/record_session.h"
 
 #include <sprof/base/parse.h>
@@ -167,6 +168,7 @@ static struct error *record_run(struct invocation *call)
 		return error_remedy(error_new("--off-cpu cannot be combined with -C or -G"),
 				    "record with -a, and choose a cgroup with `report --cgroups`");
 	plan->timestamp_name |= switch_rule_is_set(&plan->switching);
+	TRY(overwrite_check_program(plan->output, call->operands[0]));
 	call->status = 0;
 	TRY(target_resolve(&arguments->target, call->operand_count, &target));
 	return record_session_run(plan, options, &target, call->operands, &call->status);

@@ -2,6 +2,7 @@
 #include "cli/command.h"
 #include "cli/message.h"
 #include "cli/options/report_options.h"
+#include "cli/overwrite.h"
 #include "cli/sink.h"
 
 #include <sprof/analysis/quality.h>
@@ -101,7 +102,7 @@ static struct error *write_report(struct report *report)
 	const struct profile *profile = &report->input.profile;
 	struct output *out = &report->sink.out;
 
-	TRY(sink_open(&report->sink, arguments->output, SINK_PAGED));
+	TRY(sink_open(&report->sink, arguments->input.output, SINK_PAGED));
 	report->options.colour = arguments->colour ? arguments->colour == CHOICE_YES :
 						     report->sink.colour;
 	report->options.time = arguments->input.filter.time;
@@ -127,13 +128,14 @@ static struct error *write_summary(struct report *report)
 	struct load_options load;
 	struct error *error;
 
+	TRY(overwrite_check_options(&arguments->input));
 	TRY(input_load_options(&arguments->input, &load));
 	load.depth = arguments->header_only ? LOAD_HEADER : LOAD_STATS;
 	load.notes = &report->notes;
 	error = input_load(profile, &arguments->input, &load);
 	message_notes(&report->notes);
 	TRY(error);
-	TRY(sink_open(&report->sink, arguments->output, SINK_PAGED));
+	TRY(sink_open(&report->sink, arguments->input.output, SINK_PAGED));
 	if (arguments->header || arguments->header_only || arguments->verbose_header)
 		report_write_header(profile, 0, arguments->verbose_header, &report->sink.out);
 	if (!arguments->header_only)

@@ -1,6 +1,7 @@
 #include "cli/command.h"
 #include "cli/message.h"
 #include "cli/options/input.h"
+#include "cli/overwrite.h"
 #include "cli/sink.h"
 
 #include <sprof/analysis/quality.h>
@@ -10,7 +11,6 @@
 struct arguments {
 	struct input_options input;
 	struct script_options script;
-	const char *output;
 	bool header, header_only, verbose_header;
 };
 
@@ -53,7 +53,7 @@ static const struct option_spec options[] = {
 	{ 'I', "show-info", OPTION_FLAG, NULL, "print the header, with the machine's topology",
 	  FIELD(verbose_header) },
 	{ 'o', "output", OPTION_STRING, "FILE", "write to this file, not to standard output",
-	  FIELD(output) },
+	  FIELD(input.output) },
 	{ 0 },
 };
 
@@ -162,6 +162,7 @@ static struct error *run(struct invocation *call)
 		return error_new("--reltime and --deltatime exclude each other");
 	arguments->input.needs_lines = arguments->script.fields.added & FIELD_SRCLINE;
 	arguments->script.max_stack = filter->max_stack;
+	TRY(overwrite_check_options(&arguments->input));
 	TRY(input_load_options(&arguments->input, &load));
 	load.depth = arguments->header_only ? LOAD_HEADER : LOAD_EVERYTHING;
 	load.keep_timeline = load.keep_cpus = false;
@@ -171,7 +172,8 @@ static struct error *run(struct invocation *call)
 	session.holds_samples = filter->time && strchr(filter->time, '%');
 
 	TRY(matcher_create(filter, &session.profile, &session.matcher));
-	TRY(sink_open(&session.sink, arguments->output, SINK_PAGED));
+	TRY(sink_open(&session.sink, arguments->input.output, SINK_PAGED));
+	load.output_fd = session.sink.out.fd;
 	session.script = script_create(&session.profile, &arguments->script, &session.sink.out);
 	error = write_samples(&session, &load);
 	if (!error || session.sink.out.errnum)

@@ -12,7 +12,6 @@
 struct arguments {
 	struct input_options input;
 	struct stacks_options stacks;
-	const char *output;
 };
 
 static const struct option_spec options[] = {
@@ -22,7 +21,7 @@ static const struct option_spec options[] = {
 	  "tell stacks apart by their N innermost frames (default: all)",
 	  offsetof(struct arguments, stacks.depth) },
 	{ 'o', "output", OPTION_STRING, "FILE", "write to this file, not to standard output",
-	  offsetof(struct arguments, output) },
+	  offsetof(struct arguments, input.output) },
 	{ 0 },
 };
 
@@ -41,7 +40,7 @@ static struct error *run(struct invocation *call)
 
 	TRY(input_open(&input, &arguments->input));
 	/* No pager: what matters most comes last, and so stays on the screen. */
-	TRY(sink_open(&sink, arguments->output, SINK_PLAIN));
+	TRY(sink_open(&sink, arguments->input.output, SINK_PLAIN));
 	share = stacks_write(&input.view, &arguments->stacks, &sink.out);
 	TRY(sink_close(&sink));
 	input_warn_quality(&input);

@@ -1,5 +1,6 @@
 #include "cli/command.h"
 #include "cli/options/target_options.h"
+#include "cli/overwrite.h"
 #include "cli/stat_session.h"
 
 #include <sprof/base/parse.h>
@@ -208,14 +209,16 @@ static struct error *run(struct invocation *call)
 {
 	struct arguments *arguments = call->arguments;
 	struct stat_plan *plan = &arguments->plan;
-	struct error *error = check_usage(arguments, call->operand_count);
 	AUTO_FREE char *thousands = thousands_mark();
 	CLEANUP(output_deinit) struct output out = { 0 };
 	AUTO_CLOSE int fd = -1;
 
-	if (error) {
-		call->status = STATUS_USAGE;
-		return error;
+	TRY(error_usage(check_usage(arguments, call->operand_count)));
+	if (arguments->path) {
+		TRY(overwrite_check_program(arguments->path, call->operands[0]));
+		/* The command reads what is on standard input. */
+		TRY(overwrite_check(arguments->path,
+				    call->operand_count && !arguments->append ? "-" : NULL));
 	}
 	if (!plan->events.events.len)
 		TRY(add_default_events(&plan->events,

@@ -1,12 +1,12 @@
 #include "input.h"
 
 #include "cli/message.h"
+#include "cli/overwrite.h"
 
 #include <sprof/analysis/quality.h>
 #include <sprof/base/clock.h>
 #include <sprof/base/escape.h>
 
-#define DEFAULT_PATH "perf.data"
 #define PROGRESS_DELAY_NS (500 * NSEC_PER_MSEC)
 #define PROGRESS_INTERVAL_NS (100 * NSEC_PER_MSEC)
 #define PROGRESS_WIDTH 60
@@ -163,7 +163,7 @@ static void end_progress(struct progress_line *line)
 struct error *input_load(struct profile *profile, const struct input_options *options,
 			 const struct load_options *load)
 {
-	static const char *const default_paths[] = { DEFAULT_PATH };
+	static const char *const default_paths[] = { INPUT_DEFAULT_PATH };
 	struct progress_line line = { output_to_fd(STDERR_FILENO, "standard error"),
 				      clock_now_ns() + PROGRESS_DELAY_NS };
 	struct load_options watched = *load;
@@ -177,7 +177,7 @@ struct error *input_load(struct profile *profile, const struct input_options *op
 	error = load_profile(profile, options->paths.len ? options->paths.data : default_paths,
 			     MAX(options->paths.len, 1), &watched);
 	end_progress(&line);
-	return error;
+	return error ?: overwrite_check_binaries(options->output, profile);
 }
 
 static struct error *note_other_events(const struct view *view)
@@ -224,6 +224,7 @@ static struct error *load_and_view(struct input *input, const struct input_optio
 	struct load_options load;
 	event_id event;
 
+	TRY(overwrite_check_options(options));
 	TRY(input_load_options(options, &load));
 	load.notes = &input->warnings;
 	TRY(input_load(&input->profile, options, &load));

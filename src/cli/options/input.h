@@ -18,10 +18,13 @@
 #include <sprof/analysis/view.h>
 #include <sprof/load/load.h>
 
+#define INPUT_DEFAULT_PATH "perf.data"
+
 /* Zeroed, it holds the defaults. */
 struct input_options {
 	string_vec paths; /* none stands for perf.data */
 	bool force;
+	const char *output; /* the -o of a command that has one; no input may be that file */
 
 	const char *kallsyms;
 	const char *vmlinux;

@@ -165,7 +165,8 @@ static const struct option_spec chain_options[] = {
 static const struct option_spec output_options[] = {
 	{ 0, "stdio", OPTION_FLAG, NULL, "print text, even on a terminal", FIELD(stdio) },
 	{ 0, "tui", OPTION_FLAG, NULL, "open the browser, or fail", FIELD(tui) },
-	{ 'o', "output", OPTION_STRING, "FILE", "write the text to this file", FIELD(output) },
+	{ 'o', "output", OPTION_STRING, "FILE", "write the text to this file",
+	  FIELD(input.output) },
 	{ 0, "stdio-color", OPTION_CALL_OPTIONAL, "WHEN", "colour the text: always, never or auto",
 	  FIELD(colour), parse_colour, "always never auto" },
 	{ 't', "field-separator", OPTION_CALL, "TEXT", "part the columns with this",

@@ -19,7 +19,6 @@ struct report_arguments {
 	enum choice children;
 	enum choice caller_order;
 	enum choice colour;
-	const char *output;
 	bool stdio, tui;
 	bool header, header_only, verbose_header;
 	bool stats;

@@ -1,7 +1,6 @@
 #include "share.h"
 
 #include <stdio.h>
-#include <sys/stat.h>
 
 struct error *share_check_samples(const struct view *view)
 {
@@ -12,30 +11,10 @@ struct error *share_check_samples(const struct view *view)
 							       "there are no samples to show");
 }
 
-struct error *share_check_output(const char *output, const char *input)
+void share_choose_output(struct input_options *options, const char *default_path)
 {
-	struct stat written, read;
-
-	if (!output || strcmp(output, "-") == 0 || stat(output, &written) < 0 ||
-	    !S_ISREG(written.st_mode) || stat(input, &read) < 0)
-		return NULL;
-	if (written.st_dev != read.st_dev || written.st_ino != read.st_ino)
-		return NULL;
-	return error_remedy(error_new("%s is an input, and would be overwritten", output),
-			    "name the input with -i, and another file with -o");
-}
-
-struct error *share_check_inputs(const char *output, const struct input_options *options)
-{
-	vec_for_each(path, &options->paths)
-		TRY(share_check_output(output, *path));
-	return options->paths.len ? NULL : share_check_output(output, "perf.data");
-}
-
-struct error *share_open(struct sink *sink, const char *path, const char *default_path,
-			 enum sink_kind kind)
-{
-	return sink_open(sink, !path && isatty(STDOUT_FILENO) ? default_path : path, kind);
+	if (!options->output && isatty(STDOUT_FILENO))
+		options->output = default_path;
 }
 
 struct error *share_close(struct sink *sink, const char *opener)

@@ -2,6 +2,7 @@
 
 #include "tables.h"
 #include <sprof/base/clock.h>
+#include <sprof/base/file.h>
 #include <sprof/base/hash.h>
 #include <sprof/base/thread.h>
 #include <sprof/object/elf.h>
@@ -150,23 +151,6 @@ void bpf_feed_destroy(struct bpf_feed *feed)
 	free(feed);
 }
 
-/* The file that execvp() would run, for the caller to free; or NULL. */
-static char *find_program(const char *name)
-{
-	AUTO_FREE char *folders = string_copy(getenv("PATH") ?: "");
-
-	if (strchr(name, '/'))
-		return string_copy(name);
-	for (char *rest = folders; rest;) {
-		const char *folder = strsep(&rest, ":");
-		AUTO_FREE char *path = string_format("%s/%s", *folder ? folder : ".", name);
-
-		if (access(path, X_OK) == 0)
-			return TAKE(path);
-	}
-	return NULL;
-}
-
 static void preload(struct bpf_feed *feed, struct object_table *objects, enum object_kind kind,
 		    const char *path)
 {
@@ -186,7 +170,7 @@ void bpf_feed_preload(struct bpf_feed *feed, const char *program)
 {
 	AUTO(object_table_destroy)
 	struct object_table *objects = object_table_create(&(struct object_table_options){ 0 });
-	AUTO_FREE char *path = program ? find_program(program) : NULL;
+	AUTO_FREE char *path = program ? file_find_program(program) : NULL;
 
 	preload(feed, objects, OBJECT_FILE, path);
 	preload(feed, objects, OBJECT_FILE, library_at((const void *)getauxval));
