@@ -107,18 +107,63 @@ void pmu_claim(const struct pmu *pmu, struct event_spec *event)
 	vec_append(&event->cpus, pmu->cpus.data, pmu->cpus.len);
 }
 
+/* The name under which an Arm PMU lists @generic, or NULL. Apple's uses the generic names. */
+static const char *arm_alias(const struct pmu *pmu, const struct generic_event *generic)
+{
+	const char *alias = string_starts_with(pmu->name, "apple_") ? generic->name :
+								      generic->arm_alias;
+
+	return alias && pmu_has_alias(pmu, alias) ? alias : NULL;
+}
+
+/* The type of core is in the upper half, unless the PMU serves every CPU. */
+static u64 generic_config(const struct pmu *pmu, const struct generic_event *generic)
+{
+	return generic->config | (pmu->cpus.len ? (u64)pmu->type << PERF_PMU_TYPE_SHIFT : 0);
+}
+
 struct error *pmu_set_generic(const struct pmu *pmu, const struct generic_event *generic,
 			      struct event_spec *event)
 {
+	const char *alias = arm_alias(pmu, generic);
+
 	pmu_claim(pmu, event);
 	/* On Arm, only Linux 6.6 and later take a PMU's type in a generic event. */
-	if (generic->arm_alias && pmu_has_alias(pmu, generic->arm_alias))
-		return pmu_apply_terms(pmu, generic->arm_alias, event);
+	if (alias)
+		return pmu_apply_terms(pmu, alias, event);
 	event->attr.type = generic->type;
-	event->attr.config = generic->config;
-	if (pmu->cpus.len)
-		event->attr.config |= (u64)pmu->type << PERF_PMU_TYPE_SHIFT;
+	event->attr.config = generic_config(pmu, generic);
 	return NULL;
+}
+
+static bool alias_has_config(const struct pmu *pmu, const char *alias, u64 config)
+{
+	AUTO(error_destroy) struct error *error = NULL;
+	struct event_spec listed = { 0 };
+
+	if (!alias || !pmu_has_alias(pmu, alias))
+		return false;
+	error = pmu_apply_terms(pmu, alias, &listed);
+	free(listed.unit);
+	return !error && listed.attr.config == config;
+}
+
+void pmu_find_generic_twin(const struct pmu *pmu, struct event_spec *event)
+{
+	u64 config = event->attr.config;
+
+	if (!pmu->is_core || event->attr.type != pmu->type)
+		return;
+	for (const struct generic_event *known = generic_events; known->name; known++) {
+		if (known->type == PERF_TYPE_HARDWARE &&
+		    (alias_has_config(pmu, known->name, config) ||
+		     alias_has_config(pmu, known->synonym, config) ||
+		     alias_has_config(pmu, known->arm_alias, config))) {
+			event->has_generic_twin = true;
+			event->twin_config = generic_config(pmu, known);
+			return;
+		}
+	}
 }
 
 bool pmu_parse_raw(const char *text, u64 *config)

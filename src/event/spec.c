@@ -86,7 +86,10 @@ static struct error *add_generic(struct parser *parser, const struct phrase *phr
 		pmu_claim(core, event);
 	else if (core)
 		TRY(pmu_set_generic(core, generic, event));
-	return finish_event(phrase, NULL, event);
+	TRY(finish_event(phrase, NULL, event));
+	if (core)
+		pmu_find_generic_twin(core, event);
+	return NULL;
 }
 
 static struct error *add_tracepoints(struct parser *parser, const struct phrase *phrase)
@@ -138,6 +141,7 @@ static struct error *add_from_pmus(struct parser *parser, const struct phrase *p
 		pmu_claim(*match, event);
 		TRY(pmu_apply_terms(*match, alias, event));
 		TRY(finish_event(phrase, *match, event));
+		pmu_find_generic_twin(*match, event);
 	}
 	return NULL;
 }

@@ -50,12 +50,6 @@ static u64 recorded_id(u32 event)
 	return (u64)event + 1;
 }
 
-static bool is_cycles_at_rate(const struct perf_event_attr *attr)
-{
-	return attr->type == PERF_TYPE_HARDWARE && attr->freq &&
-	       (attr->config & PERF_HW_EVENT_MASK) == PERF_COUNT_HW_CPU_CYCLES;
-}
-
 void pipeline_add_event(struct pipeline *pipeline, const struct event_description *opened,
 			bool keep_copies)
 {
@@ -76,7 +70,8 @@ void pipeline_add_event(struct pipeline *pipeline, const struct event_descriptio
 		pipeline->events.data[0].attr.sample_type |= PERF_SAMPLE_IDENTIFIER;
 	vec_push(&event.ids, recorded_id((u32)pipeline->events.len));
 	vec_push(&pipeline->events, event);
-	vec_push(&pipeline->measures_time, event_attr_is_clock(attr) || is_cycles_at_rate(attr));
+	vec_push(&pipeline->measures_time,
+		 event_attr_is_clock(attr) || (opened->counts_cycles && attr->freq));
 	pipeline->recording.events = pipeline->events.data;
 	pipeline->recording.event_count = (u32)pipeline->events.len;
 }

@@ -64,6 +64,7 @@ struct event_description {
 	struct perf_event_attr attr;
 	char *name;
 	u64_vec ids;
+	bool counts_cycles; /* known only while recording, as @attr may not tell */
 };
 
 /* Where and when a record was made. A field that it lacks is -1, or 0 for @time and @id. */

@@ -27,6 +27,8 @@ struct event_spec {
 	bool has_privilege_levels; /* :u, :k or :h was given */
 	bool wants_best_precision; /* attr.precise_ip is only where to start */
 	bool is_cpu_wide; /* its PMU counts for a package or a device, never for a task */
+	bool has_generic_twin; /* it has its PMU's own type and number, but is a hardware event */
+	u64 twin_config; /* that event's config under PERF_TYPE_HARDWARE */
 };
 
 /* Zero-initialise. */
@@ -55,6 +57,26 @@ static inline bool event_spec_is_on_cpu(const struct event_spec *event, u32 cpu)
 		if (event->cpus.data[i] == cpu)
 			return true;
 	return !event->cpus.len;
+}
+
+/* The event's attributes, with the type and config of its generic twin if it has one. */
+static inline struct perf_event_attr event_spec_as_generic(const struct event_spec *event)
+{
+	struct perf_event_attr attr = event->attr;
+
+	if (event->has_generic_twin) {
+		attr.type = PERF_TYPE_HARDWARE;
+		attr.config = event->twin_config;
+	}
+	return attr;
+}
+
+static inline bool event_spec_counts_cycles(const struct event_spec *event)
+{
+	struct perf_event_attr attr = event_spec_as_generic(event);
+
+	return attr.type == PERF_TYPE_HARDWARE &&
+	       (attr.config & PERF_HW_EVENT_MASK) == PERF_COUNT_HW_CPU_CYCLES;
 }
 
 /* Whether the event counts nanoseconds. */

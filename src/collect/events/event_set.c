@@ -120,7 +120,8 @@ static struct error *attach_threads(struct event_set *set, bool is_tracker)
 static void describe(struct event_set *set, const struct event_spec *event)
 {
 	vec_push(&set->table.list,
-		 (struct event_description){ event->attr, string_copy(event->name) });
+		 (struct event_description){ event->attr, string_copy(event->name),
+					     .counts_cycles = event_spec_counts_cycles(event) });
 }
 
 struct error *event_set_open(struct event_set *set)

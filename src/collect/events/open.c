@@ -16,7 +16,6 @@ struct optional_field {
 	{                                                                                        \
 		to->field = from->field;                                                         \
 	}
-DEFINE_COPY(exclude_guest)
 DEFINE_COPY(comm_exec)
 DEFINE_COPY(namespaces)
 DEFINE_COPY(ksymbol)
@@ -47,7 +46,6 @@ static void copy_lost_count(struct perf_event_attr *to, const struct perf_event_
 }
 
 static const struct optional_field optional_fields[] = {
-	{ copy_exclude_guest },
 	{ copy_comm_exec },
 	{ copy_clock, "cannot stamp samples with the monotonic clock, which jitdump files use" },
 	{ copy_namespaces },
@@ -108,8 +106,41 @@ static void strip_optional(struct event_spec *event)
 
 	for (size_t i = 0; i < ARRAY_SIZE(optional_fields); i++)
 		optional_fields[i].copy(&event->attr, &nothing);
-	if (event->wants_best_precision)
-		event->attr.precise_ip = 0;
+}
+
+static bool means_unsupported(int errnum)
+{
+	return errnum == ENOENT || errnum == ENXIO || errnum == ENODEV || errnum == EOPNOTSUPP ||
+	       errnum == EINVAL;
+}
+
+/*
+ * Finds the highest precision that @event may take, with exclude_guest if that can be had too.
+ * Neither bit can be settled alone: Apple's PMU demands exclude_guest, while AMD's refuses it for
+ * precise events only. Returns 0, or the errno that says the most.
+ */
+static int probe_variants(struct event_spec *event, struct event_target target)
+{
+	const struct perf_event_attr wanted = event->attr;
+	int least = event->wants_best_precision ? 0 : (int)wanted.precise_ip, cause = 0;
+
+	for (int precision = (int)wanted.precise_ip; precision >= least; precision--) {
+		for (int excludes = (int)wanted.exclude_guest; excludes >= 0; excludes--) {
+			struct perf_event_attr trial = wanted;
+			int errnum;
+
+			trial.precise_ip = (u32)precision & EVENT_BEST_PRECISION;
+			trial.exclude_guest = excludes > 0;
+			errnum = probe(trial, target);
+			if (!errnum) {
+				event->attr = trial;
+				return 0;
+			}
+			if (!cause || means_unsupported(cause))
+				cause = errnum;
+		}
+	}
+	return cause;
 }
 
 /* Gives back, one by one, each field of @wanted that the kernel accepts. */
@@ -124,13 +155,6 @@ static void restore_optional(struct perf_event_attr *attr, const struct perf_eve
 			*attr = trial;
 		else if (optional_fields[i].loss)
 			notes_add(notes, error_new("this kernel %s", optional_fields[i].loss));
-	}
-	for (u32 precision = wanted->precise_ip; precision > attr->precise_ip; precision--) {
-		struct perf_event_attr trial = *attr;
-
-		trial.precise_ip = precision & EVENT_BEST_PRECISION;
-		if (probe(trial, target) == 0)
-			*attr = trial;
 	}
 }
 
@@ -172,12 +196,12 @@ struct error *event_negotiate(struct event_spec *event, bool cpu_wide, struct no
 		return NULL;
 	}
 	strip_optional(&trial);
-	errnum = probe(trial.attr, target);
+	errnum = probe_variants(&trial, target);
 	if (errnum == EACCES && may_keep_to_user_space(event)) {
 		trial.attr.exclude_kernel = trial.attr.exclude_hv = 1;
 		trial.attr.exclude_callchain_kernel = 1;
 		narrowed = true;
-		errnum = probe(trial.attr, target);
+		errnum = probe_variants(&trial, target);
 	}
 	/* A PMU that cannot tell user space from the kernel leaves privilege as the only way. */
 	if (narrowed && errnum == EINVAL && trial.attr.type >= PERF_TYPE_MAX)
@@ -193,8 +217,7 @@ struct error *event_negotiate(struct event_spec *event, bool cpu_wide, struct no
 
 bool event_is_unsupported(const struct error *error)
 {
-	return error->errnum == ENOENT || error->errnum == ENXIO || error->errnum == ENODEV ||
-	       error->errnum == EOPNOTSUPP || error->errnum == EINVAL;
+	return means_unsupported(error->errnum);
 }
 
 /* Makes the default event at @index cpu-clock with the attributes @asked, and drops the others. */
@@ -207,6 +230,7 @@ static void replace_default(struct event_list *list, size_t index, struct perf_e
 	event->attr.config = PERF_COUNT_SW_CPU_CLOCK;
 	event->attr.precise_ip = 0;
 	event->cpus.len = 0;
+	event->has_generic_twin = false;
 	free(event->name);
 	event->name = string_copy("cpu-clock");
 	for (size_t i = list->events.len - 1; i > index; i--)

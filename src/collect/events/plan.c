@@ -98,6 +98,9 @@ static void set_fields(struct event_spec *event, const struct collector_options 
 	layout_apply(attr);
 	set_rate(attr, sampling, notes);
 	set_stacks(attr, &options->stacks);
+	/* A precise event gives one instruction's address with the stack of a later moment. */
+	if (event->is_default && options->stacks.callchain)
+		attr->precise_ip = 0;
 }
 
 static struct event_spec make_dummy(void)
@@ -127,12 +130,13 @@ static bool may_open_wide(const struct event_spec *dummy, const struct target *t
  * than a period is never sampled, and it takes a descriptor for each thread on each
  * CPU. An event on a whole CPU has neither fault, but samples the other tasks too.
  */
-static bool suits_whole_cpus(const struct perf_event_attr *attr)
+static bool suits_whole_cpus(const struct event_spec *event)
 {
+	const struct perf_event_attr *attr = &event->attr;
+
 	if (event_attr_is_clock(attr))
 		return attr->freq || attr->sample_period >= LEAST_WIDE_CLOCK_PERIOD;
-	if (attr->type != PERF_TYPE_HARDWARE ||
-	    (attr->config & PERF_HW_EVENT_MASK) != PERF_COUNT_HW_CPU_CYCLES)
+	if (!event_spec_counts_cycles(event))
 		return false;
 	return attr->freq || attr->sample_period >= LEAST_WIDE_CYCLE_PERIOD;
 }
@@ -145,7 +149,7 @@ static void choose_scopes(struct plan *plan, bool all_wide, bool some_wide)
 	vec_resize(&plan->is_wide, count, 0);
 	memset(plan->is_wide.data, all_wide || some_wide, count);
 	for (size_t i = 0; i < count && !all_wide; i++)
-		plan->is_wide.data[events[i].leader] &= suits_whole_cpus(&events[i].attr);
+		plan->is_wide.data[events[i].leader] &= suits_whole_cpus(&events[i]);
 	plan->tracker_is_wide = false;
 	for (size_t i = 0; i < count; i++) {
 		plan->is_wide.data[i] = plan->is_wide.data[events[i].leader];

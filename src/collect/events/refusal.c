@@ -123,9 +123,10 @@ static struct error *explain_unsupported(const struct event_spec *event, struct 
 		return error_remedy(
 			error_new("this CPU lacks it, or a virtual machine hides its counters"),
 			"use -e cpu-clock, or see what there is: sprof list");
-	if (attr->precise_ip)
-		return error_remedy(error_new("this CPU cannot sample it at that precision"),
-				    "use :P for the best precision on offer");
+	if (attr->precise_ip && !event->wants_best_precision)
+		return error_remedy(
+			error_new("this CPU cannot sample it at that precision"),
+			"use :P for the best on offer; on AMD, :p and :pp need root, no :u or :k, and before Linux 6.2 -a");
 	if (attr->sample_period && attr->type != PERF_TYPE_SOFTWARE &&
 	    attr->type != PERF_TYPE_TRACEPOINT)
 		return error_remedy(error_errno(errnum, "its PMU cannot sample it"),

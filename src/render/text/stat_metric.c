@@ -25,9 +25,11 @@ static const struct quotient {
 	{ LOAD_MISSES(ITLB), METRIC_PERCENT, "of all iTLB cache accesses" },
 };
 
-static bool is_event(const struct perf_event_attr *attr, u32 type, u64 config)
+static bool is_event(const struct event_spec *event, u32 type, u64 config)
 {
-	return attr->type == type && (attr->config & PERF_HW_EVENT_MASK) == config;
+	struct perf_event_attr attr = event_spec_as_generic(event);
+
+	return attr.type == type && (attr.config & PERF_HW_EVENT_MASK) == config;
 }
 
 static bool is_usable_base(const struct stat_row *base, const struct stat_row *row)
@@ -36,10 +38,12 @@ static bool is_usable_base(const struct stat_row *base, const struct stat_row *r
 }
 
 /* Whether both count at the same privilege levels, on the same type of core. */
-static bool have_same_scope(const struct perf_event_attr *a, const struct perf_event_attr *b)
+static bool have_same_scope(const struct event_spec *one, const struct event_spec *other)
 {
-	return a->exclude_user == b->exclude_user && a->exclude_kernel == b->exclude_kernel &&
-	       a->config >> PERF_PMU_TYPE_SHIFT == b->config >> PERF_PMU_TYPE_SHIFT;
+	struct perf_event_attr a = event_spec_as_generic(one), b = event_spec_as_generic(other);
+
+	return a.exclude_user == b.exclude_user && a.exclude_kernel == b.exclude_kernel &&
+	       a.config >> PERF_PMU_TYPE_SHIFT == b.config >> PERF_PMU_TYPE_SHIFT;
 }
 
 static struct stat_metric against_base(const struct stat_table *table, const struct stat_row *row,
@@ -48,9 +52,8 @@ static struct stat_metric against_base(const struct stat_table *table, const str
 	double factor = quotient->form == METRIC_PERCENT ? 100 : 1;
 
 	vec_for_each(base, &table->rows)
-		if (is_event(&base->event->attr, quotient->type, quotient->base_config) &&
-		    is_usable_base(base, row) &&
-		    have_same_scope(&base->event->attr, &row->event->attr))
+		if (is_event(base->event, quotient->type, quotient->base_config) &&
+		    is_usable_base(base, row) && have_same_scope(base->event, row->event))
 			return (struct stat_metric){ quotient->unit, quotient->form,
 						     factor * row->count.mean / base->count.mean };
 	return (struct stat_metric){ 0 };
@@ -62,7 +65,7 @@ static struct stat_metric against_clock(const struct stat_row *row, double clock
 	double rate = row->count.mean / clock_ns;
 	size_t unit = 0;
 
-	if (is_event(&row->event->attr, PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES))
+	if (is_event(row->event, PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES))
 		return (struct stat_metric){ "GHz", METRIC_RATE, rate };
 	for (rate *= NSEC_PER_SEC; rate >= 1000 && unit + 1 < ARRAY_SIZE(units); unit++)
 		rate /= 1000;
@@ -80,7 +83,7 @@ struct stat_metric stat_metric_of(const struct stat_table *table, const struct s
 		return (struct stat_metric){ "CPUs utilized", METRIC_RATE,
 					     row->count.mean / MAX(table->elapsed_ns.mean, 1) };
 	for (size_t i = 0; i < ARRAY_SIZE(quotients); i++)
-		if (is_event(attr, quotients[i].type, quotients[i].config))
+		if (is_event(row->event, quotients[i].type, quotients[i].config))
 			return against_base(table, row, &quotients[i]);
 	vec_for_each(clock, &table->rows)
 		if (event_attr_is_clock(&clock->event->attr) && is_usable_base(clock, row))
