@@ -12,6 +12,9 @@ void locator_reset(struct locator *locator)
 	locator->cache_count = locator->cache_mask = locator->named_count = 0;
 	locator->truncated_plus_one = 0;
 	vec_deinit(&locator->known);
+	vec_for_each(known, &locator->known_objects)
+		if (known->object)
+			object_unref(known->object);
 	vec_deinit(&locator->known_objects);
 	hash_index_deinit(&locator->index);
 }
@@ -45,11 +48,11 @@ static void cache_make_room(struct locator *locator)
 			cache_place(locator, old[i]);
 }
 
-static enum code_kind code_kind_of(enum object_kind kind)
+static enum code_kind code_kind_of(const struct object *object)
 {
-	if (kind == OBJECT_FILE || kind == OBJECT_VDSO)
-		return CODE_USER;
-	return kind == OBJECT_ANONYMOUS ? CODE_JIT : CODE_KERNEL;
+	if (object_is_in_kernel(object))
+		return CODE_KERNEL;
+	return object_is_jit(object) ? CODE_JIT : CODE_USER;
 }
 
 static object_id intern_object(struct locator *locator, struct object *object)
@@ -60,7 +63,7 @@ static object_id intern_object(struct locator *locator, struct object *object)
 	if (object->id >= locator->known_objects.len)
 		vec_resize(&locator->known_objects, object->id + 1, 0);
 	known = &locator->known_objects.data[object->id];
-	if (!known->id_plus_one) {
+	if (!known->object) {
 		struct build_id build_id = object_build_id(object);
 		char text[BUILD_ID_TEXT_SIZE];
 		struct profile_object entry = {
@@ -68,13 +71,14 @@ static object_id intern_object(struct locator *locator, struct object *object)
 			.path = profile_intern(profile, object->key.path),
 			.build_id = profile_intern(profile, build_id_format(&build_id, text)),
 			.arch = builder_source(locator->builder)->arch,
-			.kind = code_kind_of(object->key.kind),
+			.kind = code_kind_of(object),
 		};
 
-		known->id_plus_one = profile_intern_object(profile, &entry) + 1;
+		known->object = object_ref(object);
+		known->id = profile_intern_object(profile, &entry);
 		symbolizer_expect(locator->symbolizer, object);
 	}
-	return known->id_plus_one - 1;
+	return known->id;
 }
 
 static location_id add_location(struct locator *locator, const struct known_location *key)
@@ -133,7 +137,7 @@ location_id locator_find_uncached(struct locator *locator, const struct address_
 	if (mapping) {
 		key.query.object = mapping->object;
 		key.query.offset = mapping_offset(mapping, address);
-		if (mapping->object->key.kind == OBJECT_ANONYMOUS)
+		if (object_is_jit(mapping->object))
 			key.version = symbolizer_version(locator->symbolizer, &key.query);
 		/* Other code took this address at another time, so it cannot be cached. */
 		if (key.version)
@@ -207,16 +211,14 @@ void locator_explain(struct locator *locator)
 	struct profile_source *source = builder_source(locator->builder);
 	struct profile *profile = locator->builder->profile;
 
-	for (u32 id = 0; id < locator->known_objects.len; id++) {
-		struct known_object *known = &locator->known_objects.data[id];
+	vec_for_each(known, &locator->known_objects) {
 		AUTO(error_destroy) struct error *reason = NULL;
 
 		if (!known->has_unnamed)
 			continue;
-		reason = symbolizer_explain(locator->symbolizer,
-					    object_table_get(locator->objects, id));
+		reason = symbolizer_explain(locator->symbolizer, known->object);
 		vec_push(&source->unnamed,
-			 (struct unnamed_reason){ known->id_plus_one - 1,
+			 (struct unnamed_reason){ known->id,
 						  profile_intern(profile, reason->message),
 						  profile_intern(profile, reason->remedy) });
 	}

@@ -31,7 +31,8 @@ struct locator {
 	struct hash_index index;
 	size_t named_count;
 	VEC(struct known_object {
-		object_id id_plus_one;
+		struct object *object; /* a reference; NULL if no location is in it */
+		object_id id;
 		bool has_unnamed;
 	}) known_objects; /* by the id of the object */
 	location_id truncated_plus_one;

@@ -9,14 +9,6 @@
 
 #define IDLE_NS (10 * NSEC_PER_SEC)
 
-static pthread_mutex_t *lock(struct object_table *table)
-{
-	pthread_mutex_lock(&table->lock);
-	return &table->lock;
-}
-DEFINE_AUTO(pthread_mutex_t, pthread_mutex_unlock)
-#define LOCK_SCOPE(table) AUTO(pthread_mutex_unlock) UNUSED pthread_mutex_t *locked = lock(table)
-
 static void close_held(struct object_table *table, size_t slot)
 {
 	close(take_fd(&table->held.data[slot]->held_fd));
@@ -37,7 +29,7 @@ static size_t least_recently_used(const struct object_table *table)
 void object_hold(struct object_entry *entry, int fd)
 {
 	struct object_table *table = entry->table;
-	LOCK_SCOPE(table);
+	SCOPED_LOCK(&table->lock);
 
 	if (entry->held_fd >= 0) {
 		close(fd);
@@ -52,7 +44,7 @@ void object_hold(struct object_entry *entry, int fd)
 
 int object_borrow(struct object_entry *entry)
 {
-	LOCK_SCOPE(entry->table);
+	SCOPED_LOCK(&entry->table->lock);
 
 	entry->last_use = clock_now_ns();
 	return entry->held_fd < 0 ? -1 : fcntl(entry->held_fd, F_DUPFD_CLOEXEC, 0);
@@ -61,7 +53,7 @@ int object_borrow(struct object_entry *entry)
 void object_let_go(struct object_entry *entry)
 {
 	struct object_table *table = entry->table;
-	LOCK_SCOPE(table);
+	SCOPED_LOCK(&table->lock);
 
 	for (size_t i = 0; entry->held_fd >= 0; i++)
 		if (table->held.data[i] == entry)
@@ -70,31 +62,33 @@ void object_let_go(struct object_entry *entry)
 
 bool object_add_holder(struct object_entry *entry, const struct process_mapping *mapping)
 {
-	LOCK_SCOPE(entry->table);
+	SCOPED_LOCK(&entry->table->lock);
 
 	if (!entry->holders.first.pid)
 		entry->holders.first = *mapping;
 	entry->holders.latest = *mapping;
-	__atomic_fetch_add(&entry->attach_count, 1, __ATOMIC_RELAXED);
+	entry->attach_count++;
 	entry->last_use = clock_now_ns();
 	return entry->held_fd >= 0;
 }
 
 u32 object_attach_count(const struct object *object)
 {
-	return __atomic_load_n(&object_entry(object)->attach_count, __ATOMIC_RELAXED);
+	SCOPED_LOCK(&object_entry(object)->table->lock);
+
+	return object_entry(object)->attach_count;
 }
 
 void object_set_foreign_root(struct object_entry *entry, bool foreign)
 {
-	LOCK_SCOPE(entry->table);
+	SCOPED_LOCK(&entry->table->lock);
 
 	entry->holders.foreign_root = foreign;
 }
 
 struct holders object_holders(struct object_entry *entry)
 {
-	LOCK_SCOPE(entry->table);
+	SCOPED_LOCK(&entry->table->lock);
 
 	return entry->holders;
 }
@@ -106,7 +100,7 @@ static bool is_gone(const struct process_mapping *holder)
 
 void object_table_release_idle(struct object_table *table)
 {
-	LOCK_SCOPE(table);
+	SCOPED_LOCK(&table->lock);
 	u64 now = clock_now_ns();
 
 	for (size_t i = table->held.len; i--;) {

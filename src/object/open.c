@@ -68,8 +68,7 @@ void object_attach(struct object *object, s32 pid, s32 tid, u64 start, u64 end)
 	const struct process_mapping mapping = { pid, tid, start, end };
 	AUTO_CLOSE int root = -1;
 
-	if ((object->key.kind != OBJECT_FILE && object->key.kind != OBJECT_VDSO) ||
-	    object_add_holder(search.entry, &mapping))
+	if (!object_has_file(object) || object_add_holder(search.entry, &mapping))
 		return;
 	root = process_open_root(pid, tid);
 	if (root >= 0)
@@ -135,7 +134,7 @@ struct error *elf_file_open(struct object *object, struct elf_file **opened)
 	CLEANUP(search_deinit) struct search search = { object_entry(object), .errnum = ENOENT };
 	const struct object_table *table = search.entry->table;
 
-	if (object->key.kind != OBJECT_FILE && object->key.kind != OBJECT_VDSO)
+	if (!object_has_file(object))
 		return error_new("%s has no file", object_name(object));
 	if (table->live)
 		search_live(&search);

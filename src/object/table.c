@@ -22,19 +22,29 @@ struct object_table *object_table_create(const struct object_table_options *opti
 	return table;
 }
 
+static void entry_destroy(struct object_entry *entry)
+{
+	object_let_go(entry);
+	free((void *)entry->object.key.path);
+	free(entry->file_path);
+	free(entry->name);
+	free(entry);
+}
+
 void object_table_destroy(struct object_table *table)
 {
 	if (!table)
 		return;
-	vec_for_each(entry, &table->held)
-		close((*entry)->held_fd);
+	vec_for_each(entry, &table->entries)
+		if (*entry)
+			entry_destroy(*entry);
 	vec_deinit(&table->held);
 	pthread_mutex_destroy(&table->lock);
 	vec_deinit(&table->listed_ids);
 	hash_index_deinit(&table->index);
 	vec_deinit(&table->entries);
-	strpool_deinit(&table->strings);
-	arena_deinit(&table->arena);
+	vec_deinit(&table->free_ids);
+	strpool_deinit(&table->listed_paths);
 	free(table->symfs);
 	free(table);
 }
@@ -47,7 +57,7 @@ void object_table_set_origin(struct object_table *table, const struct object_ori
 void object_table_list_build_id(struct object_table *table, const char *path,
 				const struct build_id *id)
 {
-	str_id path_id = strpool_intern(&table->strings, path);
+	str_id path_id = strpool_intern(&table->listed_paths, path);
 
 	if (path_id >= table->listed_ids.len)
 		vec_resize(&table->listed_ids, path_id + 1, 0);
@@ -116,38 +126,42 @@ static char *display_name(const struct object_key *key, const char *path)
 	}
 }
 
-static const char *intern_text(struct object_table *table, const char *text, size_t length)
-{
-	return strpool_text(&table->strings, strpool_intern_n(&table->strings, text, length));
-}
-
 static struct object_entry *entry_create(struct object_table *table, const struct object_key *key)
 {
-	struct object_entry *entry = arena_alloc(&table->arena, sizeof(*entry));
+	struct object_entry *entry = NEW(struct object_entry);
 	const char *path = key_path(key);
-	AUTO_FREE char *name = NULL;
+	u32 id = (u32)table->entries.len;
 
+	if (table->free_ids.len)
+		id = table->free_ids.data[--table->free_ids.len];
+	else
+		vec_push(&table->entries, NULL);
+	entry->object = (struct object){ id, ++table->last_serial, *key };
+	entry->object.key.path = string_copy(path);
 	entry->table = table;
+	entry->file_path = string_copy_n(path, path_length_undeleted(path));
+	entry->name = display_name(key, entry->file_path);
+	entry->references = 1;
 	entry->held_fd = -1;
-	entry->path_id = strpool_intern(&table->strings, path);
-	entry->file_path = intern_text(table, path, path_length_undeleted(path));
-	name = display_name(key, entry->file_path);
-	entry->name = intern_text(table, name, strlen(name));
-	entry->object = (struct object){ (u32)table->entries.len, *key };
-	entry->object.key.path = strpool_text(&table->strings, entry->path_id);
+	hash_index_add(&table->index, object_key_hash(key), id);
+	table->entries.data[id] = entry;
 	return entry;
 }
 
 struct object *object_table_intern(struct object_table *table, const struct object_key *key)
 {
-	u64 hash = object_key_hash(key);
+	const u64 hash = object_key_hash(key);
+	SCOPED_LOCK(&table->lock);
 
-	hash_index_for_each(id, &table->index, hash)
-		if (object_key_equal(&table->entries.data[id]->object.key, key))
-			return &table->entries.data[id]->object;
-	hash_index_add(&table->index, hash, (u32)table->entries.len);
-	vec_push(&table->entries, entry_create(table, key));
-	return &vec_last(&table->entries)->object;
+	hash_index_for_each(id, &table->index, hash) {
+		struct object_entry *entry = table->entries.data[id];
+
+		if (object_key_equal(&entry->object.key, key)) {
+			entry->references++;
+			return &entry->object;
+		}
+	}
+	return &entry_create(table, key)->object;
 }
 
 struct object *object_table_intern_file(struct object_table *table, const char *path,
@@ -163,14 +177,53 @@ struct object *object_table_intern_file(struct object_table *table, const char *
 	return object_table_intern(table, &key);
 }
 
-u32 object_table_count(const struct object_table *table)
+/* Adds to both counts. Returns true if no reference is left, and the entry has left the table. */
+static bool count_references(struct object *object, int all, int cached)
 {
-	return (u32)table->entries.len;
+	struct object_entry *entry = object_entry(object);
+	struct object_table *table = entry->table;
+	SCOPED_LOCK(&table->lock);
+
+	entry->references += (u32)all;
+	entry->cached_references += (u32)cached;
+	if (entry->references)
+		return false;
+	hash_index_remove(&table->index, object_key_hash(&object->key), object->id);
+	table->entries.data[object->id] = NULL;
+	vec_push(&table->free_ids, object->id);
+	return true;
 }
 
-struct object *object_table_get(const struct object_table *table, u32 id)
+struct object *object_ref(struct object *object)
 {
-	return &table->entries.data[id]->object;
+	count_references(object, 1, 0);
+	return object;
+}
+
+void object_unref(struct object *object)
+{
+	if (count_references(object, -1, 0))
+		entry_destroy(object_entry(object));
+}
+
+struct object *object_ref_cached(struct object *object)
+{
+	count_references(object, 1, 1);
+	return object;
+}
+
+void object_unref_cached(struct object *object)
+{
+	if (count_references(object, -1, -1))
+		entry_destroy(object_entry(object));
+}
+
+bool object_is_in_use(const struct object *object)
+{
+	const struct object_entry *entry = object_entry(object);
+	SCOPED_LOCK(&entry->table->lock);
+
+	return entry->references > entry->cached_references;
 }
 
 const char *object_name(const struct object *object)
@@ -185,13 +238,14 @@ const char *object_file_path(const struct object *object)
 
 struct build_id object_build_id(const struct object *object)
 {
-	const struct object_entry *entry = object_entry(object);
-	const struct object_table *table = entry->table;
+	const struct object_table *table = object_entry(object)->table;
+	const struct object_key *key = &object->key;
+	str_id path_id;
 
-	if (object->key.build_id.size || (object->key.generation & STAMP_BIT) ||
-	    entry->path_id >= table->listed_ids.len)
-		return object->key.build_id;
-	return table->listed_ids.data[entry->path_id];
+	if (key->build_id.size || (key->generation & STAMP_BIT))
+		return key->build_id;
+	path_id = strpool_find_n(&table->listed_paths, key->path, strlen(key->path));
+	return path_id < table->listed_ids.len ? table->listed_ids.data[path_id] : key->build_id;
 }
 
 struct object_setting object_setting(const struct object *object)

@@ -1,11 +1,10 @@
-/* The inside of the object table. */
+/* The inside of the object table, which table.c and hold.c share. The table owns its entries. */
 #pragma once
 
 #include <sprof/base/strpool.h>
+#include <sprof/base/thread.h>
 #include <sprof/object/object.h>
 #include <sprof/object/process.h>
-
-#include <pthread.h>
 
 /*
  * A stamp stands in a key's generation, of which the kernel uses 32 bits: the top
@@ -25,28 +24,30 @@ struct holders {
 struct object_entry {
 	struct object object;
 	struct object_table *table;
-	const char *name;
-	const char *file_path; /* the key's, without the kernel's " (deleted)" */
-	str_id path_id;
+	char *name;
+	char *file_path; /* the key's, without the kernel's " (deleted)" */
 
 	/* The table's lock guards the rest. */
+	u32 references;
+	u32 cached_references; /* those among them that caches hold */
 	struct holders holders;
 	int held_fd;
 	u64 last_use;
-	u32 attach_count; /* atomic */
+	u32 attach_count;
 };
 
 struct object_table {
 	char *symfs;
 	bool live;
 	struct object_origin origin;
-	struct arena arena;
-	struct strpool strings;
-	VEC(struct object_entry *) entries;
-	struct hash_index index;
+	struct strpool listed_paths;
 	VEC(struct build_id) listed_ids; /* by the id of the path */
 
-	pthread_mutex_t lock;
+	pthread_mutex_t lock; /* guards the rest */
+	VEC(struct object_entry *) entries; /* by id; NULL where the id is free */
+	u32_vec free_ids;
+	struct hash_index index;
+	u64 last_serial;
 	VEC(struct object_entry *) held;
 	size_t held_limit;
 };

@@ -41,8 +41,6 @@ static void put_task(void *context, const struct task *task)
 {
 	struct snapshot *snapshot = context;
 	struct record_origin origin = { .id = snapshot->id, .pid = task->pid, .tid = task->tid };
-	const struct mapping *mappings;
-	size_t count;
 
 	if (task->tid <= 0)
 		return;
@@ -50,19 +48,15 @@ static void put_task(void *context, const struct task *task)
 			   &(struct comm_record){ task->pid, task->tid, false, task->comm });
 	if (u64_map_insert(&snapshot->mapped_pids, (u32)task->pid)->value++)
 		return;
-	mappings = address_space_mappings(task->space, &count);
-	for (size_t i = 0; i < count; i++)
-		put_mapping(snapshot, &origin, &mappings[i]);
+	address_space_for_each(mapping, task->space)
+		put_mapping(snapshot, &origin, mapping);
 }
 
 static void put_loaded_code(const struct snapshot *snapshot, const struct address_space *kernel)
 {
 	struct record_origin origin = { .id = snapshot->id, .pid = -1 };
-	size_t count;
-	const struct mapping *mappings = address_space_mappings(kernel, &count);
 
-	for (size_t i = 0; i < count; i++) {
-		const struct mapping *code = &mappings[i];
+	address_space_for_each(code, kernel) {
 		struct ksymbol_record symbol = { code->start, (u32)(code->end - code->start),
 						 PERF_RECORD_KSYMBOL_TYPE_BPF, false,
 						 code->object->key.path };

@@ -1,179 +1,213 @@
 #include "space.h"
 
+#include <sprof/base/hash.h>
+
 /* The program, its interpreter and the vDSO. The vDSO comes last, but may be turned off. */
 #define MAPPINGS_OF_EXEC 3
 
-struct mapping_list {
-	VEC(struct mapping) sorted;
-	u32 users;
-	bool has_anonymous;
+/*
+ * A node of a treap: a search tree by address, and a heap by random priority, which keeps it
+ * shallow. The functions on trees take over the references that they are given.
+ */
+struct mapping_node {
+	struct mapping mapping;
+	struct mapping_node *below;
+	struct mapping_node *above;
+	u32 priority;
+	u32 references; /* atomic */
 };
 
-static void list_release(struct mapping_list **owner)
+static struct mapping_node *node_create(const struct mapping *mapping)
 {
-	struct mapping_list *list = TAKE(*owner);
+	struct mapping_node *node = NEW(struct mapping_node);
 
-	if (list && !--list->users) {
-		vec_deinit(&list->sorted);
-		free(list);
-	}
+	node->mapping = *mapping;
+	object_ref(mapping->object);
+	/* With the node's own address in the hash, no recording can choose the tree's shape. */
+	node->priority = (u32)hash_combine(hash_u64((uintptr_t)node), mapping->start);
+	node->references = 1;
+	return node;
 }
 
-/* Returns the list of @space for changing it, after copying it if it is shared. */
-static struct mapping_list *list_to_change(struct address_space *space, u64 version)
+static struct mapping_node *node_ref(struct mapping_node *node)
 {
-	struct mapping_list *list = space->list;
-
-	space->version = version;
-	if (list && list->users == 1)
-		return list;
-	space->list = NEW(struct mapping_list);
-	space->list->users = 1;
-	if (list) {
-		vec_append(&space->list->sorted, list->sorted.data, list->sorted.len);
-		space->list->has_anonymous = list->has_anonymous;
-		list->users--;
-	}
-	return space->list;
+	if (node)
+		__atomic_fetch_add(&node->references, 1, __ATOMIC_RELAXED);
+	return node;
 }
 
-/* The index of the first mapping that ends above @address. */
-static size_t list_rank(const struct mapping_list *list, u64 address)
+static void node_unref(struct mapping_node *node)
 {
-	size_t low = 0, high = list->sorted.len;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (list->sorted.data[middle].end <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	if (!node || __atomic_sub_fetch(&node->references, 1, __ATOMIC_ACQ_REL))
+		return;
+	node_unref(node->below);
+	node_unref(node->above);
+	object_unref(node->mapping.object);
+	free(node);
 }
 
-static const struct mapping *list_find(const struct mapping_list *list, u64 address)
+/* Returns @node for changing it: itself, or a copy if it is shared. */
+static struct mapping_node *node_unshare(struct mapping_node *node)
 {
-	size_t rank = list ? list_rank(list, address) : 0;
+	struct mapping_node *copy;
 
-	if (!list || rank == list->sorted.len || list->sorted.data[rank].start > address)
+	if (__atomic_load_n(&node->references, __ATOMIC_ACQUIRE) == 1)
+		return node;
+	copy = node_create(&node->mapping);
+	copy->priority = node->priority;
+	copy->below = node_ref(node->below);
+	copy->above = node_ref(node->above);
+	node_unref(node);
+	return copy;
+}
+
+/* All of @low lies below all of @high. */
+static struct mapping_node *tree_join(struct mapping_node *low, struct mapping_node *high)
+{
+	if (!low || !high)
+		return low ?: high;
+	if (low->priority > high->priority) {
+		low = node_unshare(low);
+		low->above = tree_join(low->above, high);
+		return low;
+	}
+	high = node_unshare(high);
+	high->below = tree_join(low, high->below);
+	return high;
+}
+
+/* Leaves in *@tree what lies below @address, and returns the rest. It may cut a mapping in two. */
+static struct mapping_node *tree_split(struct mapping_node **tree, u64 address)
+{
+	struct mapping_node *node;
+	struct mapping upper;
+
+	if (!*tree)
 		return NULL;
-	return &list->sorted.data[rank];
+	*tree = node = node_unshare(*tree);
+	if (node->mapping.end <= address)
+		return tree_split(&node->above, address);
+	if (node->mapping.start >= address) {
+		*tree = node->below;
+		node->below = tree_split(tree, address);
+		return node;
+	}
+	upper = (struct mapping){ address, node->mapping.end,
+				  mapping_offset(&node->mapping, address), node->mapping.object };
+	node->mapping.end = address;
+	return tree_join(node_create(&upper), TAKE(node->above));
 }
 
-/* Clears [@start, @end) and puts @mapping there, unless it is NULL. Returns its index. */
-static size_t list_replace(struct mapping_list *list, u64 start, u64 end,
-			   const struct mapping *mapping)
+/* Clears [@start, @end) and puts @node there, which may be NULL. */
+static void tree_replace(struct mapping_node **tree, u64 start, u64 end, struct mapping_node *node)
 {
-	size_t first = list_rank(list, start), last = first, count = 0, index, kept;
-	struct mapping pieces[3];
+	struct mapping_node *covered = tree_split(tree, start), *high = tree_split(&covered, end);
 
-	while (last < list->sorted.len && list->sorted.data[last].start < end)
-		last++;
-	if (first < last && list->sorted.data[first].start < start) {
-		pieces[count] = list->sorted.data[first];
-		pieces[count++].end = start;
-	}
-	index = first + count;
-	if (mapping)
-		pieces[count++] = *mapping;
-	if (first < last && list->sorted.data[last - 1].end > end) {
-		pieces[count] = list->sorted.data[last - 1];
-		pieces[count].file_offset = mapping_offset(&pieces[count], end);
-		pieces[count++].start = end;
-	}
-	kept = list->sorted.len - last;
-	vec_reserve(&list->sorted, first + count + kept);
-	memmove(list->sorted.data + first + count, list->sorted.data + last,
-		kept * sizeof(pieces[0]));
-	memcpy(list->sorted.data + first, pieces, count * sizeof(pieces[0]));
-	list->sorted.len = first + count + kept;
-	return index;
+	node_unref(covered);
+	*tree = tree_join(tree_join(*tree, node), high);
+}
+
+static const struct mapping *tree_find(const struct mapping_node *node, u64 address)
+{
+	while (node && address - node->mapping.start >= node->mapping.end - node->mapping.start)
+		node = address < node->mapping.start ? node->below : node->above;
+	return node ? &node->mapping : NULL;
 }
 
 void address_space_deinit(struct address_space *space)
 {
-	list_release(&space->list);
-	list_release(&space->before_exec);
+	node_unref(TAKE(space->root));
+	node_unref(TAKE(space->before_exec));
 }
 
 const struct mapping *address_space_insert(struct address_space *space,
 					   const struct mapping *mapping, u64 version)
 {
-	struct mapping_list *list = list_to_change(space, version);
-	size_t index = list_replace(list, mapping->start, mapping->end, mapping);
-	enum object_kind kind = mapping->object->key.kind;
+	struct mapping_node *node = node_create(mapping);
 
-	list->has_anonymous |= kind == OBJECT_ANONYMOUS;
-	if (space->before_exec &&
-	    (kind == OBJECT_VDSO || ++space->mappings_since_exec >= MAPPINGS_OF_EXEC))
-		list_release(&space->before_exec);
-	return &list->sorted.data[index];
+	tree_replace(&space->root, mapping->start, mapping->end, node);
+	space->version = version;
+	space->has_jit |= object_is_jit(mapping->object);
+	if (space->before_exec && (mapping->object->key.kind == OBJECT_VDSO ||
+				   ++space->mappings_since_exec >= MAPPINGS_OF_EXEC))
+		node_unref(TAKE(space->before_exec));
+	return &node->mapping;
 }
 
 void address_space_insert_behind(struct address_space *space, const struct mapping *mapping,
 				 u64 version)
 {
-	struct mapping_list *list = list_to_change(space, version);
-	AUTO_VEC VEC(struct mapping) in_front = { 0 };
+	struct address_space *before = address_space_snapshot(space);
 
-	for (size_t i = list_rank(list, mapping->start);
-	     i < list->sorted.len && list->sorted.data[i].start < mapping->end; i++)
-		if (list->sorted.data[i].object->key.kind != mapping->object->key.kind)
-			vec_push(&in_front, list->sorted.data[i]);
-	list_replace(list, mapping->start, mapping->end, mapping);
-	vec_for_each(other, &in_front)
-		list_replace(list, other->start, other->end, other);
+	address_space_insert(space, mapping, version);
+	address_space_for_each(other, before)
+		if (other->object->key.kind != mapping->object->key.kind)
+			address_space_insert(space, other, version);
+	address_space_destroy(before);
 }
 
 void address_space_remove(struct address_space *space, u64 start, u64 end, u64 version)
 {
-	list_replace(list_to_change(space, version), start, end, NULL);
+	tree_replace(&space->root, start, end, NULL);
+	space->version = version;
 }
 
 void address_space_exec(struct address_space *space, u64 version)
 {
-	if (!space->list)
+	if (!space->root)
 		return;
-	list_release(&space->before_exec);
-	space->before_exec = TAKE(space->list);
-	space->mappings_since_exec = 0;
-	space->version = version;
+	node_unref(space->before_exec);
+	*space = (struct address_space){ .before_exec = space->root, .version = version };
 }
 
 void address_space_fork(struct address_space *child, const struct address_space *parent)
 {
 	*child = *parent;
-	if (child->list)
-		child->list->users++;
-	if (child->before_exec)
-		child->before_exec->users++;
+	node_ref(child->root);
+	node_ref(child->before_exec);
 }
 
-bool address_space_has_anonymous(const struct address_space *space)
+void address_space_own_jit(struct address_space *child, const struct address_space *parent,
+			   struct object *object, u64 version)
 {
-	return space->list && space->list->has_anonymous;
+	address_space_for_each(mapping, parent) {
+		struct mapping own = { mapping->start, mapping->end, mapping->file_offset, object };
+
+		if (mapping->object->key.kind == object->key.kind)
+			tree_replace(&child->root, own.start, own.end, node_create(&own));
+	}
+	child->version = version;
 }
 
-void address_space_own_anonymous(struct address_space *space, struct object *object, u64 version)
+struct address_space *address_space_snapshot(const struct address_space *space)
 {
-	struct mapping_list *list = list_to_change(space, version);
+	struct address_space *snapshot = NEW(struct address_space);
 
-	vec_for_each(mapping, &list->sorted)
-		if (mapping->object->key.kind == OBJECT_ANONYMOUS)
-			mapping->object = object;
+	address_space_fork(snapshot, space);
+	return snapshot;
+}
+
+void address_space_destroy(struct address_space *snapshot)
+{
+	address_space_deinit(snapshot);
+	free(snapshot);
 }
 
 const struct mapping *address_space_find(const struct address_space *space, u64 address)
 {
-	return list_find(space->list, address) ?: list_find(space->before_exec, address);
+	return tree_find(space->root, address) ?: tree_find(space->before_exec, address);
 }
 
-const struct mapping *address_space_mappings(const struct address_space *space, size_t *count)
+const struct mapping *address_space_next(const struct address_space *space, u64 address)
 {
-	*count = space->list ? space->list->sorted.len : 0;
-	return space->list ? space->list->sorted.data : NULL;
+	const struct mapping *next = NULL;
+
+	for (const struct mapping_node *node = space->root; node;) {
+		if (node->mapping.end > address)
+			next = &node->mapping;
+		node = node->mapping.end > address ? node->below : node->above;
+	}
+	return next;
 }
 
 u64 address_space_version(const struct address_space *space)

@@ -1,19 +1,23 @@
-/* The insides of an address space. A child shares its parent's mappings until either changes. */
+/*
+ * The inside of an address space: a tree of mappings that it shares with its parent, children and
+ * snapshots. A shared node never changes. A change copies the few nodes that lead to it instead.
+ */
 #pragma once
 
 #include <sprof/task/task.h>
 
-struct mapping_list;
+struct mapping_node;
 
 /* Zero-initialise. Each function that changes one takes the version that it has afterwards. */
 struct address_space {
-	struct mapping_list *list;
+	struct mapping_node *root;
 	/*
 	 * While execve() builds the new image, a sample's user registers still point into
 	 * the old one, which therefore stays behind the new until the last mapping is made.
 	 */
-	struct mapping_list *before_exec;
+	struct mapping_node *before_exec;
 	u32 mappings_since_exec;
+	bool has_jit; /* some mapping of @root was of JIT code */
 	u64 version;
 };
 
@@ -30,6 +34,6 @@ void address_space_exec(struct address_space *space, u64 version);
 
 /* Makes the empty @child a copy of @parent. */
 void address_space_fork(struct address_space *child, const struct address_space *parent);
-bool address_space_has_anonymous(const struct address_space *space);
-/* Makes @object the object of all anonymous mappings. */
-void address_space_own_anonymous(struct address_space *space, struct object *object, u64 version);
+/* Gives the new @child its own @object in place of @parent's object of that kind. */
+void address_space_own_jit(struct address_space *child, const struct address_space *parent,
+			   struct object *object, u64 version);

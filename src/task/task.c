@@ -138,7 +138,7 @@ const struct mapping *task_table_apply_mmap(struct task_table *table, const stru
 		return NULL;
 	key = mapping_object_key(map);
 	mapping.object = object_table_intern(table->objects, &key);
-	if (key.kind == OBJECT_FILE || key.kind == OBJECT_VDSO)
+	if (object_has_file(mapping.object))
 		mapping.file_offset = key.kind == OBJECT_FILE ? map->file_offset : 0;
 	if (!map->in_kernel)
 		space = thread_find(table, map->pid, map->tid)->task.space;
@@ -187,10 +187,10 @@ static void inherit_mappings(struct task_table *table, struct process *child,
 	struct object_key key = { OBJECT_ANONYMOUS, ANONYMOUS_PATH, .pid = child->pid };
 
 	address_space_fork(&child->space, parent);
-	if (address_space_has_anonymous(&child->space))
-		address_space_own_anonymous(&child->space,
-					    object_table_intern(table->objects, &key),
-					    ++table->last_version);
+	if (parent->has_jit)
+		address_space_own_jit(&child->space, parent,
+				      object_table_intern(table->objects, &key),
+				      ++table->last_version);
 }
 
 void task_table_apply_fork(struct task_table *table, const struct task_record *fork)

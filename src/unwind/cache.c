@@ -4,8 +4,9 @@
 #define SOURCE_BYTES_LIMIT (32 * MIB)
 
 struct held_source {
+	struct object *object; /* a cache's reference */
 	struct rule_source *source; /* NULL if the object cannot be read */
-	u32 attach_count; /* the object's, when it was last tried */
+	u32 attach_count; /* the object's, when it was tried */
 	size_t size;
 	u64 last_use;
 };
@@ -13,6 +14,7 @@ struct held_source {
 static void held_destroy(struct held_source *held)
 {
 	rule_source_destroy(held->source);
+	object_unref_cached(held->object);
 	free(held);
 }
 
@@ -24,43 +26,48 @@ void rule_cache_deinit(struct rule_cache *cache)
 	free(cache->slots);
 }
 
-static void drop_least_recent(struct rule_cache *cache)
+static void drop(struct rule_cache *cache, struct held_source *held)
 {
-	struct held_source *oldest = NULL;
-	u64 key = 0;
+	cache->source_bytes -= held->size;
+	u64_map_remove(&cache->sources, held->object->id);
+	held_destroy(held);
+}
 
-	u64_map_for_each(slot, &cache->sources) {
-		struct held_source *held = slot->pointer;
+/* Drops the sources of objects that are out of use, then the stalest until @size more bytes fit. */
+static void make_room(struct rule_cache *cache, size_t size)
+{
+	for (;;) {
+		struct held_source *oldest = NULL;
 
-		if (!oldest || held->last_use < oldest->last_use) {
-			oldest = held;
-			key = slot->key;
+		u64_map_for_each(slot, &cache->sources) {
+			struct held_source *held = slot->pointer;
+
+			if (!object_is_in_use(held->object))
+				held->last_use = 0;
+			if (!oldest || held->last_use < oldest->last_use)
+				oldest = held;
 		}
+		if (!oldest ||
+		    (oldest->last_use && cache->source_bytes + size <= SOURCE_BYTES_LIMIT))
+			return;
+		drop(cache, oldest);
 	}
-	if (!oldest)
-		return;
-	cache->source_bytes -= oldest->size;
-	u64_map_remove(&cache->sources, key);
-	held_destroy(oldest);
 }
 
 struct rule_source *rule_cache_source(struct rule_cache *cache, struct object *object)
 {
 	const struct u64_map_slot *slot = u64_map_find(&cache->sources, object->id);
-	struct held_source *held = slot ? slot->pointer : NEW(struct held_source);
+	struct held_source *held = slot ? slot->pointer : NULL;
 
-	if (slot && !held->source && held->attach_count != object_attach_count(object)) {
-		cache->source_bytes -= held->size;
-		u64_map_remove(&cache->sources, object->id);
-		slot = NULL;
-	}
-	if (!slot) {
+	if (held && !held->source && held->attach_count != object_attach_count(object))
+		drop(cache, TAKE(held));
+	if (!held) {
+		held = NEW(struct held_source);
+		held->object = object_ref_cached(object);
 		held->attach_count = object_attach_count(object);
 		held->source = rule_source_create(object);
 		held->size = held->source ? rule_source_size(held->source) : KIB;
-		while (cache->sources.count &&
-		       cache->source_bytes + held->size > SOURCE_BYTES_LIMIT)
-			drop_least_recent(cache);
+		make_room(cache, held->size);
 		cache->source_bytes += held->size;
 		u64_map_insert(&cache->sources, object->id)->pointer = held;
 	}
@@ -75,7 +82,7 @@ struct rule_origin rule_cache_query(struct rule_cache *cache, struct object *obj
 	struct rule_origin origin = { 0 };
 	struct rule_source *source = NULL;
 
-	if (object->key.kind != OBJECT_ANONYMOUS)
+	if (!object_is_jit(object))
 		source = rule_cache_source(cache, object);
 	if (source && elf_offset_to_address(rule_source_segments(source), offset, &query.address))
 		origin = rule_source_query(source, &query);

@@ -1,4 +1,7 @@
-/* Rules by object and file offset, in bounded memory. Zero-initialise. */
+/*
+ * Unwind rules by object and file offset, in bounded memory. The cache owns the tables that it
+ * reads, and serves one thread. Zero-initialise it, and end it before the table of objects.
+ */
 #pragma once
 
 #include "source.h"
@@ -10,7 +13,7 @@
 struct rule_cache {
 	struct rule_slot {
 		u64 offset;
-		const struct object *object;
+		u64 serial; /* of the object */
 		struct unwind_rule rule;
 	} * slots;
 	struct u64_map sources; /* by object id */
@@ -35,13 +38,13 @@ static inline const struct unwind_rule *rule_cache_find(struct rule_cache *cache
 
 	if (unlikely(!cache->slots))
 		cache->slots = NEW_ARRAY(struct rule_slot, RULE_CACHE_SLOTS);
-	slot = &cache->slots[hash_combine((uintptr_t)object, offset) % RULE_CACHE_SLOTS];
-	if (unlikely(slot->object != object || slot->offset != offset)) {
-		*slot = (struct rule_slot){ offset, object };
+	slot = &cache->slots[hash_combine(object->serial << 32, offset) % RULE_CACHE_SLOTS];
+	if (unlikely(slot->serial != object->serial || slot->offset != offset)) {
+		*slot = (struct rule_slot){ offset, object->serial };
 		rule_cache_query(cache, object, offset, &slot->rule);
 		/* This is also the rule of a file that is out of reach, which may come back. */
 		if (slot->rule.return_place == PLACE_LOST && !rule_cache_source(cache, object))
-			slot->object = NULL;
+			slot->serial = 0;
 	}
 	return &slot->rule;
 }

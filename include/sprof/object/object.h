@@ -2,8 +2,9 @@
  * Objects: the files and other things that hold code, each known once by its
  * identity however many processes map it.
  *
- * The table owns its objects, which never move. One thread adds and attaches
- * them; any thread may call object_open().
+ * An object is counted: it is freed with its last reference, or else with its table. Mappings
+ * hold references, and so must whatever keeps an object, or state under its id, for longer.
+ * One thread adds and attaches objects. Any thread may open them, and take or drop references.
  */
 #pragma once
 
@@ -52,9 +53,40 @@ struct object_key {
 };
 
 struct object {
-	u32 id; /* dense, so that other modules can keep their state in arrays */
+	u32 id; /* dense, for arrays of state; it is given out again once the object is freed */
+	u64 serial; /* never 0, and never given out again: for caches that hold no reference */
 	struct object_key key;
 };
+
+/* Whether its code is in an ELF file. Offsets in any other object are addresses. */
+static inline bool object_has_file(const struct object *object)
+{
+	return object->key.kind == OBJECT_FILE || object->key.kind == OBJECT_VDSO;
+}
+
+static inline bool object_is_in_kernel(const struct object *object)
+{
+	return object->key.kind == OBJECT_KERNEL || object->key.kind == OBJECT_MODULE ||
+	       object->key.kind == OBJECT_BPF;
+}
+
+/* Whether a process made its code at run time, so that an address may be reused for other code. */
+static inline bool object_is_jit(const struct object *object)
+{
+	return !object_has_file(object) && !object_is_in_kernel(object);
+}
+
+/* Takes a reference, and returns @object. */
+struct object *object_ref(struct object *object);
+void object_unref(struct object *object);
+
+/*
+ * The same for a cache, whose reference does not count as a use. A cache should drop its
+ * entry once the object is no longer in use, so that both can be freed.
+ */
+struct object *object_ref_cached(struct object *object);
+void object_unref_cached(struct object *object);
+bool object_is_in_use(const struct object *object);
 
 u64 object_key_hash(const struct object_key *key);
 bool object_key_equal(const struct object_key *a, const struct object_key *b);
@@ -95,13 +127,11 @@ void object_table_set_origin(struct object_table *table, const struct object_ori
 void object_table_list_build_id(struct object_table *table, const char *path,
 				const struct build_id *id);
 
-/* Returns the object of @key, adding it with a copy of the key if it is new. */
+/* Returns a reference to the object of @key, adding it with a copy of the key if it is new. */
 struct object *object_table_intern(struct object_table *table, const struct object_key *key);
 /* Likewise for the path and build id of a profile_object. @build_id may be empty. */
 struct object *object_table_intern_file(struct object_table *table, const char *path,
 					const char *build_id);
-u32 object_table_count(const struct object_table *table);
-struct object *object_table_get(const struct object_table *table, u32 id);
 
 /*
  * Completes the @key of a file or vDSO that the kernel gave no build id, from the

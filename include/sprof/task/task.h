@@ -1,6 +1,7 @@
 /*
- * Threads and address spaces as they are at one moment of a recording. Feed it
- * the records in time order, and ask between them.
+ * Threads and address spaces as they are at one moment of a recording. Apply the records in time
+ * order, and ask between them. The table owns its tasks and their spaces, and serves one thread.
+ * To keep a space for longer, or to hand it to another thread, take a snapshot.
  */
 #pragma once
 
@@ -18,7 +19,7 @@ struct mapping {
 	u64 start;
 	u64 end;
 	u64 file_offset; /* @start where the object's offsets are addresses */
-	struct object *object;
+	struct object *object; /* the space holds a reference */
 };
 
 /* The executable mappings of one process, or of the kernel. */
@@ -61,11 +62,22 @@ void task_table_for_each(struct task_table *table,
 struct task *task_table_find(struct task_table *table, s32 pid, s32 tid);
 struct address_space *task_table_kernel(struct task_table *table);
 
-/* Returns the mapping that holds @address, or NULL. Valid until the next apply. */
-const struct mapping *address_space_find(const struct address_space *space, u64 address);
+/*
+ * Returns a copy of @space that never changes, and that any thread may read and destroy. It shares
+ * the mappings, so it takes constant time. Destroy it before the table of objects.
+ */
+NEVER_NULL struct address_space *address_space_snapshot(const struct address_space *space);
+void address_space_destroy(struct address_space *snapshot);
 
-/* All the mappings, in address order. Valid until the next apply. */
-const struct mapping *address_space_mappings(const struct address_space *space, size_t *count);
+/* Returns the mapping that holds @address, or NULL. It is valid until @space changes or ends. */
+const struct mapping *address_space_find(const struct address_space *space, u64 address);
+/* Likewise the lowest mapping that ends above @address. */
+const struct mapping *address_space_next(const struct address_space *space, u64 address);
+
+/* Declares @item, which is each mapping in address order. */
+#define address_space_for_each(item, space)                                       \
+	for (const struct mapping *(item) = address_space_next(space, 0); (item); \
+	     (item) = address_space_next(space, (item)->end))
 
 /*
  * A key for caches. Within one table, two spaces with the same version have the

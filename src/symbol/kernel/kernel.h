@@ -19,12 +19,6 @@ MUST_CHECK struct error *kernel_symbols_create(const struct symbol_options *opti
 void kernel_symbols_destroy(struct kernel_symbols *kernel);
 DEFINE_AUTO(struct kernel_symbols, kernel_symbols_destroy)
 
-static inline bool object_is_in_kernel(const struct object *object)
-{
-	return object->key.kind == OBJECT_KERNEL || object->key.kind == OBJECT_MODULE ||
-	       object->key.kind == OBJECT_BPF;
-}
-
 void kernel_symbols_note_mapping(struct kernel_symbols *kernel, struct object *object,
 				 const struct mmap_record *map);
 /* While recording: reads kallsyms again if modules have come or gone. */

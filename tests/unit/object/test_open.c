@@ -134,7 +134,7 @@ static void held_files_are_bounded_and_outlive_their_paths(void **state)
 	struct object_table *table =
 		object_table_create(&(struct object_table_options){ .live = true });
 	AUTO(elf_file_close) struct elf_file *file = NULL;
-	struct object *object = NULL;
+	struct object *object = NULL, *first = NULL;
 
 	copy_self("program");
 	for (int i = 0; i < 500; i++) {
@@ -143,11 +143,12 @@ static void held_files_are_bounded_and_outlive_their_paths(void **state)
 		assert_int_equal(link("program", path), 0);
 		object = object_table_intern_file(table, path, "");
 		object_attach(object, INT32_MAX, INT32_MAX, 0, 1);
+		first = first ?: object;
 		assert_int_equal(unlink(path), 0);
 	}
 	assert_in_range(count_descriptors() - before, 1, 256);
 	assert_ok(elf_file_open(object, &file));
-	assert_fails(elf_file_open(object_table_get(table, 0), &file), "No such file");
+	assert_fails(elf_file_open(first, &file), "No such file");
 }
 
 static void another_build_id_is_refused(UNUSED void **state)

@@ -1,3 +1,4 @@
+#include <sprof/base/thread.h>
 #include <sprof/task/task.h>
 
 #include "unit.h"
@@ -116,6 +117,46 @@ static void a_child_inherits_and_then_goes_its_own_way(void **state)
 			     address_space_version(space_of(tasks, 2)));
 }
 
+#define PAGES 300
+
+/* Returns NULL if @snapshot was as expected in every pass. */
+static void *read_snapshot(void *snapshot)
+{
+	bool is_intact = true;
+
+	for (int pass = 0; pass < 50; pass++) {
+		u64 page = 0;
+
+		address_space_for_each(mapping, snapshot)
+			is_intact &= mapping->start == page++ * 0x1000 &&
+				     mapping->end == page * 0x1000 &&
+				     strcmp(path_at(snapshot, mapping->start), "/old") == 0;
+		is_intact &= page == PAGES;
+	}
+	address_space_destroy(snapshot);
+	return is_intact ? NULL : "changed";
+}
+
+static void a_snapshot_stays_as_it_was_while_another_thread_reads_it(void **state)
+{
+	struct task_table *tasks = tasks_of(state);
+	struct address_space *late;
+	pthread_t thread;
+	void *result;
+	u64 seed = 5;
+
+	for (u64 page = 0; page < PAGES; page++)
+		map(tasks, 1, page * 0x1000, 0x1000, "/old");
+	late = address_space_snapshot(space_of(tasks, 1));
+	assert_ok(thread_start(&thread, "reader", read_snapshot,
+			       address_space_snapshot(space_of(tasks, 1))));
+	for (int round = 0; round < 2000; round++)
+		map(tasks, 1, test_random(&seed) % (PAGES * 0x1000ULL), 0x1800, "/new");
+	pthread_join(thread, &result);
+	assert_null(result);
+	assert_null(read_snapshot(late));
+}
+
 static void a_child_has_its_own_jit_code(void **state)
 {
 	struct task_table *tasks = tasks_of(state);
@@ -201,6 +242,9 @@ int main(void)
 						set_up, tear_down),
 		cmocka_unit_test_setup_teardown(a_child_inherits_and_then_goes_its_own_way, set_up,
 						tear_down),
+		cmocka_unit_test_setup_teardown(
+			a_snapshot_stays_as_it_was_while_another_thread_reads_it, set_up,
+			tear_down),
 		cmocka_unit_test_setup_teardown(a_child_has_its_own_jit_code, set_up, tear_down),
 		cmocka_unit_test_setup_teardown(the_old_image_is_gone_once_exec_has_mapped_the_new,
 						set_up, tear_down),
