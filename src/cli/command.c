@@ -67,7 +67,7 @@ static struct error *parse_and_run(const struct command *command, char *const *a
 	if (!error && operands.len && !command->operands)
 		error = error_new("unexpected argument '%s'", operands.data[0]);
 	if (error) {
-		call->status = command->error_status ? command->error_status : STATUS_USAGE;
+		call->status = STATUS_USAGE;
 		return point_to_help(error, command);
 	}
 	call->operands = operands.data;
@@ -82,15 +82,13 @@ static struct error *parse_and_run(const struct command *command, char *const *a
 
 int command_execute(const struct command *command, char *const *argv)
 {
-	AUTO_FREE void *arguments = memory_alloc(1, command->arguments_size);
-	AUTO(error_destroy) struct error *error = NULL;
+	AUTO_FREE void *arguments = memory_copy(command->defaults, command->arguments_size);
 	struct invocation call = { arguments };
+	AUTO(error_destroy) struct error *error = parse_and_run(command, argv, &call);
 
-	if (command->init)
-		command->init(arguments);
-	error = parse_and_run(command, argv, &call);
 	if (command->deinit)
 		command->deinit(arguments);
+	options_release(command->groups, arguments);
 	if (!error)
 		return call.status;
 	message_error(error);

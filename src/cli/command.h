@@ -20,15 +20,19 @@ struct command {
 	const char *summary; /* one line, in lower case */
 	const char *operands; /* for the usage line; NULL if it takes none */
 	bool runs_program; /* options end at the first operand */
-	int error_status; /* for bad usage too; 0 stands for the usual statuses */
+	int error_status; /* after an error that is not one of usage; 0 means STATUS_ERROR */
 	const struct option_group *groups;
 	const struct example *examples; /* ends with a zeroed entry */
 
-	size_t arguments_size;
-	void (*init)(void *arguments); /* sets defaults in the zeroed structure; may be NULL */
+	size_t arguments_size; /* COMMAND_ARGUMENTS() sets these two */
+	const void *defaults;
 	struct error *(*run)(struct invocation *call);
-	void (*deinit)(void *arguments); /* may be NULL */
+	void (*deinit)(void *arguments); /* frees what OPTION_CALL options allocated; may be NULL */
 };
+
+/* Names the structure that a command's options fill in, and gives its initial values. */
+#define COMMAND_ARGUMENTS(type, ...) \
+	.arguments_size = sizeof(type), .defaults = &((const type){ __VA_ARGS__ })
 
 #define STATUS_ERROR 1
 #define STATUS_USAGE 2

@@ -70,12 +70,7 @@ bool zoom_out(struct browser *browser)
 /* The id of @text, or one that matches nothing. NULL gives 0, which matches all. */
 static str_id find_string(const struct profile *profile, const char *text)
 {
-	if (!text)
-		return 0;
-	for (str_id id = 1; id < strpool_count(&profile->strings); id++)
-		if (strcmp(profile_text(profile, id), text) == 0)
-			return id;
-	return NO_ID;
+	return text ? strpool_find_n(&profile->strings, text, strlen(text)) ?: NO_ID : 0;
 }
 
 struct filter zoom_filter(const struct browser *browser, bool with_object)

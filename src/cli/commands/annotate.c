@@ -1,6 +1,6 @@
 #include "cli/browse.h"
 #include "cli/command.h"
-#include "cli/sink.h"
+#include "cli/output_file.h"
 
 #include <sprof/render/annotation.h>
 
@@ -93,23 +93,23 @@ static struct error *print(const struct arguments *arguments, const struct view 
 	};
 	AUTO(annotator_destroy) struct annotator *annotator = NULL;
 	AUTO(error_destroy) struct error *missing = NULL;
-	CLEANUP(sink_deinit) struct sink sink = { 0 };
+	CLEANUP(output_file_deinit) struct output_file file = { 0 };
 	bool has_code = false;
 
 	TRY(annotator_create(&chosen, &annotator));
-	TRY(sink_open(&sink, NULL, SINK_PAGED));
-	style.colour = sink.colour;
-	for (size_t i = 0; i < functions->len && !sink.out.errnum; i++) {
+	TRY(output_file_open(&file, NULL, OUTPUT_PAGED));
+	style.colour = file.colour;
+	for (size_t i = 0; i < functions->len && !file.out.errnum; i++) {
 		CLEANUP(annotation_deinit) struct annotation annotation = { 0 };
 
 		annotation_init(&annotation, annotator, view, functions->data[i]);
-		output_repeat(&sink.out, '\n', i > 0);
-		annotation_write(&annotation, view, &style, &sink.out);
+		output_repeat(&file.out, '\n', i > 0);
+		annotation_write(&annotation, view, &style, &file.out);
 		has_code |= !annotation.missing;
 		if (!missing)
 			missing = TAKE(annotation.missing);
 	}
-	TRY(sink_close(&sink));
+	TRY(output_file_close(&file));
 	return has_code ? NULL : TAKE(missing);
 }
 
@@ -125,10 +125,8 @@ static struct error *run(struct invocation *call)
 	AUTO_VEC u32_vec functions = { 0 };
 	bool browses;
 
-	if (call->operand_count + !!arguments->symbol > 1) {
-		call->status = STATUS_USAGE;
-		return error_new("annotate takes at most one symbol");
-	}
+	if (call->operand_count + !!arguments->symbol > 1)
+		return error_usage(error_new("annotate takes at most one symbol"));
 	TRY(browse_decide(report->tui, text_reason, &browses));
 	TRY(input_open(&input, &report->input));
 	annotation_find_functions(&input.view, symbol, report->report.percent_limit, &functions);
@@ -139,22 +137,6 @@ static struct error *run(struct invocation *call)
 		return error_new("no function has samples to annotate");
 	return browses ? browse(arguments, &input, &functions) :
 			 print(arguments, &input.view, &functions);
-}
-
-static void init(void *zeroed)
-{
-	struct arguments *arguments = zeroed;
-
-	report_arguments_init(&arguments->report);
-	arguments->report.children = CHOICE_NO;
-	arguments->report.keys = (struct sort_keys){ { SORT_DSO, SORT_SYMBOL }, 2 };
-	arguments->report.input.needs_lines = true;
-	arguments->source = true;
-}
-
-static void deinit(void *arguments)
-{
-	report_arguments_deinit(&((struct arguments *)arguments)->report);
 }
 
 static const struct example examples[] = {
@@ -171,8 +153,10 @@ const struct command command_annotate = {
 	.operands = "[SYMBOL]",
 	.groups = groups,
 	.examples = examples,
-	.arguments_size = sizeof(struct arguments),
-	.init = init,
+	COMMAND_ARGUMENTS(struct arguments,
+			  .report = { REPORT_DEFAULTS, .input.needs_lines = true,
+				      .children = CHOICE_NO,
+				      .keys = { { SORT_DSO, SORT_SYMBOL }, 2 } },
+			  .source = true),
 	.run = run,
-	.deinit = deinit,
 };

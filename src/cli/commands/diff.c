@@ -1,8 +1,8 @@
 #include "cli/command.h"
 #include "cli/message.h"
 #include "cli/options/input.h"
+#include "cli/output_file.h"
 #include "cli/overwrite.h"
-#include "cli/sink.h"
 
 #include <sprof/analysis/quality.h>
 #include <sprof/render/diff.h>
@@ -38,14 +38,6 @@ static const struct option_spec options[] = {
 	  FIELD(input.force) },
 	{ 0 },
 };
-
-static void init(void *context)
-{
-	struct arguments *arguments = context;
-
-	arguments->gate_percent = NO_GATE;
-	arguments->percent_limit = DEFAULT_PERCENT_LIMIT;
-}
 
 static struct error *open_side(struct input *input, const struct arguments *arguments,
 			       const char *path)
@@ -106,7 +98,7 @@ static struct error *run(struct invocation *call)
 	CLEANUP(input_deinit) struct input before = { 0 };
 	CLEANUP(input_deinit) struct input after = { 0 };
 	CLEANUP(diff_deinit) struct diff diff = { 0 };
-	CLEANUP(sink_deinit) struct sink sink = { 0 };
+	CLEANUP(output_file_deinit) struct output_file file = { 0 };
 
 	if (call->operand_count > 2)
 		return error_remedy(
@@ -116,12 +108,13 @@ static struct error *run(struct invocation *call)
 	TRY(open_side(&before, arguments, before_path));
 	TRY(open_side(&after, arguments, after_path));
 	TRY(diff_init(&diff, &before.view, &after.view, &how));
-	TRY(sink_open(&sink, arguments->input.output, arguments->json ? SINK_PLAIN : SINK_PAGED));
+	TRY(output_file_open(&file, arguments->input.output,
+			     arguments->json ? OUTPUT_PLAIN : OUTPUT_PAGED));
 	if (arguments->json)
-		diff_write_json(&diff, &sink.out);
+		diff_write_json(&diff, &file.out);
 	else
-		diff_write_table(&diff, arguments->percent_limit, sink.colour, &sink.out);
-	TRY(sink_close(&sink));
+		diff_write_table(&diff, arguments->percent_limit, file.colour, &file.out);
+	TRY(output_file_close(&file));
 	if (!diff.failures)
 		return NULL;
 	call->status = STATUS_GREW;
@@ -153,7 +146,7 @@ const struct command command_diff = {
 	.error_status = STATUS_TROUBLE,
 	.groups = groups,
 	.examples = examples,
-	.arguments_size = sizeof(struct arguments),
-	.init = init,
+	COMMAND_ARGUMENTS(struct arguments, .gate_percent = NO_GATE,
+			  .percent_limit = DEFAULT_PERCENT_LIMIT),
 	.run = run,
 };

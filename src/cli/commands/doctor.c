@@ -1,30 +1,30 @@
 #include "cli/command.h"
 #include "cli/doctor_checks.h"
-#include "cli/sink.h"
+#include "cli/output_file.h"
 
 #include <sprof/base/escape.h>
 
 #define NAME_WIDTH 13
 #define VERDICT_WIDTH 4
 
-static void write_verdict(struct sink *sink, bool passed)
+static void write_verdict(struct output_file *file, bool passed)
 {
-	if (sink->colour)
-		output_string(&sink->out, passed ? "\033[32m" : "\033[33m");
-	output_format(&sink->out, "%-*s", VERDICT_WIDTH, passed ? "ok" : "no");
-	if (sink->colour)
-		output_string(&sink->out, "\033[m");
+	if (file->colour)
+		output_string(&file->out, passed ? "\033[32m" : "\033[33m");
+	output_format(&file->out, "%-*s", VERDICT_WIDTH, passed ? "ok" : "no");
+	if (file->colour)
+		output_string(&file->out, "\033[m");
 }
 
 /* Returns whether the check passed. */
-static bool run_check(struct sink *sink, const struct doctor_check *check)
+static bool run_check(struct output_file *file, const struct doctor_check *check)
 {
 	AUTO_FREE char *finding = NULL;
 	AUTO(error_destroy) struct error *error = check->run(&finding);
 	char *remedy = error ? error->remedy : NULL;
-	struct output *out = &sink->out;
+	struct output *out = &file->out;
 
-	write_verdict(sink, !error);
+	write_verdict(file, !error);
 	output_format(out, "%-*s ", NAME_WIDTH, check->name);
 	escape_text(out, error ? error->message : finding);
 	output_char(out, '\n');
@@ -38,13 +38,13 @@ static bool run_check(struct sink *sink, const struct doctor_check *check)
 
 static struct error *run(struct invocation *call)
 {
-	CLEANUP(sink_deinit) struct sink sink = { 0 };
+	CLEANUP(output_file_deinit) struct output_file file = { 0 };
 
-	TRY(sink_open(&sink, NULL, SINK_PLAIN));
+	TRY(output_file_open(&file, NULL, OUTPUT_PLAIN));
 	for (const struct doctor_check *check = doctor_checks; check->name; check++)
-		if (!run_check(&sink, check) && check->is_essential)
+		if (!run_check(&file, check) && check->is_essential)
 			call->status = STATUS_ERROR;
-	return sink_close(&sink);
+	return output_file_close(&file);
 }
 
 static const struct option_group groups[] = { { 0 } };

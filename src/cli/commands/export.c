@@ -1,5 +1,6 @@
 #include "cli/command.h"
-#include "cli/options/share.h"
+#include "cli/options/input.h"
+#include "cli/output_file.h"
 
 #include <sprof/analysis/quality.h>
 #include <sprof/base/parse.h>
@@ -12,7 +13,7 @@ struct format {
 	const char *suffix;
 	const char *opener;
 	export_writer *write;
-	enum sink_kind sink;
+	enum output_file_kind kind;
 	bool needs_timeline;
 	bool needs_lines;
 };
@@ -20,7 +21,7 @@ struct format {
 /* The first whose suffix fits a file's name is its format. */
 static const struct format formats[] = {
 	{ "html", ".html", "a browser", export_html, .needs_timeline = true },
-	{ "pprof", ".pb.gz", "go tool pprof", export_pprof, SINK_BINARY, .needs_lines = true },
+	{ "pprof", ".pb.gz", "go tool pprof", export_pprof, OUTPUT_BINARY, .needs_lines = true },
 	{ "speedscope", ".speedscope.json", "speedscope", export_speedscope,
 	  .needs_timeline = true },
 	{ "firefox", ".firefox.json", "profiler.firefox.com", export_firefox,
@@ -75,14 +76,16 @@ static struct error *write_export(const struct input *input, const struct format
 				  const char *path)
 {
 	CLEANUP(notes_deinit) struct notes notes = { 0 };
-	CLEANUP(sink_deinit) struct sink sink = { 0 };
+	CLEANUP(output_file_deinit) struct output_file file = { 0 };
 
 	vec_for_each(warning, &input->warnings.list)
 		notes_add(&notes, error_new("%s", (*warning)->message));
 	quality_describe_view(&input->view, &notes);
-	TRY(sink_open(&sink, path, format->sink));
-	format->write(&sink.out, &input->view, &notes);
-	return share_close(&sink, format->opener);
+	TRY(output_file_open(&file, path, format->kind));
+	format->write(&file.out, &input->view, &notes);
+	TRY(output_file_close(&file));
+	output_file_announce(&file, format->opener);
+	return NULL;
 }
 
 static struct error *run(struct invocation *call)
@@ -93,16 +96,11 @@ static struct error *run(struct invocation *call)
 
 	TRY(error_usage(choose_format(arguments)));
 	default_path = string_format("profile%s", arguments->format->suffix);
-	share_choose_output(&arguments->input, default_path);
+	if (!arguments->input.output && isatty(STDOUT_FILENO))
+		arguments->input.output = default_path;
 	TRY(input_open(&input, &arguments->input));
-	TRY(share_check_samples(&input.view));
 	input_warn_quality(&input);
 	return write_export(&input, arguments->format, arguments->input.output);
-}
-
-static void deinit(void *arguments)
-{
-	input_options_deinit(&((struct arguments *)arguments)->input);
 }
 
 static const struct option_group groups[] = {
@@ -126,7 +124,6 @@ const struct command command_export = {
 	.summary = "write an HTML page, or a file for pprof, speedscope, Firefox or a script",
 	.groups = groups,
 	.examples = examples,
-	.arguments_size = sizeof(struct arguments),
+	COMMAND_ARGUMENTS(struct arguments, .input.needs_weight = true),
 	.run = run,
-	.deinit = deinit,
 };

@@ -1,5 +1,6 @@
 #include "cli/command.h"
-#include "cli/options/share.h"
+#include "cli/options/input.h"
+#include "cli/output_file.h"
 #include "cli/overwrite.h"
 
 #include <sprof/base/parse.h>
@@ -73,14 +74,14 @@ static struct error *run(struct invocation *call)
 	CLEANUP(input_deinit) struct input input = { 0 };
 	CLEANUP(input_deinit) struct input before = { 0 };
 	CLEANUP(diff_deinit) struct diff diff = { 0 };
-	CLEANUP(sink_deinit) struct sink sink = { 0 };
+	CLEANUP(output_file_deinit) struct output_file file = { 0 };
 
 	if (arguments->diff.normalize && !arguments->before)
 		return error_usage(error_new("--normalize needs --diff"));
-	share_choose_output(&arguments->input, "flamegraph.svg");
+	if (!arguments->input.output && isatty(STDOUT_FILENO))
+		arguments->input.output = "flamegraph.svg";
 	TRY(overwrite_check(arguments->input.output, arguments->before));
 	TRY(input_open(&input, &arguments->input));
-	TRY(share_check_samples(&input.view));
 	input_warn_quality(&input);
 	if (arguments->before) {
 		TRY(input_open_path(&before, &arguments->input, arguments->before));
@@ -88,19 +89,11 @@ static struct error *run(struct invocation *call)
 		input_warn_quality(&before);
 		graph.diff = &diff;
 	}
-	TRY(sink_open(&sink, arguments->input.output, SINK_PLAIN));
-	flamegraph_write(&sink.out, &input.view, &graph);
-	return share_close(&sink, "a browser");
-}
-
-static void init(void *arguments)
-{
-	((struct arguments *)arguments)->graph.width = DEFAULT_WIDTH;
-}
-
-static void deinit(void *arguments)
-{
-	input_options_deinit(&((struct arguments *)arguments)->input);
+	TRY(output_file_open(&file, arguments->input.output, OUTPUT_PLAIN));
+	flamegraph_write(&file.out, &input.view, &graph);
+	TRY(output_file_close(&file));
+	output_file_announce(&file, "a browser");
+	return NULL;
 }
 
 static const struct option_group groups[] = {
@@ -125,8 +118,7 @@ const struct command command_flamegraph = {
 	.summary = "draw an interactive flame graph, as one SVG file",
 	.groups = groups,
 	.examples = examples,
-	.arguments_size = sizeof(struct arguments),
-	.init = init,
+	COMMAND_ARGUMENTS(struct arguments, .input.needs_weight = true,
+			  .graph.width = DEFAULT_WIDTH),
 	.run = run,
-	.deinit = deinit,
 };

@@ -1,6 +1,6 @@
 #include "cli/command.h"
 #include "cli/options/input.h"
-#include "cli/sink.h"
+#include "cli/output_file.h"
 
 #include <sprof/render/folded.h>
 
@@ -24,18 +24,13 @@ static struct error *run(struct invocation *call)
 {
 	const struct arguments *arguments = call->arguments;
 	CLEANUP(input_deinit) struct input input = { 0 };
-	CLEANUP(sink_deinit) struct sink sink = { 0 };
+	CLEANUP(output_file_deinit) struct output_file file = { 0 };
 
 	TRY(input_open(&input, &arguments->input));
 	input_warn_quality(&input);
-	TRY(sink_open(&sink, arguments->input.output, SINK_PLAIN));
-	folded_write(&input.view, &arguments->folded, &sink.out);
-	return sink_close(&sink);
-}
-
-static void deinit(void *arguments)
-{
-	input_options_deinit(&((struct arguments *)arguments)->input);
+	TRY(output_file_open(&file, arguments->input.output, OUTPUT_PLAIN));
+	folded_write(&input.view, &arguments->folded, &file.out);
+	return output_file_close(&file);
 }
 
 static const struct option_group groups[] = {
@@ -57,7 +52,6 @@ const struct command command_folded = {
 	.summary = "print each stack on one line, with its weight",
 	.groups = groups,
 	.examples = examples,
-	.arguments_size = sizeof(struct arguments),
+	COMMAND_ARGUMENTS(struct arguments),
 	.run = run,
-	.deinit = deinit,
 };

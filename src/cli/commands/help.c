@@ -3,18 +3,13 @@
 static struct error *run(struct invocation *call)
 {
 	const struct command *command = NULL;
-	struct error *error;
 
 	if (!call->operand_count)
 		return help_print_overview();
 	if (call->operand_count > 1)
-		error = error_new("unexpected argument '%s'", call->operands[1]);
-	else
-		error = command_find(call->operands[0], &command);
-	if (!error)
-		return help_print_command(command);
-	call->status = STATUS_USAGE;
-	return error;
+		return error_usage(error_new("unexpected argument '%s'", call->operands[1]));
+	TRY(error_usage(command_find(call->operands[0], &command)));
+	return help_print_command(command);
 }
 
 static const struct option_group groups[] = { { 0 } };

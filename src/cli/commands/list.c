@@ -1,6 +1,6 @@
 #include "cli/command.h"
 #include "cli/message.h"
-#include "cli/sink.h"
+#include "cli/output_file.h"
 
 #include <sprof/base/escape.h>
 #include <sprof/collect/open.h>
@@ -124,14 +124,14 @@ static size_t list_kind(const struct invocation *call, enum event_kind kind, str
 static struct error *run(struct invocation *call)
 {
 	CLEANUP(notes_deinit) struct notes notes = { 0 };
-	CLEANUP(sink_deinit) struct sink sink = { 0 };
+	CLEANUP(output_file_deinit) struct output_file file = { 0 };
 	size_t count = 0;
 
-	TRY(sink_open(&sink, NULL, SINK_PAGED));
+	TRY(output_file_open(&file, NULL, OUTPUT_PAGED));
 	for (enum event_kind kind = 0; kind < EVENT_KINDS; kind++)
 		if (may_want_kind(call->operands, kind))
-			count += list_kind(call, kind, &sink.out, &notes);
-	TRY(sink_close(&sink));
+			count += list_kind(call, kind, &file.out, &notes);
+	TRY(output_file_close(&file));
 	message_notes(&notes);
 	return count ? NULL : error_new("this machine has no such event on offer");
 }
@@ -157,6 +157,6 @@ const struct command command_list = {
 	.operands = "[hw|sw|cache|pmu|tracepoint|PATTERN]...",
 	.groups = groups,
 	.examples = examples,
-	.arguments_size = sizeof(struct arguments),
+	COMMAND_ARGUMENTS(struct arguments),
 	.run = run,
 };

@@ -137,14 +137,6 @@ static const struct option_spec perf_options[] = {
 	{ 0 },
 };
 
-static void record_init(void *data)
-{
-	struct record_arguments *arguments = data;
-
-	arguments->plan.output = "perf.data";
-	arguments->plan.compression_level = FILE_SINK_DEFAULT_COMPRESSION;
-}
-
 static void record_deinit(void *data)
 {
 	struct record_arguments *arguments = data;
@@ -202,8 +194,9 @@ const struct command command_record = {
 			  "keep the last hour, in a file for each minute" },
 			{ 0 },
 		},
-	.arguments_size = sizeof(struct record_arguments),
-	.init = record_init,
+	COMMAND_ARGUMENTS(struct record_arguments,
+			  .plan = { .output = "perf.data",
+				    .compression_level = FILE_SINK_DEFAULT_COMPRESSION }),
 	.run = record_run,
 	.deinit = record_deinit,
 };

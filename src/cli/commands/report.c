@@ -2,8 +2,8 @@
 #include "cli/command.h"
 #include "cli/message.h"
 #include "cli/options/report_options.h"
+#include "cli/output_file.h"
 #include "cli/overwrite.h"
-#include "cli/sink.h"
 
 #include <sprof/analysis/quality.h>
 #include <sprof/base/escape.h>
@@ -19,12 +19,12 @@ struct report {
 	struct filter sample_filter;
 	struct filter entry_filter;
 	struct notes notes; /* those that have been written */
-	struct sink sink;
+	struct output_file file;
 };
 
 static void report_deinit(struct report *report)
 {
-	sink_deinit(&report->sink);
+	output_file_deinit(&report->file);
 	notes_deinit(&report->notes);
 	input_deinit(&report->input);
 }
@@ -39,7 +39,7 @@ static struct error *write_table(struct report *report, const struct view *view)
 	TRY(histogram_filter(&histogram, &report->entry_filter));
 	quality_describe_view(view, &report->notes);
 	report_write_table(&histogram, &report->options, &report->notes, first_note,
-			   &report->sink.out);
+			   &report->file.out);
 	return NULL;
 }
 
@@ -73,7 +73,7 @@ static void hide_constant_columns(struct report *report)
 					      [SORT_DSO] = filter->dsos,
 					      [SORT_SYMBOL] = filter->symbols };
 	struct sort_keys keys = report_keys(report->arguments);
-	struct output *out = &report->sink.out;
+	struct output *out = &report->file.out;
 	u32 hidden = 0;
 
 	/* The callers of the samples that were kept may be anywhere. */
@@ -100,11 +100,11 @@ static struct error *write_report(struct report *report)
 {
 	const struct report_arguments *arguments = report->arguments;
 	const struct profile *profile = &report->input.profile;
-	struct output *out = &report->sink.out;
+	struct output *out = &report->file.out;
 
-	TRY(sink_open(&report->sink, arguments->input.output, SINK_PAGED));
+	TRY(output_file_open(&report->file, arguments->input.output, OUTPUT_PAGED));
 	report->options.colour = arguments->colour ? arguments->colour == CHOICE_YES :
-						     report->sink.colour;
+						     report->file.colour;
 	report->options.time = arguments->input.filter.time;
 	if (arguments->header || arguments->verbose_header)
 		report_write_header(profile, 0, arguments->verbose_header, out);
@@ -117,7 +117,7 @@ static struct error *write_report(struct report *report)
 	TRY(write_tables(report));
 	if (!report->options.quiet && !arguments->keys.count)
 		output_string(out, CLOSING_HINT);
-	return sink_close(&report->sink);
+	return output_file_close(&report->file);
 }
 
 /* The header or the counts of records, for which no sample needs a name. */
@@ -135,12 +135,12 @@ static struct error *write_summary(struct report *report)
 	error = input_load(profile, &arguments->input, &load);
 	message_notes(&report->notes);
 	TRY(error);
-	TRY(sink_open(&report->sink, arguments->input.output, SINK_PAGED));
+	TRY(output_file_open(&report->file, arguments->input.output, OUTPUT_PAGED));
 	if (arguments->header || arguments->header_only || arguments->verbose_header)
-		report_write_header(profile, 0, arguments->verbose_header, &report->sink.out);
+		report_write_header(profile, 0, arguments->verbose_header, &report->file.out);
 	if (!arguments->header_only)
-		report_write_stats(profile, &report->sink.out);
-	return sink_close(&report->sink);
+		report_write_stats(profile, &report->file.out);
+	return output_file_close(&report->file);
 }
 
 static struct error *browse(const struct report_arguments *arguments, const struct input *input)
@@ -183,8 +183,6 @@ const struct command command_report = {
 	.summary = "show where the samples of a recording fell",
 	.groups = report_option_groups,
 	.examples = examples,
-	.arguments_size = sizeof(struct report_arguments),
-	.init = report_arguments_init,
+	COMMAND_ARGUMENTS(struct report_arguments, REPORT_DEFAULTS),
 	.run = run,
-	.deinit = report_arguments_deinit,
 };

@@ -1,8 +1,8 @@
 #include "cli/command.h"
 #include "cli/message.h"
 #include "cli/options/input.h"
+#include "cli/output_file.h"
 #include "cli/overwrite.h"
-#include "cli/sink.h"
 
 #include <sprof/analysis/quality.h>
 #include <sprof/render/report.h>
@@ -18,7 +18,7 @@ struct session {
 	const struct arguments *arguments;
 	struct profile profile;
 	struct notes notes;
-	struct sink sink;
+	struct output_file file;
 	struct matcher *matcher;
 	struct script *script;
 	VEC(struct event_use) uses; /* by event */
@@ -59,7 +59,7 @@ static const struct option_spec options[] = {
 
 static void session_deinit(struct session *session)
 {
-	sink_deinit(&session->sink);
+	output_file_deinit(&session->file);
 	message_notes(&session->notes);
 	if (session->script)
 		script_destroy(session->script);
@@ -95,7 +95,7 @@ static void write_new_headers(struct session *session)
 
 	if (arguments->header || arguments->header_only || arguments->verbose_header)
 		report_write_header(&session->profile, session->headers_written,
-				    arguments->verbose_header, &session->sink.out);
+				    arguments->verbose_header, &session->file.out);
 	session->headers_written = session->profile.sources.len;
 }
 
@@ -121,7 +121,7 @@ static struct error *write_sample(struct session *session, struct profile_sample
 		sample.weight = use->sample_ns;
 	TRY(script_write(session->script, &sample));
 	/* There is no point in loading the rest once nothing can be written. */
-	return session->sink.out.errnum ? output_flush(&session->sink.out) : NULL;
+	return session->file.out.errnum ? output_flush(&session->file.out) : NULL;
 }
 
 static struct error *observe(void *context, UNUSED const struct profile *profile,
@@ -172,20 +172,15 @@ static struct error *run(struct invocation *call)
 	session.holds_samples = filter->time && strchr(filter->time, '%');
 
 	TRY(matcher_create(filter, &session.profile, &session.matcher));
-	TRY(sink_open(&session.sink, arguments->input.output, SINK_PAGED));
-	load.output_fd = session.sink.out.fd;
-	session.script = script_create(&session.profile, &arguments->script, &session.sink.out);
+	TRY(output_file_open(&session.file, arguments->input.output, OUTPUT_PAGED));
+	load.output_fd = session.file.out.fd;
+	session.script = script_create(&session.profile, &arguments->script, &session.file.out);
 	error = write_samples(&session, &load);
-	if (!error || session.sink.out.errnum)
-		return sink_close(&session.sink);
+	if (!error || session.file.out.errnum)
+		return output_file_close(&session.file);
 	/* Show the samples up to the fault, and not up to the end of some buffer. */
-	error_destroy(output_flush(&session.sink.out));
+	error_destroy(output_flush(&session.file.out));
 	return TAKE(error);
-}
-
-static void deinit(void *arguments)
-{
-	input_options_deinit(&((struct arguments *)arguments)->input);
 }
 
 static const struct option_group groups[] = {
@@ -206,7 +201,6 @@ const struct command command_script = {
 	.summary = "print each sample of a recording, in time order",
 	.groups = groups,
 	.examples = examples,
-	.arguments_size = sizeof(struct arguments),
+	COMMAND_ARGUMENTS(struct arguments),
 	.run = run,
-	.deinit = deinit,
 };

@@ -1,7 +1,7 @@
 #include "cli/command.h"
 #include "cli/message.h"
 #include "cli/options/input.h"
-#include "cli/sink.h"
+#include "cli/output_file.h"
 
 #include <sprof/render/stacks.h>
 
@@ -25,40 +25,27 @@ static const struct option_spec options[] = {
 	{ 0 },
 };
 
-static void init(void *arguments)
-{
-	((struct arguments *)arguments)->stacks.top = DEFAULT_TOP;
-}
-
 static struct error *run(struct invocation *call)
 {
 	const struct arguments *arguments = call->arguments;
 	CLEANUP(input_deinit) struct input input = { 0 };
-	CLEANUP(sink_deinit) struct sink sink = { 0 };
-	struct notes notes = { 0 };
+	CLEANUP(output_file_deinit) struct output_file file = { 0 };
+	AUTO(error_destroy) struct error *warning = NULL;
 	double share;
 
 	TRY(input_open(&input, &arguments->input));
 	/* No pager: what matters most comes last, and so stays on the screen. */
-	TRY(sink_open(&sink, arguments->input.output, SINK_PLAIN));
-	share = stacks_write(&input.view, &arguments->stacks, &sink.out);
-	TRY(sink_close(&sink));
+	TRY(output_file_open(&file, arguments->input.output, OUTPUT_PLAIN));
+	share = stacks_write(&input.view, &arguments->stacks, &file.out);
+	TRY(output_file_close(&file));
 	input_warn_quality(&input);
-	if (share < 1)
-		notes_add(
-			&notes,
-			error_remedy(
-				error_new(
-					"these stacks, their pairs and their total are %.1f%% of the profile",
-					floor(1000 * share) / 10),
-				"show all with --top 0, or merge more of them with --depth N"));
-	message_notes(&notes);
+	if (share >= 1)
+		return NULL;
+	warning = error_new("these stacks, their pairs and their total are %.1f%% of the profile",
+			    floor(1000 * share) / 10);
+	message_warning(error_remedy(
+		warning, "show all with --top 0, or merge more of them with --depth N"));
 	return NULL;
-}
-
-static void deinit(void *arguments)
-{
-	input_options_deinit(&((struct arguments *)arguments)->input);
 }
 
 static const struct option_group groups[] = {
@@ -80,8 +67,6 @@ const struct command command_stacks = {
 	.summary = "print the most frequent stacks, as DTrace does",
 	.groups = groups,
 	.examples = examples,
-	.arguments_size = sizeof(struct arguments),
-	.init = init,
+	COMMAND_ARGUMENTS(struct arguments, .stacks.top = DEFAULT_TOP),
 	.run = run,
-	.deinit = deinit,
 };

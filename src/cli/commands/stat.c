@@ -192,7 +192,7 @@ static bool is_trusted_link(const char *path)
 	       (link.st_uid == 0 || link.st_uid == geteuid());
 }
 
-/* A sink would not do: it replaces a file only at the end, and intervals are read as they come. */
+/* An output_file would not do: it replaces a file only at the end, and intervals are read as they come. */
 static struct error *open_output(const struct arguments *arguments, int *fd)
 {
 	const char *path = arguments->path;
@@ -232,14 +232,6 @@ static struct error *run(struct invocation *call)
 	return stat_session_run(plan, call->operands, &out, &call->status);
 }
 
-static void init(void *memory)
-{
-	struct arguments *arguments = memory;
-
-	arguments->plan.runs = 1;
-	arguments->plan.aggregate = arguments->plan.scale = arguments->group_digits = true;
-}
-
 static void deinit(void *memory)
 {
 	struct arguments *arguments = memory;
@@ -264,8 +256,8 @@ const struct command command_stat = {
 	.runs_program = true,
 	.groups = groups,
 	.examples = examples,
-	.arguments_size = sizeof(struct arguments),
-	.init = init,
+	COMMAND_ARGUMENTS(struct arguments, .plan = { .runs = 1, .aggregate = true, .scale = true },
+			  .group_digits = true),
 	.run = run,
 	.deinit = deinit,
 };

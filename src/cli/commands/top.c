@@ -3,7 +3,7 @@
 #include "cli/message.h"
 #include "cli/options/sampling_options.h"
 #include "cli/options/target_options.h"
-#include "cli/sink.h"
+#include "cli/output_file.h"
 
 #include <sprof/analysis/live.h>
 #include <sprof/analysis/quality.h>
@@ -86,7 +86,7 @@ struct printer {
 	const struct arguments *arguments;
 	struct report_options options;
 	struct filter sample_filter, row_filter;
-	struct sink sink;
+	struct output_file file;
 };
 
 static struct error *print_table(struct printer *printer, const struct snapshot *snapshot,
@@ -108,17 +108,17 @@ static struct error *print_table(struct printer *printer, const struct snapshot 
 		MIN(histogram.entries.len, printer->arguments->entries ?: DEFAULT_ENTRIES);
 	if (localtime_r(&now, &local))
 		strftime(clock, sizeof(clock), "%FT%T%z", &local);
-	output_format(&printer->sink.out, "# sprof top: %s, %llu samples/s, %llu lost\n", clock,
+	output_format(&printer->file.out, "# sprof top: %s, %llu samples/s, %llu lost\n", clock,
 		      snapshot_rate(snapshot, event), snapshot->lost_samples);
 	quality_describe_view(&view, notes);
-	report_write_table(&histogram, &printer->options, notes, first_note, &printer->sink.out);
+	report_write_table(&histogram, &printer->options, notes, first_note, &printer->file.out);
 	return NULL;
 }
 
 static struct error *print_tables(struct printer *printer, struct live *live)
 {
 	u64 iterations = printer->arguments->iterations;
-	struct output *out = &printer->sink.out;
+	struct output *out = &printer->file.out;
 	bool is_last = false;
 
 	for (u64 done = 0; !is_last && !out->errnum && (!iterations || done < iterations); done++) {
@@ -129,22 +129,22 @@ static struct error *print_tables(struct printer *printer, struct live *live)
 		for (event_id event = 0; event < snapshot->profile.events.len; event++)
 			TRY(print_table(printer, snapshot, event, &notes));
 		is_last = snapshot->is_last;
-		/* sink_close() reports it. */
+		/* output_file_close() reports it. */
 		error_destroy(output_flush(out));
 	}
-	return sink_close(&printer->sink);
+	return output_file_close(&printer->file);
 }
 
 static struct error *print(const struct arguments *arguments, struct live *live)
 {
 	struct printer printer = { arguments, arguments->report.report };
-	struct error *error = sink_open(&printer.sink, NULL, SINK_PLAIN);
+	struct error *error = output_file_open(&printer.file, NULL, OUTPUT_PLAIN);
 
-	printer.options.colour = printer.sink.colour;
+	printer.options.colour = printer.file.colour;
 	report_split_filter(&arguments->report, &printer.sample_filter, &printer.row_filter);
 	if (!error)
 		error = print_tables(&printer, live);
-	sink_deinit(&printer.sink);
+	output_file_deinit(&printer.file);
 	return error;
 }
 
@@ -186,22 +186,12 @@ static struct error *run(struct invocation *call)
 	return print(arguments, live);
 }
 
-static void init(void *zeroed)
-{
-	struct arguments *arguments = zeroed;
-
-	report_arguments_init(&arguments->report);
-	arguments->report.keys = (struct sort_keys){ { SORT_DSO, SORT_SYMBOL }, 2 };
-	arguments->delay_ns = DEFAULT_DELAY_NS;
-}
-
 static void deinit(void *filled)
 {
 	struct arguments *arguments = filled;
 
 	target_options_deinit(&arguments->target);
 	sampling_arguments_deinit(&arguments->sampling);
-	report_arguments_deinit(&arguments->report);
 }
 
 static const struct example examples[] = {
@@ -218,8 +208,9 @@ const struct command command_top = {
 	.summary = "show where the CPU time goes, live",
 	.groups = groups,
 	.examples = examples,
-	.arguments_size = sizeof(struct arguments),
-	.init = init,
+	COMMAND_ARGUMENTS(struct arguments,
+			  .report = { REPORT_DEFAULTS, .keys = { { SORT_DSO, SORT_SYMBOL }, 2 } },
+			  .delay_ns = DEFAULT_DELAY_NS),
 	.run = run,
 	.deinit = deinit,
 };

@@ -1,6 +1,6 @@
 #include "help.h"
 
-#include "cli/sink.h"
+#include "cli/output_file.h"
 
 #include <sprof/base/version.h>
 
@@ -78,44 +78,44 @@ char *help_usage(const struct command *command)
 
 struct error *help_print_overview(void)
 {
-	CLEANUP(sink_deinit) struct sink sink = { 0 };
+	CLEANUP(output_file_deinit) struct output_file file = { 0 };
 
-	TRY(sink_open(&sink, NULL, SINK_PLAIN));
-	output_string(&sink.out, "Usage: sprof COMMAND [OPTIONS]\n"
+	TRY(output_file_open(&file, NULL, OUTPUT_PLAIN));
+	output_string(&file.out, "Usage: sprof COMMAND [OPTIONS]\n"
 				 "       sprof --version\n\n"
 				 "A sampling profiler for Linux.\n\n"
 				 "Commands:\n");
 	for (const struct command *const *command = commands; *command; command++)
-		write_entry(&sink.out, (*command)->name, (*command)->summary, SUMMARY_COLUMN);
-	write_examples(&sink.out, help_first_examples);
-	output_string(&sink.out,
+		write_entry(&file.out, (*command)->name, (*command)->summary, SUMMARY_COLUMN);
+	write_examples(&file.out, help_first_examples);
+	output_string(&file.out,
 		      "\n'sprof COMMAND --help' gives a command's options and examples.\n");
-	return sink_close(&sink);
+	return output_file_close(&file);
 }
 
 struct error *help_print_command(const struct command *command)
 {
-	CLEANUP(sink_deinit) struct sink sink = { 0 };
+	CLEANUP(output_file_deinit) struct output_file file = { 0 };
 	AUTO_FREE char *usage = help_usage(command);
 
-	TRY(sink_open(&sink, NULL, SINK_PLAIN));
-	output_format(&sink.out, "Usage: sprof %s %s\n\n%c%s.\n", command->name, usage,
+	TRY(output_file_open(&file, NULL, OUTPUT_PLAIN));
+	output_format(&file.out, "Usage: sprof %s %s\n\n%c%s.\n", command->name, usage,
 		      toupper((u8)command->summary[0]), command->summary + 1);
 	for_each_option(group, option, command->groups) {
 		if (option == group->options && group->title)
-			output_format(&sink.out, "\n%s:\n", group->title);
-		write_option(&sink.out, option);
+			output_format(&file.out, "\n%s:\n", group->title);
+		write_option(&file.out, option);
 	}
-	write_examples(&sink.out, command->examples);
-	output_format(&sink.out, "\n'man sprof-%s' says more.\n", command->name);
-	return sink_close(&sink);
+	write_examples(&file.out, command->examples);
+	output_format(&file.out, "\n'man sprof-%s' says more.\n", command->name);
+	return output_file_close(&file);
 }
 
 struct error *help_print_version(void)
 {
-	CLEANUP(sink_deinit) struct sink sink = { 0 };
+	CLEANUP(output_file_deinit) struct output_file file = { 0 };
 
-	TRY(sink_open(&sink, NULL, SINK_PLAIN));
-	output_string(&sink.out, "sprof " SPROF_VERSION "\n");
-	return sink_close(&sink);
+	TRY(output_file_open(&file, NULL, OUTPUT_PLAIN));
+	output_string(&file.out, "sprof " SPROF_VERSION "\n");
+	return output_file_close(&file);
 }

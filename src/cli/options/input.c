@@ -76,11 +76,6 @@ const struct option_spec input_filter_options[] = {
 	{ 0 },
 };
 
-void input_options_deinit(struct input_options *options)
-{
-	vec_deinit(&options->paths);
-}
-
 struct filter input_filter(const struct input_options *options)
 {
 	struct filter filter = options->filter;
@@ -245,7 +240,11 @@ struct error *input_open(struct input *input, const struct input_options *option
 
 	vec_for_each(warning, &input->warnings.list)
 		message_warning(*warning);
-	return error;
+	if (error || !options->needs_weight || input->view.weight)
+		return error;
+	return error_new("nothing was written, as %s", input->view.samples ?
+							       "the samples have no weight" :
+							       "there are no samples to show");
 }
 
 struct error *input_open_path(struct input *input, const struct input_options *options,
@@ -254,6 +253,7 @@ struct error *input_open_path(struct input *input, const struct input_options *o
 	struct input_options one = *options;
 
 	one.paths = (string_vec){ &path, 1, 1 };
+	one.needs_weight = false;
 	return input_open(input, &one);
 }
 

@@ -8,8 +8,7 @@
  *	CLEANUP(input_deinit) struct input input = { 0 };
  *	TRY(input_open(&input, &arguments->input));
  *
- * These groups take the letters -i -f -k -c -d -S -C. The command's deinit calls
- * input_options_deinit().
+ * These groups take the letters -i -f -k -c -d -S -C.
  */
 #pragma once
 
@@ -42,6 +41,7 @@ struct input_options {
 	bool needs_timeline;
 	bool needs_cpus;
 	bool needs_lines; /* the file and line of each frame */
+	bool needs_weight; /* an empty view is an error, as an empty graph would pass for a result */
 	bool offers_events; /* it shows the other events too, so no warning names them */
 };
 
@@ -60,8 +60,6 @@ extern const struct option_spec input_filter_options[];
 	{ "Names", input_name_options, offsetof(type, member) },     \
 	{ "Binaries", input_binary_options, offsetof(type, member) }
 /* clang-format on */
-
-void input_options_deinit(struct input_options *options);
 
 /* Zero-initialise, and do not move it: @view points to @profile. */
 struct input {

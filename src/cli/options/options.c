@@ -147,3 +147,10 @@ struct error *options_parse(struct option_parse *parse, char *const *argv, void 
 	parse->operands.len--;
 	return NULL;
 }
+
+void options_release(const struct option_group *groups, void *arguments)
+{
+	for_each_option(group, option, groups)
+		if (option->kind == OPTION_STRINGS)
+			vec_deinit((string_vec *)make_match(group, option, arguments, false).field);
+}

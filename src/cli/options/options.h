@@ -9,7 +9,7 @@ typedef VEC(const char *) string_vec;
 enum option_kind {
 	OPTION_FLAG, /* bool; --no-NAME clears it */
 	OPTION_STRING, /* const char *, borrowed from argv */
-	OPTION_STRINGS, /* string_vec, with an entry for each use; the command frees it */
+	OPTION_STRINGS, /* string_vec, with an entry for each use */
 	OPTION_U64,
 	OPTION_PERCENT, /* double */
 	OPTION_CALL, /* @parse gets the value */
@@ -45,6 +45,8 @@ struct option_parse {
 /* Parses @argv, which ends with NULL, into @arguments. */
 MUST_CHECK struct error *options_parse(struct option_parse *parse, char *const *argv,
 				       void *arguments);
+/* Frees the lists of the OPTION_STRINGS options in @arguments. */
+void options_release(const struct option_group *groups, void *arguments);
 
 static inline bool option_is_end(const struct option_spec *option)
 {

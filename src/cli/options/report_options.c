@@ -4,7 +4,6 @@
 
 #include <ctype.h>
 
-#define DEFAULT_THRESHOLD 0.5
 #define CALL_GRAPH_CHOICES \
 	"graph fractal flat folded none caller callee function srcline percent period count"
 
@@ -189,16 +188,6 @@ const struct option_group report_option_groups[] = {
 	INPUT_GROUPS(struct report_arguments, input),
 	{ 0 },
 };
-
-void report_arguments_init(void *arguments)
-{
-	((struct report_arguments *)arguments)->report.chains.threshold = DEFAULT_THRESHOLD;
-}
-
-void report_arguments_deinit(void *arguments)
-{
-	input_options_deinit(&((struct report_arguments *)arguments)->input);
-}
 
 struct sort_keys report_keys(const struct report_arguments *arguments)
 {

@@ -28,8 +28,8 @@ struct report_arguments {
 extern const struct option_spec report_table_options[];
 extern const struct option_group report_option_groups[];
 
-void report_arguments_init(void *arguments);
-void report_arguments_deinit(void *arguments);
+/* The initial values of a struct report_arguments. */
+#define REPORT_DEFAULTS .report.chains.threshold = 0.5
 
 struct sort_keys report_keys(const struct report_arguments *arguments);
 struct histogram_options report_shape(const struct report_arguments *arguments, bool has_stacks);

@@ -1,4 +1,4 @@
-#include "sink.h"
+#include "output_file.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -28,7 +28,7 @@ static const char *pager_command(void)
 	return DEFAULT_PAGER;
 }
 
-static struct error *start_pager(struct sink *sink, const char *command)
+static struct error *start_pager(struct output_file *file, const char *command)
 {
 	const char *argv[] = { "sh", "-c", command, NULL };
 	posix_spawn_file_actions_t actions;
@@ -39,13 +39,13 @@ static struct error *start_pager(struct sink *sink, const char *command)
 	setenv("LESS", LESS_DEFAULTS, 0);
 	posix_spawn_file_actions_init(&actions);
 	posix_spawn_file_actions_adddup2(&actions, ends[0], STDIN_FILENO);
-	errnum = posix_spawn(&sink->pager, "/bin/sh", &actions, NULL, (char *const *)argv, environ);
+	errnum = posix_spawn(&file->pager, "/bin/sh", &actions, NULL, (char *const *)argv, environ);
 	posix_spawn_file_actions_destroy(&actions);
 	close(ends[0]);
-	sink->out = output_to_fd(ends[1], "the pager");
-	sink->owns_fd = true;
+	file->out = output_to_fd(ends[1], "the pager");
+	file->owns_fd = true;
 	if (errnum) {
-		sink->pager = 0;
+		file->pager = 0;
 		return error_errno(errnum, "cannot start the pager");
 	}
 	/* The pager owns the terminal until it exits, so neither may end this process first. */
@@ -54,22 +54,21 @@ static struct error *start_pager(struct sink *sink, const char *command)
 	return NULL;
 }
 
-static struct error *open_standard_output(struct sink *sink, enum sink_kind kind)
+static struct error *open_standard_output(struct output_file *file, enum output_file_kind kind)
 {
 	const char *no_colour = getenv("NO_COLOR"), *terminal = getenv("TERM");
 	const char *pager = pager_command();
 
-	sink->out = output_to_fd(STDOUT_FILENO, "standard output");
-	sink->is_terminal = isatty(STDOUT_FILENO);
-	if (!sink->is_terminal)
+	file->out = output_to_fd(STDOUT_FILENO, "standard output");
+	if (!isatty(STDOUT_FILENO))
 		return NULL;
-	if (kind == SINK_BINARY)
+	if (kind == OUTPUT_BINARY)
 		return error_remedy(error_new("this output is binary, and would go to a terminal"),
 				    "name a file with -o, or redirect it");
 	if (!terminal || strcmp(terminal, "dumb") == 0)
 		return NULL;
-	sink->colour = !no_colour || !*no_colour;
-	return kind == SINK_PAGED && pager ? start_pager(sink, pager) : NULL;
+	file->colour = !no_colour || !*no_colour;
+	return kind == OUTPUT_PAGED && pager ? start_pager(file, pager) : NULL;
 }
 
 static mode_t new_file_mode(void)
@@ -81,7 +80,7 @@ static mode_t new_file_mode(void)
 }
 
 /* Returns a new file beside @path, or -1. */
-static int open_temporary(struct sink *sink, const char *path, mode_t mode)
+static int open_temporary(struct output_file *file, const char *path, mode_t mode)
 {
 	AUTO_FREE char *temporary = string_format("%s.XXXXXX", path);
 	int fd = mkostemp(temporary, O_CLOEXEC);
@@ -90,49 +89,50 @@ static int open_temporary(struct sink *sink, const char *path, mode_t mode)
 		return -1;
 	/* Where a file system has no modes, its own default is as good. */
 	(void)fchmod(fd, mode);
-	sink->path = string_copy(path);
-	sink->temporary = TAKE(temporary);
+	file->path = string_copy(path);
+	file->temporary = TAKE(temporary);
 	return fd;
 }
 
 /* A device, a FIFO or a link such as /dev/stdout is written in place, as a shell would. */
-static struct error *open_file(struct sink *sink, const char *path)
+static struct error *open_file(struct output_file *file, const char *path)
 {
 	struct stat status;
 	int fd = -1;
 
 	if (lstat(path, &status) < 0)
-		fd = open_temporary(sink, path, new_file_mode());
+		fd = open_temporary(file, path, new_file_mode());
 	else if (S_ISREG(status.st_mode) && access(path, W_OK) == 0)
-		fd = open_temporary(sink, path, status.st_mode & MODE_BITS);
+		fd = open_temporary(file, path, status.st_mode & MODE_BITS);
 	if (fd < 0)
 		fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOCTTY, NEW_FILE_MODE);
 	if (fd < 0)
 		return error_errno(errno, "cannot write to %s", path);
-	sink->out = output_to_fd(fd, path);
-	sink->owns_fd = true;
+	file->out = output_to_fd(fd, path);
+	file->owns_fd = true;
 	return NULL;
 }
 
-struct error *sink_open(struct sink *sink, const char *path, enum sink_kind kind)
+struct error *output_file_open(struct output_file *file, const char *path,
+			       enum output_file_kind kind)
 {
-	*sink = (struct sink){ 0 };
+	*file = (struct output_file){ 0 };
 	if (!path || strcmp(path, "-") == 0)
-		return open_standard_output(sink, kind);
-	return open_file(sink, path);
+		return open_standard_output(file, kind);
+	return open_file(file, path);
 }
 
 /* Returns 0 or an errno. */
-static int release_fd(struct sink *sink)
+static int release_fd(struct output_file *file)
 {
-	int errnum = sink->owns_fd && close(sink->out.fd) < 0 ? errno : 0;
+	int errnum = file->owns_fd && close(file->out.fd) < 0 ? errno : 0;
 
-	sink->owns_fd = false;
+	file->owns_fd = false;
 	return errnum;
 }
 
 /* Whether the pager, if there was one, could be run. */
-static bool wait_for_pager(struct sink *sink)
+static bool wait_for_pager(struct output_file *file)
 {
 	enum {
 		SHELL_CANNOT_RUN = 126,
@@ -140,38 +140,44 @@ static bool wait_for_pager(struct sink *sink)
 	};
 	int status = 0;
 
-	while (sink->pager && waitpid(sink->pager, &status, 0) < 0 && errno == EINTR)
+	while (file->pager && waitpid(file->pager, &status, 0) < 0 && errno == EINTR)
 		;
-	sink->pager = 0;
+	file->pager = 0;
 	return WEXITSTATUS(status) != SHELL_CANNOT_RUN && WEXITSTATUS(status) != SHELL_NOT_FOUND;
 }
 
-struct error *sink_close(struct sink *sink)
+struct error *output_file_close(struct output_file *file)
 {
-	AUTO(error_destroy) struct error *error = output_flush(&sink->out);
-	int errnum = release_fd(sink);
+	AUTO(error_destroy) struct error *error = output_flush(&file->out);
+	int errnum = release_fd(file);
 
-	if (!wait_for_pager(sink))
+	if (!wait_for_pager(file))
 		return error_remedy(error_new("cannot run the pager '%s'", pager_command()),
 				    "name another in SPROF_PAGER, or set that to cat");
 	if (error)
 		return error->errnum == EPIPE ? NULL : TAKE(error);
-	if (!errnum && sink->temporary && rename(sink->temporary, sink->path) < 0)
+	if (!errnum && file->temporary && rename(file->temporary, file->path) < 0)
 		errnum = errno;
 	if (errnum)
-		return error_errno(errnum, "cannot write to %s", sink->out.name);
-	free(TAKE(sink->temporary));
+		return error_errno(errnum, "cannot write to %s", file->out.name);
+	free(TAKE(file->temporary));
 	return NULL;
 }
 
-void sink_deinit(struct sink *sink)
+void output_file_announce(const struct output_file *file, const char *viewer)
 {
-	release_fd(sink);
-	wait_for_pager(sink);
-	if (sink->temporary)
-		unlink(sink->temporary);
-	free(sink->temporary);
-	free(sink->path);
-	output_deinit(&sink->out);
-	*sink = (struct sink){ 0 };
+	if (file->path && isatty(STDERR_FILENO))
+		fprintf(stderr, "sprof: wrote %s; open it with %s\n", file->path, viewer);
+}
+
+void output_file_deinit(struct output_file *file)
+{
+	release_fd(file);
+	wait_for_pager(file);
+	if (file->temporary)
+		unlink(file->temporary);
+	free(file->temporary);
+	free(file->path);
+	output_deinit(&file->out);
+	*file = (struct output_file){ 0 };
 }
