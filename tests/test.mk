@@ -21,7 +21,7 @@ test:
 # Installs nothing.
 check:
 	@$(MAKE) $(SUBMAKE_FLAGS) -s $(CHOSEN_UNITS) \
-		$(if $(filter-out tests/unit%,$(TESTS)),all cases man completions)
+		$(if $(filter-out tests/unit%,$(TESTS)),all cases oracle man completions)
 	@$(PYTEST) $(PYTEST_FLAGS) $(TESTS)
 
 $(NODE_DIR)/installed: .ci/node/package.json .ci/node/package-lock.json
