@@ -16,7 +16,7 @@ ROWS = [
     ["perfdata", "collect", "task", "symbol"],
     ["unwind"],
     ["record", "load"],
-    ["analysis"],
+    ["analysis", "session"],
     ["render", "tui"],
     ["cli"],
 ]

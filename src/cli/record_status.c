@@ -1,5 +1,7 @@
 #include "record_status.h"
 
+#include "message.h"
+
 #include <sprof/analysis/quality.h>
 #include <sprof/base/escape.h>
 
@@ -37,20 +39,22 @@ static bool may_draw(void)
 	       !(terminal && strcmp(terminal, "dumb") == 0);
 }
 
-void live_line_update(struct live_line *line, u64 elapsed_ns, const struct recorder_counts *counts,
-		      u64 size)
+void record_status_progress(void *context, const struct record_progress *progress, u64 size)
 {
+	const struct recorder_counts *counts = &progress->total;
+	struct record_status *status = context;
 	CLEANUP(output_deinit) struct output text = output_to_memory();
 	struct winsize window = { 0 };
 	int room;
 
-	if (elapsed_ns - line->drawn_at < REDRAW_NS)
+	if (status->is_quiet || progress->elapsed_ns - status->drawn_at < REDRAW_NS)
 		return;
-	line->drawn_at = elapsed_ns;
+	status->drawn_at = progress->elapsed_ns;
 	if (!may_draw())
 		return;
 	output_format(&text, "[ sprof record: %.1f s, %llu samples, %.2f MB",
-		      (double)elapsed_ns / NSEC_PER_SEC, counts->samples, (double)size / MIB);
+		      (double)progress->elapsed_ns / NSEC_PER_SEC, counts->samples,
+		      (double)size / MIB);
 	if (counts->quality.lost_samples)
 		output_format(&text, ", %llu lost", counts->quality.lost_samples);
 	output_string(&text, " ]");
@@ -58,15 +62,15 @@ void live_line_update(struct live_line *line, u64 elapsed_ns, const struct recor
 	room = (window.ws_col ?: DEFAULT_COLUMNS) - (int)text.len;
 	if (room < 1)
 		return;
-	line->column = line->shares_terminal ? MIN(room, line->column ?: room) : 1;
-	draw(line->column, output_text(&text));
+	status->column = status->shares_terminal ? MIN(room, status->column ?: room) : 1;
+	draw(status->column, output_text(&text));
 }
 
-void live_line_erase(struct live_line *line)
+static void erase_progress(struct record_status *status)
 {
-	if (line->column && may_draw())
-		draw(line->column, "");
-	line->column = 0;
+	if (status->column && may_draw())
+		draw(status->column, "");
+	status->column = 0;
 }
 
 static void describe_stacks(struct output *out, const struct recorder_counts *counts)
@@ -107,17 +111,22 @@ static struct unnamed_code describe_unnamed(const struct unnamed_object *unnamed
 	return code;
 }
 
-void record_status_close(const char *path, u64 size, const struct recorder_counts *counts,
-			 const unnamed_object_vec *unnamed, struct notes *notes)
+void record_status_file(void *context, const struct finished_file *file)
 {
+	const struct recorder_counts *counts = file->counts;
+	struct record_status *status = context;
 	CLEANUP(flush_quietly) struct output out = standard_error();
 	struct quality_facts facts = { .samples = counts->samples,
 				       .truncated_samples = counts->stacks.truncated,
 				       .sampled_ns = counts->sampled_ns,
 				       .recorded = counts->quality };
 
-	output_format(&out, "[ sprof record: Captured and wrote %.3f MB ", (double)size / MIB);
-	escape_text(&out, path);
+	if (status->is_quiet)
+		return;
+	erase_progress(status);
+	output_format(&out, "[ sprof record: Captured and wrote %.3f MB ",
+		      (double)file->size / MIB);
+	escape_text(&out, file->path);
 	output_format(&out, " (%llu samples", counts->samples);
 	if (counts->quality.lost_samples)
 		output_format(&out, ", %llu lost", counts->quality.lost_samples);
@@ -125,8 +134,17 @@ void record_status_close(const char *path, u64 size, const struct recorder_count
 		output_format(&out, "; throttles: %llu", counts->quality.throttle_count);
 	output_string(&out, ") ]\n");
 	describe_stacks(&out, counts);
-	vec_for_each(object, unnamed)
+	vec_for_each(object, &file->unnamed)
 		vec_push(&facts.unnamed, describe_unnamed(object));
-	quality_describe(&facts, notes);
+	quality_describe(&facts, file->notes);
 	vec_deinit(&facts.unnamed);
+}
+
+void record_status_notes(void *context, struct notes *notes)
+{
+	struct record_status *status = context;
+
+	erase_progress(status);
+	if (!status->is_quiet)
+		message_notes(notes);
 }

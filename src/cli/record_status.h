@@ -2,20 +2,18 @@
 #pragma once
 
 #include <sprof/record/file_sink.h>
-#include <sprof/record/recorder.h>
 
-/* Zero-initialise. */
-struct live_line {
-	bool shares_terminal; /* with a command, so it keeps to the right margin */
+/* Set the first two members, and zero the rest. */
+struct record_status {
+	bool is_quiet;
+	bool shares_terminal; /* with a command, so the progress line keeps to the right margin */
 	u64 drawn_at;
-	int column; /* where it starts; 0 if it is not on the screen */
+	int column; /* where that line starts; 0 if it is not on the screen */
 };
 
-/* Draws nothing unless standard error is a terminal that we are in the foreground of. */
-void live_line_update(struct live_line *line, u64 elapsed_ns, const struct recorder_counts *counts,
-		      u64 size);
-void live_line_erase(struct live_line *line);
+/* These are the callbacks of a session and of its file sink. @context is the status. */
 
-/* Prints the closing lines, and adds to @notes what the file lacks. */
-void record_status_close(const char *path, u64 size, const struct recorder_counts *counts,
-			 const unnamed_object_vec *unnamed, struct notes *notes);
+/* Draws nothing unless standard error is a terminal that we are in the foreground of. */
+void record_status_progress(void *context, const struct record_progress *progress, u64 size);
+void record_status_file(void *context, const struct finished_file *file);
+void record_status_notes(void *context, struct notes *notes);

@@ -2,43 +2,33 @@
 
 #include <sprof/base/clock.h>
 #include <sprof/collect/counters.h>
-#include <sprof/collect/workload.h>
+#include <sprof/session/watch.h>
 
-#define NEVER UINT64_MAX
-/* No signal tells of the end of a process that is not our child. */
-#define EXIT_CHECK_NS (50 * NSEC_PER_MSEC)
 #define INTERVALS_PER_HEADING 25
 
-struct session {
+struct stat_session {
 	struct stat_plan *plan;
 	const char *const *command;
 	struct output *out;
 	struct target target;
-	char *subject;
+	char *target_text;
 	struct stat_table table;
-	sigset_t signals;
-	u32 interruptions;
+	struct watch watch;
 
 	/* Of the current run. */
-	struct workload workload;
 	struct counters counters;
 	u64 start_ns;
 	u64 read_ns;
 	u64 intervals;
 };
 
-static void end_run(struct session *session)
+static void stat_session_deinit(struct stat_session *session)
 {
 	counters_close(&session->counters);
-	workload_deinit(&session->workload);
-}
-
-static void session_deinit(struct session *session)
-{
-	end_run(session);
+	watch_deinit(&session->watch);
 	target_deinit(&session->target);
 	vec_deinit(&session->table.rows);
-	free(session->subject);
+	free(session->target_text);
 }
 
 static void write_ids(struct output *out, const u32_vec *ids)
@@ -47,7 +37,7 @@ static void write_ids(struct output *out, const u32_vec *ids)
 		output_format(out, "%s%u", id == ids->data ? "" : ",", *id);
 }
 
-static char *describe_subject(const struct session *session)
+static char *describe_target(const struct stat_session *session)
 {
 	CLEANUP(output_deinit) struct output text = output_to_memory();
 	const struct target_options *options = &session->plan->target;
@@ -68,57 +58,27 @@ static char *describe_subject(const struct session *session)
 	return string_format("%s'", output_text(&text));
 }
 
-/* The signals stay blocked to the end, so that a late one cannot cut the counts short. */
-static void block_signals(struct session *session)
-{
-	struct sigaction on_hangup;
-
-	sigemptyset(&session->signals);
-	sigaddset(&session->signals, SIGCHLD);
-	sigaddset(&session->signals, SIGINT);
-	sigaddset(&session->signals, SIGTERM);
-	if (sigaction(SIGHUP, NULL, &on_hangup) == 0 && on_hangup.sa_handler != SIG_IGN)
-		sigaddset(&session->signals, SIGHUP);
-	sigprocmask(SIG_BLOCK, &session->signals, NULL);
-}
-
 /* After one interruption a command may clean up. After two, sprof no longer waits for it. */
-static bool run_is_over(struct session *session)
+static bool run_is_over(struct stat_session *session)
 {
-	if (session->workload.pid)
-		return workload_poll(&session->workload) || session->interruptions > 1;
-	return session->interruptions || target_has_exited(&session->target);
+	if (session->watch.workload.pid)
+		return workload_poll(&session->watch.workload) || session->watch.interruptions > 1;
+	return session->watch.interruptions || watch_target_has_exited(&session->watch);
 }
 
 /* Returns false if the run ended before @deadline_ns. */
-static bool wait_until(struct session *session, u64 deadline_ns)
+static bool wait_until(struct stat_session *session, u64 deadline_ns)
 {
 	while (!run_is_over(session)) {
-		bool must_check = !session->workload.pid && session->target.kind == TARGET_TASKS;
-		u64 now_ns = clock_now_ns(), wait_ns;
-		struct timespec wait;
-		siginfo_t info;
-
-		if (now_ns >= deadline_ns)
+		if (clock_now_ns() >= deadline_ns)
 			return true;
-		wait_ns = MIN(deadline_ns - now_ns, must_check ? EXIT_CHECK_NS : NEVER);
-		wait = (struct timespec){ (time_t)(wait_ns / NSEC_PER_SEC),
-					  (long)(wait_ns % NSEC_PER_SEC) };
-		if (sigtimedwait(&session->signals, &info, &wait) > 0 && info.si_signo != SIGCHLD) {
-			session->interruptions++;
-			workload_signal(&session->workload, info.si_signo, info.si_code);
-		}
+		watch_wait(&session->watch, -1, deadline_ns);
 	}
 	return false;
 }
 
-static u64 later_by(u64 time_ns, u64 span_ns)
-{
-	return span_ns && span_ns < NEVER - time_ns ? time_ns + span_ns : NEVER;
-}
-
 /* Adds what was counted since the last call to the table. */
-static void take_counts(struct session *session)
+static void take_counts(struct stat_session *session)
 {
 	struct stat_table *table = &session->table;
 	u64 now_ns = clock_now_ns();
@@ -146,7 +106,7 @@ static void take_counts(struct session *session)
 	}
 }
 
-static struct error *print_interval(struct session *session)
+static struct error *print_interval(struct stat_session *session)
 {
 	const struct stat_plan *plan = session->plan;
 
@@ -160,7 +120,7 @@ static struct error *print_interval(struct session *session)
 	return output_flush(session->out);
 }
 
-static struct error *count_intervals(struct session *session, u64 end_ns)
+static struct error *count_intervals(struct stat_session *session, u64 end_ns)
 {
 	const struct stat_plan *plan = session->plan;
 	bool goes_on;
@@ -168,7 +128,7 @@ static struct error *count_intervals(struct session *session, u64 end_ns)
 	do {
 		/* Intervals keep to their grid, even after one that came late. */
 		u64 late_ns = (session->read_ns - session->start_ns) % plan->interval_ns;
-		u64 next_ns = later_by(session->read_ns - late_ns, plan->interval_ns);
+		u64 next_ns = deadline_after(session->read_ns - late_ns, plan->interval_ns);
 
 		goes_on = wait_until(session, MIN(next_ns, end_ns)) && next_ns < end_ns;
 		TRY(print_interval(session));
@@ -176,72 +136,70 @@ static struct error *count_intervals(struct session *session, u64 end_ns)
 	return NULL;
 }
 
-static void start_counting(struct session *session)
+static void start_counting(struct stat_session *session)
 {
 	session->start_ns = session->read_ns = clock_now_ns();
 	counters_enable(&session->counters);
 }
 
-static struct error *start_run(struct session *session)
+static struct error *start_run(struct stat_session *session)
 {
 	struct stat_plan *plan = session->plan;
 
 	if (*session->command) {
-		TRY(workload_prepare(&session->workload, session->command, false));
-		target_set_command(&session->target, session->workload.pid);
+		TRY(workload_prepare(&session->watch.workload, session->command, false));
+		target_set_command(&session->target, session->watch.workload.pid);
 	}
 	TRY(counters_open(&session->counters, &plan->events, &session->target, !plan->aggregate,
 			  !plan->delay_ns));
 	if (!plan->delay_ns)
 		start_counting(session);
 	if (*session->command)
-		TRY(workload_release(&session->workload));
+		TRY(workload_release(&session->watch.workload));
 	if (plan->delay_ns) {
-		wait_until(session, later_by(clock_now_ns(), plan->delay_ns));
+		wait_until(session, deadline_after(clock_now_ns(), plan->delay_ns));
 		start_counting(session);
 	}
 	return NULL;
 }
 
-static u64 timeval_ns(struct timeval time)
-{
-	return (u64)time.tv_sec * NSEC_PER_SEC + (u64)time.tv_usec * NSEC_PER_USEC;
-}
-
-static struct error *run_once(struct session *session)
+static struct error *run_once(struct stat_session *session)
 {
 	struct stat_table *table = &session->table;
 	u64 end_ns;
 
 	TRY(start_run(session));
-	end_ns = later_by(session->start_ns, session->plan->timeout_ns);
+	end_ns = deadline_after(session->start_ns, session->plan->timeout_ns);
 	if (session->plan->interval_ns)
 		return count_intervals(session, end_ns);
 	wait_until(session, end_ns);
 	take_counts(session);
 	table->has_cpu_times = session->target.kind == TARGET_COMMAND &&
-			       session->workload.has_ended && !session->plan->delay_ns;
-	table->user_ns = timeval_ns(session->workload.usage.ru_utime);
-	table->system_ns = timeval_ns(session->workload.usage.ru_stime);
+			       session->watch.workload.has_ended && !session->plan->delay_ns;
+	table->user_ns = timeval_ns(session->watch.workload.usage.ru_utime);
+	table->system_ns = timeval_ns(session->watch.workload.usage.ru_stime);
 	return NULL;
 }
 
 struct error *stat_session_run(struct stat_plan *plan, const char *const *command,
 			       struct output *out, int *status)
 {
-	CLEANUP(session_deinit) struct session session = { plan, command, out };
+	CLEANUP(stat_session_deinit)
+	struct stat_session session = { plan, command, out,
+					.watch = { &session.target, .signal_fd = -1 } };
 
 	TRY(target_resolve(&plan->target, *command, &session.target));
-	session.table.subject = session.subject = describe_subject(&session);
-	block_signals(&session);
-	for (u64 run = 0; run < plan->runs && !session.interruptions; run++) {
+	session.table.subject = session.target_text = describe_target(&session);
+	TRY(watch_catch_signals(&session.watch, false));
+	for (u64 run = 0; run < plan->runs && !session.watch.interruptions; run++) {
 		struct error *error = run_once(&session);
 
 		/* A run that failed is not hidden by a later one that did not. */
-		if (session.workload.status)
-			*status = session.workload.status;
+		if (session.watch.workload.status)
+			*status = session.watch.workload.status;
 		TRY(error);
-		end_run(&session);
+		counters_close(&session.counters);
+		workload_deinit(&session.watch.workload);
 	}
 	if (!plan->interval_ns)
 		stat_render(out, &plan->style, &session.table);

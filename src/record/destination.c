@@ -1,4 +1,4 @@
-#include <sprof/record/destination.h>
+#include "destination.h"
 
 #include <sprof/base/clock.h>
 #include <sprof/base/hash.h>
@@ -172,14 +172,14 @@ static char *next_suffix(struct destination *destination)
 
 static void remove_oldest(struct destination *destination)
 {
-	char **names = destination->archived.data;
+	char **names = destination->stamped.data;
 
 	unlinkat(destination->folder_fd, names[0], 0);
 	free(names[0]);
-	memmove(names, names + 1, --destination->archived.len * sizeof(*names));
+	memmove(names, names + 1, --destination->stamped.len * sizeof(*names));
 }
 
-struct error *destination_archive(struct destination *destination, u64 keep, char **path)
+struct error *destination_stamp(struct destination *destination, u64 keep, char **path)
 {
 	AUTO_FREE char *suffix = NULL;
 	AUTO_FREE char *name = NULL;
@@ -196,8 +196,8 @@ struct error *destination_archive(struct destination *destination, u64 keep, cha
 		return error_errno(errno, "cannot rename %s to %s", destination->path, name);
 	*path = string_format("%s%s", destination->path, suffix);
 	if (keep)
-		vec_push(&destination->archived, TAKE(name));
-	if (destination->archived.len > keep)
+		vec_push(&destination->stamped, TAKE(name));
+	if (destination->stamped.len > keep)
 		remove_oldest(destination);
 	return NULL;
 }
@@ -208,9 +208,9 @@ void destination_deinit(struct destination *destination)
 		unlinkat(destination->folder_fd, destination->temporary, 0);
 	auto_close(&destination->fd);
 	auto_close(&destination->folder_fd);
-	vec_for_each(name, &destination->archived)
+	vec_for_each(name, &destination->stamped)
 		free(*name);
-	vec_deinit(&destination->archived);
+	vec_deinit(&destination->stamped);
 	free(destination->temporary);
 	free(destination->name);
 	free(destination->path);

@@ -1,17 +1,24 @@
 #include <sprof/record/file_sink.h>
 
+#include "destination.h"
 #include "keeper.h"
 
 #include <sprof/base/clock.h>
+#include <sprof/base/file.h>
 #include <sprof/event/tracepoint.h>
 #include <sprof/perfdata/writer.h>
 
 /* With the wait in the rings and the queue, a record is on disk within a second. */
 #define FLUSH_INTERVAL_NS (500 * NSEC_PER_MSEC)
+#define COMMAND_LINE_LIMIT (16 * MIB)
 
 struct file_sink {
-	struct record_sink sink; /* first, so that it converts to the whole */
-	const struct recording *recording;
+	struct record_sink sink;
+	const struct file_sink_options *options;
+	const struct record_stream *stream;
+	struct destination destination;
+	byte_vec command_text;
+	VEC(const char *) command_line; /* sprof's own, pointing into @command_text */
 	struct perfdata_writer *writer;
 	byte_vec encoded;
 	u64 first_sample_time;
@@ -26,77 +33,96 @@ static struct error *write_sample(struct record_sink *sink, u32 event, const str
 	if (unlikely(!file->first_sample_time))
 		file->first_sample_time = sample->origin.time;
 	file->last_sample_time = MAX(file->last_sample_time, sample->origin.time);
-	keeper_note_sample(file->recording->keeper, sample);
+	keeper_note_sample(file->stream->keeper, sample);
 	file->encoded.len = 0;
-	record_encode_sample(&file->encoded, &file->recording->events[event].attr, sample);
+	record_encode_sample(&file->encoded, &file->stream->events[event].attr, sample);
 	return perfdata_writer_add(file->writer, file->encoded.data, file->encoded.len);
 }
 
-static struct error *write_record(struct record_sink *sink, const struct record *record)
+static struct error *write_sideband(struct record_sink *sink, const struct record *record)
 {
 	return perfdata_writer_add(((struct file_sink *)sink)->writer, record->data, record->size);
 }
 
-static struct error *describe_tracepoints(const struct recording *recording, byte_vec *data)
+static struct error *describe_tracepoints(const struct record_stream *stream, byte_vec *data)
 {
 	AUTO_VEC u64_vec ids = { 0 };
 
-	for (u32 i = 0; i < recording->event_count; i++)
-		if (recording->events[i].attr.type == PERF_TYPE_TRACEPOINT)
-			vec_push(&ids, recording->events[i].attr.config);
+	for (u32 i = 0; i < stream->event_count; i++)
+		if (stream->events[i].attr.type == PERF_TYPE_TRACEPOINT)
+			vec_push(&ids, stream->events[i].attr.config);
 	return ids.len ? tracing_data_build(NULL, ids.data, ids.len, data) : NULL;
 }
 
-struct error *file_sink_create(const struct file_sink_options *options, struct file_sink **created)
+static struct error *init(struct record_sink *sink, const void *options)
 {
-	AUTO(file_sink_destroy) struct file_sink *file = NEW(struct file_sink);
-	AUTO_VEC byte_vec tracing_data = { 0 };
-	struct perfdata_writer_options writing = {
-		.fd = options->destination->fd,
-		.name = options->destination->path,
-		.pipe = options->destination->is_stream,
-		.compression_level = options->compression_level,
-		.events = options->recording->events,
-		.event_count = options->recording->event_count,
-		.command_line = options->command_line,
-	};
+	struct file_sink *file = (struct file_sink *)sink;
+	byte_vec *text = &file->command_text;
 
-	file->sink = (struct record_sink){ write_sample, write_record };
-	file->recording = options->recording;
-	file->flushed_at = clock_now_ns();
-	TRY(describe_tracepoints(options->recording, &tracing_data));
-	writing.tracing_data = tracing_data.data;
-	writing.tracing_data_size = tracing_data.len;
-	TRY(perfdata_writer_create(&writing, &file->writer));
-	*created = TAKE(file);
+	file->options = options;
+	TRY(destination_open(&file->destination, file->options->path));
+	sink->takes_stdout = file->destination.is_stdout;
+	if (file->destination.is_stream && file->options->timestamp_name)
+		return error_new("%s is no file, so it cannot be switched or renamed",
+				 file->destination.path);
+	TRY(error_remedy(file_read("/proc/self/cmdline", COMMAND_LINE_LIMIT, text),
+			 "sprof needs /proc: mount -t proc proc /proc"));
+	for (size_t at = 0; at < text->len; at += strlen((char *)text->data + at) + 1)
+		vec_push(&file->command_line, (const char *)text->data + at);
+	vec_push(&file->command_line, NULL);
 	return NULL;
 }
 
-void file_sink_destroy(struct file_sink *file)
+static void deinit(struct record_sink *sink)
 {
-	auto_perfdata_writer_destroy(&file->writer);
+	struct file_sink *file = (struct file_sink *)sink;
+
+	perfdata_writer_destroy(file->writer);
+	destination_deinit(&file->destination);
+	vec_deinit(&file->command_text);
+	vec_deinit(&file->command_line);
 	vec_deinit(&file->encoded);
-	free(file);
 }
 
-struct record_sink *file_sink_interface(struct file_sink *file)
+static struct error *begin(struct record_sink *sink, const struct record_stream *stream)
 {
-	return &file->sink;
+	struct file_sink *file = (struct file_sink *)sink;
+	AUTO_VEC byte_vec tracing_data = { 0 };
+
+	perfdata_writer_destroy(TAKE(file->writer));
+	if (file->stream)
+		TRY(destination_reopen(&file->destination));
+	file->stream = stream;
+	file->first_sample_time = file->last_sample_time = 0;
+	file->flushed_at = clock_now_ns();
+	TRY(describe_tracepoints(stream, &tracing_data));
+	return perfdata_writer_create(
+		&(struct perfdata_writer_options){
+			.fd = file->destination.fd,
+			.name = file->destination.path,
+			.pipe = file->destination.is_stream,
+			.compression_level = file->options->compression_level,
+			.events = stream->events,
+			.event_count = stream->event_count,
+			.command_line = file->command_line.data,
+			.tracing_data = tracing_data.data,
+			.tracing_data_size = tracing_data.len,
+		},
+		&file->writer);
 }
 
-struct error *file_sink_tick(struct file_sink *file)
+/* Sees to it that a crash loses less than the last second. */
+static struct error *tick(struct record_sink *sink, const struct record_progress *progress UNUSED)
 {
+	struct file_sink *file = (struct file_sink *)sink;
 	u64 now = clock_now_ns();
 
-	if (now - file->flushed_at < FLUSH_INTERVAL_NS)
-		return NULL;
-	file->flushed_at = now;
-	return perfdata_writer_flush(file->writer);
-}
-
-u64 file_sink_size(const struct file_sink *file)
-{
-	return perfdata_writer_size(file->writer);
+	if (now - file->flushed_at >= FLUSH_INTERVAL_NS) {
+		file->flushed_at = now;
+		TRY(perfdata_writer_flush(file->writer));
+	}
+	sink->size = perfdata_writer_size(file->writer);
+	return destination_commit(&file->destination, sink->notes);
 }
 
 static struct perfdata_build_id list_entry(const struct kept_object *kept)
@@ -112,40 +138,61 @@ static struct perfdata_build_id list_entry(const struct kept_object *kept)
 	return entry;
 }
 
-struct error *file_sink_finish(struct file_sink *file, const struct profile_quality *quality,
-			       unnamed_object_vec *unnamed)
+static void tell_of_file(const struct file_sink *file, const struct keeper_result *kept,
+			 struct finished_file finished)
 {
+	vec_for_each(object, &kept->objects)
+		if (object->unnamed_samples)
+			vec_push(&finished.unnamed,
+				 (struct unnamed_object){ object->object, object->unnamed_samples,
+							  object->why_unnamed });
+	if (kept->unmapped_samples)
+		vec_push(&finished.unnamed,
+			 (struct unnamed_object){ NULL, kept->unmapped_samples });
+	file->options->on_file(file->options->context, &finished);
+	vec_deinit(&finished.unnamed);
+}
+
+static struct error *finish(struct record_sink *sink, const struct record_progress *progress)
+{
+	struct file_sink *file = (struct file_sink *)sink;
+	AUTO_FREE char *stamped = NULL;
 	CLEANUP(keeper_result_deinit) struct keeper_result kept = { 0 };
 	AUTO_VEC VEC(struct perfdata_build_id) build_ids = { 0 };
 
 	/* The samples are safe before we wait for their symbols. */
 	TRY(perfdata_writer_flush(file->writer));
-	keeper_finish(file->recording->keeper, &kept);
-	vec_for_each(object, &kept.objects) {
+	keeper_finish(file->stream->keeper, &kept);
+	vec_for_each(object, &kept.objects)
 		if (object->build_id.size)
 			vec_push(&build_ids, list_entry(object));
-		if (object->unnamed_samples)
-			vec_push(unnamed,
-				 (struct unnamed_object){ object->object, object->unnamed_samples,
-							  TAKE(object->why_unnamed) });
-	}
-	if (kept.unmapped_samples)
-		vec_push(unnamed, (struct unnamed_object){ NULL, kept.unmapped_samples });
-	return perfdata_writer_finish(file->writer,
-				      &(struct perfdata_trailer){
-					      .first_sample_time = file->first_sample_time,
-					      .last_sample_time = file->last_sample_time,
-					      .quality = *quality,
-					      .build_ids = build_ids.data,
-					      .build_id_count = build_ids.len,
-					      .symbols = kept.symbols.data,
-					      .symbols_size = kept.symbols.len,
-				      });
+	TRY(perfdata_writer_finish(file->writer,
+				   &(struct perfdata_trailer){
+					   .first_sample_time = file->first_sample_time,
+					   .last_sample_time = file->last_sample_time,
+					   .quality = progress->segment.quality,
+					   .build_ids = build_ids.data,
+					   .build_id_count = build_ids.len,
+					   .symbols = kept.symbols.data,
+					   .symbols_size = kept.symbols.len,
+				   }));
+	sink->size = perfdata_writer_size(file->writer);
+	if (file->options->timestamp_name)
+		TRY(destination_stamp(&file->destination, file->options->max_files, &stamped));
+	tell_of_file(file, &kept,
+		     (struct finished_file){ stamped ?: file->destination.path, sink->size,
+					     &progress->segment, sink->notes });
+	return NULL;
 }
 
-void unnamed_objects_deinit(unnamed_object_vec *unnamed)
-{
-	vec_for_each(object, unnamed)
-		error_destroy(object->why);
-	vec_deinit(unnamed);
-}
+const struct sink_ops file_sink_ops = {
+	.size = sizeof(struct file_sink),
+	.stores_symbols = true,
+	.init = init,
+	.deinit = deinit,
+	.begin = begin,
+	.sample = write_sample,
+	.sideband = write_sideband,
+	.tick = tick,
+	.finish = finish,
+};

@@ -186,7 +186,6 @@ void keeper_note_mapping(struct keeper *keeper, const struct mapping *mapping,
 
 	if (mapping->object->key.kind == OBJECT_KERNEL && !keeper->kernel)
 		keeper->kernel = mapping->object;
-	object_attach(mapping->object, map->pid, map->tid, mapping->start, mapping->end);
 	noted = (struct noted_mapping){ mapping->object, *map };
 	noted.map.path = string_copy(map->path);
 	pthread_mutex_lock(&keeper->batch_lock);

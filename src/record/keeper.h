@@ -41,7 +41,7 @@ DEFINE_AUTO(struct keeper, keeper_destroy)
  * the mapping was made, or 0 for one that was there before the recording.
  */
 void keeper_identify(struct mmap_record *map, u64 time);
-/* Tells of the @mapping that @map has made, and attaches its object. */
+/* Tells of the @mapping that @map has made, whose object is attached. */
 void keeper_note_mapping(struct keeper *keeper, const struct mapping *mapping,
 			 const struct mmap_record *map);
 

@@ -1,7 +1,7 @@
 #include "pipeline.h"
 
 #include "keeper.h"
-#include "snapshot.h"
+#include "replay.h"
 #include "waits.h"
 
 #include <sprof/task/sideband.h>
@@ -9,26 +9,27 @@
 /* Past this, cgroups are forgotten, and named again when they next appear. */
 #define MAX_NAMED_CGROUPS 65536
 
-struct error *pipeline_init(struct pipeline *pipeline, const struct stack_options *stacks,
+struct error *pipeline_init(struct pipeline *pipeline, const struct recorder_options *options,
 			    struct notes *notes)
 {
-	struct recording *recording = &pipeline->recording;
+	struct record_stream *stream = &pipeline->stream;
 
-	recording->objects = object_table_create(&(struct object_table_options){ .live = true });
-	recording->tasks = task_table_create(recording->objects);
-	TRY(keeper_create(recording->objects, recording->tasks, &recording->keeper));
-	return stacks_create(stacks, recording->tasks, notes, &pipeline->stacks);
+	stream->objects = object_table_create(&(struct object_table_options){ .live = true });
+	stream->tasks = task_table_create(stream->objects);
+	if (options->collects_symbols)
+		TRY(keeper_create(stream->objects, stream->tasks, &stream->keeper));
+	return stacks_create(&options->stacks, stream->tasks, notes, &pipeline->stacks);
 }
 
 void pipeline_deinit(struct pipeline *pipeline)
 {
-	struct recording *recording = &pipeline->recording;
+	struct record_stream *stream = &pipeline->stream;
 
 	if (pipeline->stacks)
 		stacks_destroy(pipeline->stacks);
-	auto_keeper_destroy(&recording->keeper);
-	auto_task_table_destroy(&recording->tasks);
-	auto_object_table_destroy(&recording->objects);
+	auto_keeper_destroy(&stream->keeper);
+	auto_task_table_destroy(&stream->tasks);
+	auto_object_table_destroy(&stream->objects);
 	vec_for_each(event, &pipeline->events) {
 		free(event->name);
 		vec_deinit(&event->ids);
@@ -72,8 +73,8 @@ void pipeline_add_event(struct pipeline *pipeline, const struct event_descriptio
 	vec_push(&pipeline->events, event);
 	vec_push(&pipeline->measures_time,
 		 event_attr_is_clock(attr) || (opened->counts_cycles && attr->freq));
-	pipeline->recording.events = pipeline->events.data;
-	pipeline->recording.event_count = (u32)pipeline->events.len;
+	pipeline->stream.events = pipeline->events.data;
+	pipeline->stream.event_count = (u32)pipeline->events.len;
 }
 
 static const struct perf_event_attr *first_attr(const struct pipeline *pipeline)
@@ -81,7 +82,7 @@ static const struct perf_event_attr *first_attr(const struct pipeline *pipeline)
 	return &pipeline->events.data[0].attr;
 }
 
-/* Gives the sink each of the records in @pipeline->encoded, and empties it. */
+/* Gives the sinks each of the records in @pipeline->encoded, and empties it. */
 static struct error *emit(struct pipeline *pipeline)
 {
 	struct cursor records = cursor_make(pipeline->encoded.data, pipeline->encoded.len);
@@ -93,7 +94,8 @@ static struct error *emit(struct pipeline *pipeline)
 
 		memcpy(&header, records.at, sizeof(header));
 		record = record_view(cursor_bytes(&records, header.size), header.size);
-		TRY(pipeline->sink->record(pipeline->sink, &record));
+		sink_for_each(sink, pipeline->sinks)
+			TRY(sink->ops->sideband(sink, &record));
 	}
 	return NULL;
 }
@@ -126,7 +128,9 @@ struct error *pipeline_deliver(struct pipeline *pipeline, u32 event, struct samp
 						       NSEC_PER_SEC / attr->sample_freq;
 	if (sample->cgroup && unlikely(!u64_map_find(&pipeline->named_cgroups, sample->cgroup)))
 		TRY(name_cgroup(pipeline, sample));
-	return pipeline->sink->sample(pipeline->sink, event, sample);
+	sink_for_each(sink, pipeline->sinks)
+		TRY(sink->ops->sample(sink, event, sample));
+	return NULL;
 }
 
 /* Makes @sideband ready to be applied. Returns false if it is to be dropped. */
@@ -147,7 +151,7 @@ static bool prepare(const struct pipeline *pipeline, const struct collected *nex
 	return u64_map_find(&pipeline->throttled_since, stream);
 }
 
-/* Lays @next out for the recording's first event, with the recording's ids. */
+/* Lays @next out for the stream's first event, with the stream's ids. */
 static void encode(struct pipeline *pipeline, const struct collected *next,
 		   struct sideband *sideband)
 {
@@ -183,11 +187,14 @@ static struct error *add_sideband(struct pipeline *pipeline, struct collected *n
 	if (!sideband_decode(&next->record, &sideband) || !prepare(pipeline, next, &sideband))
 		return NULL;
 	next->sample.origin.id = recorded_id(0);
-	mapping = sideband_apply(&sideband, pipeline->recording.tasks, &pipeline->throttled_since,
+	mapping = sideband_apply(&sideband, pipeline->stream.tasks, &pipeline->throttled_since,
 				 &pipeline->counts.quality);
 	encode(pipeline, next, &sideband);
 	if (mapping && sideband.kind == SIDEBAND_MMAP) {
-		keeper_note_mapping(pipeline->recording.keeper, mapping, &sideband.mmap);
+		object_attach(mapping->object, sideband.mmap.pid, sideband.mmap.tid, mapping->start,
+			      mapping->end);
+		if (pipeline->stream.keeper)
+			keeper_note_mapping(pipeline->stream.keeper, mapping, &sideband.mmap);
 		if (!sideband.mmap.in_kernel)
 			stacks_note_mapping(pipeline->stacks, mapping);
 		if (mapping->object->key.kind == OBJECT_KERNEL)
@@ -197,7 +204,7 @@ static struct error *add_sideband(struct pipeline *pipeline, struct collected *n
 	return emit(pipeline);
 }
 
-struct error *pipeline_feed(struct pipeline *pipeline, struct collected *next)
+struct error *pipeline_add(struct pipeline *pipeline, struct collected *next)
 {
 	u32 event = next->event;
 
@@ -208,12 +215,11 @@ struct error *pipeline_feed(struct pipeline *pipeline, struct collected *next)
 	return pipeline_deliver(pipeline, event, &next->sample);
 }
 
-struct error *pipeline_set_sink(struct pipeline *pipeline, struct record_sink *sink)
+struct error *pipeline_replay(struct pipeline *pipeline)
 {
-	pipeline->sink = sink;
 	u64_map_deinit(&pipeline->named_cgroups);
 	vec_append(&pipeline->encoded, pipeline->kernel_records.data, pipeline->kernel_records.len);
-	snapshot_tasks(&pipeline->encoded, first_attr(pipeline), recorded_id(0),
-		       pipeline->recording.tasks);
+	replay_tasks(&pipeline->encoded, first_attr(pipeline), recorded_id(0),
+		     pipeline->stream.tasks);
 	return emit(pipeline);
 }

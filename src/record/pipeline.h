@@ -1,4 +1,4 @@
-/* What happens to each collected record on its way to the sink. */
+/* What happens to each collected record on its way to the sinks. */
 #pragma once
 
 #include "stacks.h"
@@ -8,35 +8,35 @@
 
 /* Zero-initialise. */
 struct pipeline {
-	struct recording recording;
+	struct record_stream stream;
 	struct stacks *stacks;
 	struct collector *collector; /* borrowed; needed only if samples have cgroups */
-	struct record_sink *sink; /* borrowed */
+	struct record_sink *sinks; /* borrowed */
 	struct recorder_counts counts; /* but for the stacks' and the target's */
 
 	VEC(struct event_description) events;
 	VEC(bool) measures_time; /* for each event: its samples count toward sampled_ns */
 	byte_vec encoded;
-	byte_vec kernel_records; /* of the kernel's own mapping, for later sinks */
-	struct u64_map named_cgroups; /* those that the sink has heard of */
+	byte_vec kernel_records; /* of the kernel's own mapping, for later segments */
+	struct u64_map named_cgroups; /* those that this segment has named */
 	struct u64_map throttled_since; /* by event and CPU */
 };
 
 /* Call pipeline_deinit() whatever the result. @notes must outlive the pipeline. */
 MUST_CHECK struct error *pipeline_init(struct pipeline *pipeline,
-				       const struct stack_options *stacks, struct notes *notes);
+				       const struct recorder_options *options, struct notes *notes);
 void pipeline_deinit(struct pipeline *pipeline);
 
-/* Adds the next event to the recording, given how it was opened. */
+/* Adds the next event to the stream, given how it was opened. */
 void pipeline_add_event(struct pipeline *pipeline, const struct event_description *opened,
 			bool keep_copies);
 
 /* Records come in time order. */
-MUST_CHECK struct error *pipeline_feed(struct pipeline *pipeline, struct collected *next);
+MUST_CHECK struct error *pipeline_add(struct pipeline *pipeline, struct collected *next);
 
-/* Passes on a finished sample of the recording's event @event. */
+/* Passes on a finished sample of the stream's event @event. */
 MUST_CHECK struct error *pipeline_deliver(struct pipeline *pipeline, u32 event,
 					  struct sample *sample);
 
-/* Makes @sink the sink, and tells it of all that records so far have built up. */
-MUST_CHECK struct error *pipeline_set_sink(struct pipeline *pipeline, struct record_sink *sink);
+/* Tells the sinks of all that the records so far have built up. */
+MUST_CHECK struct error *pipeline_replay(struct pipeline *pipeline);

@@ -20,7 +20,7 @@ struct recorder {
 	struct pipeline pipeline;
 	struct collector *collector;
 	bool is_enabled;
-	bool is_hurried;
+	bool has_raised_priority;
 	struct cpu_time first_cpu_time;
 	struct cpu_time last_cpu_time;
 	u64 cpu_time_read_at;
@@ -44,20 +44,13 @@ static void describe_events(struct recorder *recorder, bool keep_copies)
 	}
 }
 
-static struct error *deliver_wait(void *context, struct sample *sample)
-{
-	struct pipeline *pipeline = context;
-
-	return pipeline_deliver(pipeline, (u32)pipeline->events.len - 1, sample);
-}
-
 static struct error *add_waits(struct recorder *recorder)
 {
 	struct pipeline *pipeline = &recorder->pipeline;
 	struct event_description event = wait_event(&pipeline->events.data[0].attr);
 
 	TRY(stacks_create_waits(pipeline->stacks, recorder->target, &recorder->waits));
-	recorder->waits->sink = (struct wait_sink){ deliver_wait, pipeline };
+	recorder->waits->pipeline = pipeline;
 	pipeline_add_event(pipeline, &event, false);
 	return NULL;
 }
@@ -75,7 +68,7 @@ struct error *recorder_create(const struct recorder_options *options, struct not
 
 	recorder->target = target;
 	recorder->trimmed_at = clock_now_ns();
-	TRY(pipeline_init(pipeline, &options->stacks, notes));
+	TRY(pipeline_init(pipeline, options, notes));
 	collecting.stacks = stacks_needs(pipeline->stacks);
 	TRY(collector_create(&collecting, notes, &recorder->collector));
 	pipeline->collector = recorder->collector;
@@ -98,30 +91,30 @@ void recorder_destroy(struct recorder *recorder)
 	free(recorder);
 }
 
-const struct recording *recorder_recording(const struct recorder *recorder)
+const struct record_stream *recorder_stream(const struct recorder *recorder)
 {
-	return &recorder->pipeline.recording;
+	return &recorder->pipeline.stream;
 }
 
-/* Feeds the pipeline until the stream is dry or @deadline has passed. */
-static struct error *feed(struct recorder *recorder, u64 deadline)
+/* Passes records on until the stream is dry or @deadline has passed. */
+static struct error *pass_on(struct recorder *recorder, u64 deadline)
 {
 	struct collected next;
 
 	TRY(TAKE(recorder->failure));
-	for (u64 fed = 1; collector_next(recorder->collector, &next); fed++) {
+	for (u64 count = 1; collector_next(recorder->collector, &next); count++) {
 		if (recorder->waits)
 			TRY(recorder->waits->ops->consume(recorder->waits, &next));
-		TRY(pipeline_feed(&recorder->pipeline, &next));
-		if (fed % RECORDS_PER_LOOK == 0 && clock_now_ns() > deadline)
+		TRY(pipeline_add(&recorder->pipeline, &next));
+		if (count % RECORDS_PER_LOOK == 0 && clock_now_ns() > deadline)
 			break;
 	}
 	return NULL;
 }
 
-struct error *recorder_start(struct recorder *recorder, struct record_sink *sink)
+struct error *recorder_start(struct recorder *recorder, struct record_sink *sinks)
 {
-	TRY(pipeline_set_sink(&recorder->pipeline, sink));
+	recorder->pipeline.sinks = sinks;
 	return collector_start(recorder->collector);
 }
 
@@ -161,26 +154,30 @@ struct error *recorder_process(struct recorder *recorder)
 {
 	u64 now = clock_now_ns();
 
-	if (!recorder->is_hurried)
+	if (!recorder->has_raised_priority)
 		thread_raise_priority();
-	recorder->is_hurried = true;
+	recorder->has_raised_priority = true;
 	if (recorder->target->kind == TARGET_TASKS &&
 	    now - recorder->cpu_time_read_at >= CPU_TIME_INTERVAL_NS) {
 		recorder_read_cpu_time(recorder);
 		recorder->cpu_time_read_at = now;
 	}
-	if (now - recorder->waits_swept_at >= WAIT_SWEEP_INTERVAL_NS)
+	if (now - recorder->waits_swept_at >= WAIT_SWEEP_INTERVAL_NS) {
 		TRY(sweep_waits(recorder));
+		/* Where there is a keeper, its thread does this. */
+		if (!recorder->pipeline.stream.keeper)
+			object_table_release_idle(recorder->pipeline.stream.objects);
+	}
 	if (now - recorder->trimmed_at >= TRIM_INTERVAL_NS) {
 		memory_trim();
 		recorder->trimmed_at = now;
 	}
-	return feed(recorder, now + SLICE_NS);
+	return pass_on(recorder, now + SLICE_NS);
 }
 
-struct error *recorder_switch_sink(struct recorder *recorder, struct record_sink *sink)
+struct error *recorder_replay(struct recorder *recorder)
 {
-	return pipeline_set_sink(&recorder->pipeline, sink);
+	return pipeline_replay(&recorder->pipeline);
 }
 
 struct error *recorder_stop(struct recorder *recorder)
@@ -190,7 +187,7 @@ struct error *recorder_stop(struct recorder *recorder)
 	recorder_read_cpu_time(recorder);
 	TRY(sweep_waits(recorder));
 	collector_stop(recorder->collector);
-	TRY(feed(recorder, UINT64_MAX));
+	TRY(pass_on(recorder, UINT64_MAX));
 	return waits && waits->ops->finish ? waits->ops->finish(waits) : NULL;
 }
 

@@ -1,19 +1,21 @@
 #include "waits.h"
 
+#include "pipeline.h"
+
 #include <sprof/profile/profile.h>
 
 struct error *wait_deliver(const struct wait_source *source, struct sample sample, u64 blocked_ns,
 			   u64 runnable_ns)
 {
-	const struct wait_sink *sink = &source->sink;
+	u32 event = source->pipeline->stream.event_count - 1;
 	struct sample blocked = sample, runnable = sample;
 
 	blocked.period = blocked_ns;
 	runnable.period = runnable_ns;
 	runnable.misc |= SAMPLE_MISC_RUNNABLE;
 	if (runnable_ns)
-		TRY(sink->deliver(sink->context, &runnable));
-	return blocked_ns ? sink->deliver(sink->context, &blocked) : NULL;
+		TRY(pipeline_deliver(source->pipeline, event, &runnable));
+	return blocked_ns ? pipeline_deliver(source->pipeline, event, &blocked) : NULL;
 }
 
 struct event_description wait_event(const struct perf_event_attr *first)

@@ -9,16 +9,10 @@
 
 #include "chains.h"
 
-/* Where the samples go. */
-struct wait_sink {
-	struct error *(*deliver)(void *context, struct sample *sample);
-	void *context;
-};
-
 /* One way to learn of waits. Embed it in that way's own structure. */
 struct wait_source {
 	const struct wait_source_ops *ops;
-	struct wait_sink sink;
+	struct pipeline *pipeline; /* where the samples go, as those of its last event */
 };
 
 struct wait_source_ops {

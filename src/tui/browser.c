@@ -1,7 +1,7 @@
 #include "page.h"
 
-#include <sprof/analysis/live.h>
 #include <sprof/analysis/quality.h>
+#include <sprof/session/live.h>
 
 void browser_push(struct browser *browser, struct page *page,
 		  const struct page_operations *operations)
@@ -72,14 +72,13 @@ double browser_percent(const struct browser *browser, u64 weight)
 
 static void draw_view_title(const struct browser *browser, struct pen *pen)
 {
-	const struct snapshot *snapshot = browser->snapshot;
+	const struct window *window = browser->window;
 	const struct view *view = &browser->view;
 
-	if (snapshot)
+	if (window)
 		pen_format(pen, STYLE_BAR, "Samples: %llu/s of event '%s', lost: %llu%s",
-			   snapshot_rate(snapshot, browser->event), view->name,
-			   snapshot->lost_samples,
-			   snapshot->is_last  ? " [target exited]" :
+			   window_rate(window, browser->event), view->name, window->lost_samples,
+			   window->is_last    ? " [target exited]" :
 			   browser->is_frozen ? " [frozen]" :
 						"");
 	else
@@ -89,7 +88,7 @@ static void draw_view_title(const struct browser *browser, struct pen *pen)
 		pen_format(pen, STYLE_BAR, ", Thread: %s", browser->zoom.thread);
 	if (browser->zoom.object)
 		pen_format(pen, STYLE_BAR, ", DSO: %s", browser->zoom.object);
-	if (!snapshot)
+	if (!window)
 		pen_format(pen, STYLE_BAR, ", Event count (approx.): %llu", view->weight);
 }
 
@@ -231,17 +230,17 @@ static void dispatch(struct page *page, int key)
 	browser_say(page->browser, "That key does nothing here: ? lists those that do");
 }
 
-static void take_snapshot(struct browser *browser)
+static void take_window(struct browser *browser)
 {
-	AUTO(snapshot_release) struct snapshot *earlier = NULL;
-	struct snapshot *snapshot;
+	AUTO(window_release) struct window *earlier = NULL;
+	struct window *window;
 
-	browser->error = live_take(browser->live, &snapshot);
-	if (browser->error || !snapshot)
+	browser->error = live_take(browser->live, &window);
+	if (browser->error || !window)
 		return;
-	earlier = browser->snapshot;
-	browser->snapshot = snapshot;
-	browser->profile = &snapshot->profile;
+	earlier = browser->window;
+	browser->window = window;
+	browser->profile = &window->profile;
 	browser_update(browser);
 }
 
@@ -259,7 +258,7 @@ static void interact(struct browser *browser)
 		if (key == PRESS_HANGUP)
 			return;
 		if (key == PRESS_WAKE)
-			take_snapshot(browser);
+			take_window(browser);
 		else if (key != PRESS_NOTHING)
 			dispatch(vec_last(&browser->pages), key);
 	}
@@ -272,8 +271,8 @@ static void browser_deinit(struct browser *browser)
 	vec_deinit(&browser->pages);
 	if (browser->annotator)
 		annotator_destroy(browser->annotator);
-	if (browser->snapshot)
-		snapshot_release(browser->snapshot);
+	if (browser->window)
+		window_release(browser->window);
 	view_deinit(&browser->view);
 	notes_deinit(&browser->view_notes);
 	zoom_deinit(&browser->zoom);
@@ -321,7 +320,7 @@ struct error *browser_run_live(struct live *live, const struct notes *notes,
 	CLEANUP(browser_deinit)
 	struct browser browser = { .options = *options, .live = live, .given_notes = notes };
 
-	TRY(live_wait(live, &browser.snapshot));
-	browser.profile = &browser.snapshot->profile;
+	TRY(live_wait(live, &browser.window));
+	browser.profile = &browser.window->profile;
 	return run(&browser);
 }

@@ -67,7 +67,7 @@ struct browser {
 	struct notes view_notes;
 	struct annotator *annotator; /* made on first use */
 	struct live *live; /* NULL for a recording */
-	struct snapshot *snapshot;
+	struct window *window;
 	bool is_frozen;
 	VEC(struct page *) pages;
 	char *message; /* for the last line, until the next key */

@@ -97,12 +97,13 @@ static struct error *feed_ready(struct merge *merge, struct pipeline *pipeline,
 		if (next.record.type == PERF_RECORD_SAMPLE &&
 		    !record_decode_sample(&next.record, attr, &next.sample))
 			return error_new("a sample was damaged on its way");
-		TRY(pipeline_feed(pipeline, &next));
+		TRY(pipeline_add(pipeline, &next));
 	}
 	return NULL;
 }
 
-static struct error *run_host(struct host *host, struct pipeline *pipeline, struct file_sink *file)
+static struct error *run_host(struct host *host, struct pipeline *pipeline,
+			      struct record_sink *file)
 {
 	const struct perf_event_attr *attr = &host->events.list.data[0].attr;
 	AUTO_VEC byte_vec mappings = { 0 };
@@ -119,7 +120,7 @@ static struct error *run_host(struct host *host, struct pipeline *pipeline, stru
 		abort();
 	while (!error && !__atomic_load_n(&host->ended_at, __ATOMIC_ACQUIRE)) {
 		poll(&(struct pollfd){ drain_fd(merge.drain), POLLIN }, 1, 1);
-		error = feed_ready(&merge, pipeline, attr) ?: file_sink_tick(file);
+		error = feed_ready(&merge, pipeline, attr) ?: file->ops->tick(file, NULL);
 	}
 	pthread_join(writer, NULL);
 	drain_stop(merge.drain);
@@ -153,27 +154,39 @@ static void host_deinit(struct host *host)
 	event_table_deinit(&host->events);
 }
 
+static void remove_file(void *context UNUSED, const struct finished_file *file)
+{
+	unlink(file->path);
+}
+
+static void sink_destroy(struct record_sink *sink)
+{
+	sink->ops->deinit(sink);
+	free(sink);
+}
+DEFINE_AUTO(struct record_sink, sink_destroy)
+
 static struct error *try_rate(u64 rate, u64 duration_ns, bool *held)
 {
 	CLEANUP(host_deinit) struct host host = { .rate = rate, .duration_ns = duration_ns };
 	CLEANUP(pipeline_deinit) struct pipeline pipeline = { 0 };
-	CLEANUP(destination_deinit) struct destination destination = DESTINATION_INIT;
-	AUTO(file_sink_destroy) struct file_sink *file = NULL;
-	CLEANUP(unnamed_objects_deinit) unnamed_object_vec unnamed = { 0 };
+	const struct file_sink_options writing = { "many_cpus.data", FILE_SINK_DEFAULT_COMPRESSION,
+						   .on_file = remove_file };
+	const struct recorder_options options = { .stacks.mode = STACKS_FP,
+						  .collects_symbols = true };
+	AUTO(sink_destroy) struct record_sink *file = memory_alloc(1, file_sink_ops.size);
 	u64 backlog_ns, lost;
 
 	host_init(&host);
-	TRY(pipeline_init(&pipeline, &(struct stack_options){ .mode = STACKS_FP }, NULL));
+	file->ops = &file_sink_ops;
+	TRY(file->ops->init(file, &writing));
+	TRY(pipeline_init(&pipeline, &options, NULL));
 	pipeline_add_event(&pipeline, &host.events.list.data[0], false);
-	TRY(destination_open(&destination, "many_cpus.data"));
-	TRY(file_sink_create(&(struct file_sink_options){ &pipeline.recording, &destination,
-							  FILE_SINK_DEFAULT_COMPRESSION,
-							  (const char *[]){ "many_cpus", NULL } },
-			     &file));
-	TRY(pipeline_set_sink(&pipeline, file_sink_interface(file)));
+	TRY(file->ops->begin(file, &pipeline.stream));
+	pipeline.sinks = file;
 	TRY(run_host(&host, &pipeline, file));
 	backlog_ns = clock_now_ns() - host.ended_at;
-	TRY(file_sink_finish(file, &pipeline.counts.quality, &unnamed));
+	TRY(file->ops->finish(file, &(struct record_progress){ .segment = pipeline.counts }));
 	lost = host.overflowed + pipeline.counts.quality.lost_samples;
 	if (pipeline.counts.samples + lost != host.written)
 		return error_new("%llu samples were made, but %llu were written and %llu lost",
@@ -181,7 +194,7 @@ static struct error *try_rate(u64 rate, u64 duration_ns, bool *held)
 	*held = !lost && backlog_ns <= LONGEST_BACKLOG_NS;
 	printf("%9llu samples/s: %s, %llu lost, %llu ms behind at the end, %.1f bytes a sample\n",
 	       rate, *held ? "held" : "not held", lost, backlog_ns / NSEC_PER_MSEC,
-	       (double)file_sink_size(file) / (double)pipeline.counts.samples);
+	       (double)file->size / (double)pipeline.counts.samples);
 	return NULL;
 }
 

@@ -80,6 +80,7 @@ static double program_run_ns(void)
 
 static struct error *sample_self(struct stack_options stacks, struct timing_sink *timing, u64 ns)
 {
+	static const struct sink_ops ops = { .sample = take_sample, .sideband = take_record };
 	CLEANUP(target_options_deinit) struct target_options chosen = { 0 };
 	CLEANUP(target_deinit) struct target target = { 0 };
 	CLEANUP(event_list_deinit) struct event_list events = { 0 };
@@ -91,8 +92,8 @@ static struct error *sample_self(struct stack_options stacks, struct timing_sink
 	TRY(target_resolve(&chosen, false, &target));
 	TRY(event_list_parse(&events, "cpu-clock:u"));
 	TRY(recorder_create(&options, NULL, &recorder));
-	timing->sink = (struct record_sink){ take_sample, take_record };
-	timing->tasks = recorder_recording(recorder)->tasks;
+	timing->sink.ops = &ops;
+	timing->tasks = recorder_stream(recorder)->tasks;
 	TRY(recorder_start(recorder, &timing->sink));
 	recorder_enable(recorder);
 	spin(DEPTH, ns);

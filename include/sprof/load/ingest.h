@@ -1,7 +1,7 @@
 /*
  * Records to a profile, one at a time and in time order. It follows threads and
- * mappings with tables of its own. The loader feeds it from a file, and a live
- * view from the recorder.
+ * mappings with tables of its own. The loader gives it the records of a file, and
+ * the window sink those of the recorder.
  */
 #pragma once
 

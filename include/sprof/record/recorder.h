@@ -1,8 +1,8 @@
 /*
  * The recording pipeline: collects records, follows tasks, makes stacks whole,
- * and hands the finished records to a sink, such as a file or a live view.
+ * and hands the finished records to sinks. A session (session/session.h) drives it.
  *
- * All calls come from one thread, and the sink is called within them:
+ * All calls come from one thread, and the sinks are called within them:
  *
  *	recorder_create(); recorder_start(); recorder_enable();
  *	until done: wait for recorder_fd(), then recorder_process();
@@ -11,9 +11,7 @@
 #pragma once
 
 #include <sprof/collect/collector.h>
-#include <sprof/profile/source.h>
 #include <sprof/record/sink.h>
-#include <sprof/record/stack_options.h>
 
 struct recorder;
 
@@ -24,6 +22,7 @@ struct recorder_options {
 	struct stack_options stacks;
 	const char *command; /* the program that the target is about to run, or NULL */
 	bool delayed; /* recorder_enable() will come after the command's exec */
+	bool collects_symbols; /* for a sink that stores them */
 };
 
 /* Opens the events. @notes must outlive the recorder. */
@@ -33,34 +32,23 @@ void recorder_destroy(struct recorder *recorder);
 DEFINE_AUTO(struct recorder, recorder_destroy)
 
 /* What a sink needs to know. It lives as long as the recorder. */
-const struct recording *recorder_recording(const struct recorder *recorder);
+const struct record_stream *recorder_stream(const struct recorder *recorder);
 
-/* Tells @sink of the kernel and of the tasks that exist. It must last until the stop. */
-MUST_CHECK struct error *recorder_start(struct recorder *recorder, struct record_sink *sink);
+/* Tells the list of @sinks of the kernel and of the tasks that exist. It borrows the list. */
+MUST_CHECK struct error *recorder_start(struct recorder *recorder, struct record_sink *sinks);
 /* Begins to sample. Release a command after this, unless there is a delay. */
 void recorder_enable(struct recorder *recorder);
 
 /* Readable when there is work, and several times a second in any case. */
 int recorder_fd(const struct recorder *recorder);
-/* Passes on what is ready, for some tens of milliseconds at most. The errors are the sink's. */
+/* Passes on what is ready, for some tens of milliseconds at most. The errors are the sinks'. */
 MUST_CHECK struct error *recorder_process(struct recorder *recorder);
 
-/*
- * Goes on with @sink, which first hears of every task and mapping as it is now.
- * Each sample reaches exactly one sink.
- */
-MUST_CHECK struct error *recorder_switch_sink(struct recorder *recorder, struct record_sink *sink);
+/* Tells the sinks again of every task and mapping as it is now, to begin a new segment. */
+MUST_CHECK struct error *recorder_replay(struct recorder *recorder);
 
 /* Ends sampling, and passes on all that remains. */
 MUST_CHECK struct error *recorder_stop(struct recorder *recorder);
-
-struct recorder_counts {
-	u64 samples;
-	u64 sampled_ns; /* the CPU time that they stand for; 0 if no event measures that */
-	bool user_excluded; /* then they cannot be held against the target's CPU time */
-	struct stack_counts stacks;
-	struct profile_quality quality;
-};
 
 /* Brings the target's CPU time in the counts up to date, as recorder_stop() does. */
 void recorder_read_cpu_time(struct recorder *recorder);

@@ -2,17 +2,19 @@
 #include "cli/options/sampling_options.h"
 #include "cli/options/target_options.h"
 #include "cli/overwrite.h"
-#include "cli/record_session.h"
+#include "cli/record_status.h"
 
 #include <sprof/base/parse.h>
-#include <sprof/record/file_sink.h>
+#include <sprof/session/session.h>
 
 #define MAX_COMPRESSION 22
 
 struct record_arguments {
 	struct target_options target;
 	struct sampling_arguments sampling;
-	struct record_plan plan;
+	struct session_plan plan;
+	struct file_sink_options file;
+	struct record_status status;
 	bool is_default; /* set by the options that ask for what sprof always does */
 };
 
@@ -46,7 +48,7 @@ static struct error *no_compression(void *field, const char *value UNUSED)
 	return parse_compression(field, "0");
 }
 
-static struct error *parse_switch_term(struct switch_rule *rule, const char *term)
+static struct error *parse_switch_term(struct rotation *rule, const char *term)
 {
 	const char *unit = *term ? term + strlen(term) - 1 : "?";
 
@@ -90,16 +92,16 @@ static const struct option_spec timing_options[] = {
 
 static const struct option_spec output_options[] = {
 	{ 'o', "output", OPTION_STRING, "FILE",
-	  "write to FILE instead of perf.data, or with - to standard output", FIELD(plan.output) },
-	{ 'q', "quiet", OPTION_FLAG, NULL, "print nothing but errors", FIELD(plan.quiet) },
+	  "write to FILE instead of perf.data, or with - to standard output", FIELD(file.path) },
+	{ 'q', "quiet", OPTION_FLAG, NULL, "print nothing but errors", FIELD(status.is_quiet) },
 	{ 'z', NULL, OPTION_CALL_ATTACHED, "LEVEL",
 	  "compress, which is the default; a level follows with no space",
-	  FIELD(plan.compression_level), parse_compression },
+	  FIELD(file.compression_level), parse_compression },
 	{ 0, "compression-level", OPTION_CALL, "LEVEL",
-	  "compress with this level of zstd, from 1 to 22", FIELD(plan.compression_level),
+	  "compress with this level of zstd, from 1 to 22", FIELD(file.compression_level),
 	  parse_compression },
 	{ 0, "no-compress", OPTION_CALL_FLAG, NULL, "do not compress, for readers that lack zstd",
-	  FIELD(plan.compression_level), no_compression },
+	  FIELD(file.compression_level), no_compression },
 	{ 0, "raw-stacks", OPTION_FLAG, NULL,
 	  "keep the registers and stack copies, which are large and may hold secrets",
 	  FIELD(sampling.stacks.keep_copies) },
@@ -110,11 +112,11 @@ static const struct option_spec output_options[] = {
 	  FIELD(sampling.sampling.addresses) },
 	{ 0, "switch-output", OPTION_CALL_OPTIONAL, "WHEN",
 	  "begin another file after a time (60s), at a size (100M), or on SIGUSR2 (signal)",
-	  FIELD(plan.switching), parse_switch, "signal" },
+	  FIELD(plan.rotation), parse_switch, "signal" },
 	{ 0, "switch-max-files", OPTION_U64, "N", "keep only the newest N of those files",
-	  FIELD(plan.switching.max_files) },
+	  FIELD(file.max_files) },
 	{ 0, "timestamp-filename", OPTION_FLAG, NULL, "add the time of its end to the file's name",
-	  FIELD(plan.timestamp_name) },
+	  FIELD(file.timestamp_name) },
 	{ 0 },
 };
 
@@ -145,25 +147,52 @@ static void record_deinit(void *data)
 	sampling_arguments_deinit(&arguments->sampling);
 }
 
+static struct error *run_session(struct invocation *call, struct target *target)
+{
+	struct record_arguments *arguments = call->arguments;
+	const struct sink_entry sinks[] = { { &file_sink_ops, &arguments->file }, { 0 } };
+	struct session_plan plan = arguments->plan;
+	CLEANUP(session_deinit) struct session session = { 0 };
+	struct error *error;
+
+	plan.target = target;
+	plan.command = call->operands;
+	plan.sinks = sinks;
+	plan.catches_signals = true;
+	plan.on_notes = record_status_notes;
+	plan.on_progress = record_status_progress;
+	arguments->file.on_file = record_status_file;
+	arguments->file.context = plan.context = &arguments->status;
+	arguments->status.shares_terminal = call->operand_count;
+	error = session_start(&session, &plan);
+	if (error && session.watch.workload.status == WORKLOAD_CANNOT_START)
+		call->status = WORKLOAD_CANNOT_START;
+	TRY(error ?: session_run(&session));
+	call->status = session_end_command(&session);
+	return NULL;
+}
+
 static struct error *record_run(struct invocation *call)
 {
 	struct record_arguments *arguments = call->arguments;
-	struct record_plan *plan = &arguments->plan;
+	struct session_plan *plan = &arguments->plan;
 	CLEANUP(target_deinit) struct target target = { 0 };
-	struct recorder_options options = { 0 };
+	bool rotates = plan->rotation.interval_ns || plan->rotation.size ||
+		       plan->rotation.on_signal;
 
 	call->status = STATUS_USAGE;
-	TRY(sampling_arguments_apply(&arguments->sampling, &options));
-	if (plan->switching.max_files && !switch_rule_is_set(&plan->switching))
+	TRY(sampling_arguments_apply(&arguments->sampling, &plan->recorder));
+	if (arguments->file.max_files && !rotates)
 		return error_new("--switch-max-files needs --switch-output");
-	if (options.stacks.off_cpu && (arguments->target.cpus.len || arguments->target.cgroups))
+	if (plan->recorder.stacks.off_cpu &&
+	    (arguments->target.cpus.len || arguments->target.cgroups))
 		return error_remedy(error_new("--off-cpu cannot be combined with -C or -G"),
 				    "record with -a, and choose a cgroup with `report --cgroups`");
-	plan->timestamp_name |= switch_rule_is_set(&plan->switching);
-	TRY(overwrite_check_program(plan->output, call->operands[0]));
+	TRY(overwrite_check_program(arguments->file.path, call->operands[0]));
+	arguments->file.timestamp_name |= rotates;
 	call->status = 0;
 	TRY(target_resolve(&arguments->target, call->operand_count, &target));
-	return record_session_run(plan, options, &target, call->operands, &call->status);
+	return run_session(call, &target);
 }
 
 const struct command command_record = {
@@ -195,7 +224,7 @@ const struct command command_record = {
 			{ 0 },
 		},
 	COMMAND_ARGUMENTS(struct record_arguments,
-			  .plan = { .output = "perf.data",
+			  .file = { .path = "perf.data",
 				    .compression_level = FILE_SINK_DEFAULT_COMPRESSION }),
 	.run = record_run,
 	.deinit = record_deinit,

@@ -5,9 +5,9 @@
 #include "cli/options/target_options.h"
 #include "cli/output_file.h"
 
-#include <sprof/analysis/live.h>
 #include <sprof/analysis/quality.h>
 #include <sprof/base/parse.h>
+#include <sprof/session/live.h>
 
 #include <time.h>
 
@@ -89,7 +89,7 @@ struct printer {
 	struct output_file file;
 };
 
-static struct error *print_table(struct printer *printer, const struct snapshot *snapshot,
+static struct error *print_table(struct printer *printer, const struct window *window,
 				 event_id event, struct notes *notes)
 {
 	CLEANUP(view_deinit) struct view view = { 0 };
@@ -100,7 +100,7 @@ static struct error *print_table(struct printer *printer, const struct snapshot 
 	time_t now = time(NULL);
 	struct tm local;
 
-	TRY(view_init(&view, &snapshot->profile, event, &printer->sample_filter));
+	TRY(view_init(&view, &window->profile, event, &printer->sample_filter));
 	shape = report_shape(&printer->arguments->report, view.has_stacks);
 	histogram_init(&histogram, &view, &shape);
 	TRY(histogram_filter(&histogram, &printer->row_filter));
@@ -109,7 +109,7 @@ static struct error *print_table(struct printer *printer, const struct snapshot 
 	if (localtime_r(&now, &local))
 		strftime(clock, sizeof(clock), "%FT%T%z", &local);
 	output_format(&printer->file.out, "# sprof top: %s, %llu samples/s, %llu lost\n", clock,
-		      snapshot_rate(snapshot, event), snapshot->lost_samples);
+		      window_rate(window, event), window->lost_samples);
 	quality_describe_view(&view, notes);
 	report_write_table(&histogram, &printer->options, notes, first_note, &printer->file.out);
 	return NULL;
@@ -122,13 +122,13 @@ static struct error *print_tables(struct printer *printer, struct live *live)
 	bool is_last = false;
 
 	for (u64 done = 0; !is_last && !out->errnum && (!iterations || done < iterations); done++) {
-		AUTO(snapshot_release) struct snapshot *snapshot = NULL;
+		AUTO(window_release) struct window *window = NULL;
 		CLEANUP(notes_deinit) struct notes notes = { 0 };
 
-		TRY(live_wait(live, &snapshot));
-		for (event_id event = 0; event < snapshot->profile.events.len; event++)
-			TRY(print_table(printer, snapshot, event, &notes));
-		is_last = snapshot->is_last;
+		TRY(live_wait(live, &window));
+		for (event_id event = 0; event < window->profile.events.len; event++)
+			TRY(print_table(printer, window, event, &notes));
+		is_last = window->is_last;
 		/* output_file_close() reports it. */
 		error_destroy(output_flush(out));
 	}
@@ -154,10 +154,10 @@ static struct error *choose_live_options(struct arguments *arguments, bool brows
 	struct input_options input = arguments->report.input;
 
 	report_add_needs(&arguments->report, &input);
-	TRY(input_load_options(&input, &options->load));
+	TRY(input_load_options(&input, &options->windows.load));
 	TRY(sampling_arguments_apply(&arguments->sampling, &options->recorder));
-	options->interval_ns = arguments->delay_ns;
-	options->eager = browses;
+	options->windows.interval_ns = arguments->delay_ns;
+	options->windows.eager = browses;
 	options->zero = arguments->zero;
 	return NULL;
 }
@@ -171,14 +171,13 @@ static struct error *run(struct invocation *call)
 	struct browser_options shown = browse_options(&arguments->report);
 	CLEANUP(target_deinit) struct target target = { 0 };
 	CLEANUP(notes_deinit) struct notes notes = { 0 };
-	struct live_options options = { .recorder.target = &target };
+	struct live_options options = { .target = &target };
 	AUTO(live_stop) struct live *live = NULL;
 	bool browses;
 
 	TRY(browse_decide(arguments->report.tui, text_reason, &browses));
 	TRY(choose_live_options(arguments, browses, &options));
 	TRY(target_resolve(&arguments->target, false, &target));
-	memory_keep_small();
 	TRY(live_start(&options, &notes, &live));
 	if (browses)
 		return browser_run_live(live, &notes, &shown);

@@ -1,6 +1,6 @@
 #include "unit.h"
 
-#include "analysis/decay.h"
+#include "session/decay.h"
 
 #define PERIOD 1000
 #define SURVIVAL (7.0 / 8)

@@ -1,4 +1,4 @@
-/* Turns a task table back into records, with which a new file can begin. */
+/* Turns a task table back into records, with which a new segment can begin. */
 #pragma once
 
 #include <sprof/task/task.h>
@@ -8,5 +8,5 @@
  * to @to, with the time 0 and the event id @id. The table is where the stream has
  * got to, which /proc, being ahead of it, is not.
  */
-void snapshot_tasks(byte_vec *to, const struct perf_event_attr *attr, u64 id,
-		    struct task_table *tasks);
+void replay_tasks(byte_vec *to, const struct perf_event_attr *attr, u64 id,
+		  struct task_table *tasks);

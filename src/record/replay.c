@@ -1,18 +1,18 @@
-#include "snapshot.h"
+#include "replay.h"
 
 #include <sprof/base/hash.h>
 
 #include <sys/mman.h>
 #include <sys/sysmacros.h>
 
-struct snapshot {
+struct replay {
 	byte_vec *to;
 	const struct perf_event_attr *attr;
 	u64 id;
 	struct u64_map mapped_pids;
 };
 
-static void put_mapping(const struct snapshot *snapshot, const struct record_origin *origin,
+static void put_mapping(const struct replay *replay, const struct record_origin *origin,
 			const struct mapping *mapping)
 {
 	const struct object_key *key = &mapping->object->key;
@@ -34,27 +34,27 @@ static void put_mapping(const struct snapshot *snapshot, const struct record_ori
 	};
 
 	memcpy(map.build_id, key->build_id.bytes, sizeof(map.build_id));
-	record_encode_mmap(snapshot->to, snapshot->attr, origin, &map);
+	record_encode_mmap(replay->to, replay->attr, origin, &map);
 }
 
 static void put_task(void *context, const struct task *task)
 {
-	struct snapshot *snapshot = context;
-	struct record_origin origin = { .id = snapshot->id, .pid = task->pid, .tid = task->tid };
+	struct replay *replay = context;
+	struct record_origin origin = { .id = replay->id, .pid = task->pid, .tid = task->tid };
 
 	if (task->tid <= 0)
 		return;
-	record_encode_comm(snapshot->to, snapshot->attr, &origin,
+	record_encode_comm(replay->to, replay->attr, &origin,
 			   &(struct comm_record){ task->pid, task->tid, false, task->comm });
-	if (u64_map_insert(&snapshot->mapped_pids, (u32)task->pid)->value++)
+	if (u64_map_insert(&replay->mapped_pids, (u32)task->pid)->value++)
 		return;
 	address_space_for_each(mapping, task->space)
-		put_mapping(snapshot, &origin, mapping);
+		put_mapping(replay, &origin, mapping);
 }
 
-static void put_loaded_code(const struct snapshot *snapshot, const struct address_space *kernel)
+static void put_loaded_code(const struct replay *replay, const struct address_space *kernel)
 {
-	struct record_origin origin = { .id = snapshot->id, .pid = -1 };
+	struct record_origin origin = { .id = replay->id, .pid = -1 };
 
 	address_space_for_each(code, kernel) {
 		struct ksymbol_record symbol = { code->start, (u32)(code->end - code->start),
@@ -62,18 +62,18 @@ static void put_loaded_code(const struct snapshot *snapshot, const struct addres
 						 code->object->key.path };
 
 		if (code->object->key.kind == OBJECT_BPF)
-			record_encode_ksymbol(snapshot->to, snapshot->attr, &origin, &symbol);
+			record_encode_ksymbol(replay->to, replay->attr, &origin, &symbol);
 		else if (code->object->key.kind == OBJECT_MODULE)
-			put_mapping(snapshot, &origin, code);
+			put_mapping(replay, &origin, code);
 	}
 }
 
-void snapshot_tasks(byte_vec *to, const struct perf_event_attr *attr, u64 id,
-		    struct task_table *tasks)
+void replay_tasks(byte_vec *to, const struct perf_event_attr *attr, u64 id,
+		  struct task_table *tasks)
 {
-	struct snapshot snapshot = { to, attr, id };
+	struct replay replay = { to, attr, id };
 
-	put_loaded_code(&snapshot, task_table_kernel(tasks));
-	task_table_for_each(tasks, put_task, &snapshot);
-	u64_map_deinit(&snapshot.mapped_pids);
+	put_loaded_code(&replay, task_table_kernel(tasks));
+	task_table_for_each(tasks, put_task, &replay);
+	u64_map_deinit(&replay.mapped_pids);
 }

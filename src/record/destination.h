@@ -16,7 +16,7 @@ struct destination {
 	int folder_fd;
 	char *name; /* in the folder */
 	char *temporary; /* the file's name until it is committed, or NULL */
-	VEC(char *) archived; /* the names of the finished files that are kept, oldest first */
+	VEC(char *) stamped; /* the names of the finished files that are kept, oldest first */
 	u64 last_stamp;
 };
 
@@ -34,7 +34,6 @@ void destination_deinit(struct destination *destination);
  * caller to free. Of the files so named by this destination, only the newest @keep
  * remain, or all if that is 0.
  */
-MUST_CHECK struct error *destination_archive(struct destination *destination, u64 keep,
-					     char **path);
-/* Begins another file, to be committed, after the last has been archived. */
+MUST_CHECK struct error *destination_stamp(struct destination *destination, u64 keep, char **path);
+/* Begins another file, to be committed, after the last has been stamped. */
 MUST_CHECK struct error *destination_reopen(struct destination *destination);

@@ -1,0 +1,59 @@
+/*
+ * One run of the recorder, as record and top make it. The session starts the command, keeps the
+ * delay, the duration and the rotation, and drives the sinks. It owns all of those.
+ */
+#pragma once
+
+#include <sprof/record/recorder.h>
+#include <sprof/session/watch.h>
+
+/* When to begin another segment. Zero stands for never. */
+struct rotation {
+	u64 interval_ns;
+	u64 size;
+	bool on_signal;
+};
+
+struct session_plan {
+	struct recorder_options recorder; /* the session sets the target and what follows from it */
+	struct target *target;
+	const char *const *command; /* ends with NULL; may be NULL or empty */
+	const struct sink_entry {
+		const struct sink_ops *ops; /* NULL ends the table */
+		const void *options;
+	} * sinks;
+	u64 delay_ns;
+	u64 duration_ns; /* 0 for no limit */
+	struct rotation rotation;
+	bool catches_signals;
+
+	/* Each may be NULL. The first is told when there may be warnings, which it should take. */
+	void (*on_notes)(void *context, struct notes *notes);
+	void (*on_progress)(void *context, const struct record_progress *progress, u64 size);
+	void *context;
+};
+
+/* Zero-initialise. All but the first three members are private. */
+struct session {
+	struct watch watch;
+	struct record_sink *sinks; /* in the order of the plan */
+	_Atomic bool
+		is_cancelled; /* another thread sets it to end the run, and nothing is finished */
+
+	const struct session_plan *plan;
+	struct notes notes;
+	struct recorder *recorder;
+	struct record_progress progress;
+	struct recorder_counts before_segment;
+	bool has_rotated;
+	u64 started_at;
+	u64 enable_at, stop_at, rotate_at; /* times to come, or NEVER */
+};
+
+/* Begins to record. @plan must outlive @session. Call session_deinit() whatever the result. */
+MUST_CHECK struct error *session_start(struct session *session, const struct session_plan *plan);
+/* Records until the run is over, and finishes the sinks. It may run on another thread. */
+MUST_CHECK struct error *session_run(struct session *session);
+/* After the run, ends the command and waits for it. Returns the status for sprof to exit with. */
+int session_end_command(struct session *session);
+void session_deinit(struct session *session);

@@ -1,0 +1,40 @@
+/*
+ * Waits for whatever ends a run of record, stat or top: a signal, a deadline, or the exit of
+ * the command or of the target.
+ */
+#pragma once
+
+#include <sprof/collect/target.h>
+#include <sprof/collect/workload.h>
+
+#define NEVER UINT64_MAX
+
+/* Set @target, which is borrowed, and @signal_fd to -1. The holder prepares the command. */
+struct watch {
+	const struct target *target;
+	int signal_fd;
+	struct workload workload;
+	u32 interruptions; /* how many of SIGINT, SIGTERM and SIGHUP have come */
+	bool got_sigusr2; /* the holder's to clear */
+	u64 check_target_at;
+};
+
+void watch_deinit(struct watch *watch);
+
+/* The time @span_ns after @time_ns. A span of 0 stands for no limit. */
+static inline u64 deadline_after(u64 time_ns, u64 span_ns)
+{
+	return span_ns && span_ns < NEVER - time_ns ? time_ns + span_ns : NEVER;
+}
+
+/* The signals stay blocked until sprof exits, so that a late one cannot cut its output short. */
+MUST_CHECK struct error *watch_catch_signals(struct watch *watch, bool with_sigusr2);
+
+/*
+ * Waits until a signal comes or @fd, which may be -1, is readable. Interruptions are passed on to
+ * the command. Returns false if it stopped waiting for neither, at @deadline or earlier.
+ */
+bool watch_wait(struct watch *watch, int fd, u64 deadline);
+
+/* Whether the target is made of tasks that were running already, and all have ended. */
+bool watch_target_has_exited(struct watch *watch);
