@@ -8,8 +8,9 @@
 #define FLAG_TOP_FRAME 1
 #define FLAG_WRITES_SP 2
 
-/* How far the table's end may fall short of the end of .text, in a program that is all Go. */
-#define TEXT_PADDING 4096
+/* Where the runtime's pcHeader and moduledata keep the start of the Go code. */
+#define HEADER_TEXT_OFFSET (3 * sizeof(u64))
+#define MODULE_TEXT_OFFSET (22 * sizeof(u64))
 
 struct go_table {
 	const struct arch *arch;
@@ -171,60 +172,118 @@ bool go_table_query(const struct go_table *table, struct rule_query *query)
 	return query->rule.kind != RULE_NONE;
 }
 
-static bool read_header(struct go_table *table, const struct elf_section *text)
+static bool read_header(struct go_table *table)
 {
 	struct cursor header = table_at(table, 0, 0);
 	u32 magic = cursor_u32(&header);
 
-	cursor_u16(&header);
+	if ((magic != MAGIC_GO_1_18 && magic != MAGIC_GO_1_20) || cursor_u16(&header))
+		return false;
 	table->has_start_line = magic == MAGIC_GO_1_20;
 	table->instruction_unit = cursor_u8(&header);
-	if ((magic != MAGIC_GO_1_18 && magic != MAGIC_GO_1_20) || cursor_u8(&header) != sizeof(u64))
+	if (cursor_u8(&header) != sizeof(u64))
 		return false;
 	table->function_count = cursor_u64(&header);
-	cursor_u64(&header); /* the number of files */
-	table->text = cursor_u64(&header);
+	cursor_array(&header, 2, sizeof(u64)); /* the number of files, and the start of the code */
 	table->names = cursor_u64(&header);
 	cursor_array(&header, 2, sizeof(u64)); /* compilation units and files */
 	table->pc_values = cursor_u64(&header);
 	table->functions = cursor_u64(&header);
-	if (header.failed || !table->function_count || table->function_count > table->size)
-		return false;
-	if (table->text)
-		return true;
-	/* The base is left to a relocation. It is that of .text if the table covers all of it. */
-	if (!text ||
-	    text->header.sh_size - function_start(table, table->function_count) > TEXT_PADDING)
-		return false;
-	table->text = text->header.sh_addr;
-	return true;
+	return !header.failed && table->function_count && table->function_count <= table->size &&
+	       table->names < table->pc_values && table->pc_values < table->functions &&
+	       table->functions < table->size;
 }
 
-static struct error *read_table(struct elf_file *file, const struct elf_section *section,
-				struct go_table *table)
+/* Points @table at the first header in @bytes, which may begin with other data. */
+static bool find_header(struct go_table *table, u8 *bytes, size_t size)
 {
-	TRY(elf_section_size(file, section, &table->size));
-	table->data = memory_resize(NULL, table->size, 1);
-	return elf_section_read(file, section, table->data, table->size);
+	for (size_t at = 0; at < size; at += sizeof(u64)) {
+		table->data = bytes + at;
+		table->size = size - at;
+		if (read_header(table))
+			return true;
+	}
+	return false;
+}
+
+/* The pointer at @address, or 0. Some linkers put it only in the addend of its relocation. */
+static u64 read_pointer(struct elf_file *file, u64 address)
+{
+	const struct elf_section *section = elf_file_find_section(file, ".rela.dyn") ?:
+						    elf_file_find_section(file, ".rela");
+	AUTO(error_destroy) struct error *error = NULL;
+	struct cursor relocations;
+	Elf64_Rela relocation;
+	u64 offset, pointer;
+
+	if (!elf_address_to_offset(elf_file_segments(file), address, &offset) ||
+	    !elf_file_read(file, offset, &pointer, sizeof(pointer)))
+		return 0;
+	if (pointer || !section)
+		return pointer;
+	error = elf_section_bytes(file, section, &relocations);
+	while (!error && relocations.left >= sizeof(relocation)) {
+		cursor_copy(&relocations, &relocation, sizeof(relocation));
+		if (relocation.r_offset == address && !ELF64_R_SYM(relocation.r_info))
+			return (u64)relocation.r_addend;
+	}
+	return 0;
+}
+
+/*
+ * The address that functions' starts count from, or 0. An external linker puts C code before it
+ * in .text. The header at @header has it until Go 1.25, and after that only the module does.
+ */
+static u64 find_text(struct elf_file *file, u64 header)
+{
+	const struct elf_section *module = elf_file_find_section(file, ".go.module");
+
+	if (module && read_pointer(file, module->header.sh_addr) == header)
+		return read_pointer(file, module->header.sh_addr + MODULE_TEXT_OFFSET);
+	return read_pointer(file, header + HEADER_TEXT_OFFSET);
+}
+
+static const struct elf_section *find_section(const struct elf_file *file)
+{
+	const struct elf_section *section =
+		elf_file_find_section(file, ".gopclntab") ?:
+			elf_file_find_section(file, ".data.rel.ro.gopclntab");
+
+	/* An external linker merges the second of those into its like. */
+	if (!section && elf_file_find_section(file, ".go.buildinfo"))
+		return elf_file_find_section(file, ".data.rel.ro");
+	return section;
+}
+
+static struct error *read_section(struct elf_file *file, const struct elf_section *section,
+				  u8 **bytes, size_t *size)
+{
+	TRY(elf_section_size(file, section, size));
+	*bytes = memory_resize(NULL, *size, 1);
+	return elf_section_read(file, section, *bytes, *size);
 }
 
 struct go_table *go_table_create(struct elf_file *file, const struct arch *arch)
 {
-	const struct elf_section *section = elf_file_find_section(file, ".gopclntab");
+	const struct elf_section *section = find_section(file);
 	AUTO(error_destroy) struct error *error = NULL;
-	struct go_table *table;
+	AUTO_FREE struct go_table *table = NULL;
+	AUTO_FREE u8 *bytes = NULL;
+	size_t size = 0;
 
-	if (!section)
-		section = elf_file_find_section(file, ".data.rel.ro.gopclntab");
 	if (!section)
 		return NULL;
 	table = NEW(struct go_table);
 	table->arch = arch;
-	error = read_table(file, section, table);
-	if (!error && read_header(table, elf_file_find_section(file, ".text")))
-		return table;
-	go_table_destroy(table);
-	return NULL;
+	error = read_section(file, section, &bytes, &size);
+	if (error || !find_header(table, bytes, size))
+		return NULL;
+	table->text = find_text(file, section->header.sh_addr + size - table->size);
+	if (!table->text)
+		return NULL;
+	memmove(bytes, table->data, table->size);
+	table->data = memory_resize(TAKE(bytes), table->size, 1);
+	return TAKE(table);
 }
 
 void go_table_destroy(struct go_table *table)
