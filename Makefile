@@ -25,7 +25,13 @@ override LDFLAGS += -no-pie
 endif
 CFLAGS ?= -O2 -g
 CLANG ?= clang
-BPFTOOL ?= $(shell PATH="$$PATH:/usr/sbin:/sbin"; command -v bpftool || echo bpftool)
+# Ubuntu's bpftool is a wrapper that fails without the tools of the running kernel. Those of any
+# kernel will do, so this takes the first that runs.
+BPFTOOL_PLACES ?= bpftool /usr/sbin/bpftool /usr/lib/linux-tools/*/bpftool
+ifndef BPFTOOL
+BPFTOOL := $(shell for tool in $(foreach place,$(BPFTOOL_PLACES),$$(printf '%s\n' $(place) | sort -rV)); \
+	do $$tool version >/dev/null 2>&1 && echo $$tool && exit; done; echo bpftool)
+endif
 PKG_CONFIG ?= pkg-config
 PYTHON ?= /usr/bin/python3
 
@@ -36,7 +42,8 @@ NEEDS := $(firstword $(CC))=gcc stdio.h=libc6-dev $(firstword $(PKG_CONFIG))=pkg
 	liblzma.pc=liblzma-dev \
 	libtraceevent.pc=libtraceevent-dev libprotobuf-c.pc=libprotobuf-c-dev \
 	ncursesw.pc=libncurses-dev capstone.pc=libcapstone-dev \
-	libiberty/demangle.h=libiberty-dev xxhash.h=libxxhash-dev protoc-c=protobuf-c-compiler \
+	libiberty/demangle.h,demangle.h=libiberty-dev xxhash.h=libxxhash-dev \
+	protoc=protobuf-compiler protoc-gen-c=protobuf-c-compiler \
 	elfutils/debuginfod.h=libdebuginfod-dev \
 	$(if $(NO_BPF),,libbpf.pc=libbpf-dev $(CLANG)=clang $(BPFTOOL)=bpftool)
 PACKAGES := $(basename $(filter %.pc,$(subst =, ,$(NEEDS))))

@@ -8,7 +8,7 @@ BPF_CFLAGS := -target bpf -mcpu=v3 -std=gnu11 -O2 -g -ffreestanding -fdebug-pref
 # Changes when the tools or their flags do, and when CLANG has come to mean another release.
 $(BUILD)/bpf/settings: FORCE | $(BUILD)/gen/settings
 	@mkdir -p $(@D)
-	@.ci/missing $(firstword $(CLANG))=clang
+	@.ci/missing $(firstword $(CLANG))=clang $(BPFTOOL)=bpftool
 	@{ echo '$(CLANG) $(filter-out -Werror,$(BPF_CFLAGS)) $(BPFTOOL)'; $(CLANG) -dumpversion; } > $@.$$$$; \
 		if cmp -s $@.$$$$ $@; then rm $@.$$$$; else mv $@.$$$$ $@; fi
 

@@ -14,7 +14,7 @@ $(BUILD)/gen/page.js: $(PAGE_SCRIPTS) | $(BUILD)/gen/command_list.inc
 	cat $^ > $@
 
 $(PPROF_MESSAGES).c $(PPROF_MESSAGES).h &: src/render/export/pprof.proto | $(BUILD)/gen/command_list.inc
-	protoc-c --proto_path=$(<D) --c_out=$(@D) $<
+	protoc --proto_path=$(<D) --c_out=$(@D) $<
 
 $(PPROF_MESSAGES).o: $(PPROF_MESSAGES).c $(BUILD)/gen/settings
 	$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -c -o $@ $<

@@ -5,8 +5,14 @@
 #include <sprof/base/parse.h>
 
 #include <ctype.h>
-#include <libiberty/demangle.h>
 #include <setjmp.h>
+
+/* Red Hat installs libiberty's headers without a folder. */
+#if __has_include(<libiberty/demangle.h>)
+#include <libiberty/demangle.h>
+#else
+#include <demangle.h>
+#endif
 
 /*
  * By default libiberty refuses names beyond 1,024 bytes, which real templates pass.

@@ -2,6 +2,8 @@
 
 #include <sprof/base/cursor.h>
 
+/* Capstone 6 renames ARM64 to AARCH64, and keeps the old names for those who ask. */
+#define CAPSTONE_AARCH64_COMPAT_HEADER
 #include <capstone.h>
 #include <stdio.h>
 
