@@ -4,13 +4,38 @@
 #include <sprof/base/file.h>
 
 #include <errno.h>
+#include <limits.h>
+#include <poll.h>
 
 /* Records are written when this many bytes wait. */
 #define BATCH_SIZE (256 * KIB)
+/* After an interruption, a reader that takes nothing for this many polls is given up. */
+#define STALL_POLLS 8
+#define STALL_POLL_MS 250
+
+/* A pipe that polls as writable takes PIPE_BUF bytes at once, so no write blocks. */
+static int write_unless_stalled(const struct spool *spool, const byte_vec *bytes)
+{
+	struct cursor in = cursor_make(bytes->data, bytes->len);
+	int errnum = 0;
+
+	for (int stalls = 0; in.left && !errnum;) {
+		size_t size = MIN(in.left, PIPE_BUF);
+
+		if (poll(&(struct pollfd){ spool->fd, POLLOUT }, 1, STALL_POLL_MS) > 0) {
+			errnum = file_write_all(spool->fd, cursor_bytes(&in, size), size);
+			stalls = 0;
+		} else if (spool->is_interrupted() && ++stalls == STALL_POLLS) {
+			errnum = ECANCELED;
+		}
+	}
+	return errnum;
+}
 
 static int write_out(struct spool *spool, byte_vec *bytes)
 {
-	int errnum = file_write_all(spool->fd, bytes->data, bytes->len);
+	int errnum = spool->is_interrupted ? write_unless_stalled(spool, bytes) :
+					     file_write_all(spool->fd, bytes->data, bytes->len);
 
 	if (!errnum)
 		__atomic_fetch_add(&spool->size, bytes->len, __ATOMIC_RELAXED);

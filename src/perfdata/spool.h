@@ -15,6 +15,7 @@
 
 struct spool {
 	int fd;
+	bool (*is_interrupted)(void); /* see struct perfdata_writer_options */
 	int errnum; /* of the first write that is known to have failed */
 	byte_vec waiting; /* records */
 	u64 uncompressed_size; /* of the records that have left @waiting */

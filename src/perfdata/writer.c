@@ -50,6 +50,10 @@ static struct error *failure(const struct perfdata_writer *writer)
 {
 	int errnum = writer->spool.errnum;
 
+	if (errnum == ECANCELED)
+		return error_new(
+			"interrupted while nothing reads %s, so the recording is cut short",
+			writer->name);
 	return errnum ? error_errno(errnum, "cannot write %s", writer->name) : NULL;
 }
 
@@ -235,6 +239,7 @@ struct error *perfdata_writer_create(const struct perfdata_writer_options *optio
 	writer->started_at = host_real_time();
 	if (!spool_init(&writer->spool, options->fd, writer->level))
 		return error_errno(ENOMEM, "cannot compress %s", writer->name);
+	writer->spool.is_interrupted = options->pipe ? options->is_interrupted : NULL;
 	describe_start(writer, options);
 	if (options->pipe)
 		begin_pipe(writer, options);

@@ -101,6 +101,7 @@ static struct error *begin(struct record_sink *sink, const struct record_stream 
 			.fd = file->destination.fd,
 			.name = file->destination.path,
 			.pipe = file->destination.is_stream,
+			.is_interrupted = file->options->is_interrupted,
 			.compression_level = file->options->compression_level,
 			.events = stream->events,
 			.event_count = stream->event_count,

@@ -212,6 +212,9 @@ struct error *session_run(struct session *session)
 {
 	struct error *error = record(session);
 
+	/* The command still gets a signal that came while a sink was stuck. */
+	if (error)
+		watch_wait(&session->watch, -1, 0);
 	tell_notes(session);
 	return error;
 }

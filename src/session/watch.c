@@ -9,6 +9,8 @@
 /* No signal tells of the end of a process that is not our child. */
 #define TARGET_CHECK_NS (50 * NSEC_PER_MSEC)
 
+static _Atomic bool was_interrupted;
+
 void watch_deinit(struct watch *watch)
 {
 	workload_deinit(&watch->workload);
@@ -55,9 +57,19 @@ bool watch_wait(struct watch *watch, int fd, u64 deadline)
 		} else {
 			workload_signal(&watch->workload, (int)info.ssi_signo, info.ssi_code);
 			watch->interruptions++;
+			was_interrupted = true;
 		}
 	}
 	return ready;
+}
+
+bool watch_is_interrupted(void)
+{
+	sigset_t pending;
+
+	sigpending(&pending);
+	return was_interrupted || sigismember(&pending, SIGINT) || sigismember(&pending, SIGTERM) ||
+	       sigismember(&pending, SIGHUP);
 }
 
 bool watch_target_has_exited(struct watch *watch)

@@ -13,6 +13,8 @@ struct perfdata_writer_options {
 	int fd; /* stays the caller's; empty and seekable unless @pipe */
 	const char *name; /* for error messages */
 	bool pipe;
+	/* May be NULL. Once it says yes, on any thread, a pipe that stalls makes the writes fail. */
+	bool (*is_interrupted)(void);
 	int compression_level; /* of zstd; 0 for no compression */
 	/* Each with the attributes that its records are written in, and every id that they use. */
 	const struct event_description *events;

@@ -24,6 +24,7 @@ struct file_sink_options {
 	int compression_level; /* 0 for none */
 	bool timestamp_name; /* add the time of its end to each file's name, as rotation needs */
 	u64 max_files; /* keep only the newest of the files so named; 0 keeps all */
+	bool (*is_interrupted)(void); /* whether to give up a stalled pipe; may be NULL */
 	void (*on_file)(void *context, const struct finished_file *file); /* borrows @file */
 	void *context;
 };

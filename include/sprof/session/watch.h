@@ -36,5 +36,8 @@ MUST_CHECK struct error *watch_catch_signals(struct watch *watch, bool with_sigu
  */
 bool watch_wait(struct watch *watch, int fd, u64 deadline);
 
+/* Whether an interruption has come, even if no wait has seen it yet. For any thread. */
+bool watch_is_interrupted(void);
+
 /* Whether the target is made of tasks that were running already, and all have ended. */
 bool watch_target_has_exited(struct watch *watch);

@@ -161,6 +161,7 @@ static struct error *run_session(struct invocation *call, struct target *target)
 	plan.catches_signals = true;
 	plan.on_notes = record_status_notes;
 	plan.on_progress = record_status_progress;
+	arguments->file.is_interrupted = watch_is_interrupted;
 	arguments->file.on_file = record_status_file;
 	arguments->file.context = plan.context = &arguments->status;
 	arguments->status.shares_terminal = call->operand_count;
