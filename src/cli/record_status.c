@@ -134,6 +134,8 @@ void record_status_file(void *context, const struct finished_file *file)
 		output_format(&out, "; throttles: %llu", counts->quality.throttle_count);
 	output_string(&out, ") ]\n");
 	describe_stacks(&out, counts);
+	if (file->is_read_by_sprof)
+		return;
 	vec_for_each(object, &file->unnamed)
 		vec_push(&facts.unnamed, describe_unnamed(object));
 	quality_describe(&facts, file->notes);

@@ -1,4 +1,5 @@
 #include <sprof/base/file.h>
+#include <sprof/perfdata/pipe_reader.h>
 
 #include "input.h"
 
@@ -107,6 +108,8 @@ static struct error *inspect(struct load_input *input, bool trusts_owner)
 		return error_remedy(error_new("it belongs to user %u, who is neither you nor root",
 					      status.st_uid),
 				    "add -f to read it anyway");
+	if (S_ISFIFO(status.st_mode))
+		pipe_reader_announce(input->fd);
 	if (S_ISREG(status.st_mode)) {
 		input->is_seekable = lseek(input->fd, 0, SEEK_CUR) == 0;
 		input->size = (u64)status.st_size;

@@ -6,6 +6,7 @@
 #include <sprof/base/clock.h>
 #include <sprof/base/file.h>
 #include <sprof/event/tracepoint.h>
+#include <sprof/perfdata/pipe_reader.h>
 #include <sprof/perfdata/writer.h>
 
 /* With the wait in the rings and the queue, a record is on disk within a second. */
@@ -150,6 +151,7 @@ static void tell_of_file(const struct file_sink *file, const struct keeper_resul
 	if (kept->unmapped_samples)
 		vec_push(&finished.unnamed,
 			 (struct unnamed_object){ NULL, kept->unmapped_samples });
+	finished.is_read_by_sprof = pipe_reader_is_sprof(file->destination.fd);
 	file->options->on_file(file->options->context, &finished);
 	vec_deinit(&finished.unnamed);
 }

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from harness import SPROF, case, sprof
+from harness import SPROF, case, run, sprof
 from recording import running, stated_samples, wait_until
 
 
@@ -45,3 +45,10 @@ def test_a_reader_that_resumes_after_the_signal_gets_everything():
     read = sprof("script", "-i", "-", "-G", "-F", "tid", input=stream, text=False)
     assert [len(read.stdout.split())] == stated_samples(said)
     assert b"unfinished" not in read.stderr
+
+
+@pytest.mark.parametrize("reader", [f"{SPROF} folded -i -", "cat"], ids=["sprof", "other"])
+def test_a_warning_is_printed_once_whoever_reads(reader):
+    said = run("sh", "-c", f"{SPROF} record --call-graph dwarf,64 -o - {case('chain')} 0.3"
+                           f" | {reader} > /dev/null").stderr
+    assert said.count("of the stacks are truncated") == 1

@@ -16,6 +16,7 @@ struct finished_file {
 	u64 size;
 	const struct recorder_counts *counts;
 	struct notes *notes; /* the session's, to which the callback may add */
+	bool is_read_by_sprof; /* through a pipe; the reader will say what it lacks */
 	VEC(struct unnamed_object) unnamed; /* the objects in which samples found no name */
 };
 
