@@ -109,7 +109,13 @@ struct perf_sample_data {
 	struct perf_callchain_entry *callchain;
 };
 
+struct hw_perf_event {
+	u64 interrupts_seq;
+	u64 interrupts;
+};
+
 struct perf_event {
+	struct hw_perf_event hw;
 	struct perf_event *parent;
 	u64 id;
 };

@@ -1,4 +1,5 @@
 /* sprof's BPF programs: the walk of a sample's stack here, and of a wait's in waits.h. */
+#include "skipped.h"
 #include "targets.h"
 #include "waits.h"
 #include "walk.h"
@@ -27,22 +28,25 @@ INLINE void copy_kernel_chain(struct walk *walk, struct perf_callchain_entry *ch
 }
 
 /* Starts the message with what the kernel would have put in the sample. */
-INLINE bool describe_sample(struct walk *walk, struct bpf_perf_event_data_kern *context)
+INLINE bool describe_sample(struct walk *walk, struct skips *skips,
+			    struct bpf_perf_event_data_kern *context)
 {
 	const struct bpf_perf_event_data_kern *sample = COPY_STRUCT(&walk->search.copy, context);
 	struct perf_event *event, *parent;
 	const struct perf_sample_data *data;
+	u64 id;
 
 	if (!sample)
 		return false;
 	event = sample->event;
 	parent = BPF_CORE_READ(event, parent);
-	event = parent ? parent : event;
+	parent = parent ? parent : event;
+	id = BPF_CORE_READ(parent, id);
+	skips_count(skips, event, id);
 	data = COPY_STRUCT(&walk->search.copy, sample->data);
 	if (!data)
 		return false;
-	walk->message =
-		(struct stack_message){ BPF_CORE_READ(event, id), data->period, data->addr };
+	walk->message = (struct stack_message){ id, data->period, data->addr };
 	if (data->sample_flags & PERF_SAMPLE_CALLCHAIN)
 		copy_kernel_chain(walk, data->callchain);
 	return true;
@@ -52,13 +56,20 @@ SEC("perf_event")
 int on_sample(void *context)
 {
 	struct walk *walk = walk_get(WALK_OF_SAMPLE);
+	struct skips *skips = skips_get();
 
-	if (!is_target(bpf_get_current_task_btf()))
-		return SUPPRESS_SAMPLE;
-	if (!walk || !describe_sample(walk, context) || !walk_user_stack(walk))
+	if (!walk || !skips)
 		return WRITE_SAMPLE;
+	if (!is_target(bpf_get_current_task_btf())) {
+		skips_forget(skips);
+		return SUPPRESS_SAMPLE;
+	}
+	if (!describe_sample(walk, skips, context) || !walk_user_stack(walk))
+		return WRITE_SAMPLE;
+	walk->message.skipped = skips->unreported;
 	/* If the ring is full, the kernel counts the loss. */
-	walk_send(context, &sample_channel, walk);
+	if (walk_send(context, &sample_channel, walk))
+		skips->unreported = 0;
 	return SUPPRESS_SAMPLE;
 }
 

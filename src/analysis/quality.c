@@ -3,11 +3,13 @@
 
 /* The shares from which a gap is worth the reader's attention. */
 #define LOST_MATTERS 0.001
+#define SKIPPED_MATTERS 0.01
 #define THROTTLED_MATTERS 0.01
 #define TRUNCATED_MATTERS 0.01
 #define UNNAMED_MATTERS 0.02
 #define UNNAMED_REST_MATTERS 0.1
 #define UNSAMPLED_MATTERS 0.2
+#define UNSAMPLED_WITH_LOSS_MATTERS 0.05
 /* A share of fewer samples, or of less time, is mostly chance and start-up. */
 #define MIN_SAMPLES 5
 #define MIN_UNSAMPLED_NS (100 * NSEC_PER_MSEC)
@@ -36,6 +38,20 @@ static void describe_lost(const struct quality_facts *facts, struct notes *notes
 					"%.1f%% of the samples (%llu) were lost, as they came too fast",
 					100 * share, lost),
 				"record with larger buffers (-m) or at a lower rate (-F)"));
+}
+
+static void describe_skipped(const struct quality_facts *facts, struct notes *notes)
+{
+	u64 skipped = facts->recorded.skipped_samples;
+	double share = share_of(skipped, skipped + facts->samples);
+	struct error *note;
+
+	if (share < SKIPPED_MATTERS || skipped < MIN_SAMPLES)
+		return;
+	note = error_new("at least %.1f%% of the samples (%llu) were dropped, as they interrupted "
+			 "other BPF code or a system call on a BPF map",
+			 100 * share, skipped);
+	notes_add(notes, error_remedy(note, "record with --call-graph dwarf"));
 }
 
 static void describe_throttled(const struct quality_facts *facts, struct notes *notes)
@@ -135,17 +151,31 @@ static void describe_unnamed(const struct quality_facts *facts, struct notes *no
 
 static bool unsampled_matters(u64 ns, const struct profile_quality *recorded)
 {
-	return ns >= MIN_UNSAMPLED_NS && share_of(ns, recorded->target_cpu_ns) >= UNSAMPLED_MATTERS;
+	double least = recorded->others_lost ? UNSAMPLED_WITH_LOSS_MATTERS : UNSAMPLED_MATTERS;
+
+	return ns >= MIN_UNSAMPLED_NS && share_of(ns, recorded->target_cpu_ns) >= least;
+}
+
+static const char *unsampled_remedy(const struct profile_quality *recorded)
+{
+	if (recorded->others_lost)
+		return "other tasks' samples filled the buffers: record with larger buffers (-m), "
+		       "or with --per-thread";
+	if (recorded->walked_in_bpf && !recorded->kernel_excluded)
+		return "samples that interrupt other BPF code or a system call on a BPF map are "
+		       "dropped: record with --call-graph dwarf\n"
+		       "with --per-thread, threads that end within one period escape too";
+	return "threads that end within one period escape: record as root, or at a higher rate (-F)";
 }
 
 static void describe_unsampled(const struct quality_facts *facts, struct notes *notes)
 {
 	const struct profile_quality *recorded = &facts->recorded;
 	u64 kernel_ns = recorded->kernel_excluded ? recorded->target_kernel_ns : 0;
-	/* Samples that were lost or throttled have notes of their own. */
-	double explained =
-		(double)facts->sampled_ns * (1 + share_of(recorded->lost_samples, facts->samples)) +
-		(double)recorded->throttled_ns + (double)kernel_ns;
+	/* Samples that were lost, dropped or throttled have notes of their own. */
+	u64 noted = recorded->lost_samples + recorded->skipped_samples;
+	double explained = (double)facts->sampled_ns * (1 + share_of(noted, facts->samples)) +
+			   (double)recorded->throttled_ns + (double)kernel_ns;
 	u64 missing = 0;
 
 	if (unsampled_matters(kernel_ns, recorded))
@@ -160,18 +190,17 @@ static void describe_unsampled(const struct quality_facts *facts, struct notes *
 	if (facts->sampled_ns && explained < (double)recorded->target_cpu_ns)
 		missing = recorded->target_cpu_ns - (u64)explained;
 	if (unsampled_matters(missing, recorded))
-		notes_add(
-			notes,
-			error_remedy(
-				error_new("%.0f%% of the CPU time (%.2f s) went unsampled",
-					  100 * share_of(missing, recorded->target_cpu_ns),
-					  seconds(missing)),
-				"threads that end within one period escape: record as root, or at a higher rate (-F)"));
+		notes_add(notes,
+			  error_remedy(error_new("%.0f%% of the CPU time (%.2f s) went unsampled",
+						 100 * share_of(missing, recorded->target_cpu_ns),
+						 seconds(missing)),
+				       "%s", unsampled_remedy(recorded)));
 }
 
 void quality_describe(const struct quality_facts *facts, struct notes *notes)
 {
 	describe_lost(facts, notes);
+	describe_skipped(facts, notes);
 	describe_throttled(facts, notes);
 	describe_unsampled(facts, notes);
 	describe_truncated(facts, notes);
@@ -213,6 +242,9 @@ void quality_describe_recordings(const struct profile *profile, struct notes *no
 		facts.samples += event->samples;
 	sum->lost_samples = quality_lost_samples(profile);
 	vec_for_each(source, &profile->sources) {
+		sum->skipped_samples += source->quality.skipped_samples;
+		sum->others_lost += source->quality.others_lost;
+		sum->walked_in_bpf |= source->quality.walked_in_bpf;
 		sum->throttled_ns += source->quality.throttled_ns;
 		sum->throttle_count += source->quality.throttle_count;
 		sum->target_cpu_ns += source->quality.target_cpu_ns;

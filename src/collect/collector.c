@@ -1,6 +1,7 @@
 #include <sprof/collect/collector.h>
 
 #include "collect/events/event_set.h"
+#include "collect/rings/loss_share.h"
 #include "collect/rings/merge.h"
 #include "collect/synthesize/synthesize.h"
 #include "collect/target/cgroups.h"
@@ -22,6 +23,7 @@ struct collector {
 	struct event_set events;
 	struct merge merge;
 	struct family family;
+	struct loss_share losses;
 	u32_vec unfiltered_channels;
 	struct cgroup_names cgroups;
 	bool knows_kernel;
@@ -68,6 +70,7 @@ void collector_destroy(struct collector *collector)
 	ring_set_deinit(&collector->rings);
 	plan_deinit(&collector->plan);
 	family_deinit(&collector->family);
+	loss_share_deinit(&collector->losses);
 	cgroup_names_deinit(&collector->cgroups);
 	u64_map_deinit(&collector->chosen_ids);
 	u64_map_deinit(&collector->modules);
@@ -94,6 +97,16 @@ struct error *collector_add_channel(struct collector *collector, const struct pe
 	if (channel->is_unfiltered)
 		vec_push(&collector->unfiltered_channels, channel->index);
 	return NULL;
+}
+
+void collector_unattached_events(const struct collector *collector, cpu_event_vec *events)
+{
+	vec_append(events, collector->events.unattached.data, collector->events.unattached.len);
+}
+
+u64 collector_others_lost(const struct collector *collector)
+{
+	return collector->losses.others_lost;
 }
 
 bool collector_follows(const struct collector *collector, s32 pid, s32 tid)
@@ -250,29 +263,48 @@ u32 collector_event_of_id(struct collector *collector, u64 id, const struct reco
 static bool accept_sample(struct collector *collector, struct collected *next)
 {
 	const struct record_origin *origin = &next->sample.origin;
+	bool is_own = is_per_task(collector, next->event) ||
+		      family_has_thread(&collector->family, origin->pid, origin->tid) ||
+		      id_list_contains(&collector->unfiltered_channels, next->event);
 
-	if (!is_per_task(collector, next->event) &&
-	    !family_has_thread(&collector->family, origin->pid, origin->tid) &&
-	    !id_list_contains(&collector->unfiltered_channels, next->event))
+	if (!record_decode_sample(&next->record, &collector_event(collector, next->event)->attr,
+				  &next->sample))
 		return false;
-	return record_decode_sample(&next->record, &collector_event(collector, next->event)->attr,
-				    &next->sample) &&
-	       !is_double(collector, next->event, origin->id, origin);
+	loss_share_add_sample(&collector->losses, origin->cpu, is_own);
+	return is_own && !is_double(collector, next->event, origin->id, origin);
+}
+
+/* Adds to the stream the target's part of @lost samples of the CPU of @origin. */
+static void report_loss(struct collector *collector, struct record_origin origin, u64 lost)
+{
+	struct lost_record own = { origin.id,
+				   loss_share_divide(&collector->losses, origin.cpu, lost) };
+
+	origin.pid = origin.tid = -1;
+	origin.cpu = origin.cpu == NO_ID ? 0 : origin.cpu;
+	if (own.count)
+		record_encode_lost(&collector->made, &collector->plan.tracker.attr, &origin,
+				   PERF_RECORD_LOST, &own);
 }
 
 /* For what a sampling event or a channel wrote. */
 static bool accept_from_event(struct collector *collector, struct collected *next)
 {
 	const struct record_origin *origin = &next->sample.origin;
+	struct lost_record lost;
 
 	if (next->record.type == PERF_RECORD_SAMPLE)
 		return accept_sample(collector, next);
+	if (next->record.type == PERF_RECORD_LOST && record_decode_lost(&next->record, &lost)) {
+		report_loss(collector, *origin, lost.count);
+		return false;
+	}
 	if (is_per_task(collector, next->event) ||
 	    family_has_thread(&collector->family, origin->pid, origin->tid))
 		return true;
-	/* Whoever ran at the time, these concern the target too. */
+	/* Whoever ran at the time, this concerns the target too. */
 	next->sample.origin.pid = next->sample.origin.tid = -1;
-	return next->record.type == PERF_RECORD_LOST || next->record.type == PERF_RECORD_UNTHROTTLE;
+	return next->record.type == PERF_RECORD_UNTHROTTLE;
 }
 
 static bool accept_news(struct collector *collector, struct collected *next)
@@ -330,8 +362,10 @@ static bool next_made(struct collector *collector, struct collected *next)
 	memcpy(&header, start, sizeof(header));
 	collector->made_at += header.size;
 	next->record = record_view(start, header.size);
-	next->event = 0;
 	next->sample.origin = layout_origin(start);
+	next->event = event_table_find(&collector->events.table, next->sample.origin.id);
+	if (next->event == NO_ID)
+		next->event = 0;
 	return true;
 }
 
@@ -342,6 +376,7 @@ static void resynchronize(struct collector *collector)
 		  error_remedy(error_new("the recorder fell behind and missed some new tasks or "
 					 "mappings; those that still existed were read from /proc"),
 			       "raise `ulimit -l` for larger buffers, or run as root"));
+	family_recover(&collector->family);
 	synthesize_tasks(collector);
 	collector->has_missed_news = false;
 	collector->next_resync = collector->last_time + RECHECK_NS;
@@ -349,14 +384,13 @@ static void resynchronize(struct collector *collector)
 
 static void when_dry(struct collector *collector)
 {
-	struct record_origin origin = { .time = collector->last_time, .pid = -1, .tid = -1 };
+	struct record_origin origin = { .time = collector->last_time, .cpu = NO_ID };
 	u64 now = clock_now_ns();
 
 	if (collector->unreported_lost)
-		record_encode_lost(&collector->made, &collector->plan.tracker.attr, &origin,
-				   PERF_RECORD_LOST,
-				   &(struct lost_record){ .count = collector->unreported_lost });
+		report_loss(collector, origin, collector->unreported_lost);
 	collector->unreported_lost = 0;
+	collector->losses.round++;
 	if (now >= collector->next_machine_check) {
 		struct synthesis synthesis = begin_synthesis(collector);
 

@@ -12,6 +12,7 @@ enum section_kind {
 };
 
 #define QUALITY_KERNEL_EXCLUDED 1U
+#define QUALITY_WALKED_IN_BPF 2U
 
 static void put_section(byte_vec *to, enum section_kind kind, const void *data, size_t size)
 {
@@ -34,12 +35,15 @@ static void put_origin(byte_vec *to, u64 started_at, bool is_finished)
 static void put_quality(byte_vec *to, const struct profile_quality *quality)
 {
 	const u64 words[] = {
-		quality->kernel_excluded ? QUALITY_KERNEL_EXCLUDED : 0,
+		(quality->kernel_excluded ? QUALITY_KERNEL_EXCLUDED : 0) |
+			(quality->walked_in_bpf ? QUALITY_WALKED_IN_BPF : 0),
 		quality->lost_samples,
 		quality->throttled_ns,
 		quality->throttle_count,
 		quality->target_cpu_ns,
 		quality->target_kernel_ns,
+		quality->skipped_samples,
+		quality->others_lost,
 	};
 
 	put_section(to, SECTION_QUALITY, words, sizeof(words));
@@ -66,12 +70,17 @@ static void parse_origin(struct cursor in, struct perfdata_extras *extras)
 
 static void parse_quality(struct cursor in, struct profile_quality *quality)
 {
-	quality->kernel_excluded = cursor_u64(&in) & QUALITY_KERNEL_EXCLUDED;
+	u64 flags = cursor_u64(&in);
+
+	quality->kernel_excluded = flags & QUALITY_KERNEL_EXCLUDED;
+	quality->walked_in_bpf = flags & QUALITY_WALKED_IN_BPF;
 	quality->lost_samples = cursor_u64(&in);
 	quality->throttled_ns = cursor_u64(&in);
 	quality->throttle_count = cursor_u64(&in);
 	quality->target_cpu_ns = cursor_u64(&in);
 	quality->target_kernel_ns = cursor_u64(&in);
+	quality->skipped_samples = cursor_u64(&in);
+	quality->others_lost = cursor_u64(&in);
 }
 
 struct error *extras_parse(struct cursor in, struct perfdata_extras *extras)

@@ -197,6 +197,9 @@ struct recorder_counts recorder_counts(const struct recorder *recorder)
 	const struct cpu_time *first = &recorder->first_cpu_time, *last = &recorder->last_cpu_time;
 
 	counts.stacks = stacks_counts(recorder->pipeline.stacks);
+	counts.quality.walked_in_bpf = counts.stacks.mode == STACKS_BPF;
+	counts.quality.skipped_samples = counts.stacks.skipped;
+	counts.quality.others_lost = collector_others_lost(recorder->collector);
 	counts.quality.target_cpu_ns = last->total_ns - first->total_ns;
 	counts.quality.target_kernel_ns = last->kernel_ns - first->kernel_ns;
 	return counts;
@@ -210,6 +213,9 @@ struct recorder_counts recorder_counts_since(struct recorder_counts now,
 	now.stacks.in_kernel -= earlier->stacks.in_kernel;
 	now.stacks.from_copies -= earlier->stacks.from_copies;
 	now.stacks.truncated -= earlier->stacks.truncated;
+	now.stacks.skipped -= earlier->stacks.skipped;
+	now.quality.skipped_samples -= earlier->quality.skipped_samples;
+	now.quality.others_lost -= earlier->quality.others_lost;
 	now.quality.lost_samples -= earlier->quality.lost_samples;
 	now.quality.throttled_ns -= earlier->quality.throttled_ns;
 	now.quality.throttle_count -= earlier->quality.throttle_count;

@@ -1,5 +1,6 @@
 #include "stacks.h"
 
+#include "bpf/links.h"
 #include "waits.h"
 
 #include <errno.h>
@@ -15,6 +16,8 @@ struct stacks {
 	struct stack_counts counts;
 	struct collector *collector;
 	struct bpf_walker *walker; /* NULL unless the mode is bpf */
+	struct bpf_links *links; /* likewise */
+	struct notes *notes;
 	u32 sample_channel;
 	bool has_targets;
 	bool has_default_copy_size;
@@ -64,6 +67,7 @@ struct error *stacks_create(const struct stack_options *options, struct task_tab
 	AUTO(stacks_destroy) struct stacks *stacks = NEW(struct stacks);
 
 	stacks->options = *options;
+	stacks->notes = notes;
 	stacks->has_default_copy_size = !options->copy_size;
 	stacks->options.copy_size = options->copy_size ?: DEFAULT_COPY_SIZE;
 	stacks->sample_channel = NO_ID;
@@ -76,6 +80,8 @@ struct error *stacks_create(const struct stack_options *options, struct task_tab
 
 void stacks_destroy(struct stacks *stacks)
 {
+	if (HAVE_BPF && stacks->links)
+		bpf_links_destroy(stacks->links);
 	if (HAVE_BPF && stacks->maker.feed)
 		bpf_feed_destroy(stacks->maker.feed);
 	if (HAVE_BPF && stacks->walker)
@@ -128,6 +134,8 @@ struct error *stacks_attach(struct stacks *stacks, struct collector *collector,
 	preload_tables(stacks->maker.feed, targets);
 	if (stacks->has_targets)
 		TRY(bpf_walker_follow(stacks->walker, targets->pids));
+	if (stacks->counts.mode == STACKS_BPF)
+		TRY(bpf_links_create(stacks->walker, collector, &stacks->links));
 	return bpf_walker_connect(stacks->walker, CHANNEL_SAMPLE, collector,
 				  &stacks->sample_channel);
 }
@@ -148,6 +156,17 @@ void stacks_note_mapping(struct stacks *stacks, const struct mapping *mapping)
 		bpf_feed_request(stacks->maker.feed, mapping->object, FEED_LIKELY, 0);
 }
 
+/* Whoever asked for bpf by name keeps it, whatever it costs. */
+static void count_skipped(struct stacks *stacks, const struct record_origin *origin, u32 skipped)
+{
+	stacks->counts.skipped += skipped;
+	if (HAVE_BPF && stacks->options.mode == STACKS_AUTO &&
+	    bpf_links_note_walk(stacks->links, origin, skipped))
+		notes_add(stacks->notes,
+			  error_new("stacks were copied on CPUs that were busy with other BPF code "
+				    "or maps, where a walk in BPF loses samples"));
+}
+
 static bool finish_walked(struct stacks *stacks, u32 *event, struct sample *sample)
 {
 	struct stack_message message;
@@ -155,6 +174,7 @@ static bool finish_walked(struct stacks *stacks, u32 *event, struct sample *samp
 
 	if (!chain_read_message(sample, &message, &entries))
 		return false;
+	count_skipped(stacks, &sample->origin, message.skipped);
 	*event = collector_event_of_id(stacks->collector, message.id, &sample->origin);
 	if (*event == NO_ID)
 		return false;
@@ -175,6 +195,8 @@ bool stacks_finish_sample(struct stacks *stacks, u32 *event, struct sample *samp
 	if (stacks->counts.mode == STACKS_FP) {
 		stacks->counts.truncated += !chain_from_frame_pointers(&stacks->maker, sample);
 	} else if (stacks->counts.mode != STACKS_NONE) {
+		if (HAVE_BPF && stacks->links)
+			bpf_links_note_copy(stacks->links, &sample->origin);
 		stacks->counts.from_copies++;
 		stacks->counts.truncated += !chain_from_copy(&stacks->maker, sample);
 	}

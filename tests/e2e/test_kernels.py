@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import SPROF, case, folded, need_root, run
-from recording import CHAIN
+from harness import SPROF, case, folded, need_root, run, sprof
+from recording import CHAIN, samples
 from stacks import assert_true_path, need_bpf
 
 
@@ -42,3 +42,40 @@ def test_nothing_else_walks_on_a_kernel_that_can_deadlock():
 
 def test_the_mended_kernel_of_the_same_name_walks():
     assert "Stacks by bpf" in on_debian("6.1.37", "record", "-g", "true").stderr
+
+
+def record_lookups(*options, rate=4000, seconds=1):
+    """What sprof says of a loop of map look-ups, and the part of the due samples that it got."""
+    need_root()
+    need_bpf()
+    said = sprof("record", *options, "-e", "cpu-clock", "-F", rate, case("map_lookups"),
+                 seconds).stderr
+    return said, samples() / (rate * seconds)
+
+
+def test_the_walker_gives_way_where_it_costs_samples():
+    said, part = record_lookups("-g", seconds=2)
+    assert part > 0.85 and "stacks were copied" in said, said
+    assert_true_path(folded("--samples"), ["main", "look_up"])
+
+
+def test_samples_that_bpf_costs_are_counted_and_the_remedy_works():
+    said, part = record_lookups("--call-graph", "bpf")
+    counted = int(re.search(r"samples \((\d+)\) were dropped.*other BPF code", said)[1])
+    assert 0.15 * (1 - part) < counted / 4000 < 1.05 - part, said
+    assert "as root" not in said
+    assert f"({counted}) were dropped" in sprof("report", "--stdio").stdout
+
+    said, part = record_lookups(*re.search(r"record with (--call-graph \w+)", said)[1].split())
+    assert part > 0.85 and "dropped" not in said, said
+
+
+def test_a_rate_too_low_to_count_them_still_gets_the_cause():
+    said, _ = record_lookups("-g", rate=99)
+    assert re.search("went unsampled\n.*other BPF code.*--call-graph dwarf", said), said
+
+
+def test_no_sample_counts_as_dropped_without_cause():
+    need_bpf()
+    said = sprof("record", "-g", "-a", case("chain"), 0.5).stderr
+    assert "dropped" not in said and "copied" not in said, said

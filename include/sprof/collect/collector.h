@@ -23,7 +23,7 @@ struct stack_needs {
 	u32 copy_size; /* sample_stack_user, or 0 */
 	bool copy_may_shrink; /* if the rings are small */
 	bool context_switches; /* the first event also gives a record of each */
-	int program_fd; /* for PERF_EVENT_IOC_SET_BPF on all but tracepoints, or -1 */
+	int program_fd; /* to attach to the events of tasks, but for tracepoints; or -1 */
 };
 
 #define FREQUENCY_MAX UINT64_MAX
@@ -66,13 +66,23 @@ u32 collector_event_of_id(struct collector *collector, u64 id, const struct reco
 /* Whether a thread belongs to the target, as far as the stream has been read. */
 bool collector_follows(const struct collector *collector, s32 pid, s32 tid);
 
+/* The lost samples of shared CPUs that LOST records have left out, as being other tasks'. */
+u64 collector_others_lost(const struct collector *collector);
+
+struct cpu_event {
+	u32 cpu;
+	int fd; /* the collector's */
+};
+
+typedef VEC(struct cpu_event) cpu_event_vec;
+
+/* Appends the events of whole CPUs, to which the caller attaches the stacks' program itself. */
+void collector_unattached_events(const struct collector *collector, cpu_event_vec *events);
+
 struct channel {
 	bool is_unfiltered; /* the caller's to set: samples pass whichever task made them */
 	u32 index;
-	VEC(struct channel_end {
-		u32 cpu;
-		int fd; /* the collector's */
-	}) ends; /* the caller frees the vector */
+	cpu_event_vec ends; /* the caller frees the vector */
 };
 
 /*
@@ -107,7 +117,7 @@ struct collected {
 /*
  * Sets @next, valid until the next call, or returns false if nothing is ready.
  * Every record but a sample ends in the sample id of pid and tid, time, cpu and
- * identifier. A LOST record counts samples only.
+ * identifier. A LOST record counts samples only, and only the target's part of them.
  */
 bool collector_next(struct collector *collector, struct collected *next);
 

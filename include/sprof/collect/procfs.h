@@ -23,10 +23,14 @@ struct task_status {
 	char comm[64];
 	bool ended; /* a zombie */
 	bool running; /* or waiting for a CPU */
+	bool exiting; /* or ended */
 	bool kernel_thread;
+	bool has_called_exec;
+	u32 parent;
 	u32 thread_count;
 	u64 user_ns;
 	u64 kernel_ns;
+	u64 born_at; /* by CLOCK_BOOTTIME, rounded down to a tick */
 };
 
 /* Parses the text of /proc/PID/stat. */

@@ -11,6 +11,9 @@ struct profile_quality {
 	u64 target_cpu_ns; /* CPU time that the target used while it was recorded */
 	u64 target_kernel_ns; /* the part of it spent in the kernel */
 	bool kernel_excluded; /* only user space was sampled */
+	bool walked_in_bpf;
+	u64 skipped_samples; /* at least so many were dropped as they could not run the walker */
+	u64 others_lost; /* lost samples of shared CPUs that were put down to other tasks */
 };
 
 /* A line of `report --header`, without its "# ". */

@@ -66,6 +66,8 @@ struct stack_message {
 	u16 flags;
 	u16 bare_kernel_length; /* of a wait: how many entries are the kernel's, with no marker */
 	u32 length;
+	u32 skipped; /* of a sample: how many the kernel dropped on this CPU since the last */
+	u32 padding;
 };
 
 /* Each thread remembers this many stacks at which it waited, and sums its short waits in each. */

@@ -24,4 +24,5 @@ struct stack_counts {
 	u64 in_kernel;
 	u64 from_copies;
 	u64 truncated;
+	u64 skipped; /* samples that the kernel is known to have dropped on the walker's account */
 };

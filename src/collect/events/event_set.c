@@ -24,8 +24,11 @@ static struct error *open_one(struct event_set *set, const struct event_spec *ev
 	if (index != TRACKER_INDEX)
 		vec_push(&set->table.list.data[index].ids, id);
 	TRY(ring_set_connect(set->rings, fd, (u32)where.cpu, index == TRACKER_INDEX));
-	if (is_sampling && set->program_fd >= 0 && event->attr.type != PERF_TYPE_TRACEPOINT &&
-	    ioctl(fd, PERF_EVENT_IOC_SET_BPF, set->program_fd))
+	if (!is_sampling || set->program_fd < 0 || event->attr.type == PERF_TYPE_TRACEPOINT)
+		return NULL;
+	if (set->plan->is_wide.data[index])
+		vec_push(&set->unattached, (struct cpu_event){ (u32)where.cpu, fd });
+	else if (ioctl(fd, PERF_EVENT_IOC_SET_BPF, set->program_fd))
 		return error_remedy(error_errno(errno, "cannot attach the stack walker to %s",
 						event->name),
 				    "unwind in user space instead: --call-graph dwarf");
@@ -155,7 +158,7 @@ struct error *event_set_add_channel(struct event_set *set, const struct perf_eve
 	vec_for_each(cpu, &set->target->cpus) {
 		TRY(open_one(set, &event, channel->index, (struct event_target){ -1, (s32)*cpu },
 			     -1));
-		vec_push(&channel->ends, (struct channel_end){ *cpu, vec_last(&set->open).fd });
+		vec_push(&channel->ends, (struct cpu_event){ *cpu, vec_last(&set->open).fd });
 	}
 	return NULL;
 }
@@ -166,6 +169,7 @@ void event_set_deinit(struct event_set *set)
 	while (set->open.len)
 		close(set->open.data[--set->open.len].fd);
 	vec_deinit(&set->open);
+	vec_deinit(&set->unattached);
 	event_table_deinit(&set->table);
 }
 

@@ -19,6 +19,7 @@ struct event_set {
 		int fd;
 		u32 index;
 	}) open;
+	cpu_event_vec unattached; /* those of whole CPUs that want the program */
 	bool may_overlap; /* some thread may have an event twice: by attachment and by birth */
 };
 

@@ -172,9 +172,10 @@ static u64 descriptors_needed(const struct plan *plan, const struct target *targ
 	u64 needed = SPARE_DESCRIPTORS +
 		     online_cpus * (DESCRIPTORS_PER_CPU + (plan->tracker_is_wide ? 1 : threads));
 	size_t sampled = target->pids.len ? threads : target->tids.len;
+	size_t wide = MAX(target->cgroup_fds.len, 1) * (plan->has_program ? 2 : 1);
 
 	vec_for_each(is_wide, &plan->is_wide)
-		needed += target->cpus.len * (*is_wide ? MAX(target->cgroup_fds.len, 1) : sampled);
+		needed += target->cpus.len * (*is_wide ? wide : sampled);
 	return needed + MIN(needed / OTHERS_PER_HELD_FILE, MAX_HELD_FILES);
 }
 
@@ -257,6 +258,7 @@ struct error *plan_make(struct plan *plan, const struct collector_options *optio
 	if (all_wide && options->sampling.per_task)
 		return error_new("--per-thread needs a command, -p or -t as the target");
 	plan->events = options->events;
+	plan->has_program = options->stacks.program_fd >= 0;
 	plan->tracker = make_dummy();
 	vec_for_each(event, &plan->events->events)
 		set_fields(event, options, notes);

@@ -2,6 +2,8 @@
 
 /* Below this, cutting a stack copy would save less than finding it costs. */
 #define WORTH_CUTTING 2048
+/* A ring of news with less room than this has probably turned a record away. */
+#define LEAST_SIDEBAND_ROOM 512
 
 /* Returns the @size bytes at @position, in one piece. */
 static const u8 *ring_bytes(const struct ring *ring, u64 position, size_t size, byte_vec *scratch)
@@ -72,7 +74,8 @@ void ring_drain(struct ring *ring, const struct ring_copy *copy)
 {
 	u64 head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
 	u64 tail = ring->control->data_tail;
-	struct record_origin last_dropped = { 0 };
+	bool was_full = ring->is_sideband && head - tail + LEAST_SIDEBAND_ROOM > ring->size;
+	struct record_origin last = { 0 };
 	u64 dropped = 0;
 
 	while (tail != head && copy->to->len < copy->limit) {
@@ -89,14 +92,17 @@ void ring_drain(struct ring *ring, const struct ring_copy *copy)
 		record = record_view(ring_bytes(ring, tail, header.size, copy->scratch),
 				     header.size);
 		if (record.type == PERF_RECORD_SAMPLE && copy->to->len >= copy->sample_limit) {
-			last_dropped = layout_origin(record.data);
+			last = layout_origin(record.data);
 			dropped++;
 		} else {
 			copy_record(ring, &record, copy);
 		}
+		if (unlikely(was_full))
+			last = layout_origin(record.data);
 		tail += header.size;
 	}
 	__atomic_store_n(&ring->control->data_tail, tail, __ATOMIC_RELEASE);
-	if (dropped)
-		put_lost(ring, copy, last_dropped, dropped);
+	/* The kernel reports a loss only ahead of its next record here, which may never come. */
+	if (dropped || (was_full && last.id))
+		put_lost(ring, copy, last, dropped);
 }

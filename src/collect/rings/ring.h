@@ -21,5 +21,8 @@ struct ring_copy {
 	byte_vec *scratch;
 };
 
-/* Moves the ring's records to @copy->to, cutting each stack copy to the part that is filled. */
+/*
+ * Moves the ring's records to @copy->to, cutting each stack copy to the part that is filled.
+ * Those of a full ring of news are followed by a LOST record with a count of 0.
+ */
 void ring_drain(struct ring *ring, const struct ring_copy *copy);

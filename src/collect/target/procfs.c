@@ -7,15 +7,19 @@
 #define ONLINE_CPUS "/sys/devices/system/cpu/online"
 #define STATUS_LIMIT MIB
 #define STAT_LIMIT (64 * MIB)
+#define PF_EXITING 0x00000004U
+#define PF_FORKNOEXEC 0x00000040U
 #define PF_KTHREAD 0x00200000U
 
 /* The fields of /proc/PID/stat, as proc(5) numbers them. */
 enum {
 	STAT_STATE = 3,
+	STAT_PARENT = 4,
 	STAT_FLAGS = 9,
 	STAT_USER = 14,
 	STAT_KERNEL = 15,
 	STAT_THREADS = 20,
+	STAT_BIRTH = 22,
 };
 
 /* The columns of a CPU's line in /proc/stat. */
@@ -97,7 +101,7 @@ bool procfs_parse_status(const char *text, struct task_status *status)
 	/* The name may hold anything, brackets and line breaks too. */
 	const char *name = strchr(text, '(');
 	char *at = name ? strrchr(name, ')') : NULL;
-	u64 fields[STAT_THREADS + 1] = { 0 };
+	u64 fields[STAT_BIRTH + 1] = { 0 };
 
 	if (!at || strlen(at) < strlen(") S"))
 		return false;
@@ -108,6 +112,10 @@ bool procfs_parse_status(const char *text, struct task_status *status)
 	for (size_t i = STAT_STATE + 1; i < ARRAY_SIZE(fields); i++)
 		fields[i] = strtoull(at, &at, 10);
 	status->kernel_thread = fields[STAT_FLAGS] & PF_KTHREAD;
+	status->exiting = fields[STAT_FLAGS] & PF_EXITING;
+	status->has_called_exec = !(fields[STAT_FLAGS] & PF_FORKNOEXEC);
+	status->parent = (u32)fields[STAT_PARENT];
+	status->born_at = ticks_to_ns(fields[STAT_BIRTH]);
 	status->thread_count = (u32)fields[STAT_THREADS];
 	status->user_ns = ticks_to_ns(fields[STAT_USER]);
 	status->kernel_ns = ticks_to_ns(fields[STAT_KERNEL]);

@@ -1,6 +1,9 @@
 #include "collect/target/family.h"
 #include "unit.h"
 
+#include <signal.h>
+#include <sys/wait.h>
+
 static const struct perf_event_attr plain;
 static const struct record_origin nowhere;
 
@@ -96,12 +99,87 @@ static void without_inheritance_the_newborn_stay_out(void **state)
 	assert_false(family_has_thread(&family, 10, 11));
 }
 
+static s32 start_child(void)
+{
+	s32 pid = fork();
+
+	assert_true(pid >= 0);
+	if (!pid)
+		_exit(pause());
+	return pid;
+}
+
+static void end_child(s32 pid)
+{
+	kill(pid, SIGKILL);
+	assert_int_equal(waitpid(pid, NULL, 0), pid);
+}
+
+static void recovery_finds_later_children_only(void **state)
+{
+	CLEANUP(target_deinit) struct target target = { TARGET_TASKS, .inherit = true };
+	CLEANUP(family_deinit) struct family family;
+	s32 elder = start_child(), younger;
+
+	vec_push(&target.pids, getpid());
+	usleep(20000); /* two ticks of the clock by which /proc dates a birth */
+	family_init(&family, &target);
+	younger = start_child();
+	family_recover(&family);
+	end_child(elder);
+	end_child(younger);
+	assert_true(family_has_thread(&family, younger, younger) && map(&family, younger, younger));
+	assert_false(family_has_thread(&family, elder, elder));
+}
+
+static void recovery_drops_a_stranger_with_the_id_of_a_dead_member(void **state)
+{
+	CLEANUP(target_deinit) struct target target = { TARGET_TASKS, .inherit = true };
+	CLEANUP(family_deinit) struct family family;
+	s32 founder = TARGET_MAX_PID - 1, stranger, orphan;
+
+	vec_push(&target.pids, founder);
+	family_init(&family, &target);
+	stranger = start_child();
+	orphan = start_child();
+	task(&family, PERF_RECORD_FORK, orphan, orphan, founder, founder);
+	task(&family, PERF_RECORD_FORK, stranger, stranger, founder, founder);
+	task(&family, PERF_RECORD_EXIT, stranger, stranger, founder, founder);
+	family_recover(&family);
+	end_child(stranger);
+	end_child(orphan);
+	assert_false(family_has_thread(&family, stranger, stranger));
+	assert_true(family_has_thread(&family, orphan, orphan));
+}
+
+static void recovery_notices_the_command_s_exec(void **state)
+{
+	CLEANUP(target_deinit) struct target target = { TARGET_COMMAND };
+	s32 waiting = start_child();
+	const s32 commands[] = { waiting, getpid() };
+	bool is_member[2];
+
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
+		CLEANUP(family_deinit) struct family family;
+
+		target_set_command(&target, commands[i]);
+		family_init(&family, &target);
+		family_recover(&family);
+		is_member[i] = family_has_thread(&family, commands[i], commands[i]);
+	}
+	end_child(waiting);
+	assert_true(!is_member[0] && is_member[1]);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_command_counts_from_its_exec_with_its_descendants),
 		cmocka_unit_test(a_thread_brings_its_process_s_mappings_but_not_its_siblings),
 		cmocka_unit_test(without_inheritance_the_newborn_stay_out),
+		cmocka_unit_test(recovery_finds_later_children_only),
+		cmocka_unit_test(recovery_drops_a_stranger_with_the_id_of_a_dead_member),
+		cmocka_unit_test(recovery_notices_the_command_s_exec),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
