@@ -354,6 +354,19 @@ void tree_expand_all(struct tree *tree, u64 min_weight)
 	}
 }
 
+const u32 *tree_chain(const struct tree *tree, const struct tree_node *node, u32 index, u32 *count,
+		      u64 *weight)
+{
+	const struct chain *chain = &tree->builder->chains.data[node->first_chain + index];
+	const u32 *frames = tree->builder->frames + node->depth;
+
+	if (index + PREFETCH_CHAINS < node->chain_count)
+		__builtin_prefetch(&frames[chain[PREFETCH_CHAINS].start]);
+	*count = chain->length - node->depth;
+	*weight = chain->weight;
+	return frames + chain->start;
+}
+
 void tree_deinit(struct tree *tree)
 {
 	AUTO_FREE struct tree_builder *builder = TAKE(tree->builder);

@@ -34,7 +34,7 @@ struct tree_node {
 	enum thread_state state; /* always STATE_RUNNING in the trees of entries */
 	bool is_inlined;
 	bool is_expanded;
-	u32 first_chain, chain_count; /* private */
+	u32 first_chain, chain_count; /* see tree_chain() */
 };
 
 struct tree {
@@ -75,6 +75,13 @@ void tree_init_merged(struct tree *tree, const struct view *view,
 void tree_expand(struct tree *tree, node_id id, u64 min_weight);
 /* Expands every node. The cost follows the nodes that are kept, not those that are pruned. */
 void tree_expand_all(struct tree *tree, u64 min_weight);
+
+/*
+ * The frames below the unexpanded @node in one of its @chain_count stacks, numbered as in
+ * chains.h. Sets their @count, and the @weight of the stack.
+ */
+const u32 *tree_chain(const struct tree *tree, const struct tree_node *node, u32 index, u32 *count,
+		      u64 *weight);
 
 /* Accepts a zeroed tree. */
 void tree_deinit(struct tree *tree);

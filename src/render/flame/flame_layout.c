@@ -1,7 +1,5 @@
 #include "flame_layout.h"
 
-#include <sprof/base/work_queue.h>
-
 #include <math.h>
 
 /* A browser zooms among this many frames without a pause. */
@@ -44,86 +42,70 @@ static u64 choose_min_weight(struct tree *tree, const struct view *view,
 	return min_weight;
 }
 
-/* Returns whether any frame was left out. */
-static bool place_frames(struct flame_layout *layout)
+/*
+ * Counts the span of a frame towards its @name, and returns the weight that this adds. Spans come
+ * in order of @start, so one that starts within the last of its name is a recursion, and adds none.
+ */
+static u64 count_span(u64 *counted_to, str_id name, u64 start, u64 weight)
+{
+	bool is_new = start >= counted_to[name];
+
+	counted_to[name] = is_new ? start + weight : counted_to[name];
+	return is_new ? weight : 0;
+}
+
+/* Adds to the undrawn weights what lies below @frame, which was not expanded. */
+static void sum_below(struct flame_layout *layout, const struct profile *profile,
+		      struct flame_frame frame, u64 *counted_to)
+{
+	const struct tree_node *node = &layout->tree.nodes.data[frame.node];
+	u64 weight;
+
+	for (u32 i = 0, count; i < node->chain_count; i++, frame.start += weight) {
+		const u32 *ids = tree_chain(&layout->tree, node, i, &count, &weight);
+
+		for (const u32 *id = ids; id < ids + count; id++) {
+			str_id name =
+				*id < profile->frames.len ?
+					profile->functions.data[profile->frames.data[*id].function]
+						.name :
+					profile->threads.data[*id - profile->frames.len].comm;
+
+			layout->undrawn.data[name] +=
+				count_span(counted_to, name, frame.start, weight);
+		}
+	}
+}
+
+/* Lists the frames that are drawn, depth first, and sums the others by name. */
+static void place_frames(struct flame_layout *layout, const struct profile *profile)
 {
 	const struct tree_node *nodes = layout->tree.nodes.data;
+	AUTO_FREE u64 *counted_to = NEW_ARRAY(u64, strpool_count(&profile->strings));
 	AUTO_VEC VEC(struct flame_frame) pending = { 0 };
-	bool left_out = false;
 
 	vec_push(&pending, (struct flame_frame){ TREE_ROOT, 0 });
 	while (pending.len) {
 		struct flame_frame frame = pending.data[--pending.len];
 		const struct tree_node *node = &nodes[frame.node];
+		u64 added = count_span(counted_to, node->name, frame.start, node->weight);
 		u64 end = frame.start + (node->weight - node->self_weight);
 
-		vec_push(&layout->frames, frame);
-		layout->max_depth = MAX(layout->max_depth, node->depth);
+		if (node->weight >= layout->min_weight) {
+			vec_push(&layout->frames, frame);
+			layout->max_depth = MAX(layout->max_depth, node->depth);
+		} else {
+			vec_resize(&layout->undrawn, strpool_count(&profile->strings), 0);
+			layout->undrawn.data[node->name] += added;
+		}
+		if (!node->is_expanded)
+			sum_below(layout, profile, frame, counted_to);
 		for (node_id child = node->first_child + node->child_count;
 		     child-- > node->first_child;) {
 			end -= nodes[child].weight;
-			if (nodes[child].weight >= layout->min_weight)
-				vec_push(&pending, (struct flame_frame){ child, end });
-			else
-				left_out = true;
+			vec_push(&pending, (struct flame_frame){ child, end });
 		}
 	}
-	return left_out;
-}
-
-struct name_sums {
-	const struct view *view;
-	bool with_threads;
-	u64 *weights; /* by name */
-};
-
-/* Gives each name the weight of the stacks that hold it. */
-static void sum_names(void *context)
-{
-	const struct name_sums *sums = context;
-	const struct view *view = sums->view;
-	const struct profile *profile = view->profile;
-	u64 *weights = sums->weights;
-	AUTO_FREE const struct view_row **last_row =
-		NEW_ARRAY(const struct view_row *, strpool_count(&profile->strings));
-	AUTO_FREE str_id *names = NEW_ARRAY(str_id, profile->frames.len);
-
-	for (size_t i = 0; i < profile->frames.len; i++)
-		names[i] = profile->functions.data[profile->frames.data[i].function].name;
-	vec_for_each(row, &view->rows) {
-		u32 depth;
-		const location_id *ids = view_row_locations(view, row, &depth);
-		str_id comm = sums->with_threads ? profile->threads.data[row->key.thread].comm : 0;
-
-		weights[comm] += row->weight;
-		last_row[comm] = row;
-		for (u32 i = 0; i < depth; i++) {
-			const struct profile_location *location = &profile->locations.data[ids[i]];
-			const str_id *name = names + location->first_frame;
-
-			for (const str_id *end = name + location->frame_count; name < end; name++) {
-				weights[*name] += last_row[*name] == row ? 0 : row->weight;
-				last_row[*name] = row;
-			}
-		}
-	}
-}
-
-/* Leaves of each name's weight the part that no frame shows. */
-static void subtract_drawn(struct flame_layout *layout)
-{
-	AUTO_FREE u64 *covered_to = NEW_ARRAY(u64, layout->undrawn.len);
-
-	vec_for_each(frame, &layout->frames) {
-		const struct tree_node *node = &layout->tree.nodes.data[frame->node];
-
-		/* A frame that starts within an earlier one of its name is its recursion. */
-		if (frame->start < covered_to[node->name])
-			continue;
-		covered_to[node->name] = frame->start + node->weight;
-		layout->undrawn.data[node->name] -= node->weight;
-	}
-	layout->undrawn.data[0] = 0;
 }
 
 /* Programs are often renamed between runs, and then no stack would be found on both sides. */
@@ -217,21 +199,11 @@ void flame_layout_init(struct flame_layout *layout, const struct view *view,
 		.reverse = options->reverse,
 		.threads = !options->diff || share_a_comm(options->diff),
 	};
-	struct name_sums sums = { view, merge.threads };
-	struct job summing = { sum_names, &sums };
-	CLEANUP(work_queue_deinit) struct work_queue queue = { "sprof-names" };
 
 	*layout = (struct flame_layout){ 0 };
-	vec_resize(&layout->undrawn, strpool_count(&view->profile->strings), 0);
-	sums.weights = layout->undrawn.data;
-	work_queue_add(&queue, &summing);
 	tree_init_merged(&layout->tree, view, &merge);
 	layout->min_weight = choose_min_weight(&layout->tree, view, options);
-	work_queue_wait(&queue, &summing);
-	if (place_frames(layout))
-		subtract_drawn(layout);
-	else
-		layout->undrawn.len = 0;
+	place_frames(layout, view->profile);
 	if (options->diff)
 		compare(layout, options->diff, &merge);
 }
