@@ -207,3 +207,11 @@ def test_a_folder_merges_hosts_and_precisions(tmp_path):
 
 def test_a_folder_with_no_profile_is_an_error(tmp_path):
     assert "holds no profile" in sprof("folded", "-i", tmp_path, status=1).stderr
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_utf16_with_pairs_across_reads_and_broken_pairs(encoding):
+    long_name = "\U0001f600€" * 40000
+    text = f"app;{long_name} 1\napp;x\ud800y\udc00 2\n"
+    output = sprof("folded", "-i", "-", input=text.encode(encoding, "surrogatepass"), text=False)
+    assert output.stdout.decode() == f"app;x\ufffdy\ufffd 2\napp;{long_name} 1\n"

@@ -2,23 +2,23 @@
 
 #include "lines.h"
 
+#include <iconv.h>
+
 #define READ_SIZE (64 * KIB)
 #define UTF8_BOM "\xef\xbb\xbf"
-#define REPLACEMENT_CHARACTER 0xfffdU
-#define HIGH_SURROGATES 0xd800U
-#define LOW_SURROGATES 0xdc00U
-#define SURROGATE_RANGE 0x400U
+#define UTF8_REPLACEMENT "\xef\xbf\xbd"
+#define UTF16_UNIT 2
 
-/* Without a mark, UTF-16 shows in the zero halves of its first characters. */
-static enum text_encoding encoding_of(const u8 *head, size_t size)
+/* NULL for UTF-8. Without a byte order mark, UTF-16 shows in the zero bytes of ASCII letters. */
+static const char *encoding_of(const u8 *head, size_t size)
 {
 	if (size < 4)
-		return ENCODING_UTF8;
+		return NULL;
 	if ((head[0] == 0xff && head[1] == 0xfe) || (head[0] && !head[1] && head[2] && !head[3]))
-		return ENCODING_UTF16_LITTLE;
+		return "UTF-16LE";
 	if ((head[0] == 0xfe && head[1] == 0xff) || (!head[0] && head[1] && !head[2] && head[3]))
-		return ENCODING_UTF16_BIG;
-	return ENCODING_UTF8;
+		return "UTF-16BE";
+	return NULL;
 }
 
 struct text_lines text_lines_make(struct load_input *input)
@@ -41,48 +41,33 @@ void text_lines_deinit(struct text_lines *lines)
 	vec_deinit(&lines->line);
 }
 
-static void put_utf8(byte_vec *to, u32 code)
+/* Moves whole characters from @undecoded to @text. Half of a surrogate pair becomes U+FFFD. */
+static struct error *decode(struct text_lines *lines)
 {
-	static const u8 leads[] = { 0, 0xc0, 0xe0, 0xf0 };
-	int more = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
+	iconv_t decoder = iconv_open("UTF-8", lines->encoding);
+	char *in = (char *)lines->undecoded.data, *out;
+	size_t left = lines->undecoded.len, room = 2 * left;
 
-	bytes_put_u8(to, (u8)(leads[more] | code >> 6 * more));
-	while (more--)
-		bytes_put_u8(to, (u8)(0x80 | (code >> 6 * more & 0x3f)));
-}
-
-static u32 take_unit(struct cursor *in, enum text_encoding encoding)
-{
-	u16 unit = cursor_u16(in);
-
-	return encoding == ENCODING_UTF16_BIG ? __builtin_bswap16(unit) : unit;
-}
-
-static void decode_utf16(struct text_lines *lines)
-{
-	struct cursor in = cursor_make(lines->undecoded.data, lines->undecoded.len);
-
-	/* The last unit waits for more, as it may be half of a pair. */
-	while (in.left >= (lines->is_at_end ? 2 : 4)) {
-		u32 code = take_unit(&in, lines->encoding);
-		struct cursor after_pair = in;
-		u32 low = take_unit(&after_pair, lines->encoding) - LOW_SURROGATES;
-
-		if (code - HIGH_SURROGATES < SURROGATE_RANGE && low < SURROGATE_RANGE) {
-			code = 0x10000 + (code - HIGH_SURROGATES) * SURROGATE_RANGE + low;
-			in = after_pair;
-		} else if (code - HIGH_SURROGATES < 2 * SURROGATE_RANGE) {
-			code = REPLACEMENT_CHARACTER;
-		}
-		put_utf8(&lines->text, code);
+	if ((intptr_t)decoder == -1)
+		return error_errno(errno, "cannot convert it from %s", lines->encoding);
+	out = (char *)vec_extend(&lines->text, room);
+	while (iconv(decoder, &in, &left, &out, &room) == (size_t)-1 && left >= UTF16_UNIT &&
+	       (errno == EILSEQ || lines->is_at_end)) {
+		out = mempcpy(out, UTF8_REPLACEMENT, strlen(UTF8_REPLACEMENT));
+		room -= strlen(UTF8_REPLACEMENT);
+		in += UTF16_UNIT;
+		left -= UTF16_UNIT;
 	}
-	memmove(lines->undecoded.data, in.at, in.left);
-	lines->undecoded.len = in.left;
+	iconv_close(decoder);
+	lines->text.len -= room;
+	memmove(lines->undecoded.data, in, left);
+	lines->undecoded.len = left;
+	return NULL;
 }
 
 static struct error *fill(struct text_lines *lines)
 {
-	byte_vec *to = lines->encoding == ENCODING_UTF8 ? &lines->text : &lines->undecoded;
+	byte_vec *to = lines->encoding ? &lines->undecoded : &lines->text;
 	size_t got;
 
 	if (lines->next && !lines->keeps_all) {
@@ -95,8 +80,8 @@ static struct error *fill(struct text_lines *lines)
 	TRY(load_input_read(lines->input, to->data + to->len, READ_SIZE, &got));
 	to->len += got;
 	lines->is_at_end = !got;
-	if (lines->encoding != ENCODING_UTF8)
-		decode_utf16(lines);
+	if (lines->encoding)
+		TRY(decode(lines));
 	vec_reserve(&lines->text, lines->text.len + 1);
 	lines->text.data[lines->text.len] = '\0';
 	return NULL;

@@ -1,19 +1,13 @@
-/* An input as lines of UTF-8, whatever its encoding and its line ends. */
+/* Reads an input, which it borrows, as lines of UTF-8, whatever its encoding and line ends. */
 #pragma once
 
 #include "load/input.h"
 
 #define LIMIT_LINE_LENGTH (16 * MIB)
 
-enum text_encoding {
-	ENCODING_UTF8,
-	ENCODING_UTF16_LITTLE,
-	ENCODING_UTF16_BIG,
-};
-
 struct text_lines {
 	struct load_input *input;
-	enum text_encoding encoding;
+	const char *encoding; /* as iconv names it; NULL for UTF-8 */
 	byte_vec undecoded;
 	byte_vec text;
 	size_t next; /* in @text */
