@@ -146,13 +146,13 @@ void load_input_close(struct load_input *input)
 		close(take_fd(&input->fd));
 }
 
-static struct error *spool_error(int errnum, const char *folder)
+static struct error *copy_error(int errnum, const char *folder)
 {
 	return error_remedy(error_errno(errnum, "cannot keep a temporary copy of it in %s", folder),
 			    "set TMPDIR to a folder with room, or give an uncompressed file to -i");
 }
 
-struct error *load_input_spool(struct load_input *input)
+struct error *load_input_make_seekable(struct load_input *input)
 {
 	const char *folder = getenv("TMPDIR") ?: "/tmp";
 	AUTO_FREE char *path = string_format("%s/sprof-XXXXXX", folder);
@@ -161,7 +161,7 @@ struct error *load_input_spool(struct load_input *input)
 	u64 size = 0;
 
 	if (copy < 0)
-		return spool_error(errno, folder);
+		return copy_error(errno, folder);
 	unlink(path);
 	for (size_t got = 1; got; size += got) {
 		int errnum;
@@ -169,7 +169,7 @@ struct error *load_input_spool(struct load_input *input)
 		TRY(load_input_read(input, buffer, BUFFER_SIZE, &got));
 		errnum = file_write_all(copy, buffer, got);
 		if (errnum)
-			return spool_error(errnum, folder);
+			return copy_error(errnum, folder);
 	}
 	load_input_close(input);
 	input->fd = take_fd(&copy);

@@ -1,4 +1,7 @@
-/* One input as a stream of bytes, with any gzip undone and its first bytes on view. */
+/*
+ * One input as a stream of bytes, decompressed if it is gzip. Its first bytes are kept in @head,
+ * so that its format can be told before it is read. The input owns its descriptor.
+ */
 #pragma once
 
 #include <sprof/perfdata/reader.h>
@@ -31,5 +34,5 @@ void load_input_close(struct load_input *input);
 MUST_CHECK struct error *load_input_read(struct load_input *input, void *to, size_t size,
 					 size_t *got);
 
-/* Moves an input of which nothing was read to a temporary file, so that it is seekable. */
-MUST_CHECK struct error *load_input_spool(struct load_input *input);
+/* Copies the input to a temporary file, and reads that instead. Call it before any read. */
+MUST_CHECK struct error *load_input_make_seekable(struct load_input *input);

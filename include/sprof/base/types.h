@@ -34,6 +34,12 @@ typedef u64 unaligned_u64 __attribute__((aligned(1), may_alias));
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+#define SWAP(a, b)                            \
+	do {                                  \
+		__typeof__(a) swapped_ = (a); \
+		(a) = (b);                    \
+		(b) = swapped_;               \
+	} while (0)
 #define ALIGN_UP(value, unit) (((value) + (unit)-1) / (unit) * (unit))
 
 #define likely(condition) __builtin_expect(!!(condition), 1)

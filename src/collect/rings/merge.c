@@ -1,34 +1,6 @@
 #include "merge.h"
 
-static bool precedes(const struct merge_run *left, const struct merge_run *right)
-{
-	return left->time != right->time ? left->time < right->time : left->order < right->order;
-}
-
-static void heap_add(struct merge *merge, struct merge_run run)
-{
-	size_t at = merge->heap.len;
-
-	vec_push(&merge->heap, run);
-	for (; at && precedes(&run, &merge->heap.data[(at - 1) / 2]); at = (at - 1) / 2)
-		merge->heap.data[at] = merge->heap.data[(at - 1) / 2];
-	merge->heap.data[at] = run;
-}
-
-static void heap_replace_first(struct merge *merge, struct merge_run run)
-{
-	struct merge_run *heap = merge->heap.data;
-	size_t at = 0;
-
-	for (size_t child; (child = 2 * at + 1) < merge->heap.len; at = child) {
-		if (child + 1 < merge->heap.len && precedes(&heap[child + 1], &heap[child]))
-			child++;
-		if (!precedes(&heap[child], &run))
-			break;
-		heap[at] = heap[child];
-	}
-	heap[at] = run;
-}
+#include <sprof/base/heap.h>
 
 static void release(struct merge *merge, struct batch *batch)
 {
@@ -46,16 +18,16 @@ static struct record first_record(const struct merge_run *run)
 
 static void advance(struct merge *merge)
 {
-	struct merge_run run = merge->heap.data[0];
+	struct merge_run *run = &merge->heap.data[0];
 
-	run.at += first_record(&run).size;
-	if (run.at < run.end) {
-		run.time = layout_origin(run.at).time;
+	run->at += first_record(run).size;
+	if (run->at < run->end) {
+		run->time = layout_origin(run->at).time;
 	} else {
-		release(merge, run.batch);
-		run = merge->heap.data[--merge->heap.len];
+		release(merge, run->batch);
+		*run = merge->heap.data[--merge->heap.len];
 	}
-	heap_replace_first(merge, run);
+	heap_sift_down(&merge->heap);
 }
 
 static bool admit_batch(struct merge *merge)
@@ -70,8 +42,9 @@ static bool admit_batch(struct merge *merge)
 	vec_for_each(offset, &batch->run_ends) {
 		const u8 *end = batch->records.data + *offset;
 
-		heap_add(merge, (struct merge_run){ layout_origin(start).time, merge->runs_seen++,
-						    start, end, batch });
+		heap_push(&merge->heap,
+			  (struct merge_run){ layout_origin(start).time, merge->runs_seen++, start,
+					      end, batch });
 		start = end;
 	}
 	release(merge, batch);

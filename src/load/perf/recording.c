@@ -208,9 +208,9 @@ static struct error *add_records(struct recording *recording, struct sorter_bloc
 static struct error *read_records(struct recording *recording, struct perfdata_reader *reader)
 {
 	const struct load_input *input = recording->input;
-	AUTO(prefetcher_destroy)
-	struct prefetcher *prefetcher =
-		prefetcher_create(reader, input->is_seekable && input->size > THREADED_SIZE);
+	CLEANUP(prefetcher_deinit)
+	struct prefetcher prefetcher = { reader,
+					 input->is_seekable && input->size > THREADED_SIZE };
 	AUTO_FREE char *activity = string_format("reading %s", input->name);
 	AUTO_VEC byte_vec bytes = { 0 };
 
@@ -219,7 +219,7 @@ static struct error *read_records(struct recording *recording, struct perfdata_r
 		struct error *error;
 		u64 position;
 
-		TRY(prefetcher_read(prefetcher, &bytes, &position));
+		TRY(prefetcher_read(&prefetcher, &bytes, &position));
 		if (!bytes.len)
 			break;
 		block = sorter_begin_block(&recording->sorter, &bytes);
@@ -337,7 +337,7 @@ struct error *load_recording(struct profile *profile, struct load_input *input,
 	struct error *error;
 
 	if (!input->is_seekable && (input->gzip || !can_stream))
-		TRY(load_input_spool(input));
+		TRY(load_input_make_seekable(input));
 	bytes = (struct perfdata_input){ input->fd, input->is_seekable, input->size, input->head,
 					 input->head_size };
 	if (input->is_seekable && (kind == PERFDATA_LIVE_PIPE || kind == PERFDATA_SAVED_PIPE))

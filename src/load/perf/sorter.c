@@ -1,3 +1,4 @@
+#include <sprof/base/heap.h>
 #include <sprof/perfdata/reader.h>
 
 #include "sorter.h"
@@ -10,10 +11,9 @@ struct sorter_block *sorter_begin_block(struct sorter *sorter, byte_vec *bytes)
 {
 	struct sorter_block *block = sorter->spare.len ? sorter->spare.data[--sorter->spare.len] :
 							 NEW(struct sorter_block);
-	byte_vec storage = block->bytes;
 
-	*block = (struct sorter_block){ *bytes, 1 };
-	*bytes = storage;
+	SWAP(block->bytes, *bytes);
+	block->users = 1;
 	sorter->held_size += block->bytes.cap;
 	return block;
 }
@@ -26,40 +26,11 @@ static void release(struct sorter *sorter, struct sorter_block *block)
 	vec_push(&sorter->spare, block);
 }
 
-static bool is_before(const struct sorter_run *a, const struct sorter_run *b)
-{
-	return a->time < b->time || (a->time == b->time && a->number < b->number);
-}
-
 static void close_run(struct sorter *sorter)
 {
-	size_t hole = sorter->heap.len;
-	struct sorter_run *runs;
-
-	if (!sorter->open.block)
-		return;
-	vec_push(&sorter->heap, sorter->open);
-	runs = sorter->heap.data;
-	for (; hole && is_before(&sorter->open, &runs[(hole - 1) / 2]); hole = (hole - 1) / 2)
-		runs[hole] = runs[(hole - 1) / 2];
-	runs[hole] = sorter->open;
+	if (sorter->open.block)
+		heap_push(&sorter->heap, sorter->open);
 	sorter->open.block = NULL;
-}
-
-static void sift_down(struct sorter *sorter)
-{
-	struct sorter_run *runs = sorter->heap.data;
-
-	for (size_t at = 0, child; (child = 2 * at + 1) < sorter->heap.len; at = child) {
-		struct sorter_run parent;
-
-		child += child + 1 < sorter->heap.len && is_before(&runs[child + 1], &runs[child]);
-		if (!is_before(&runs[child], &runs[at]))
-			return;
-		parent = runs[at];
-		runs[at] = runs[child];
-		runs[child] = parent;
-	}
 }
 
 void sorter_add(struct sorter *sorter, struct sorter_block *block, const struct record *record)
@@ -101,7 +72,7 @@ static struct error *pass_oldest(struct sorter *sorter)
 		release(sorter, run->block);
 		*run = sorter->heap.data[--sorter->heap.len];
 	}
-	sift_down(sorter);
+	heap_sift_down(&sorter->heap);
 	return NULL;
 }
 

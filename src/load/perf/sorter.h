@@ -17,7 +17,7 @@ struct sorter {
 	struct ingester *ingester;
 	VEC(struct sorter_run {
 		u64 time; /* of its first record */
-		u64 number;
+		u64 order; /* in the file, which breaks ties */
 		struct cursor records;
 		struct sorter_block *block;
 	}) heap;

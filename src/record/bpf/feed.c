@@ -1,10 +1,9 @@
 #include "feed.h"
 
 #include "tables.h"
-#include <sprof/base/clock.h>
 #include <sprof/base/file.h>
 #include <sprof/base/hash.h>
-#include <sprof/base/thread.h>
+#include <sprof/base/work_queue.h>
 #include <sprof/object/elf.h>
 #include <sprof/unwind/table.h>
 
@@ -15,17 +14,15 @@
 #define RETRY_NS NSEC_PER_SEC
 #define TICK_NS NSEC_PER_SEC
 
-typedef VEC(struct object *) object_queue;
+typedef VEC(struct object *) request_vec;
 
 struct bpf_feed {
 	u64_vec next_request; /* by object id; the pipeline's thread alone uses it */
 
-	pthread_mutex_t lock; /* guards the next two */
-	object_queue queues[FEED_NEEDED + 1];
-	bool is_stopping;
-	pthread_cond_t has_work;
-	pthread_t thread;
-	u64 next_tick; /* the thread's own */
+	struct work_queue queue;
+	struct job loading; /* serves one request, and adds itself again */
+	pthread_mutex_t requests_lock;
+	request_vec requests[FEED_NEEDED + 1]; /* by urgency, oldest first */
 
 	pthread_mutex_t tables_lock; /* guards the rest */
 	struct bpf_tables *tables;
@@ -57,7 +54,7 @@ static void load_table(struct bpf_feed *feed, struct object *object, enum feed_u
 	AUTO(error_destroy) struct error *error = NULL;
 	struct table_name name;
 
-	pthread_mutex_lock(&feed->tables_lock);
+	SCOPED_LOCK(&feed->tables_lock);
 	if (name_table(feed, object, &name) && !bpf_tables_contain(feed->tables, name) &&
 	    !u64_map_find(&feed->hopeless, name.file_key)) {
 		error = unwind_table_build(object, BPF_TABLE_WORD_LIMIT, &table);
@@ -67,55 +64,42 @@ static void load_table(struct bpf_feed *feed, struct object *object, enum feed_u
 			bpf_tables_add(feed->tables, name, &table.layout, &table.words,
 				       urgency == FEED_NEEDED);
 	}
-	pthread_mutex_unlock(&feed->tables_lock);
 }
 
-static void tick(struct bpf_feed *feed)
+static void tick(void *context)
 {
-	u64 now = clock_now_ns();
+	struct bpf_feed *feed = context;
 
-	if (now >= feed->next_tick) {
-		bpf_tables_tick(feed->tables);
-		feed->next_tick = now + TICK_NS;
-	}
+	SCOPED_LOCK(&feed->tables_lock);
+	bpf_tables_tick(feed->tables);
 }
 
-/* Takes the oldest of the most urgent requests. The lock is held. */
+/* Takes the oldest of the most urgent requests, or returns NULL. */
 static struct object *take_request(struct bpf_feed *feed, enum feed_urgency *urgency)
 {
-	object_queue *queue;
+	request_vec *requests;
 	struct object *object;
 
-	*urgency = feed->queues[FEED_NEEDED].len ? FEED_NEEDED : FEED_LIKELY;
-	queue = &feed->queues[*urgency];
-	if (!queue->len)
+	SCOPED_LOCK(&feed->requests_lock);
+	*urgency = feed->requests[FEED_NEEDED].len ? FEED_NEEDED : FEED_LIKELY;
+	requests = &feed->requests[*urgency];
+	if (!requests->len)
 		return NULL;
-	object = queue->data[0];
-	memmove(queue->data, queue->data + 1, --queue->len * vec_item_size(queue));
+	object = requests->data[0];
+	memmove(requests->data, requests->data + 1, --requests->len * vec_item_size(requests));
 	return object;
 }
 
-static void *serve(void *argument)
+static void load_next(void *context)
 {
-	struct bpf_feed *feed = argument;
+	struct bpf_feed *feed = context;
+	enum feed_urgency urgency;
+	struct object *object = take_request(feed, &urgency);
 
-	thread_raise_priority();
-	pthread_mutex_lock(&feed->lock);
-	while (!feed->is_stopping) {
-		enum feed_urgency urgency;
-		struct object *object = take_request(feed, &urgency);
-
-		tick(feed);
-		if (object) {
-			pthread_mutex_unlock(&feed->lock);
-			load_table(feed, object, urgency);
-			pthread_mutex_lock(&feed->lock);
-		} else {
-			thread_wait_until(&feed->has_work, &feed->lock, feed->next_tick);
-		}
-	}
-	pthread_mutex_unlock(&feed->lock);
-	return NULL;
+	if (!object)
+		return;
+	load_table(feed, object, urgency);
+	work_queue_add(&feed->queue, &feed->loading);
 }
 
 struct error *bpf_feed_create(struct bpf_walker *walker, struct bpf_feed **created)
@@ -123,30 +107,29 @@ struct error *bpf_feed_create(struct bpf_walker *walker, struct bpf_feed **creat
 	AUTO_FREE struct bpf_feed *feed = NEW(struct bpf_feed);
 	struct error *error;
 
-	*feed = (struct bpf_feed){ .lock = PTHREAD_MUTEX_INITIALIZER,
-				   .has_work = PTHREAD_COND_INITIALIZER,
-				   .tables_lock = PTHREAD_MUTEX_INITIALIZER };
+	*feed = (struct bpf_feed){
+		.queue = { "sprof-tables", .has_high_priority = true, .tick = { tick, feed },
+			   .tick_ns = TICK_NS },
+		.loading = { load_next, feed },
+		.requests_lock = PTHREAD_MUTEX_INITIALIZER,
+		.tables_lock = PTHREAD_MUTEX_INITIALIZER,
+	};
 	TRY(bpf_tables_create(walker, &feed->tables));
-	error = thread_start(&feed->thread, "sprof-tables", serve, feed);
-	if (error) {
+	error = work_queue_start(&feed->queue);
+	if (error)
 		bpf_tables_destroy(feed->tables);
-		return error;
-	}
-	*created = TAKE(feed);
-	return NULL;
+	else
+		*created = TAKE(feed);
+	return error;
 }
 
 void bpf_feed_destroy(struct bpf_feed *feed)
 {
-	pthread_mutex_lock(&feed->lock);
-	feed->is_stopping = true;
-	pthread_cond_signal(&feed->has_work);
-	pthread_mutex_unlock(&feed->lock);
-	pthread_join(feed->thread, NULL);
+	work_queue_deinit(&feed->queue);
 	bpf_tables_destroy(feed->tables);
 	u64_map_deinit(&feed->hopeless);
-	vec_deinit(&feed->queues[FEED_LIKELY]);
-	vec_deinit(&feed->queues[FEED_NEEDED]);
+	vec_deinit(&feed->requests[FEED_LIKELY]);
+	vec_deinit(&feed->requests[FEED_NEEDED]);
 	vec_deinit(&feed->next_request);
 	free(feed);
 }
@@ -191,8 +174,7 @@ void bpf_feed_request(struct bpf_feed *feed, struct object *object, enum feed_ur
 	if (urgency == FEED_LIKELY ? *next_request != 0 : now < *next_request)
 		return;
 	*next_request = urgency == FEED_LIKELY ? 1 : now + RETRY_NS;
-	pthread_mutex_lock(&feed->lock);
-	vec_push(&feed->queues[urgency], object);
-	pthread_cond_signal(&feed->has_work);
-	pthread_mutex_unlock(&feed->lock);
+	SCOPED_LOCK(&feed->requests_lock);
+	vec_push(&feed->requests[urgency], object);
+	work_queue_add(&feed->queue, &feed->loading);
 }
