@@ -76,7 +76,7 @@ static object_id intern_object(struct locator *locator, struct object *object)
 
 		known->object = object_ref(object);
 		known->id = profile_intern_object(profile, &entry);
-		symbolizer_expect(locator->symbolizer, object);
+		symbolizer_prefetch(locator->symbolizer, object);
 	}
 	return known->id;
 }

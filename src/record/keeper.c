@@ -1,9 +1,7 @@
 #include "keeper.h"
 
-#include <sprof/base/clock.h>
-#include <sprof/base/hash.h>
-#include <sprof/base/thread.h>
-#include <sprof/symbol/archive.h>
+#include <sprof/base/work_queue.h>
+#include <sprof/symbol/symbol.h>
 #include <sprof/task/frames.h>
 
 #include <sys/mman.h>
@@ -44,13 +42,12 @@ struct keeper {
 	u64 samples;
 	u64 unmapped_samples;
 
-	pthread_t thread;
-	pthread_mutex_t batch_lock; /* guards @batch and @stopping, and is never held for long */
-	pthread_cond_t wake;
+	struct work_queue thread; /* its tick is a round */
+	u64 rounds;
+	pthread_mutex_t batch_lock; /* never held for long */
 	struct batch batch;
-	bool stopping;
-	pthread_mutex_t archive_lock; /* taken first */
-	struct archive *archive;
+	pthread_mutex_t symbolizer_lock; /* taken first */
+	struct symbolizer *symbolizer;
 };
 
 static void batch_deinit(struct batch *batch)
@@ -61,7 +58,7 @@ static void batch_deinit(struct batch *batch)
 	vec_deinit(&batch->requests);
 }
 
-/* The caller holds the archive's lock. */
+/* The caller holds the symbolizer's lock. */
 static void hand_over_batch(struct keeper *keeper)
 {
 	CLEANUP(batch_deinit) struct batch batch = { 0 };
@@ -71,56 +68,38 @@ static void hand_over_batch(struct keeper *keeper)
 	keeper->batch = (struct batch){ 0 };
 	pthread_mutex_unlock(&keeper->batch_lock);
 	vec_for_each(mapping, &batch.mappings)
-		archive_note_mapping(keeper->archive, mapping->object, &mapping->map);
+		symbolizer_note_mapping(keeper->symbolizer, mapping->object, &mapping->map);
 	vec_for_each(request, &batch.requests)
-		archive_request(keeper->archive, request->object, request->offset);
+		symbolizer_request(keeper->symbolizer, request->object, request->offset);
 }
 
-/* Returns false when the thread is to stop. */
-static bool wait_for_round(struct keeper *keeper)
-{
-	bool stopping;
-
-	pthread_mutex_lock(&keeper->batch_lock);
-	if (!keeper->stopping)
-		thread_wait_until(&keeper->wake, &keeper->batch_lock, clock_now_ns() + ROUND_NS);
-	stopping = keeper->stopping;
-	pthread_mutex_unlock(&keeper->batch_lock);
-	return !stopping;
-}
-
-static void *run_rounds(void *context)
+static void run_round(void *context)
 {
 	struct keeper *keeper = context;
+	SCOPED_LOCK(&keeper->symbolizer_lock);
 
-	for (u64 round = 1; wait_for_round(keeper); round++) {
-		pthread_mutex_lock(&keeper->archive_lock);
-		hand_over_batch(keeper);
-		archive_work(keeper->archive);
-		pthread_mutex_unlock(&keeper->archive_lock);
-		if (round % (NSEC_PER_SEC / ROUND_NS) == 0)
-			object_table_release_idle(keeper->objects);
-	}
-	return NULL;
+	hand_over_batch(keeper);
+	symbolizer_collect(keeper->symbolizer, false);
+	if (++keeper->rounds % (NSEC_PER_SEC / ROUND_NS) == 0)
+		object_table_release_idle(keeper->objects);
 }
 
 struct error *keeper_create(struct object_table *objects, struct task_table *tasks,
 			    struct keeper **created)
 {
-	AUTO_FREE struct keeper *keeper = NEW(struct keeper);
-	struct error *error;
+	const struct symbol_options options = { .lines = true, .is_collecting = true };
+	AUTO(keeper_destroy) struct keeper *keeper = NEW(struct keeper);
 
-	*keeper = (struct keeper){ .objects = objects,
-				   .tasks = tasks,
-				   .batch_lock = PTHREAD_MUTEX_INITIALIZER,
-				   .wake = PTHREAD_COND_INITIALIZER,
-				   .archive_lock = PTHREAD_MUTEX_INITIALIZER,
-				   .archive = archive_create() };
-	error = thread_start(&keeper->thread, "sprof-symbols", run_rounds, keeper);
-	if (error) {
-		archive_destroy(keeper->archive);
-		return error;
-	}
+	*keeper = (struct keeper){
+		.objects = objects,
+		.tasks = tasks,
+		.thread = { "sprof-symbols", .tick = { run_round, keeper }, .tick_ns = ROUND_NS },
+		.batch_lock = PTHREAD_MUTEX_INITIALIZER,
+		.symbolizer_lock = PTHREAD_MUTEX_INITIALIZER,
+	};
+	TRY(symbolizer_create(&options, NULL, &keeper->symbolizer));
+	symbolizer_set_monotonic(keeper->symbolizer);
+	TRY(work_queue_start(&keeper->thread));
 	*created = TAKE(keeper);
 	return NULL;
 }
@@ -137,12 +116,8 @@ void keeper_destroy(struct keeper *keeper)
 {
 	if (!keeper)
 		return;
-	pthread_mutex_lock(&keeper->batch_lock);
-	keeper->stopping = true;
-	pthread_cond_signal(&keeper->wake);
-	pthread_mutex_unlock(&keeper->batch_lock);
-	pthread_join(keeper->thread, NULL);
-	archive_destroy(keeper->archive);
+	work_queue_deinit(&keeper->thread);
+	symbolizer_destroy(keeper->symbolizer);
 	batch_deinit(&keeper->batch);
 	forget_hits(keeper);
 	vec_deinit(&keeper->places);
@@ -198,14 +173,11 @@ static bool add_place(struct keeper *keeper, const struct mapping *mapping,
 		      struct chain_frame frame)
 {
 	const u64 address = frame_code_address(frame);
-	struct place place = { frame.mode == MODE_KERNEL ? keeper->kernel : NULL, mapping,
-			       address };
+	struct place place = { frame.mode == MODE_KERNEL ? keeper->kernel : NULL, NULL, address };
 
-	if (mapping) {
-		place.object = mapping->object;
-		if (place.object->key.kind == OBJECT_FILE || place.object->key.kind == OBJECT_VDSO)
-			place.offset = mapping_offset(mapping, address);
-	}
+	if (mapping)
+		place = (struct place){ mapping->object, mapping,
+					mapping_offset(mapping, address) };
 	if (!place.object)
 		return false;
 	if (unlikely(place.object->id >= keeper->hits.len))
@@ -277,11 +249,8 @@ static struct kept_object describe(struct keeper *keeper, const struct hits *hit
 		.build_id = object_build_id(object),
 	};
 
-	u64_map_for_each(slot, &hits->samples_by_offset)
-		if (slot->value && !archive_is_named(keeper->archive, object, slot->key))
-			kept.unnamed_samples += slot->value;
-	if (kept.unnamed_samples)
-		kept.why_unnamed = archive_explain(keeper->archive, object);
+	kept.why_unnamed = symbolizer_check_collected(
+		keeper->symbolizer, object, &hits->samples_by_offset, &kept.unnamed_samples);
 	return kept;
 }
 
@@ -291,19 +260,19 @@ static int compare_kept(const void *left, const void *right)
 
 	if (a->unnamed_samples != b->unnamed_samples)
 		return COMPARE(b->unnamed_samples, a->unnamed_samples);
-	return COMPARE(a->object->id, b->object->id);
+	return COMPARE(a->object->serial, b->object->serial);
 }
 
 void keeper_finish(struct keeper *keeper, struct keeper_result *result)
 {
-	pthread_mutex_lock(&keeper->archive_lock);
+	SCOPED_LOCK(&keeper->symbolizer_lock);
+
 	hand_over_batch(keeper);
-	archive_seal(keeper->archive, &result->symbols);
+	symbolizer_collect(keeper->symbolizer, true);
 	vec_for_each(hits, &keeper->hits)
 		if (hits->object)
 			vec_push(&result->objects, describe(keeper, hits));
-	archive_restart(keeper->archive);
-	pthread_mutex_unlock(&keeper->archive_lock);
+	symbolizer_take_collected(keeper->symbolizer, &result->symbols);
 	vec_sort(&result->objects, compare_kept);
 	result->samples = keeper->samples;
 	result->unmapped_samples = keeper->unmapped_samples;

@@ -1,66 +1,49 @@
-#include "symbol/jit/jit.h"
-#include "symbol/kernel/kernel.h"
-#include "symbol/store/store.h"
+#include "source.h"
 
-#include <sprof/base/clock.h>
-#include <sprof/base/output.h>
 #include <sprof/symbol/demangle.h>
 
 #define LIMIT_DWARF_SIZE (4 * GIB)
-#define JIT_POLL_NS (250 * NSEC_PER_MSEC)
+/* The recorder leaves larger DWARF for the reader of the recording to load. */
+#define LIMIT_COLLECTED_DWARF_SIZE (512 * MIB)
 
-/* What is known of one object. */
-struct source {
-	struct stored_object *stored; /* may be NULL */
-	bool stored_is_final; /* this machine has nothing to add to it */
-	bool tried;
-	bool is_in_use; /* since the last trim */
-	struct binary *binary;
-	struct error *failure; /* why there is no @binary */
-	u64 polled_at;
-
-	/* It makes @binary, @failure and @notes from the rest. */
-	struct job opening;
-	struct object *object;
-	struct binary_options options;
-	struct notes notes;
-};
-
-struct symbolizer {
-	struct symbol_options options;
-	struct binary_options binary_options;
-	struct notes *notes;
-	struct downloader *downloader;
-	struct symbol_store store;
-	struct kernel_symbols *kernel;
-	struct jit_registry jit;
-	struct work_queue queue;
-	VEC(struct source *) sources; /* by object id */
-
-	struct resolution resolution;
-	struct u64_map shown_by_name; /* by the address of a mangled name */
-	struct strpool shown;
-	struct output text;
-};
+/* An object belongs to the first source that serves it. */
+static const struct source_ops *const sources[] = { &file_source, &kernel_source, &jit_source };
 
 struct error *symbolizer_create(const struct symbol_options *options, struct notes *notes,
 				struct symbolizer **created)
 {
 	AUTO(symbolizer_destroy) struct symbolizer *symbolizer = NEW(struct symbolizer);
+	struct debug_options debug = { options->lines, LIMIT_COLLECTED_DWARF_SIZE };
 
 	symbolizer->options = *options;
 	symbolizer->notes = notes;
 	symbolizer->queue.name = "sprof-symbols";
 	symbolizer->text = output_to_memory();
-	symbolizer->downloader = downloader_create(&symbolizer->options, notes);
-	symbolizer->binary_options = (struct binary_options){
-		.use_dwarf = !options->no_inlines || options->lines,
-		.debug = { options->lines, LIMIT_DWARF_SIZE, symbolizer->downloader },
-	};
-	TRY(kernel_symbols_create(&symbolizer->options, &symbolizer->binary_options, notes,
-				  &symbolizer->kernel));
+	if (!options->is_collecting) {
+		debug.size_limit = LIMIT_DWARF_SIZE;
+		debug.downloader = downloader_create(&symbolizer->options, notes);
+	}
+	symbolizer->binary_options =
+		(struct binary_options){ !options->no_inlines || options->lines, debug };
+	for (size_t i = 0; i < ARRAY_SIZE(sources); i++) {
+		struct source *source = (struct source *)NEW_ARRAY(u8, sources[i]->size);
+
+		*source = (struct source){ sources[i], symbolizer };
+		vec_push(&symbolizer->sources, source);
+		if (source->ops->init)
+			TRY(source->ops->init(source));
+	}
 	*created = TAKE(symbolizer);
 	return NULL;
+}
+
+static void entry_destroy(struct source_entry *entry)
+{
+	entry->source->ops->forget(entry);
+	u64_map_deinit(&entry->source->symbolizer->shown_by_name);
+	object_unref_cached(entry->object);
+	vec_deinit(&entry->requests);
+	free(entry);
 }
 
 void symbolizer_destroy(struct symbolizer *symbolizer)
@@ -68,20 +51,21 @@ void symbolizer_destroy(struct symbolizer *symbolizer)
 	if (!symbolizer)
 		return;
 	work_queue_deinit(&symbolizer->queue);
+	vec_for_each(entry, &symbolizer->entries)
+		if (*entry)
+			entry_destroy(*entry);
 	vec_for_each(source, &symbolizer->sources) {
-		if (!*source)
-			continue;
-		binary_close((*source)->binary);
-		error_destroy((*source)->failure);
-		notes_deinit(&(*source)->notes);
+		if ((*source)->ops->deinit)
+			(*source)->ops->deinit(*source);
 		free(*source);
 	}
 	vec_deinit(&symbolizer->sources);
-	jit_registry_deinit(&symbolizer->jit);
-	kernel_symbols_destroy(symbolizer->kernel);
+	vec_deinit(&symbolizer->entries);
+	vec_deinit(&symbolizer->pending);
 	store_deinit(&symbolizer->store);
-	downloader_destroy(symbolizer->downloader);
+	downloader_destroy(symbolizer->binary_options.debug.downloader);
 	resolution_deinit(&symbolizer->resolution);
+	resolution_deinit(&symbolizer->after_padding);
 	u64_map_deinit(&symbolizer->shown_by_name);
 	strpool_deinit(&symbolizer->shown);
 	output_deinit(&symbolizer->text);
@@ -90,99 +74,73 @@ void symbolizer_destroy(struct symbolizer *symbolizer)
 
 struct error *symbolizer_add_stored(struct symbolizer *symbolizer, const void *data, size_t size)
 {
-	vec_for_each(source, &symbolizer->sources)
-		if (*source)
-			(*source)->stored = NULL;
+	vec_for_each(entry, &symbolizer->entries)
+		if (*entry)
+			(*entry)->stored = NULL;
 	u64_map_deinit(&symbolizer->shown_by_name);
 	return store_decode(&symbolizer->store, data, size);
 }
 
 void symbolizer_set_monotonic(struct symbolizer *symbolizer)
 {
-	symbolizer->jit.context.monotonic = true;
+	symbolizer->is_monotonic = true;
+}
+
+struct source_entry *symbolizer_entry(struct symbolizer *symbolizer, struct object *object)
+{
+	struct source **source = symbolizer->sources.data;
+	struct source_entry *entry;
+
+	if (object->id >= symbolizer->entries.len)
+		vec_resize(&symbolizer->entries, object->id + 1, 0);
+	if (symbolizer->entries.data[object->id])
+		return symbolizer->entries.data[object->id];
+	while (!(*source)->ops->serves(object))
+		source++;
+	entry = (struct source_entry *)NEW_ARRAY(u8, (*source)->ops->entry_size);
+	*entry = (struct source_entry){ *source, object_ref_cached(object) };
+	symbolizer->entries.data[object->id] = entry;
+	return entry;
+}
+
+/* The same, with whatever the recording that is being read stores for @object. */
+static struct source_entry *entry_to_read(struct symbolizer *symbolizer, struct object *object)
+{
+	struct source_entry *entry = symbolizer_entry(symbolizer, object);
+
+	if (!entry->stored && symbolizer->store.objects.len) {
+		entry->stored = store_find(&symbolizer->store, &object->key);
+		if (entry->stored && entry->source->ops->trust)
+			entry->trust = entry->source->ops->trust(entry);
+	}
+	return entry;
+}
+
+static void make_pending(struct source_entry *entry)
+{
+	if (!entry->is_pending)
+		vec_push(&entry->source->symbolizer->pending, entry);
+	entry->is_pending = true;
 }
 
 void symbolizer_note_mapping(struct symbolizer *symbolizer, struct object *object,
 			     const struct mmap_record *map)
 {
-	if (object_is_in_kernel(object))
-		kernel_symbols_note_mapping(symbolizer->kernel, object, map);
-	else
-		jit_registry_note_mapping(&symbolizer->jit, object, map);
+	vec_for_each(source, &symbolizer->sources)
+		if ((*source)->ops->note_mapping)
+			(*source)->ops->note_mapping(*source, object, map);
+	/* Another process may have taken over the pid of a JIT that had ended. */
+	if (symbolizer->options.is_collecting && object->id < symbolizer->entries.len &&
+	    symbolizer->entries.data[object->id])
+		make_pending(symbolizer->entries.data[object->id]);
 }
 
-/* Debug symbols that were installed after a recording still serve it. */
-static bool may_know_more(const struct symbolizer *symbolizer, struct object *object,
-			  const struct stored_object *stored)
+void symbolizer_prefetch(struct symbolizer *symbolizer, struct object *object)
 {
-	AUTO(elf_file_close) struct elf_file *debug = NULL;
+	struct source_entry *entry = entry_to_read(symbolizer, object);
 
-	if (object_is_in_kernel(object))
-		return symbolizer->options.kallsyms || symbolizer->options.vmlinux;
-	if (stored->detail != DETAIL_NO_DWARF)
-		return stored->detail == DETAIL_UNREAD;
-	if (symbolizer->downloader || object_setting(object).options.symfs)
-		return true;
-	debug = elf_file_find_by_build_id(object, &object->key.build_id);
-	return debug;
-}
-
-static struct source *get_source(struct symbolizer *symbolizer, struct object *object)
-{
-	struct source *source;
-
-	if (object->id >= symbolizer->sources.len)
-		vec_resize(&symbolizer->sources, object->id + 1, 0);
-	if (!symbolizer->sources.data[object->id])
-		symbolizer->sources.data[object->id] = NEW(struct source);
-	source = symbolizer->sources.data[object->id];
-	if (!source->stored && symbolizer->store.objects.len) {
-		source->stored = store_find(&symbolizer->store, &object->key);
-		source->stored_is_final = source->stored &&
-					  !may_know_more(symbolizer, object, source->stored);
-	}
-	return source;
-}
-
-static void open_binary(void *context)
-{
-	struct source *source = context;
-
-	source->failure =
-		binary_open(source->object, &source->options, &source->notes, &source->binary);
-}
-
-static void plan_opening(struct symbolizer *symbolizer, struct source *source,
-			 struct object *object)
-{
-	source->opening = (struct job){ open_binary, source };
-	source->object = object;
-	source->options = symbolizer->binary_options;
-	source->options.segments = source->stored ? &source->stored->segments : NULL;
-	/* A live view cannot stop for a download. */
-	if (object_setting(object).options.live)
-		source->options.debug.downloader = NULL;
-}
-
-/* A build id that is not known yet may still come, and a download must show its progress. */
-static bool may_open_ahead(const struct symbolizer *symbolizer, const struct object *object)
-{
-	return object->key.kind == OBJECT_FILE && object_build_id(object).size &&
-	       !symbolizer->downloader && !object_setting(object).options.live;
-}
-
-void symbolizer_expect(struct symbolizer *symbolizer, struct object *object)
-{
-	struct source *source = get_source(symbolizer, object);
-
-	if (source->stored)
-		return;
-	if (object->key.kind == OBJECT_KERNEL) {
-		kernel_symbols_expect(symbolizer->kernel, object, &symbolizer->queue);
-	} else if (!source->object && may_open_ahead(symbolizer, object)) {
-		plan_opening(symbolizer, source, object);
-		work_queue_add(&symbolizer->queue, &source->opening);
-	}
+	if (!entry->stored && entry->source->ops->prefetch)
+		entry->source->ops->prefetch(entry);
 }
 
 bool symbolizer_is_ready(const struct symbolizer *symbolizer)
@@ -195,90 +153,46 @@ void symbolizer_wait(struct symbolizer *symbolizer)
 	work_queue_wait_all(&symbolizer->queue);
 }
 
-static struct binary *get_binary(struct symbolizer *symbolizer, struct source *source,
-				 struct object *object)
-{
-	source->is_in_use = true;
-	if (source->tried)
-		return source->binary;
-	source->tried = true;
-	if (source->object) {
-		work_queue_wait(&symbolizer->queue, &source->opening);
-	} else {
-		plan_opening(symbolizer, source, object);
-		open_binary(source);
-	}
-	notes_move(symbolizer->notes, &source->notes);
-	return source->binary;
-}
-
 void symbolizer_trim(struct symbolizer *symbolizer, size_t most_bytes)
 {
-	size_t total = 0;
-
-	vec_for_each(entry, &symbolizer->sources)
-		if (*entry && (*entry)->tried && (*entry)->binary)
-			total += binary_size((*entry)->binary);
-	vec_for_each(entry, &symbolizer->sources) {
-		struct source *source = *entry;
-
-		if (!source || !source->tried || !source->binary)
-			continue;
-		if (!source->is_in_use && total > most_bytes) {
-			total -= binary_size(source->binary);
-			binary_close(source->binary);
-			*source = (struct source){ 0 };
-			u64_map_deinit(&symbolizer->shown_by_name);
-		}
-		source->is_in_use = false;
-	}
+	symbolizer_wait(symbolizer);
+	vec_for_each(entry, &symbolizer->entries)
+		if (*entry && !(*entry)->is_pending && !object_is_in_use((*entry)->object))
+			entry_destroy(TAKE(*entry));
+	vec_for_each(source, &symbolizer->sources)
+		if ((*source)->ops->trim)
+			(*source)->ops->trim(*source, most_bytes);
 }
 
-static struct jit_table *get_jit_table(struct symbolizer *symbolizer, struct object *object)
+/* Asks the stored symbols and the entry's source, in the order of their trust. */
+static void resolve(struct source_entry *entry, u64 offset, u64 time, struct resolution *resolution)
 {
-	struct source *source = get_source(symbolizer, object);
-	struct jit_process *process;
+	const struct symbol_store *store = &entry->source->symbolizer->store;
 
-	if (source->stored)
-		return &source->stored->jit;
-	process = jit_registry_get(&symbolizer->jit, object);
-	if (!source->polled_at || (symbolizer->jit.context.setting.options.live &&
-				   clock_now_ns() - source->polled_at > JIT_POLL_NS)) {
-		jit_process_poll(process);
-		source->polled_at = clock_now_ns();
-	}
-	return jit_process_table(process);
-}
-
-static void resolve_jit(struct symbolizer *symbolizer, const struct symbol_query *query,
-			u64 address)
-{
-	struct jit_table *table = get_jit_table(symbolizer, query->object);
-	bool depends_on_time;
-	u32 index = jit_table_find(table, address, query->time, &depends_on_time);
-	const struct jit_entry *entry = index == NO_ID ? NULL : &table->entries.data[index];
-
-	if (entry)
-		resolution_set(&symbolizer->resolution, strpool_text(&table->names, entry->name),
-			       entry->start, entry->end - entry->start);
-}
-
-static void resolve_in_object(struct symbolizer *symbolizer, struct object *object, u64 offset)
-{
-	struct source *source = get_source(symbolizer, object);
-	struct resolution *resolution = &symbolizer->resolution;
-
-	/* The kernel's names may have been hidden from the recorder and not from the reader. */
-	if (source->stored && source->stored_is_final &&
-	    store_resolve(&symbolizer->store, source->stored, offset, resolution) &&
-	    (resolution_is_named(resolution) || !object_is_in_kernel(object)))
+	resolution_set(resolution, "", offset, 0);
+	if (entry->stored && entry->trust != TRUST_NOTHING &&
+	    store_resolve(store, entry->stored, offset, resolution) &&
+	    (entry->trust == TRUST_ALL || resolution_is_named(resolution)))
 		return;
-	if (object_is_in_kernel(object))
-		kernel_symbols_resolve(symbolizer->kernel, object, offset, resolution);
-	else if (get_binary(symbolizer, source, object))
-		binary_resolve(source->binary, offset, resolution);
-	if (source->stored && !resolution_is_named(resolution))
-		store_resolve(&symbolizer->store, source->stored, offset, resolution);
+	entry->source->ops->resolve(entry, offset, time, resolution);
+	if (entry->stored && !resolution_is_named(resolution))
+		store_resolve(store, entry->stored, offset, resolution);
+}
+
+/*
+ * Whether @offset, which was just resolved, is the padding before a function. That function is
+ * then in @after_padding. No call ends in padding, so a return address just after it is a pointer
+ * to the function, as makecontext() plants and as every static program's frames end with.
+ */
+static bool is_padding(struct symbolizer *symbolizer, struct source_entry *entry, u64 offset)
+{
+	struct resolution *next = &symbolizer->after_padding;
+
+	if (!symbolizer->resolution.may_be_padding)
+		return false;
+	resolve(entry, offset + 1, 0, next);
+	next->may_be_padding = false;
+	return resolution_is_named(next) && next->start == offset + 1;
 }
 
 static const char *shown_name(struct symbolizer *symbolizer, const char *name)
@@ -302,7 +216,7 @@ static const char *offset_name(struct symbolizer *symbolizer, const struct objec
 			       u64 start)
 {
 	symbolizer->text.len = 0;
-	if (object->key.kind == OBJECT_FILE || object->key.kind == OBJECT_VDSO)
+	if (object_has_file(object))
 		output_format(&symbolizer->text, "%s+0x%llx", object_name(object), start);
 	else
 		output_format(&symbolizer->text, "0x%016llx", start);
@@ -310,10 +224,8 @@ static const char *offset_name(struct symbolizer *symbolizer, const struct objec
 }
 
 /* Without inlined frames, the line that matters is still the one of the instruction itself. */
-static void select_frames(struct symbolizer *symbolizer)
+static void select_frames(struct symbolizer *symbolizer, struct resolution *resolution)
 {
-	struct resolution *resolution = &symbolizer->resolution;
-
 	if (symbolizer->options.no_inlines) {
 		resolution->frames.data[0].name = vec_last(&resolution->frames).name;
 		resolution->frames.len = 1;
@@ -331,32 +243,17 @@ static u64 code_offset(const struct symbol_query *query)
 	return query->offset - (query->is_return && query->offset);
 }
 
-/*
- * No call ends in the padding before a function, so its first byte on a stack is a
- * pointer to it, as makecontext() plants and as every static program's frames end with.
- */
-static void resolve_after_padding(struct symbolizer *symbolizer, const struct symbol_query *query)
-{
-	const struct resolution *resolution = &symbolizer->resolution;
-
-	resolve_in_object(symbolizer, query->object, query->offset);
-	if (!resolution_is_named(resolution) || resolution->start != query->offset)
-		resolve_in_object(symbolizer, query->object, code_offset(query));
-}
-
 void symbolizer_lookup(struct symbolizer *symbolizer, const struct symbol_query *query,
 		       struct symbol_answer *answer)
 {
+	struct source_entry *entry = entry_to_read(symbolizer, query->object);
 	struct resolution *resolution = &symbolizer->resolution;
+	const u64 offset = code_offset(query);
 
-	resolution_set(resolution, "", query->offset, 0);
-	if (query->object->key.kind == OBJECT_ANONYMOUS)
-		resolve_jit(symbolizer, query, code_offset(query));
-	else
-		resolve_in_object(symbolizer, query->object, code_offset(query));
-	if (query->is_return && resolution->may_be_padding)
-		resolve_after_padding(symbolizer, query);
-	select_frames(symbolizer);
+	resolve(entry, offset, query->time, resolution);
+	if (offset != query->offset && is_padding(symbolizer, entry, offset))
+		resolution = &symbolizer->after_padding;
+	select_frames(symbolizer, resolution);
 	*answer = (struct symbol_answer){
 		.frames = resolution->frames.data,
 		.frame_count = (u32)resolution->frames.len,
@@ -371,35 +268,91 @@ void symbolizer_lookup(struct symbolizer *symbolizer, const struct symbol_query 
 
 u32 symbolizer_version(struct symbolizer *symbolizer, const struct symbol_query *query)
 {
-	bool depends_on_time;
-	u32 index;
+	struct source_entry *entry = entry_to_read(symbolizer, query->object);
+	const struct source_ops *ops = entry->source->ops;
 
-	if (query->object->key.kind != OBJECT_ANONYMOUS)
-		return 0;
-	index = jit_table_find(get_jit_table(symbolizer, query->object), code_offset(query),
-			       query->time, &depends_on_time);
-	/* In a live process, any address may yet get a name or another one. */
-	if (!depends_on_time && !object_setting(query->object).options.live)
-		return 0;
-	return index == NO_ID ? 1 : index + 2;
+	return ops->version ? ops->version(entry, code_offset(query), query->time) : 0;
 }
 
 struct error *symbolizer_explain(struct symbolizer *symbolizer, struct object *object)
 {
-	struct source *source = get_source(symbolizer, object);
+	struct source_entry *entry = entry_to_read(symbolizer, object);
 	struct error *stored = NULL;
 
-	if (source->stored && !(source->tried && source->binary))
-		stored = store_explain(&symbolizer->store, source->stored);
-	if (stored)
-		return stored;
-	if (object_is_in_kernel(object))
-		return kernel_symbols_explain(symbolizer->kernel, object);
-	if (object->key.kind == OBJECT_ANONYMOUS)
-		return jit_registry_explain(&symbolizer->jit, object);
-	if (get_binary(symbolizer, source, object))
-		return binary_explain(source->binary);
-	return error_remedy(
-		error_copy(source->failure),
-		"pass --symfs with a copy of the recorded files, or set DEBUGINFOD_URLS");
+	if (entry->stored && !entry->is_read)
+		stored = store_explain(&symbolizer->store, entry->stored);
+	return stored ?: entry->source->ops->explain(entry);
+}
+
+void symbolizer_request(struct symbolizer *symbolizer, struct object *object, u64 offset)
+{
+	struct source_entry *entry = symbolizer_entry(symbolizer, object);
+
+	vec_push(&entry->requests, offset);
+	make_pending(entry);
+}
+
+struct stored_object *source_output(const struct source_entry *entry)
+{
+	return store_intern(&entry->source->symbolizer->store, &entry->object->key);
+}
+
+void source_store_requests(struct source_entry *entry)
+{
+	struct symbolizer *symbolizer = entry->source->symbolizer;
+	struct stored_object *output = source_output(entry);
+
+	vec_for_each(offset, &entry->requests) {
+		resolve(entry, *offset, 0, &symbolizer->resolution);
+		symbolizer->resolution.may_be_padding = is_padding(symbolizer, entry, *offset);
+		if (symbolizer->resolution.may_be_padding)
+			store_add(&symbolizer->store, output, *offset + 1,
+				  &symbolizer->after_padding);
+		store_add(&symbolizer->store, output, *offset, &symbolizer->resolution);
+	}
+	vec_deinit(&entry->requests);
+}
+
+void symbolizer_collect(struct symbolizer *symbolizer, bool is_last)
+{
+	size_t kept = 0;
+
+	if (is_last)
+		vec_for_each(entry, &symbolizer->entries)
+			if (*entry && (*entry)->requests.len)
+				make_pending(*entry);
+	symbolizer->round++;
+	vec_for_each(entry, &symbolizer->pending) {
+		(*entry)->is_pending = (*entry)->source->ops->collect(*entry, is_last);
+		if ((*entry)->is_pending)
+			symbolizer->pending.data[kept++] = *entry;
+	}
+	symbolizer->pending.len = kept;
+}
+
+struct error *symbolizer_check_collected(struct symbolizer *symbolizer, struct object *object,
+					 const struct u64_map *samples_by_offset, u64 *unnamed)
+{
+	struct stored_object *stored = store_find(&symbolizer->store, &object->key);
+	struct resolution *resolution = &symbolizer->resolution;
+
+	/* Nothing is stored for code that its own record names, as a BPF program's does. */
+	if (!stored)
+		return NULL;
+	u64_map_for_each(slot, samples_by_offset)
+		if (slot->value && !jit_table_matches(&stored->jit, slot->key)->len &&
+		    !(store_resolve(&symbolizer->store, stored, slot->key, resolution) &&
+		      resolution_is_named(resolution)))
+			*unnamed += slot->value;
+	return *unnamed ? store_explain(&symbolizer->store, stored) : NULL;
+}
+
+void symbolizer_take_collected(struct symbolizer *symbolizer, byte_vec *encoded)
+{
+	store_encode(&symbolizer->store, encoded);
+	store_deinit(&symbolizer->store);
+	vec_for_each(entry, &symbolizer->entries)
+		if (*entry)
+			vec_deinit(&(*entry)->requests);
+	symbolizer_trim(symbolizer, SIZE_MAX);
 }

@@ -1,10 +1,11 @@
 /*
- * The symbolizer turns an address in an object into frames. It would rather give
- * no name than a wrong one. Files are opened when an address in them is first
- * asked for. Not thread-safe. docs/symbols.md has the rules.
+ * The symbolizer turns an address in an object into frames, for a reader or for a recording to
+ * store. It would rather give no name than a wrong one. It owns the files that it reads, and opens
+ * each when an address in it is first asked for. Not thread-safe. docs/symbols.md has the rules.
  */
 #pragma once
 
+#include <sprof/base/hash.h>
 #include <sprof/event/record.h>
 #include <sprof/object/object.h>
 
@@ -16,6 +17,7 @@ struct symbol_options {
 	bool no_inlines;
 	bool lines; /* find files and lines too, which costs more */
 	bool short_names; /* fold template arguments */
+	bool is_collecting; /* for a recording that is being made; no server is asked */
 	/* Told of a download from debuginfod; may be NULL. @total may be 0. @name is NULL at its end. */
 	void (*on_download)(void *context, const char *name, u64 done, u64 total);
 	void *context;
@@ -48,14 +50,14 @@ struct symbolizer;
 /*
  * Fails if a file that @options names cannot be read. @notes, which may be NULL,
  * hears of what the user asked for and could not be used. It must outlive the
- * symbolizer, as must the objects that it is asked about.
+ * symbolizer, as must the one table of the objects that it is asked about.
  */
 MUST_CHECK struct error *symbolizer_create(const struct symbol_options *options,
 					   struct notes *notes, struct symbolizer **created);
 void symbolizer_destroy(struct symbolizer *symbolizer);
 DEFINE_AUTO(struct symbolizer, symbolizer_destroy)
 
-/* Adds the symbols that a recording stores, as the keeper made them. It keeps no pointer. */
+/* Adds the symbols that a recording stores, from symbolizer_take_collected(). It keeps no pointer. */
 MUST_CHECK struct error *symbolizer_add_stored(struct symbolizer *symbolizer, const void *data,
 					       size_t size);
 /* Says that sample times are on CLOCK_MONOTONIC, as those of jitdump files are. */
@@ -83,12 +85,31 @@ u32 symbolizer_version(struct symbolizer *symbolizer, const struct symbol_query 
 /* Why addresses in @object went unnamed, and the remedy. The caller owns the result. */
 NEVER_NULL struct error *symbolizer_explain(struct symbolizer *symbolizer, struct object *object);
 
-/* Closes binaries that no lookup has needed since the last call, until @most_bytes are open. */
+/*
+ * Forgets the objects that are no longer in use. Then closes binaries that no lookup has
+ * needed since the last call, until @most_bytes are open.
+ */
 void symbolizer_trim(struct symbolizer *symbolizer, size_t most_bytes);
 
 /* A hint that @object will be looked up, so that slow work can begin on another core. */
-void symbolizer_expect(struct symbolizer *symbolizer, struct object *object);
+void symbolizer_prefetch(struct symbolizer *symbolizer, struct object *object);
 /* Whether that work is done, so that no lookup would wait for it. */
 bool symbolizer_is_ready(const struct symbolizer *symbolizer);
 /* Finishes that work. Call it before listing build ids in the table of objects. */
 void symbolizer_wait(struct symbolizer *symbolizer);
+
+/* The rest is for a symbolizer that collects, which does no lookups. Its objects are live. */
+
+/* Asks for the code at @offset to be stored. For a return address, subtract one first. */
+void symbolizer_request(struct symbolizer *symbolizer, struct object *object, u64 offset);
+/*
+ * Serves the requests, but for those that are too costly to serve now. Call it several times a
+ * second, as JIT code is dated by the calls between which it appears. With @is_last it serves
+ * them all; follow that with the next two.
+ */
+void symbolizer_collect(struct symbolizer *symbolizer, bool is_last);
+/* Adds the samples at offsets that got no name to @unnamed. If there are any, returns why. */
+struct error *symbolizer_check_collected(struct symbolizer *symbolizer, struct object *object,
+					 const struct u64_map *samples_by_offset, u64 *unnamed);
+/* Appends the symbols to @encoded, and starts afresh. Binaries that are in use stay in memory. */
+void symbolizer_take_collected(struct symbolizer *symbolizer, byte_vec *encoded);

@@ -1,9 +1,12 @@
-#include "kernel.h"
+/*
+ * The source for the kernel, its modules and its BPF programs. This machine's kallsyms
+ * is used only for a recording of this very boot, and is read at the first request.
+ */
+#include "source.h"
 
 #include <sprof/base/clock.h>
 #include <sprof/base/file.h>
 #include <sprof/base/parse.h>
-#include <sprof/base/strpool.h>
 #include <sprof/object/kallsyms.h>
 
 #include <errno.h>
@@ -14,24 +17,24 @@
 /* The loads of one BPF program or module that are remembered. */
 #define MOST_PLACES 4096
 
-typedef VEC(struct place {
-	u64 start;
-	u64 end;
-}) place_vec;
+struct kernel_entry {
+	struct source_entry base;
+	VEC(struct place {
+		u64 start;
+		u64 end;
+	}) places; /* where a module or a BPF program was loaded, oldest first */
+};
 
-struct kernel_symbols {
-	const struct symbol_options *options;
-	const struct binary_options *binary_options;
-	struct notes *notes;
+struct kernel_source {
+	struct source base;
 
 	/* A recording gives the address of one symbol, which tells how KASLR moved the image. */
 	char *anchor_name;
 	u64 anchor;
-	struct object *image;
-	struct u64_map places; /* a place_vec by object id */
+	struct object *image; /* a reference, which lasts as long as the table of objects */
 
-	struct work_queue *queue; /* NULL unless @table is read ahead */
-	struct job reading;
+	struct job reading; /* prefetches @table */
+	u64 refreshed_in_round;
 
 	bool prepared;
 	struct error *refusal; /* why there is no table */
@@ -55,7 +58,7 @@ static u64 boot_time(void)
 }
 
 /* Returns NULL if, for all that can be told without its table, the running kernel was recorded. */
-static const char *why_not_this_kernel(const struct kernel_symbols *kernel,
+static const char *why_not_this_kernel(const struct kernel_source *kernel,
 				       const struct object *object)
 {
 	const struct object_setting setting = object_setting(object);
@@ -90,92 +93,87 @@ static void read_ahead(void *table)
 	error_destroy(read_table(table, KALLSYMS_PATH));
 }
 
-void kernel_symbols_expect(struct kernel_symbols *kernel, const struct object *object,
-			   struct work_queue *queue)
+static void kernel_prefetch(struct source_entry *entry)
 {
-	if (kernel->prepared || kernel->queue || kernel->options->kallsyms ||
-	    why_not_this_kernel(kernel, object))
+	struct kernel_source *kernel = (struct kernel_source *)entry->source;
+	struct symbolizer *symbolizer = kernel->base.symbolizer;
+
+	if (entry->object->key.kind != OBJECT_KERNEL || kernel->prepared || kernel->reading.run ||
+	    symbolizer->options.kallsyms || why_not_this_kernel(kernel, entry->object))
 		return;
-	kernel->queue = queue;
 	kernel->reading = (struct job){ read_ahead, &kernel->table };
-	work_queue_add(queue, &kernel->reading);
+	work_queue_add(&symbolizer->queue, &kernel->reading);
 }
 
-struct error *kernel_symbols_create(const struct symbol_options *options,
-				    const struct binary_options *binary_options,
-				    struct notes *notes, struct kernel_symbols **created)
+static struct error *kernel_init(struct source *source)
 {
-	AUTO(kernel_symbols_destroy) struct kernel_symbols *kernel = NEW(struct kernel_symbols);
+	const struct symbol_options *options = &source->symbolizer->options;
+	struct kernel_source *kernel = (struct kernel_source *)source;
+	int fd;
 
-	*kernel = (struct kernel_symbols){ options, binary_options, notes };
 	if (options->kallsyms)
 		TRY(read_table(&kernel->table, options->kallsyms));
-	if (options->vmlinux) {
-		int fd = path_open_file(options->vmlinux);
-
-		if (fd < 0)
-			return error_errno(errno, "cannot open %s", options->vmlinux);
-		TRY(elf_file_from_fd(fd, options->vmlinux, &kernel->vmlinux_file));
-	}
-	*created = TAKE(kernel);
-	return NULL;
+	if (!options->vmlinux)
+		return NULL;
+	fd = path_open_file(options->vmlinux);
+	if (fd < 0)
+		return error_errno(errno, "cannot open %s", options->vmlinux);
+	return elf_file_from_fd(fd, options->vmlinux, &kernel->vmlinux_file);
 }
 
-void kernel_symbols_destroy(struct kernel_symbols *kernel)
+static void kernel_deinit(struct source *source)
 {
-	if (!kernel)
-		return;
-	u64_map_for_each(slot, &kernel->places) {
-		vec_release(slot->pointer);
-		free(slot->pointer);
-	}
-	u64_map_deinit(&kernel->places);
+	struct kernel_source *kernel = (struct kernel_source *)source;
+
 	binary_close(kernel->vmlinux);
 	elf_file_close(kernel->vmlinux_file);
 	strpool_deinit(&kernel->modules);
 	kallsyms_deinit(&kernel->table);
 	error_destroy(kernel->refusal);
 	free(kernel->anchor_name);
-	free(kernel);
 }
 
-void kernel_symbols_note_mapping(struct kernel_symbols *kernel, struct object *object,
-				 const struct mmap_record *map)
+static void kernel_forget(struct source_entry *entry)
 {
-	struct u64_map_slot *slot;
-	place_vec *places;
+	vec_deinit(&((struct kernel_entry *)entry)->places);
+}
 
+static void kernel_note_mapping(struct source *source, struct object *object,
+				const struct mmap_record *map)
+{
+	struct kernel_source *kernel = (struct kernel_source *)source;
+	struct kernel_entry *code;
+
+	if (!object_is_in_kernel(object))
+		return;
 	if (object->key.kind == OBJECT_KERNEL) {
 		if (kernel->image || !string_starts_with(map->path, IMAGE_PREFIX))
 			return;
-		kernel->image = object;
+		kernel->image = object_ref(object);
 		kernel->anchor_name = string_copy(map->path + strlen(IMAGE_PREFIX));
 		kernel->anchor = map->file_offset;
 		return;
 	}
-	slot = u64_map_insert(&kernel->places, object->id);
-	if (!slot->pointer)
-		slot->pointer = NEW(place_vec);
-	places = slot->pointer;
-	if (places->len == MOST_PLACES)
-		memmove(places->data, places->data + 1, --places->len * sizeof(struct place));
-	vec_push(places, (struct place){ map->start, map->start + map->length });
+	code = (struct kernel_entry *)symbolizer_entry(source->symbolizer, object);
+	if (code->places.len == MOST_PLACES)
+		memmove(code->places.data, code->places.data + 1,
+			--code->places.len * sizeof(struct place));
+	vec_push(&code->places, (struct place){ map->start, map->start + map->length });
 }
 
-static const struct place *find_place(const struct kernel_symbols *kernel,
-				      const struct object *object, u64 address)
+/* The latest place that holds @address, or an empty one at @address. */
+static struct place find_place(const struct source_entry *entry, u64 address)
 {
-	const struct u64_map_slot *slot = u64_map_find(&kernel->places, object->id);
-	const place_vec *places = slot ? slot->pointer : NULL;
+	const struct kernel_entry *code = (const struct kernel_entry *)entry;
 
-	for (size_t i = places ? places->len : 0; i--;)
-		if (address >= places->data[i].start && address < places->data[i].end)
-			return &places->data[i];
-	return NULL;
+	for (size_t i = code->places.len; i--;)
+		if (address >= code->places.data[i].start && address < code->places.data[i].end)
+			return code->places.data[i];
+	return (struct place){ address, address };
 }
 
 /* Adds the loaded modules to those that are known. Returns whether any was new. */
-static bool list_modules(struct kernel_symbols *kernel)
+static bool list_modules(struct kernel_source *kernel)
 {
 	AUTO_VEC byte_vec text = { 0 };
 	AUTO(error_destroy)
@@ -198,12 +196,12 @@ static bool list_modules(struct kernel_symbols *kernel)
 }
 
 /* A module that has been loaded again since lies elsewhere, or is another build. */
-static bool module_is_as_recorded(const struct kernel_symbols *kernel, const struct object *module,
-				  u64 address)
+static bool module_is_as_recorded(const struct kernel_source *kernel, const struct object *module,
+				  struct place place)
 {
-	const struct place *place = find_place(kernel, module, address);
 	const char *name = object_name(module);
-	AUTO_FREE char *entry = string_format("%s %llx", name, place ? place->start : 0);
+	AUTO_FREE char *entry =
+		string_format("%s %llx", name, place.end > place.start ? place.start : 0);
 	AUTO_FREE char *bare_name = string_copy_n(name + 1, strcspn(name + 1, "]"));
 	struct build_id recorded = object_build_id(module), loaded = build_id_of_kernel(bare_name);
 
@@ -221,7 +219,7 @@ static struct error *other_kernel(const char *cause)
 			    "pass --kallsyms with a copy of its /proc/kallsyms, or --vmlinux");
 }
 
-static struct error *read_own_table(struct kernel_symbols *kernel, const struct object *object)
+static struct error *read_own_table(struct kernel_source *kernel, const struct object *object)
 {
 	const char *cause = why_not_this_kernel(kernel, object);
 
@@ -237,20 +235,20 @@ static struct error *read_own_table(struct kernel_symbols *kernel, const struct 
 	return NULL;
 }
 
-static struct error *place_given_table(struct kernel_symbols *kernel)
+static struct error *place_given_table(struct kernel_source *kernel)
 {
 	u64 anchor = kernel->anchor ? kallsyms_address(&kernel->table, kernel->anchor_name) : 0;
 
 	if (kernel->anchor && !anchor)
 		return error_new("%s lacks %s, by which the recording places the kernel",
-				 kernel->options->kallsyms, kernel->anchor_name);
+				 kernel->base.symbolizer->options.kallsyms, kernel->anchor_name);
 	kernel->table_shift = anchor - kernel->anchor;
 	return NULL;
 }
 
-static struct error *read_vmlinux(struct kernel_symbols *kernel, struct object *object)
+static struct error *read_vmlinux(struct kernel_source *kernel, struct object *object)
 {
-	struct binary_options options = *kernel->binary_options;
+	struct binary_options options = kernel->base.symbolizer->binary_options;
 	struct build_id recorded = object_build_id(object);
 	struct build_id found = elf_file_build_id(kernel->vmlinux_file);
 	const char *path = elf_file_name(kernel->vmlinux_file);
@@ -259,7 +257,8 @@ static struct error *read_vmlinux(struct kernel_symbols *kernel, struct object *
 	if (recorded.size && !build_id_equal(&recorded, &found))
 		return error_new("%s is not used: its build id is not the recorded kernel's", path);
 	options.anchor_name = kernel->anchor_name;
-	TRY(binary_read(object, kernel->vmlinux_file, &options, kernel->notes, &binary));
+	TRY(binary_read(object, kernel->vmlinux_file, &options, kernel->base.symbolizer->notes,
+			&binary));
 	if (!kernel->anchor || !binary_anchor(binary))
 		return error_new("%s is not used: nothing says where KASLR put it", path);
 	kernel->vmlinux_shift = binary_anchor(binary) - kernel->anchor;
@@ -267,38 +266,33 @@ static struct error *read_vmlinux(struct kernel_symbols *kernel, struct object *
 	return NULL;
 }
 
-static void prepare(struct kernel_symbols *kernel, struct object *object)
+static void prepare(struct kernel_source *kernel, struct object *object)
 {
+	struct symbolizer *symbolizer = kernel->base.symbolizer;
 	struct object *image = kernel->image ? kernel->image : object;
 	struct build_id id = object_build_id(image);
 
 	kernel->prepared = true;
-	if (kernel->queue)
-		work_queue_wait(kernel->queue, &kernel->reading);
-	kernel->refusal = kernel->options->kallsyms ? place_given_table(kernel) :
-						      read_own_table(kernel, object);
+	work_queue_wait(&symbolizer->queue, &kernel->reading);
+	kernel->refusal = symbolizer->options.kallsyms ? place_given_table(kernel) :
+							 read_own_table(kernel, object);
 	if (kernel->refusal)
 		kallsyms_deinit(&kernel->table);
 	if (kernel->refusal && !kernel->vmlinux_file && !object_setting(image).options.live) {
 		kernel->vmlinux_file = elf_file_find_by_build_id(image, &id);
 		if (!kernel->vmlinux_file)
 			kernel->vmlinux_file =
-				downloader_fetch(kernel->binary_options->debug.downloader,
+				downloader_fetch(symbolizer->binary_options.debug.downloader,
 						 DOWNLOAD_DEBUG_FILE, &id, "vmlinux");
 	}
 	if (kernel->vmlinux_file)
-		notes_add(kernel->notes, read_vmlinux(kernel, image));
+		notes_add(symbolizer->notes, read_vmlinux(kernel, image));
 }
 
-void kernel_symbols_refresh(struct kernel_symbols *kernel)
+static bool belongs_to(const struct kernel_source *kernel, const struct kernel_function *function,
+		       const struct source_entry *entry, u64 address)
 {
-	if (kernel->table_is_ours && list_modules(kernel))
-		error_destroy(read_table(&kernel->table, KALLSYMS_PATH));
-}
-
-static bool belongs_to(const struct kernel_symbols *kernel, const struct kernel_function *function,
-		       const struct object *object, u64 address)
-{
+	const struct object *object = entry->object;
 	const bool live = object_setting(object).options.live;
 
 	/* A module that is loaded during a recording has no mapping. A BPF program has no size here. */
@@ -308,29 +302,20 @@ static bool belongs_to(const struct kernel_symbols *kernel, const struct kernel_
 		return false;
 	if (!kernel->table_is_ours)
 		return !kernel->table_shift;
-	return live || module_is_as_recorded(kernel, object, address);
+	return live || module_is_as_recorded(kernel, object, find_place(entry, address));
 }
 
-static void resolve_by_table(const struct kernel_symbols *kernel, const struct object *object,
-			     u64 address, struct resolution *resolution)
+static void kernel_resolve(struct source_entry *entry, u64 address, UNUSED u64 time,
+			   struct resolution *resolution)
 {
+	struct kernel_source *kernel = (struct kernel_source *)entry->source;
+	struct object *object = entry->object;
 	struct kernel_function function;
 
-	if (kallsyms_find(&kernel->table, address + kernel->table_shift, &function) &&
-	    belongs_to(kernel, &function, object, address))
-		resolution_set(resolution, function.name, function.start - kernel->table_shift,
-			       function.end - function.start);
-}
-
-void kernel_symbols_resolve(struct kernel_symbols *kernel, struct object *object, u64 address,
-			    struct resolution *resolution)
-{
-	resolution_set(resolution, "", address, 0);
 	if (object->key.kind == OBJECT_BPF) {
-		const struct place *place = find_place(kernel, object, address);
+		const struct place place = find_place(entry, address);
 
-		resolution_set(resolution, object->key.path, place ? place->start : address,
-			       place ? place->end - place->start : 0);
+		resolution_set(resolution, object->key.path, place.start, place.end - place.start);
 		return;
 	}
 	if (!kernel->prepared)
@@ -340,16 +325,63 @@ void kernel_symbols_resolve(struct kernel_symbols *kernel, struct object *object
 				       resolution);
 		resolution->start -= kernel->vmlinux_shift;
 	}
-	if (!resolution_is_named(resolution))
-		resolve_by_table(kernel, object, address, resolution);
+	if (!resolution_is_named(resolution) &&
+	    kallsyms_find(&kernel->table, address + kernel->table_shift, &function) &&
+	    belongs_to(kernel, &function, entry, address))
+		resolution_set(resolution, function.name, function.start - kernel->table_shift,
+			       function.end - function.start);
 }
 
-struct error *kernel_symbols_explain(const struct kernel_symbols *kernel,
-				     const struct object *object)
+static struct error *kernel_explain(struct source_entry *entry)
 {
+	const struct kernel_source *kernel = (struct kernel_source *)entry->source;
+
 	if (kernel->refusal)
 		return error_copy(kernel->refusal);
-	if (object->key.kind == OBJECT_MODULE)
+	if (entry->object->key.kind == OBJECT_MODULE)
 		return other_kernel("kallsyms does not have the module where it was recorded");
 	return error_new("no symbol of the kernel covers that code");
 }
+
+/* The kernel's names may have been hidden from the recorder and not from the reader. */
+static enum stored_trust kernel_trust(const struct source_entry *entry)
+{
+	const struct symbol_options *options = &entry->source->symbolizer->options;
+
+	return options->kallsyms || options->vmlinux ? TRUST_NOTHING : TRUST_NAMES;
+}
+
+static bool kernel_collect(struct source_entry *entry, UNUSED bool is_last)
+{
+	struct kernel_source *kernel = (struct kernel_source *)entry->source;
+	struct symbolizer *symbolizer = kernel->base.symbolizer;
+
+	/* The record that maps a BPF program names it. */
+	if (!entry->requests.len || entry->object->key.kind == OBJECT_BPF) {
+		vec_deinit(&entry->requests);
+		return false;
+	}
+	/* A module that was loaded since kallsyms was read is not in the table. */
+	if (kernel->table_is_ours && kernel->refreshed_in_round != symbolizer->round &&
+	    list_modules(kernel))
+		error_destroy(read_table(&kernel->table, KALLSYMS_PATH));
+	kernel->refreshed_in_round = symbolizer->round;
+	source_store_requests(entry);
+	store_set_explanation(&symbolizer->store, source_output(entry), kernel_explain(entry));
+	return false;
+}
+
+const struct source_ops kernel_source = {
+	.size = sizeof(struct kernel_source),
+	.entry_size = sizeof(struct kernel_entry),
+	.serves = object_is_in_kernel,
+	.resolve = kernel_resolve,
+	.explain = kernel_explain,
+	.collect = kernel_collect,
+	.forget = kernel_forget,
+	.init = kernel_init,
+	.deinit = kernel_deinit,
+	.note_mapping = kernel_note_mapping,
+	.trust = kernel_trust,
+	.prefetch = kernel_prefetch,
+};
