@@ -132,7 +132,10 @@ static void put_sample(byte_vec *to, const struct perf_event_attr *attr,
 	put_if(to, type & PERF_SAMPLE_TIME, origin->time);
 	put_if(to, type & PERF_SAMPLE_ADDR, sample->address);
 	put_if(to, type & PERF_SAMPLE_ID, origin->id);
-	put_if(to, type & PERF_SAMPLE_STREAM_ID, sample->stream_id ?: origin->id);
+	put_if(to, type & PERF_SAMPLE_STREAM_ID,
+	       attr_has_cgroup_as_stream(attr) ? sample->cgroup :
+	       sample->stream_id	       ?:
+						 origin->id);
 	put_if(to, type & PERF_SAMPLE_CPU, origin->cpu);
 	put_if(to, type & PERF_SAMPLE_PERIOD, sample->period);
 	if (type & PERF_SAMPLE_READ)
@@ -299,4 +302,17 @@ void record_encode_other(byte_vec *to, const struct perf_event_attr *attr,
 
 	vec_append(to, body, MIN(size, room));
 	finish(to, start, attr, origin);
+}
+
+bool record_reencode(byte_vec *to, const struct perf_event_attr *attr, const struct record *record,
+		     const struct perf_event_attr *old_attr)
+{
+	struct cursor body = record_body(record);
+	struct record_origin origin;
+
+	if (!record_decode_origin(record, old_attr, &origin))
+		return false;
+	record_encode_other(to, attr, &origin, record->type, record->misc, body.at,
+			    body.left - record_origin_size(old_attr));
+	return true;
 }

@@ -203,6 +203,8 @@ bool record_decode_sample(const struct record *record, const struct perf_event_a
 		read_stack(&in, sample);
 	if (type & PERF_SAMPLE_CGROUP)
 		read_cgroup(&in, attr, sample);
+	else if (attr_has_cgroup_as_stream(attr))
+		sample->cgroup = sample->stream_id;
 	return !in.failed;
 }
 

@@ -38,6 +38,8 @@ struct carrier {
 };
 
 #define CARRIER_MAGIC "SPROFEAT"
+/* That of the record whose type it borrows. perf 7.3 warns of a shorter one. */
+#define CARRIER_MIN_SIZE 80U
 #define CARRIER_FIRST 1U
 #define CARRIER_LAST 2U
 

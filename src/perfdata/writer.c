@@ -14,6 +14,9 @@ struct perfdata_writer {
 	struct spool spool;
 	byte_vec ready; /* bytes that are no part of a batch */
 	u64 started_at;
+	VEC(struct event_description) events; /* as written; only their attributes stay valid */
+	struct perf_event_attr sideband_attr; /* of the first event, as it was given */
+	byte_vec encoded;
 };
 
 /* Appends @size bytes, and the padding that makes a multiple of RECORD_ALIGNMENT of them. */
@@ -32,9 +35,12 @@ static void put_carriers(byte_vec *to, const struct perfdata_header *header,
 
 	for (u16 flags = CARRIER_FIRST; !in.failed && (in.left || flags); flags = 0) {
 		size_t size = MIN(in.left, RECORD_MAX_SIZE - sizeof(struct carrier));
+		size_t padded = MAX(sizeof(struct carrier) + ALIGN_UP(size, RECORD_ALIGNMENT),
+				    CARRIER_MIN_SIZE);
+		size_t end = to->len + padded;
 		struct carrier carrier = {
 			.header.type = RECORD_EVENT_TYPE,
-			.header.size = (u16)(sizeof(carrier) + ALIGN_UP(size, RECORD_ALIGNMENT)),
+			.header.size = (u16)padded,
 			.magic = CARRIER_MAGIC,
 			.feature = (u16)feature,
 			.flags = size == in.left ? flags | CARRIER_LAST : flags,
@@ -42,7 +48,8 @@ static void put_carriers(byte_vec *to, const struct perfdata_header *header,
 		};
 
 		vec_append(to, &carrier, sizeof(carrier));
-		put_padded(to, cursor_bytes(&in, size), size);
+		vec_append(to, cursor_bytes(&in, size), size);
+		vec_resize(to, end, 0);
 	}
 }
 
@@ -69,10 +76,42 @@ struct error *perfdata_writer_flush(struct perfdata_writer *writer)
 	return failure(writer);
 }
 
-struct error *perfdata_writer_add(struct perfdata_writer *writer, const void *records, size_t size)
+static struct error *add_records(struct perfdata_writer *writer, const void *records, size_t size)
 {
 	spool_add(&writer->spool, records, size);
 	return failure(writer);
+}
+
+struct error *perfdata_writer_add_sample(struct perfdata_writer *writer, u32 event,
+					 const struct sample *sample)
+{
+	writer->encoded.len = 0;
+	record_encode_sample(&writer->encoded, &writer->events.data[event].attr, sample);
+	return add_records(writer, writer->encoded.data, writer->encoded.len);
+}
+
+struct error *perfdata_writer_add_sideband(struct perfdata_writer *writer,
+					   const struct record *record)
+{
+	const struct perf_event_attr *attr = &writer->events.data[0].attr;
+
+	if (attr->sample_type == writer->sideband_attr.sample_type)
+		return add_records(writer, record->data, record->size);
+	writer->encoded.len = 0;
+	if (!record_reencode(&writer->encoded, attr, record, &writer->sideband_attr))
+		return error_new("cannot write %s: a record lacks its sample id", writer->name);
+	return add_records(writer, writer->encoded.data, writer->encoded.len);
+}
+
+/* A file that is not compressed is for other readers, and hotspot does not know the cgroup field. */
+static void choose_layout(struct perfdata_writer *writer, struct perfdata_writer_options *options)
+{
+	vec_append(&writer->events, options->events, options->event_count);
+	writer->sideband_attr = options->events[0].attr;
+	if (!writer->level)
+		vec_for_each(event, &writer->events)
+			attr_move_cgroup_to_stream(&event->attr);
+	options->events = writer->events.data;
 }
 
 static void describe_events(struct perfdata_header *header,
@@ -201,7 +240,7 @@ static void put_feature_record(byte_vec *to, const struct perfdata_header *heade
 
 	if (size > RECORD_MAX_SIZE) {
 		put_carriers(to, header, feature);
-	} else if (!in.failed || feature == FEATURE_END_OF_KNOWN) {
+	} else if (!in.failed) {
 		put_header(to, RECORD_FEATURE, 0, size);
 		bytes_put_u64(to, feature);
 		put_padded(to, in.at, in.left);
@@ -218,7 +257,8 @@ static void begin_pipe(struct perfdata_writer *writer,
 	put_carriers(to, &writer->header, FEATURE_SPROF);
 	for (size_t i = 0; i < options->event_count; i++)
 		put_attr_record(to, &options->events[i]);
-	for (enum perfdata_feature feature = FEATURE_BUILD_ID; feature <= FEATURE_END_OF_KNOWN;
+	/* perf ends these with an empty one, but no number for it suits all of its versions. */
+	for (enum perfdata_feature feature = FEATURE_BUILD_ID; feature < FEATURE_END_OF_KNOWN;
 	     feature++)
 		put_feature_record(to, &writer->header, feature);
 	if (options->tracing_data_size) {
@@ -232,6 +272,7 @@ struct error *perfdata_writer_create(const struct perfdata_writer_options *optio
 				     struct perfdata_writer **created)
 {
 	AUTO(perfdata_writer_destroy) struct perfdata_writer *writer = NEW(struct perfdata_writer);
+	struct perfdata_writer_options written = *options;
 
 	writer->name = string_copy(options->name);
 	writer->level = options->compression_level;
@@ -240,11 +281,12 @@ struct error *perfdata_writer_create(const struct perfdata_writer_options *optio
 	if (!spool_init(&writer->spool, options->fd, writer->level))
 		return error_errno(ENOMEM, "cannot compress %s", writer->name);
 	writer->spool.is_interrupted = options->pipe ? options->is_interrupted : NULL;
-	describe_start(writer, options);
+	choose_layout(writer, &written);
+	describe_start(writer, &written);
 	if (options->pipe)
-		begin_pipe(writer, options);
+		begin_pipe(writer, &written);
 	else
-		begin_file(writer, options);
+		begin_file(writer, &written);
 	TRY(write_ready(writer));
 	TRY(perfdata_writer_flush(writer));
 	*created = TAKE(writer);
@@ -258,6 +300,8 @@ void perfdata_writer_destroy(struct perfdata_writer *writer)
 	spool_deinit(&writer->spool);
 	perfdata_header_deinit(&writer->header);
 	vec_deinit(&writer->ready);
+	vec_deinit(&writer->events);
+	vec_deinit(&writer->encoded);
 	free(writer->name);
 	free(writer);
 }

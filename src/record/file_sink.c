@@ -21,7 +21,6 @@ struct file_sink {
 	byte_vec command_text;
 	VEC(const char *) command_line; /* sprof's own, pointing into @command_text */
 	struct perfdata_writer *writer;
-	byte_vec encoded;
 	u64 first_sample_time;
 	u64 last_sample_time;
 	u64 flushed_at;
@@ -35,14 +34,12 @@ static struct error *write_sample(struct record_sink *sink, u32 event, const str
 		file->first_sample_time = sample->origin.time;
 	file->last_sample_time = MAX(file->last_sample_time, sample->origin.time);
 	keeper_note_sample(file->stream->keeper, sample);
-	file->encoded.len = 0;
-	record_encode_sample(&file->encoded, &file->stream->events[event].attr, sample);
-	return perfdata_writer_add(file->writer, file->encoded.data, file->encoded.len);
+	return perfdata_writer_add_sample(file->writer, event, sample);
 }
 
 static struct error *write_sideband(struct record_sink *sink, const struct record *record)
 {
-	return perfdata_writer_add(((struct file_sink *)sink)->writer, record->data, record->size);
+	return perfdata_writer_add_sideband(((struct file_sink *)sink)->writer, record);
 }
 
 static struct error *describe_tracepoints(const struct record_stream *stream, byte_vec *data)
@@ -82,7 +79,6 @@ static void deinit(struct record_sink *sink)
 	destination_deinit(&file->destination);
 	vec_deinit(&file->command_text);
 	vec_deinit(&file->command_line);
-	vec_deinit(&file->encoded);
 }
 
 static struct error *begin(struct record_sink *sink, const struct record_stream *stream)

@@ -67,6 +67,26 @@ struct event_description {
 	bool counts_cycles; /* known only while recording, as @attr may not tell */
 };
 
+/*
+ * Some readers cannot pass over PERF_SAMPLE_CGROUP. For them a recording may hold the cgroup as
+ * the stream id, which it says by this mixture of attributes, one that perf never writes.
+ */
+static inline bool attr_has_cgroup_as_stream(const struct perf_event_attr *attr)
+{
+	return (attr->sample_type & (PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CGROUP)) ==
+		       PERF_SAMPLE_STREAM_ID &&
+	       attr->cgroup;
+}
+
+static inline void attr_move_cgroup_to_stream(struct perf_event_attr *attr)
+{
+	if (!(attr->sample_type & PERF_SAMPLE_CGROUP))
+		return;
+	attr->sample_type &= ~(u64)PERF_SAMPLE_CGROUP;
+	attr->sample_type |= PERF_SAMPLE_STREAM_ID;
+	attr->cgroup = 1;
+}
+
 /* Where and when a record was made. A field that it lacks is -1, or 0 for @time and @id. */
 struct record_origin {
 	u64 time;
@@ -245,3 +265,7 @@ void record_encode_cgroup(byte_vec *to, const struct perf_event_attr *attr,
 void record_encode_other(byte_vec *to, const struct perf_event_attr *attr,
 			 const struct record_origin *origin, u32 type, u16 misc, const void *body,
 			 size_t size);
+/* A copy of @record, which is no sample and is laid out as @old_attr says. False if malformed. */
+MUST_CHECK bool record_reencode(byte_vec *to, const struct perf_event_attr *attr,
+				const struct record *record,
+				const struct perf_event_attr *old_attr);

@@ -50,7 +50,7 @@ enum perfdata_feature {
 	FEATURE_CLOCK_DATA,
 	FEATURE_HYBRID_TOPOLOGY,
 	FEATURE_PMU_CAPS,
-	FEATURE_END_OF_KNOWN, /* in a pipe, an empty feature of this number follows the others */
+	FEATURE_END_OF_KNOWN, /* in a pipe of perf 6.1, an empty feature of this number is last */
 	FEATURE_SIMPLEPERF_INFO = 129,
 	FEATURE_SPROF = 240,
 	FEATURE_COUNT = 256,

@@ -42,12 +42,15 @@ void perfdata_writer_destroy(struct perfdata_writer *writer);
 DEFINE_AUTO(struct perfdata_writer, perfdata_writer_destroy)
 
 /*
- * Adds one or more whole records. sprof reads them in the order written, so that
- * must be time order, but for waits. The writer adds the FINISHED_ROUND records.
+ * Adds a sample of the options' event at index @event. sprof reads records in the order written,
+ * so that must be time order, but for waits. The writer adds the FINISHED_ROUND records.
  * After a failure to write, every later call fails in the same way.
  */
-MUST_CHECK struct error *perfdata_writer_add(struct perfdata_writer *writer, const void *records,
-					     size_t size);
+MUST_CHECK struct error *perfdata_writer_add_sample(struct perfdata_writer *writer, u32 event,
+						    const struct sample *sample);
+/* Adds any other record, which is laid out as the first of the options' events says. */
+MUST_CHECK struct error *perfdata_writer_add_sideband(struct perfdata_writer *writer,
+						      const struct record *record);
 
 /* Hands all that was added to the kernel, in a form that can be read with nothing after it. */
 MUST_CHECK struct error *perfdata_writer_flush(struct perfdata_writer *writer);

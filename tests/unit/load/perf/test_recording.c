@@ -6,6 +6,8 @@
 
 #include "unit.h"
 
+#include "perfdata/layout.h"
+
 #include <sys/mman.h>
 
 #define PID 10
@@ -125,6 +127,26 @@ static void write_foreign(struct fixture *fixture)
 	vec_append(&fixture->file, fixture->records.data, fixture->records.len);
 }
 
+/* Gives the writer the record at @offset of the fixture's, and returns its size. */
+static size_t write_record(struct fixture *fixture, struct perfdata_writer *writer, size_t offset)
+{
+	struct perf_event_header header;
+	struct record record;
+	struct sample sample;
+	u32 event;
+
+	memcpy(&header, fixture->records.data + offset, sizeof(header));
+	record = record_view(fixture->records.data + offset, header.size);
+	event = record_event_id(&record, fixture->attr) == fixture->ids[1];
+	if (record.type == PERF_RECORD_SAMPLE) {
+		assert_true(record_decode_sample(&record, &fixture->events[event].attr, &sample));
+		assert_ok(perfdata_writer_add_sample(writer, event, &sample));
+	} else {
+		assert_ok(perfdata_writer_add_sideband(writer, &record));
+	}
+	return record.size;
+}
+
 /* Flushes after every @step bytes of the records. Without a @trailer it leaves the file unfinished. */
 static void write_own(struct fixture *fixture, bool pipe, int level, size_t step,
 		      const struct perfdata_trailer *trailer)
@@ -134,9 +156,10 @@ static void write_own(struct fixture *fixture, bool pipe, int level, size_t step
 	AUTO(perfdata_writer_destroy) struct perfdata_writer *writer = NULL;
 
 	assert_ok(perfdata_writer_create(&options, &writer));
-	for (size_t done = 0; done < fixture->records.len; done += step) {
-		assert_ok(perfdata_writer_add(writer, fixture->records.data + done, step));
-		assert_ok(perfdata_writer_flush(writer));
+	for (size_t done = 0; done < fixture->records.len;) {
+		done += write_record(fixture, writer, done);
+		if (done % step == 0)
+			assert_ok(perfdata_writer_flush(writer));
 	}
 	if (trailer)
 		assert_ok(perfdata_writer_finish(writer, trailer));
@@ -377,10 +400,14 @@ static void a_cut_at_any_byte_keeps_what_came_before_and_warns(void **state)
 static void damage_inside_a_complete_file_is_an_error(void **state)
 {
 	struct fixture *fixture = *state;
+	struct file_header header;
 
 	add_sample(fixture, sample_at(1, NULL, 0));
-	bytes_put_u64(&fixture->records, 0);
 	write_own(fixture, false, 0, fixture->records.len, &(struct perfdata_trailer){ 0 });
+	/* The last record, which ends a round, gets the size 0. */
+	memcpy(&header, fixture->file.data, sizeof(header));
+	memset(fixture->file.data + header.data.offset + header.data.size - HEADER_SIZE, 0,
+	       HEADER_SIZE);
 	assert_fails(load_part(fixture, fixture->file.len), "damaged near byte");
 }
 
