@@ -38,3 +38,11 @@ struct error *modifiers_apply(const char *text, struct event_spec *event)
 							 precision & EVENT_BEST_PRECISION;
 	return NULL;
 }
+
+struct error *event_precise_copies_note(void)
+{
+	return error_remedy(
+		error_new(
+			"the event is precise, so each stack was copied later than its address was sampled: some are [truncated], and some may be false, above all on AMD"),
+		EVENT_PRECISION_REMEDY);
+}

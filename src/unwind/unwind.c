@@ -1,5 +1,6 @@
 #include <sprof/unwind/unwind.h>
 
+#include "retired.h"
 #include "walk.h"
 
 #include <errno.h>
@@ -15,6 +16,7 @@ enum {
 struct unwinder {
 	const struct arch *arch;
 	struct rule_cache cache;
+	struct retired_cache retired;
 	void *libunwind; /* NULL for the built-in walk */
 };
 
@@ -44,6 +46,7 @@ void unwinder_destroy(struct unwinder *unwinder)
 	if (unwinder->libunwind)
 		libunwind_destroy(unwinder->libunwind);
 	rule_cache_deinit(&unwinder->cache);
+	retired_cache_deinit(&unwinder->retired);
 	free(unwinder);
 }
 
@@ -109,6 +112,34 @@ static bool may_have_dropped_image(const struct walk *walk)
 	       call == ARM64_EXECVEAT;
 }
 
+/* Whether the pc among the registers is that of an instruction that has already changed them. */
+static bool is_after_its_instruction(const struct walk *walk, const struct sample *sample)
+{
+	return sample->misc & PERF_RECORD_MISC_EXACT_IP && walk->arch->id == ARCH_X86_64 &&
+	       walk->registers.value[walk->arch->pc] == sample->ip;
+}
+
+static bool walk_by_backend(struct unwinder *unwinder, struct walk *walk)
+{
+	if (unwinder->libunwind && walk->arch == unwinder->arch)
+		return walk_by_libunwind(walk, unwinder->libunwind);
+	return walk_by_rules(walk);
+}
+
+/* The walk may begin at the next instruction, but the leaf stays the sampled one, at @pc. */
+static bool walk_precise(struct unwinder *unwinder, struct walk *walk, u64 pc)
+{
+	size_t leaf = walk->chain_start + 1;
+	bool finished = retired_reconcile(&unwinder->retired, walk) &&
+			walk_by_backend(unwinder, walk);
+
+	if (walk->chain->len > leaf)
+		walk->chain->data[leaf] = pc;
+	else
+		walk_add_frame(walk, pc, true);
+	return finished;
+}
+
 static bool walk_copy(struct unwinder *unwinder, struct walk *walk, const struct sample *sample)
 {
 	u64 pc = walk->registers.value[walk->arch->pc];
@@ -125,9 +156,9 @@ static bool walk_copy(struct unwinder *unwinder, struct walk *walk, const struct
 		walk_add_frame(walk, pc, true);
 		return false;
 	}
-	if (unwinder->libunwind && walk->arch == unwinder->arch)
-		return walk_by_libunwind(walk, unwinder->libunwind);
-	return walk_by_rules(walk);
+	if (is_after_its_instruction(walk, sample))
+		return walk_precise(unwinder, walk, pc);
+	return walk_by_backend(unwinder, walk);
 }
 
 bool unwind_sample(struct unwinder *unwinder, const struct address_space *space,

@@ -10,6 +10,8 @@
 
 /* The highest value of precise_ip. */
 #define EVENT_BEST_PRECISION 3U
+#define EVENT_PRECISION_REMEDY \
+	"for whole stacks, record with no precision: -e cycles, without :p or :P"
 
 struct event_spec {
 	/*
@@ -85,6 +87,9 @@ static inline bool event_attr_is_clock(const struct perf_event_attr *attr)
 	return attr->type == PERF_TYPE_SOFTWARE && (attr->config == PERF_COUNT_SW_CPU_CLOCK ||
 						    attr->config == PERF_COUNT_SW_TASK_CLOCK);
 }
+
+/* The warning for stacks that are unwound from the copies of a precise event. */
+NEVER_NULL struct error *event_precise_copies_note(void);
 
 /* The name that perf gives @attr where a file stores none, for the caller to free. */
 NEVER_NULL char *event_attr_name(const struct perf_event_attr *attr);

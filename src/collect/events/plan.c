@@ -2,6 +2,7 @@
 
 #include "collect/layout.h"
 
+#include <sprof/arch/arch.h>
 #include <sprof/base/file.h>
 #include <sprof/collect/open.h>
 #include <sprof/collect/procfs.h>
@@ -101,6 +102,17 @@ static void set_fields(struct event_spec *event, const struct collector_options 
 	/* A precise event gives one instruction's address with the stack of a later moment. */
 	if (event->is_default && options->stacks.callchain)
 		attr->precise_ip = 0;
+}
+
+/* The walk in BPF starts from the interrupt's registers, and Arm's PMUs ignore precision. */
+static void note_precise_copies(const struct collector_options *options, struct notes *notes)
+{
+	if (!options->stacks.copy_size || options->stacks.program_fd >= 0 ||
+	    arch_host()->id != ARCH_X86_64)
+		return;
+	vec_for_each(event, &options->events->events)
+		if (event->attr.precise_ip)
+			notes_add(notes, event_precise_copies_note());
 }
 
 static struct event_spec make_dummy(void)
@@ -264,6 +276,7 @@ struct error *plan_make(struct plan *plan, const struct collector_options *optio
 		set_fields(event, options, notes);
 	plan->events->events.data[0].attr.context_switch = options->stacks.context_switches;
 	TRY(event_list_negotiate(plan->events, all_wide, notes));
+	note_precise_copies(options, notes);
 	may_widen = !options->sampling.per_task && may_open_wide(&plan->tracker, target);
 	choose_scopes(plan, all_wide, may_widen);
 	TRY(fit_descriptors(plan, target, online_cpus, may_widen));

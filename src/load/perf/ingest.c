@@ -105,6 +105,7 @@ void ingester_destroy(struct ingester *ingester)
 	strpool_deinit(&ingester->cgroup_paths);
 	vec_deinit(&ingester->cgroup_names);
 	vec_deinit(&ingester->chain);
+	vec_deinit(&ingester->skid.chain);
 	vec_deinit(&ingester->locations);
 	output_deinit(&ingester->trace);
 	free(ingester->arch_name);

@@ -151,12 +151,19 @@ static struct error *place(struct ingester *ingester, const struct perf_event_at
 {
 	struct task *task =
 		task_table_find(ingester->tasks, sample->origin.pid, sample->origin.tid);
-	struct sample unwound;
+	struct sample unwound, resolved;
 
 	if (sample->regs_abi && attr->sample_type & PERF_SAMPLE_CALLCHAIN) {
 		unwound = *sample;
 		TRY(unwind(ingester, task, &unwound));
 		sample = &unwound;
+		if (unlikely(skid_is_precise(attr, sample)))
+			skid_note_copy(ingester, sample);
+	}
+	if (unlikely(skid_is_present(attr, sample))) {
+		resolved = *sample;
+		skid_resolve(ingester, task, &resolved);
+		sample = &resolved;
 	}
 	added->key.thread = intern_thread(ingester, task, sample->cgroup);
 	locate_stack(ingester, task, sample);

@@ -5,6 +5,7 @@
 #include <sprof/load/ingest.h>
 
 #include "backlog.h"
+#include "skid.h"
 
 struct ingested_event {
 	struct perf_event_attr attr;
@@ -28,6 +29,7 @@ struct ingester {
 	char *arch_name;
 	struct unwinder *unwinder; /* NULL until a sample needs it */
 	bool cannot_unwind;
+	struct skid skid;
 	struct trace_formats *trace_formats; /* may be NULL */
 
 	VEC(struct ingested_event) events;

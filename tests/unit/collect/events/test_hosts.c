@@ -5,6 +5,7 @@
 #include "event/fake_sysfs.h"
 #include "fake_host.h"
 
+#include <sprof/arch/arch.h>
 #include <sprof/base/output.h>
 
 #include <errno.h>
@@ -166,6 +167,31 @@ static void as_a_user(void **state)
 			run_trial(&trials[i], *state);
 }
 
+static size_t notes_on_copies(const char *sysfs, const char *events)
+{
+	CLEANUP(event_list_deinit) struct event_list list = { .sysfs = sysfs };
+	CLEANUP(target_deinit) struct target target = { .kind = TARGET_CPUS };
+	CLEANUP(notes_deinit) struct notes notes = { 0 };
+	CLEANUP(plan_deinit) struct plan plan = { 0 };
+	struct collector_options options = { &target, &list, .sampling.frequency = 1 };
+
+	options.stacks = (struct stack_needs){ true, .copy_size = 4096, .program_fd = -1 };
+	vec_push(&target.cpus, 0);
+	assert_ok(event_list_parse(&list, events));
+	assert_ok(plan_make(&plan, &options, 1, &notes));
+	vec_for_each(note, &notes.list)
+		assert_non_null(strstr((*note)->message, "is precise"));
+	return notes.list.len;
+}
+
+static void precision_with_copies_of_the_stack_is_explained(void **state)
+{
+	host = &fake_intel;
+	is_root = true;
+	assert_int_equal(notes_on_copies(*state, "cycles"), 0);
+	assert_int_equal(notes_on_copies(*state, "cycles:pp"), arch_host()->id == ARCH_X86_64);
+}
+
 /* The ratios of stat pair events by these. */
 static void events_by_pmu_type_have_their_generic_twins(void **state)
 {
@@ -186,6 +212,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test_in_sysfs(as_root),
 		cmocka_unit_test_in_sysfs(as_a_user),
+		cmocka_unit_test_in_sysfs(precision_with_copies_of_the_stack_is_explained),
 		cmocka_unit_test_in_sysfs(events_by_pmu_type_have_their_generic_twins),
 	};
 

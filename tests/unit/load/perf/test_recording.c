@@ -152,7 +152,14 @@ static void write_own(struct fixture *fixture, bool pipe, int level, size_t step
 		      const struct perfdata_trailer *trailer)
 {
 	AUTO_CLOSE int fd = memfd_create("written", 0);
-	struct perfdata_writer_options options = { fd, "written", pipe, level, fixture->events, 2 };
+	struct perfdata_writer_options options = {
+		.fd = fd,
+		.name = "written",
+		.pipe = pipe,
+		.compression_level = level,
+		.events = fixture->events,
+		.event_count = 2,
+	};
 	AUTO(perfdata_writer_destroy) struct perfdata_writer *writer = NULL;
 
 	assert_ok(perfdata_writer_create(&options, &writer));
