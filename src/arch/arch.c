@@ -18,7 +18,6 @@ static const struct arch arch_i386 = {
 	.register_count = 9,
 	.perf_register = { 0, 2, 3, 1, 7, 6, 4, 5, 8 },
 	.callee_saved = REGISTER_RANGE(3, 3) | REGISTER_RANGE(5, 7),
-	.code_address_mask = UINT32_MAX,
 };
 
 /* DWARF order: ax dx cx bx si di bp sp r8-r15 ip. */
@@ -34,7 +33,6 @@ static const struct arch arch_x86_64 = {
 	.register_count = 17,
 	.perf_register = { 0, 3, 2, 1, 4, 5, 6, 7, 16, 17, 18, 19, 20, 21, 22, 23, 8 },
 	.callee_saved = REGISTER_RANGE(3, 3) | REGISTER_RANGE(6, 6) | REGISTER_RANGE(12, 15),
-	.code_address_mask = UINT64_MAX,
 	.compat = &arch_i386,
 };
 
@@ -50,7 +48,6 @@ static const struct arch arch_arm = {
 	.register_count = 16,
 	.perf_register = { 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15 },
 	.callee_saved = REGISTER_RANGE(4, 11),
-	.code_address_mask = UINT32_MAX,
 };
 
 static const struct arch arch_arm64 = {
@@ -66,8 +63,7 @@ static const struct arch arch_arm64 = {
 	.perf_register = { 0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10, 11, 12, 13, 14, 15, 16,
 			   17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31, 32 },
 	.callee_saved = REGISTER_RANGE(19, 29),
-	/* Linux maps nothing above 48 bits unless a process asks for it. */
-	.code_address_mask = (1ULL << 48) - 1,
+	.signs_addresses = true,
 	.compat = &arch_arm,
 };
 
@@ -107,6 +103,20 @@ const struct arch *arch_host(void)
 	return &arch_arm64;
 #else
 #error "sprof runs on x86_64 and arm64"
+#endif
+}
+
+u64 arch_host_code_address_mask(void)
+{
+#if defined(__aarch64__)
+	/* Bit 55 would make it an address of the kernel, and the top byte is never part of one. */
+	register u64 link __asm__("x30") = (1ULL << 55) - 1;
+
+	/* XPACLRI clears the bits of a signature, and does nothing on a CPU that makes none. */
+	__asm__("hint #7" : "+r"(link));
+	return link;
+#else
+	return UINT64_MAX;
 #endif
 }
 

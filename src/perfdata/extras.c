@@ -1,6 +1,8 @@
 /* FEATURE_SPROF: a version, then sections. A reader skips the kinds that it does not know. */
 #include "layout.h"
 
+#include <sprof/arch/arch.h>
+
 #define EXTRAS_MAGIC "SPROFEXT"
 #define EXTRAS_VERSION 1U
 #define SECTION_ALIGNMENT 8U
@@ -9,6 +11,7 @@ enum section_kind {
 	SECTION_ORIGIN = 1,
 	SECTION_QUALITY = 2,
 	SECTION_SYMBOLS = 3,
+	SECTION_ADDRESSES = 4,
 };
 
 #define QUALITY_KERNEL_EXCLUDED 1U
@@ -51,9 +54,12 @@ static void put_quality(byte_vec *to, const struct profile_quality *quality)
 
 void extras_put(byte_vec *to, u64 started_at, const struct perfdata_trailer *trailer)
 {
+	u64 code_address_mask = arch_host_code_address_mask();
+
 	vec_append(to, EXTRAS_MAGIC, MAGIC_SIZE);
 	bytes_put_u64(to, EXTRAS_VERSION);
 	put_origin(to, started_at, trailer);
+	put_section(to, SECTION_ADDRESSES, &code_address_mask, sizeof(code_address_mask));
 	if (trailer)
 		put_quality(to, &trailer->quality);
 	if (trailer && trailer->symbols_size)
@@ -109,6 +115,8 @@ struct error *extras_parse(struct cursor in, struct perfdata_extras *extras)
 			parse_quality(section, &extras->quality);
 		else if (kind == SECTION_SYMBOLS)
 			extras->symbols = section;
+		else if (kind == SECTION_ADDRESSES)
+			extras->code_address_mask = cursor_u64(&section);
 	}
 	return NULL;
 }

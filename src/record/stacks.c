@@ -73,6 +73,7 @@ struct error *stacks_create(const struct stack_options *options, struct task_tab
 	stacks->sample_channel = NO_ID;
 	stacks->maker.tasks = tasks;
 	TRY(unwinder_create(arch_host(), options->backend, &stacks->maker.unwinder));
+	unwinder_set_code_address_mask(stacks->maker.unwinder, arch_host_code_address_mask());
 	TRY(choose_mode(stacks, notes));
 	*created = TAKE(stacks);
 	return NULL;

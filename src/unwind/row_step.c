@@ -62,7 +62,8 @@ static bool recover(const struct row_context *context, u32 number, struct cfi_re
 	return step_read_stack(context->memory, *value, value);
 }
 
-bool row_step(const struct cfi_reader *row, struct step_memory *memory, struct registers *registers)
+bool row_step(const struct cfi_reader *row, u64 code_address_mask, struct step_memory *memory,
+	      struct registers *registers)
 {
 	const struct arch *arch = row->section->arch;
 	const struct cfi_state *state = &row->state;
@@ -79,7 +80,7 @@ bool row_step(const struct cfi_reader *row, struct step_memory *memory, struct r
 	if (!register_is_known(&caller, row->return_register) ||
 	    !register_is_known(&caller, arch->sp))
 		return false;
-	value = caller.value[row->return_register] & arch->code_address_mask;
+	value = caller.value[row->return_register] & code_address_mask;
 	if (!row->is_signal_frame)
 		caller.known &= ~(1ULL << arch->link);
 	register_set(&caller, arch->pc, value);

@@ -15,6 +15,7 @@ enum {
 
 struct unwinder {
 	const struct arch *arch;
+	u64 code_address_mask; /* 0 if it is not known */
 	struct rule_cache cache;
 	struct retired_cache retired;
 	void *libunwind; /* NULL for the built-in walk */
@@ -64,6 +65,31 @@ static void read_registers(const struct arch *arch, const struct sample *sample,
 	}
 }
 
+void unwinder_set_code_address_mask(struct unwinder *unwinder, u64 mask)
+{
+	unwinder->code_address_mask = mask;
+}
+
+/* A signature lies above every address of the process, so their width will do for a mask. */
+static u64 find_code_address_mask(const struct unwinder *unwinder, const struct walk *walk)
+{
+	u64 highest = walk->registers.value[walk->arch->pc];
+
+	if (!walk->arch->signs_addresses)
+		return walk->arch->word_size == sizeof(u64) ? UINT64_MAX : UINT32_MAX;
+	if (unwinder->code_address_mask)
+		return unwinder->code_address_mask;
+	for (;;) {
+		u64 mask = UINT64_MAX >> __builtin_clzll(highest | 1);
+		const struct mapping *above =
+			mask == UINT64_MAX ? NULL : address_space_next(walk->space, mask + 1);
+
+		if (!above)
+			return mask;
+		highest = above->end - 1;
+	}
+}
+
 /*
  * Until a function has made its frame record, and in a leaf that makes none,
  * frame pointers lead past its caller.
@@ -86,7 +112,7 @@ static void add_link_caller(struct walk *walk, const struct sample *sample)
 {
 	const struct arch *arch = walk->arch;
 	size_t caller = chain_user_part(sample->chain, sample->chain_length) + 2;
-	u64 link = walk->registers.value[arch->link] & arch->code_address_mask;
+	u64 link = walk->registers.value[arch->link] & walk->code_address_mask;
 	u64_vec *chain = walk->chain;
 
 	if (arch->link == arch->pc || !register_is_known(&walk->registers, arch->link) ||
@@ -177,6 +203,7 @@ bool unwind_sample(struct unwinder *unwinder, const struct address_space *space,
 	if (sample->regs_abi == PERF_SAMPLE_REGS_ABI_NONE || !sample->regs)
 		return !chain_is_truncated(chain->data, chain->len);
 	read_registers(walk.arch, sample, &walk.registers);
+	walk.code_address_mask = find_code_address_mask(unwinder, &walk);
 	if (!register_is_known(&walk.registers, walk.arch->pc) ||
 	    !register_is_known(&walk.registers, walk.arch->sp) ||
 	    (!sample->stack_size &&

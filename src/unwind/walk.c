@@ -72,7 +72,7 @@ static enum step_result step_fully(struct walker *walker, const struct mapping *
 	if (origin.row && origin.row->section->arch != walk->arch)
 		return STEP_FAILED;
 	if (origin.row && rule.kind != RULE_OUTERMOST && !walker->frame.sp_is_bound) {
-		if (!row_step(origin.row, &walk->memory, walker->all) ||
+		if (!row_step(origin.row, walk->code_address_mask, &walk->memory, walker->all) ||
 		    !step_moves_up(&walker->frame, walker->all->value[walk->arch->sp], rule.flags))
 			return STEP_FAILED;
 		frame_from_registers(walk->arch, walker->all, rule.flags & RULE_SIGNAL,
@@ -93,7 +93,7 @@ static enum step_result walk_frames(struct walk *walk, struct registers *all)
 	const struct arch *arch = walk->arch;
 	struct walker walker = {
 		.walk = walk,
-		.machine = { arch->code_address_mask, arch->word_size, arch->link != arch->pc },
+		.machine = { walk->code_address_mask, arch->word_size, arch->link != arch->pc },
 		.all = all,
 	};
 	struct step_frame *frame = &walker.frame;

@@ -8,6 +8,7 @@
 
 struct walk {
 	const struct arch *arch; /* the sampled process's */
+	u64 code_address_mask; /* clears the signature of a return address */
 	struct rule_cache *cache;
 	const struct address_space *space;
 	struct registers registers; /* as sampled */

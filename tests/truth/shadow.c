@@ -26,7 +26,7 @@ static int note_frame(Dwfl_Frame *frame, void *found)
 	if (!dwfl_frame_pc(frame, &pc, NULL) || dwfl_frame_reg(frame, arch_host()->sp, &sp))
 		return DWARF_CB_ABORT;
 	vec_push((resumption_vec *)found,
-		 (struct resumption){ pc & arch_host()->code_address_mask, sp });
+		 (struct resumption){ pc & arch_host_code_address_mask(), sp });
 	return DWARF_CB_OK;
 }
 

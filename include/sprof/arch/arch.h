@@ -26,7 +26,7 @@ struct arch {
 	u8 register_count;
 	u8 perf_register[ARCH_REGISTERS]; /* the PERF_REG_* number of each */
 	u64 callee_saved; /* a bit for each register that a call preserves */
-	u64 code_address_mask; /* clears the authentication bits of a return address */
+	bool signs_addresses; /* a return address may have a signature in its upper bits */
 	const struct arch *compat; /* that of its 32-bit processes, or NULL */
 };
 
@@ -34,6 +34,9 @@ struct arch {
 const struct arch *arch_by_name(const char *name);
 const struct arch *arch_by_elf_machine(u16 machine);
 const struct arch *arch_host(void);
+
+/* Clears the signature of a return address here. Its width is the kernel's choice. */
+u64 arch_host_code_address_mask(void);
 
 /* The value of sample_regs_user that unwinding needs. */
 u64 arch_sample_registers(const struct arch *arch);

@@ -106,6 +106,7 @@ struct perfdata_extras {
 	u64 started_at; /* nanoseconds since 1970 */
 	u64 finished_at; /* 0 in a recording that was not finished */
 	char boot_id[BOOT_ID_SIZE];
+	u64 code_address_mask; /* as arch_host_code_address_mask() gave it, or 0 */
 	struct profile_quality quality;
 	struct cursor symbols; /* in the header, until that next takes in a record */
 };

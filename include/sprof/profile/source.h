@@ -41,6 +41,7 @@ struct profile_source {
 	str_id host;
 	str_id arch;
 	str_id command_line;
+	u64 code_address_mask; /* strips the host's signed return addresses; 0 if not known */
 	u64 captured_at; /* seconds since 1970, or 0 */
 	u64 first_time; /* of its samples; both 0 where they have no times */
 	u64 last_time;

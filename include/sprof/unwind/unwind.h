@@ -20,6 +20,9 @@ MUST_CHECK struct error *unwinder_create(const struct arch *arch, enum unwind_ba
 void unwinder_destroy(struct unwinder *unwinder);
 DEFINE_AUTO(struct unwinder, unwinder_destroy)
 
+/* Gives the recording machine's arch_host_code_address_mask(). While it is 0, it is inferred. */
+void unwinder_set_code_address_mask(struct unwinder *unwinder, u64 mask);
+
 /*
  * Sets @chain to the whole callchain of @sample, in the form of event/chain.h:
  * the kernel's part as it was sampled, then the user's, unwound in @space.

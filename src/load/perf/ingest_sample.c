@@ -37,8 +37,12 @@ static struct error *create_unwinder(struct ingester *ingester)
 	const char *name = ingester->arch_name;
 	const struct arch *arch = name[0] ? arch_by_name(name) : arch_host();
 
-	if (arch)
-		return unwinder_create(arch, ingester->options.unwinder, &ingester->unwinder);
+	if (arch) {
+		TRY(unwinder_create(arch, ingester->options.unwinder, &ingester->unwinder));
+		unwinder_set_code_address_mask(
+			ingester->unwinder, builder_source(&ingester->builder)->code_address_mask);
+		return NULL;
+	}
 	ingester->cannot_unwind = true;
 	notes_add(ingester->options.notes,
 		  error_new("user stacks are missing: sprof cannot unwind those of %s", name));

@@ -43,6 +43,8 @@ static void take_extras(struct recording *recording)
 	struct perfdata_extras *extras = &recording->extras;
 	struct error *error = perfdata_extras_read(&recording->header, extras);
 
+	builder_source(&recording->ingester->builder)->code_address_mask =
+		extras->code_address_mask;
 	if (!error && extras->symbols.left && recording->options->depth == LOAD_EVERYTHING) {
 		error = symbolizer_add_stored(recording->ingester->symbolizer, extras->symbols.at,
 					      extras->symbols.left);

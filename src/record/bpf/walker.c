@@ -56,7 +56,7 @@ static void configure(struct walker_bpf *programs, const struct bpf_walker_optio
 	struct walker_settings *settings = (struct walker_settings *)&programs->rodata->settings;
 
 	settings->machine = *bpf_walker_machine();
-	settings->machine.code_address_mask = arch_host()->code_address_mask;
+	settings->machine.code_address_mask = arch_host_code_address_mask();
 	settings->page_size = (u64)sysconf(_SC_PAGESIZE);
 	settings->copy_size = options->copy_size;
 	bpf_program__set_autoload(programs->progs.on_switch, options->waits);

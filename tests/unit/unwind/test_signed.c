@@ -1,7 +1,10 @@
 /* Return addresses that arm64 has signed. */
 #include "unit.h"
 
+#include "perfdata/layout.h"
 #include "unwind/cfi.h"
+
+#include <sprof/perfdata/header.h>
 
 #include <dwarf.h>
 
@@ -44,10 +47,32 @@ static void instructions_about_signing_leave_the_rules_alone(void **state)
 	assert_int_equal(reader.state.registers[LINK].value, -24);
 }
 
+static void a_recording_stores_the_mask_of_its_host(void **state)
+{
+	struct perfdata_extras extras = { 0 };
+	AUTO_VEC byte_vec stored = { 0 };
+	u64 address = (u64)&extras;
+
+	extras_put(&stored, 1, NULL);
+	assert_ok(extras_parse(cursor_make(stored.data, stored.len), &extras));
+	assert_int_equal(extras.code_address_mask, arch_host_code_address_mask());
+	assert_int_equal(address & extras.code_address_mask, address);
+#ifdef __aarch64__
+	for (u64 i = 0; i < 64; i++) {
+		register u64 link __asm__("x30") = address + i;
+		u64 signed_address;
+
+		__asm__("hint #25\n\tmov %0, x30" : "=r"(signed_address), "+r"(link)); /* PACIASP */
+		assert_int_equal(signed_address & extras.code_address_mask, address + i);
+	}
+#endif
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(instructions_about_signing_leave_the_rules_alone),
+		cmocka_unit_test(a_recording_stores_the_mask_of_its_host),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
