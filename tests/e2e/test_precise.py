@@ -62,3 +62,4 @@ def test_code_without_symbols_keeps_the_stack_of_the_interrupt():
                    record(1, 2, mapping) + record(9, 2, sample))
     ((frames, _),) = folded()
     assert len(frames) == 3 and frames[-1] == "absent+0x5000"
+    assert "the address shown is the interrupt's" in sprof("folded").stderr

@@ -49,6 +49,16 @@ static void note_lost_callers(struct ingester *ingester)
 	ingester->skid.told_of_lost_callers = true;
 }
 
+static void note_moved_leaf(struct ingester *ingester)
+{
+	if (!ingester->skid.told_of_moved_leaves)
+		notes_add(
+			ingester->options.notes,
+			error_new(
+				"the event is precise, but in code without symbols the address shown is the interrupt's, to which the stack belongs"));
+	ingester->skid.told_of_moved_leaves = true;
+}
+
 void skid_resolve(struct ingester *ingester, const struct task *task, struct sample *sample)
 {
 	const struct chain_frame leaf = { sample->ip, sample_mode(sample) };
@@ -62,6 +72,7 @@ void skid_resolve(struct ingester *ingester, const struct task *task, struct sam
 	if (!function.size && at.frame.mode == leaf.mode &&
 	    mapping_of(ingester, task, at.frame) == home) {
 		sample->ip = at.frame.address;
+		note_moved_leaf(ingester);
 		return;
 	}
 	while (!at.is_done && (at.frame.mode != leaf.mode ||

@@ -12,6 +12,7 @@ struct ingester;
 struct skid {
 	u64_vec chain;
 	bool told_of_lost_callers;
+	bool told_of_moved_leaves;
 	bool told_of_copies;
 };
 
