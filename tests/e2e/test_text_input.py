@@ -3,6 +3,7 @@
 import gzip
 import re
 from collections import Counter
+from pathlib import Path
 
 import pytest
 
@@ -211,7 +212,6 @@ def test_a_folder_with_no_profile_is_an_error(tmp_path):
 
 @pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
 def test_utf16_with_pairs_across_reads_and_broken_pairs(encoding):
-    long_name = "\U0001f600€" * 40000
-    text = f"app;{long_name} 1\napp;x\ud800y\udc00 2\n"
-    output = sprof("folded", "-i", "-", input=text.encode(encoding, "surrogatepass"), text=False)
-    assert output.stdout.decode() == f"app;x\ufffdy\ufffd 2\napp;{long_name} 1\n"
+    lines = "app;\U0001f600\U0001f600 1\n" * 40000 + "app;x\ud800y\udc00 2\n"
+    Path("saved").write_bytes(lines.encode(encoding, "surrogatepass"))
+    assert weights("-i", "saved") == {"app;\U0001f600\U0001f600": 40000, "app;x\ufffdy\ufffd": 2}
