@@ -5,6 +5,9 @@ ifdef FUZZ
 BUILD ?= build/fuzz
 CC := clang
 SANITIZERS := fuzzer-no-link,address,undefined
+else ifeq ($(SANITIZE),thread)
+BUILD ?= build/threads
+SANITIZERS := thread
 else ifdef SANITIZE
 BUILD ?= build/sanitize
 SANITIZERS := address,undefined

@@ -6,7 +6,7 @@ NODE_DIR := build/node
 
 # A status of its own keeps a sanitizer's report from passing for an error that a test expects.
 SANITIZER_ENV := SPROF_SANITIZED=1 ASAN_OPTIONS=exitcode=86 \
-	UBSAN_OPTIONS=exitcode=86:print_stacktrace=1
+	UBSAN_OPTIONS=exitcode=86:print_stacktrace=1 TSAN_OPTIONS=exitcode=86:halt_on_error=1
 PYTEST = tests/with-events.sh env SPROF_BUILD=$(BUILD) PYTHONDONTWRITEBYTECODE=1 \
 	$(if $(SANITIZE),$(SANITIZER_ENV)) $(if $(NO_BPF),NO_BPF=1) $(PYTHON) -m pytest \
 	$(if $(filter-out 1,$(JOBS)),-n $(JOBS) --dist loadfile)
@@ -23,6 +23,11 @@ check:
 	@$(MAKE) $(SUBMAKE_FLAGS) -s $(CHOSEN_UNITS) \
 		$(if $(filter-out tests/unit%,$(TESTS)),all cases oracle man completions)
 	@$(PYTEST) $(PYTEST_FLAGS) $(TESTS)
+
+.PHONY: test-threads
+test-threads:
+	@$(MAKE) $(SUBMAKE_FLAGS) SANITIZE=thread check \
+		TESTS="tests/unit/base/test_work_queue.c tests/e2e/test_threads.py"
 
 $(NODE_DIR)/installed: .ci/node/package.json .ci/node/package-lock.json
 	@echo "setup: installing the npm packages of $< in $(@D)"

@@ -1,0 +1,61 @@
+"""Drives each path that uses threads. `make test-threads` runs this under ThreadSanitizer."""
+
+import os
+import random
+import signal
+from pathlib import Path
+
+import pytest
+
+from harness import case, folded, has_path, need_root, share, sprof
+from recording import CHAIN, finish, recording, running, samples, wait_until
+
+# Above these sizes a file is read ahead, and a report is sorted and written by several threads.
+PREFETCHED_BYTES = 256 * 1024
+THREADED_STACKS = 20000
+# New processes keep the threads that build tables and collect symbols busy, past their first tick.
+BUSY = ["sh", "-c", f"for i in 1 2 3 4 5 6; do {case('chain')} 0.25; ls / | sort >/dev/null; done"]
+
+
+def chain_share(*arguments):
+    return share(folded(*arguments), lambda frames: has_path(frames, CHAIN))
+
+
+@pytest.mark.parametrize("stacks", ["-g", "--call-graph=dwarf"])
+def test_a_recording_is_written_and_read_in_the_background(stacks):
+    sprof("record", stacks, "--no-compress", "-F", 5000, "--", *BUSY)
+    assert os.path.getsize("perf.data") > PREFETCHED_BYTES
+    assert chain_share() > 0.5
+    assert "hot" in sprof("script", "-F", "+srcline").stdout
+    assert "hot" in sprof("report", "--stdio", "--sort", "symbol,srcline").stdout
+
+
+def test_rotation_while_symbols_are_collected():
+    Path("parts").mkdir()
+    sprof("record", "-g", "--switch-output=300ms", "-o", "parts/part", "--", *BUSY)
+    assert len(os.listdir("parts")) > 2
+    assert chain_share("-i", "parts") > 0.5
+
+
+def test_the_whole_machine_until_a_signal():
+    need_root()
+    with running(case("chain"), 600) as work, recording("-a", "-g", "-F", 499) as recorder:
+        wait_until(lambda: samples() > 1000)
+        finish(recorder, signal.SIGINT)
+    assert chain_share("--pid", work.pid) > 0.5
+
+
+def test_top_records_on_one_thread_and_reports_on_another():
+    with running(case("chain"), 600) as work:
+        tables = sprof("top", "--stdio", "-g", "-p", work.pid, "-d", "300ms", "--iterations", 8)
+    assert "hot" in tables.stdout
+
+
+def test_a_large_report_does_not_depend_on_timing():
+    choose = random.Random(1).randrange
+    stacks = [";".join(f"f{depth}_{choose(6)}" for depth in range(8))
+              for _ in range(THREADED_STACKS)]
+    Path("stacks").write_text("".join(f"{stack} 1\n" for stack in stacks))
+    assert {";".join(frames) for frames, _ in folded("-i", "stacks")} == set(stacks)
+    first, second = (sprof("report", "--stdio", "-i", "stacks").stdout for _ in range(2))
+    assert "f7_5" in first and first == second
