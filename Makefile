@@ -58,7 +58,7 @@ WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-pr
 ALL_CPPFLAGS := -D_GNU_SOURCE $(if $(NO_BPF),-DSPROF_NO_BPF) -Iinclude -iquote src -I$(BUILD)/gen -Ibpf \
 	$(patsubst -I%,-isystem %,$(filter -I%,$(call pkg_config,--cflags))) $(CPPFLAGS)
 ALL_CFLAGS := -std=gnu11 -pthread $(SANITIZER_FLAGS) $(CFLAGS)
-LIBS := -Wl,--as-needed $(call pkg_config,--libs) -liberty -lm -ldl $(LDLIBS)
+LIBS := -Wl,--as-needed $(call pkg_config,--libs) -liberty -lresolv -lm -ldl $(LDLIBS)
 
 SOURCES := $(filter-out src/cli/generate/% $(if $(NO_BPF),src/record/bpf/%), \
 	$(sort $(wildcard src/*/*.c src/*/*/*.c)))

@@ -9,35 +9,23 @@
 #include <sprof/base/parse.h>
 #include <sprof/render/export.h>
 
+#include <resolv.h>
+
 EMBED_FILE(page_template, "src/render/assets/page.html");
 EMBED_FILE(page_style, "src/render/assets/page.css");
 EMBED_FILE(page_script, "gen/page.js");
-
-static void write_base64(struct output *out, const u8 *data, size_t size)
-{
-	static const char digits[] =
-		"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-
-	for (size_t at = 0; at < size; at += 3) {
-		size_t count = MIN(size - at, 3);
-		u32 group = 0;
-
-		for (size_t i = 0; i < count; i++)
-			group |= (u32)data[at + i] << (16 - 8 * i);
-		for (size_t i = 0; i <= count; i++)
-			output_char(out, digits[group >> (18 - 6 * i) & 63]);
-		output_repeat(out, '=', 3 - (s64)count);
-	}
-}
 
 static void write_profile(struct output *out, const struct view *view, const struct notes *notes)
 {
 	CLEANUP(output_deinit) struct output plain = output_to_memory();
 	CLEANUP(output_deinit) struct output packed = output_to_memory();
+	size_t length;
 
 	export_json(&plain, view, notes);
 	gzip_write(&packed, &plain);
-	write_base64(out, (const u8 *)packed.data, packed.len);
+	length = (packed.len + 2) / 3 * 4;
+	b64_ntop((const u8 *)packed.data, packed.len, output_reserve(out, length + 1), length + 1);
+	out->len += length;
 }
 
 static void write_colour(struct json *json, const char *key, const u8 channels[3])
