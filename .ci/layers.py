@@ -1,7 +1,8 @@
 """usage: layers.py ROOT
 
 Checks that each module includes only the public headers of modules in earlier rows, that only
-cli writes to the standard streams or exits, and that no folder is crowded.
+cli writes to the standard streams or exits, that only base/thread.c creates threads, and
+that no folder is crowded.
 """
 
 import re
@@ -26,6 +27,7 @@ MOST_SOURCES_IN_A_FOLDER = 16
 INCLUDE = re.compile(r'\s*#\s*include\s*[<"]([^>"]+)[>"]')
 COMMENT_OR_LITERAL = re.compile(r"""/\*.*?\*/|//[^\n]*|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'""", re.S)
 PRINT_OR_EXIT = re.compile(r"(?<![\w.>])((v?printf|puts|putchar|perror|exit)(?=\()|stderr\b)")
+THREAD_CREATION = re.compile(r"\b(pthread|thrd)_create\b")
 
 
 def include_fault(module: str, header: str) -> str | None:
@@ -41,7 +43,7 @@ def include_fault(module: str, header: str) -> str | None:
     return None
 
 
-def faults(module: str, text: str) -> Iterator[tuple[int, str]]:
+def faults(module: str, name: str, text: str) -> Iterator[tuple[int, str]]:
     if module not in ROW_OF:
         yield 1, f"{module} is in no row"
         return
@@ -52,6 +54,8 @@ def faults(module: str, text: str) -> Iterator[tuple[int, str]]:
             yield number, fault
         if module != "cli" and (call := PRINT_OR_EXIT.search(code_line)):
             yield number, f"only cli may use {call[0]}"
+        if (module, name) != ("base", "thread.c") and THREAD_CREATION.search(code_line):
+            yield number, "only thread_start() may create a thread"
 
 
 def crowded_folders(root: Path) -> list[tuple[Path, int]]:
@@ -67,7 +71,8 @@ def main(root: Path) -> int:
         status = 1
     for top in (root / "src", root / "include/sprof"):
         for path in sorted(top.glob("*/**/*.[ch]")):
-            for number, fault in faults(path.relative_to(top).parts[0], path.read_text()):
+            module = path.relative_to(top).parts[0]
+            for number, fault in faults(module, path.name, path.read_text()):
                 print(f"{path}:{number}: {fault}")
                 status = 1
     return status

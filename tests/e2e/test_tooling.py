@@ -24,6 +24,8 @@ def write(path, text, mode=0o644):
     ("src/load/text/a.c", '#include "load/builder.h"', ""),
     ("src/other/a.c", "", "other is in no row"),
     ("src/load/a.c", "/*\n */ exit(1);", "a.c:2: only cli may use exit"),
+    ("src/base/a.c", "pthread_create(&t, 0, f, 0);", "only thread_start() may create"),
+    ("src/base/thread.c", "pthread_create(&t, 0, f, 0);", ""),
     ("src/load/a.c", 'fputs("x", stderr);', "only cli may use stderr"),
     ("src/load/a.c", '#include <sprof/task/task.h>\n/* exit(1) */ f("puts()"); _exit(1);', ""),
     ("src/cli/a.c", "#include <sprof/tui/browser.h>\nexit(1);", ""),
