@@ -5,11 +5,11 @@
 #include "collect/rings/merge.h"
 #include "collect/synthesize/synthesize.h"
 #include "collect/target/cgroups.h"
-#include "collect/target/family.h"
+#include "collect/target/descendants.h"
 
 #include <sprof/base/clock.h>
 #include <sprof/base/parse.h>
-#include <sprof/collect/procfs.h>
+#include <sprof/base/procfs.h>
 
 /* The least time between two looks at the CPUs and modules, or two fresh readings of /proc. */
 #define RECHECK_NS NSEC_PER_SEC
@@ -22,7 +22,7 @@ struct collector {
 	struct ring_set rings;
 	struct event_set events;
 	struct merge merge;
-	struct family family;
+	struct descendants descendants;
 	struct loss_share losses;
 	u32_vec unfiltered_channels;
 	struct cgroup_names cgroups;
@@ -56,7 +56,7 @@ struct error *collector_create(const struct collector_options *options, struct n
 	if (options->stacks.copy_may_shrink)
 		plan_fit_copies(&collector->plan, collector->rings.sample_ring_size, notes);
 	TRY(event_set_open(&collector->events));
-	family_init(&collector->family, options->target);
+	descendants_init(&collector->descendants, options->target);
 	*created = TAKE(collector);
 	return NULL;
 }
@@ -69,7 +69,7 @@ void collector_destroy(struct collector *collector)
 	event_set_deinit(&collector->events);
 	ring_set_deinit(&collector->rings);
 	plan_deinit(&collector->plan);
-	family_deinit(&collector->family);
+	descendants_deinit(&collector->descendants);
 	loss_share_deinit(&collector->losses);
 	cgroup_names_deinit(&collector->cgroups);
 	u64_map_deinit(&collector->chosen_ids);
@@ -111,7 +111,7 @@ u64 collector_others_lost(const struct collector *collector)
 
 bool collector_follows(const struct collector *collector, s32 pid, s32 tid)
 {
-	return family_has_thread(&collector->family, pid, tid);
+	return descendants_has_thread(&collector->descendants, pid, tid);
 }
 
 static struct synthesis begin_synthesis(struct collector *collector)
@@ -128,7 +128,7 @@ static void synthesize_tasks(struct collector *collector)
 
 	procfs_list_processes(&pids);
 	vec_for_each(pid, &pids)
-		if (family_has_process(&collector->family, (s32)*pid))
+		if (descendants_has_process(&collector->descendants, (s32)*pid))
 			unreadable += !synthesize_process(&synthesis, *pid);
 	/* Of a whole machine, some always refuse; the count of unnamed samples says if it mattered. */
 	if (unreadable && collector->target->kind != TARGET_CPUS)
@@ -264,7 +264,7 @@ static bool accept_sample(struct collector *collector, struct collected *next)
 {
 	const struct record_origin *origin = &next->sample.origin;
 	bool is_own = is_per_task(collector, next->event) ||
-		      family_has_thread(&collector->family, origin->pid, origin->tid) ||
+		      descendants_has_thread(&collector->descendants, origin->pid, origin->tid) ||
 		      id_list_contains(&collector->unfiltered_channels, next->event);
 
 	if (!record_decode_sample(&next->record, &collector_event(collector, next->event)->attr,
@@ -300,7 +300,7 @@ static bool accept_from_event(struct collector *collector, struct collected *nex
 		return false;
 	}
 	if (is_per_task(collector, next->event) ||
-	    family_has_thread(&collector->family, origin->pid, origin->tid))
+	    descendants_has_thread(&collector->descendants, origin->pid, origin->tid))
 		return true;
 	/* Whoever ran at the time, this concerns the target too. */
 	next->sample.origin.pid = next->sample.origin.tid = -1;
@@ -320,7 +320,7 @@ static bool accept_news(struct collector *collector, struct collected *next)
 	case PERF_RECORD_FORK:
 	case PERF_RECORD_COMM:
 	case PERF_RECORD_MMAP2:
-		return family_follow(&collector->family, &next->record);
+		return descendants_follow(&collector->descendants, &next->record);
 	case PERF_RECORD_KSYMBOL:
 		origin->pid = origin->tid = -1;
 		return true;
@@ -376,7 +376,7 @@ static void resynchronize(struct collector *collector)
 		  error_remedy(error_new("the recorder fell behind and missed some new tasks or "
 					 "mappings; those that still existed were read from /proc"),
 			       "raise `ulimit -l` for larger buffers, or run as root"));
-	family_recover(&collector->family);
+	descendants_recover(&collector->descendants);
 	synthesize_tasks(collector);
 	collector->has_missed_news = false;
 	collector->next_resync = collector->last_time + RECHECK_NS;

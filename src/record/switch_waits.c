@@ -2,7 +2,7 @@
 
 #include <sprof/base/clock.h>
 #include <sprof/base/hash.h>
-#include <sprof/collect/procfs.h>
+#include <sprof/base/procfs.h>
 
 /* A thread's short waits are delivered when they add up to this. */
 #define BATCH_NS NSEC_PER_MSEC

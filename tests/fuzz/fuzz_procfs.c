@@ -1,7 +1,7 @@
 /* The lines of /proc that hold names which a profiled process chooses. */
 #include "collect/synthesize/synthesize.h"
 
-#include <sprof/collect/procfs.h>
+#include <sprof/base/procfs.h>
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size);
 

@@ -1,7 +1,7 @@
 #include "event_set.h"
 
+#include <sprof/base/procfs.h>
 #include <sprof/collect/open.h>
-#include <sprof/collect/procfs.h>
 
 #include <errno.h>
 #include <sys/ioctl.h>

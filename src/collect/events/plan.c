@@ -4,8 +4,8 @@
 
 #include <sprof/arch/arch.h>
 #include <sprof/base/file.h>
+#include <sprof/base/procfs.h>
 #include <sprof/collect/open.h>
-#include <sprof/collect/procfs.h>
 
 #include <sys/resource.h>
 

@@ -1,8 +1,8 @@
 #include "drain.h"
 
 #include <sprof/base/clock.h>
+#include <sprof/base/procfs.h>
 #include <sprof/base/thread.h>
-#include <sprof/collect/procfs.h>
 
 #include <errno.h>
 #include <poll.h>

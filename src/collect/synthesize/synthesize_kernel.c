@@ -1,7 +1,7 @@
 #include "synthesize.h"
 
 #include <sprof/base/parse.h>
-#include <sprof/collect/procfs.h>
+#include <sprof/base/procfs.h>
 #include <sprof/object/kallsyms.h>
 
 #include <sys/mman.h>

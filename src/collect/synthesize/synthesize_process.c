@@ -1,6 +1,6 @@
 #include "synthesize.h"
 
-#include <sprof/collect/procfs.h>
+#include <sprof/base/procfs.h>
 
 #include <limits.h>
 #include <sys/mman.h>

@@ -3,7 +3,7 @@
 #include "cgroups.h"
 
 #include <sprof/base/parse.h>
-#include <sprof/collect/procfs.h>
+#include <sprof/base/procfs.h>
 
 void target_options_deinit(struct target_options *options)
 {

@@ -2,6 +2,7 @@
 
 #include <sprof/base/clock.h>
 #include <sprof/base/file.h>
+#include <sprof/base/procfs.h>
 
 #include <errno.h>
 #include <fcntl.h>
@@ -9,7 +10,6 @@
 
 #define LIMIT_JIT_FILE_SIZE (4 * GIB)
 #define LIMIT_MAP_SIZE (512 * MIB)
-#define LIMIT_STATUS_SIZE MIB
 #define CHUNK_SIZE MIB
 /* The end of what was read, which shows whether a map has grown or was written anew. */
 #define TAIL_SIZE 64
@@ -17,7 +17,6 @@
 #define TICK_SLACK_NS (50 * NSEC_PER_MSEC)
 /* A process that was gone before we looked may have written its map this long before. */
 #define UNSEEN_LIFE_NS (5 * NSEC_PER_SEC)
-#define STAT_FIELDS_BEFORE_START 20
 
 struct jit_process {
 	struct jit_context *context;
@@ -28,7 +27,7 @@ struct jit_process {
 	s32 tid; /* a thread that lives, as the main one may not */
 	s32 inner_pid; /* in its own namespace */
 	uid_t owner;
-	u64 start_ticks; /* 0 if it was never seen alive */
+	u64 born_at; /* 0 if it was never seen alive */
 	u64 started_at; /* since 1970 */
 	u64 from; /* when its predecessor with this pid was seen to be gone */
 	u64 ended_at;
@@ -76,64 +75,38 @@ static void let_go(struct jit_process *process, int *slot)
 	close(take_fd(slot));
 }
 
-/* Empty if the process is gone. */
-static const char *read_proc(s32 pid, const char *entry, byte_vec *text)
+/* By CLOCK_BOOTTIME; 0 if the process is gone. */
+static u64 read_birth(s32 pid)
 {
-	AUTO_FREE char *path = string_format("/proc/%d/%s", pid, entry);
-	AUTO(error_destroy) struct error *error = file_read(path, LIMIT_STATUS_SIZE, text);
+	struct task_status status;
 
-	return error ? "" : (const char *)text->data;
-}
-
-/* 0 if the process is gone. */
-static u64 read_start_ticks(s32 pid)
-{
-	AUTO_VEC byte_vec text = { 0 };
-	const char *at = strrchr(read_proc(pid, "stat", &text), ')');
-
-	for (int i = 0; at && i < STAT_FIELDS_BEFORE_START; i++)
-		at = strchr(at + 1, ' ');
-	return at ? MAX(1, strtoull(at, NULL, 10)) : 0;
-}
-
-/* The last number on the line that starts with @label: the innermost pid, or the fs uid. */
-static u64 status_number(const char *status, const char *label, u64 fallback)
-{
-	const char *line = strstr(status, label);
-	const char *tab = line ? memrchr(line, '\t', strcspn(line + 1, "\n") + 1) : NULL;
-
-	return tab ? strtoull(tab, NULL, 10) : fallback;
+	return procfs_process_status((u32)pid, &status) ? MAX(1, status.born_at) : 0;
 }
 
 static s32 any_other_thread(s32 pid)
 {
-	AUTO_FREE char *path = string_format("/proc/%d/task", pid);
-	AUTO(closedir) DIR *threads = opendir(path);
+	AUTO_VEC u32_vec tids = { 0 };
 
-	for (const struct dirent *entry; threads && (entry = readdir(threads));) {
-		s32 tid = (s32)strtol(entry->d_name, NULL, 10);
-
-		if (tid && tid != pid)
-			return tid;
-	}
+	procfs_list_threads((u32)pid, &tids);
+	vec_for_each(tid, &tids)
+		if (*tid != (u32)pid)
+			return (s32)*tid;
 	return pid;
 }
 
 static void inspect(struct jit_process *process)
 {
-	AUTO_VEC byte_vec text = { 0 };
-	const char *status = read_proc(process->pid, "status", &text);
+	const u32 pid = (u32)process->pid;
 	AUTO_CLOSE int folder = -1;
 	AUTO_CLOSE int root = -1;
 
-	process->inner_pid = (s32)status_number(status, "\nNStgid:", (u64)process->pid);
-	process->owner = (uid_t)status_number(status, "\nUid:", geteuid());
-	process->start_ticks = read_start_ticks(process->pid);
+	process->inner_pid = (s32)procfs_status_number(pid, "\nNStgid:", pid);
+	process->owner = procfs_status_number(pid, "\nUid:", geteuid());
+	process->born_at = read_birth(process->pid);
 	process->started_at = clock_ns(CLOCK_REALTIME) - UNSEEN_LIFE_NS;
-	if (process->start_ticks)
+	if (process->born_at)
 		process->started_at =
-			clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_BOOTTIME) +
-			process->start_ticks * (NSEC_PER_SEC / (u64)sysconf(_SC_CLK_TCK));
+			clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_BOOTTIME) + process->born_at;
 	process->tid = any_other_thread(process->pid);
 	root = process_open_root(process->pid, process->tid);
 	process->foreign_root = root >= 0 ? !process_root_is_ours(root) :
@@ -344,23 +317,23 @@ static void read_map(struct jit_process *process)
 bool jit_process_poll(struct jit_process *process)
 {
 	const u64 now = clock_now_ns();
-	u64 ticks;
+	u64 born_at;
 
 	if (process->ended_at)
 		return false;
-	ticks = is_live(process) ? read_start_ticks(process->pid) : 0;
+	born_at = is_live(process) ? read_birth(process->pid) : 0;
 	/* The files may be a successor's already. */
-	if (!ticks || ticks == process->start_ticks) {
+	if (!born_at || born_at == process->born_at) {
 		if (process->dump_path)
 			read_dump(process);
 		if (!process->dump_path || !process->dump.offset)
 			read_map(process);
 	}
-	if (ticks && ticks == process->start_ticks) {
+	if (born_at && born_at == process->born_at) {
 		process->polled_at = now;
 		return true;
 	}
-	process->ended_at = ticks ? process->polled_at + 1 : now;
+	process->ended_at = born_at ? process->polled_at + 1 : now;
 	forget_dump(process);
 	let_go(process, &process->tmp_folder);
 	return false;
@@ -368,9 +341,9 @@ bool jit_process_poll(struct jit_process *process)
 
 bool jit_process_follow_successor(struct jit_process *process)
 {
-	u64 ticks = process->ended_at && is_live(process) ? read_start_ticks(process->pid) : 0;
+	u64 born_at = process->ended_at && is_live(process) ? read_birth(process->pid) : 0;
 
-	if (!ticks || ticks == process->start_ticks)
+	if (!born_at || born_at == process->born_at)
 		return false;
 	vec_for_each(entry, &process->table.entries)
 		entry->until = MIN(entry->until, process->ended_at);

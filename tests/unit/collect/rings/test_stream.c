@@ -4,7 +4,7 @@
 #include "unit.h"
 
 #include <sprof/base/clock.h>
-#include <sprof/collect/procfs.h>
+#include <sprof/base/procfs.h>
 
 #include <poll.h>
 

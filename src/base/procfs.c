@@ -1,4 +1,4 @@
-#include <sprof/collect/procfs.h>
+#include <sprof/base/procfs.h>
 
 #include <sprof/base/file.h>
 #include <sprof/base/limits.h>
@@ -86,14 +86,19 @@ void procfs_list_threads(u32 pid, u32_vec *tids)
 	list_numbers(path, tids);
 }
 
-u32 procfs_process_of(u32 tid)
+u32 procfs_status_number(u32 tid, const char *label, u32 fallback)
 {
-	static const char label[] = "\nTgid:";
 	AUTO_FREE char *path = string_format("/proc/%u/status", tid);
 	AUTO_FREE char *text = procfs_read(path, STATUS_LIMIT);
 	const char *line = text ? strstr(text, label) : NULL;
+	const char *tab = line ? memrchr(line, '\t', strcspn(line + 1, "\n") + 1) : NULL;
 
-	return line ? (u32)strtoul(line + strlen(label), NULL, 10) : 0;
+	return tab ? (u32)strtoul(tab, NULL, 10) : fallback;
+}
+
+u32 procfs_process_of(u32 tid)
+{
+	return procfs_status_number(tid, "\nTgid:", 0);
 }
 
 bool procfs_parse_status(const char *text, struct task_status *status)

@@ -1,7 +1,7 @@
 #include "collect/synthesize/synthesize.h"
 #include "unit.h"
 
-#include <sprof/collect/procfs.h>
+#include <sprof/base/procfs.h>
 
 #include <sys/mman.h>
 #include <sys/prctl.h>

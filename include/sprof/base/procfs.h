@@ -16,6 +16,8 @@ MUST_CHECK struct error *procfs_online_cpus(u32_vec *cpus);
 void procfs_list_processes(u32_vec *pids);
 void procfs_list_threads(u32 pid, u32_vec *tids);
 
+/* The last number on the line of /proc/TID/status that has @label, such as "\nUid:". */
+u32 procfs_status_number(u32 tid, const char *label, u32 fallback);
 /* The process that @tid belongs to, or 0. */
 u32 procfs_process_of(u32 tid);
 

@@ -1,0 +1,37 @@
+/*
+ * A target's tasks and their descendants, followed through FORK records. Where whole CPUs are
+ * sampled on behalf of some tasks, this decides which records are theirs.
+ *
+ * A task stays a member after its EXIT record, because its last samples come later, until a new
+ * task gets its id. So the memory needed is a few bits for each id.
+ */
+#pragma once
+
+#include <sprof/collect/target.h>
+#include <sprof/event/record.h>
+
+struct descendants {
+	const struct target *target;
+	u64 *processes; /* bit sets by id: all of whose threads are members */
+	u64 *threads; /* members by themselves */
+	u64 *owners; /* processes that have a member, and whose mappings matter */
+	u64 *exited; /* ids that are free to be given to a stranger */
+	u64 founded_at; /* by CLOCK_BOOTTIME */
+	s32 awaited; /* a command that is still sprof's own child; or 0 */
+};
+
+/* @target must outlive @descendants. */
+void descendants_init(struct descendants *descendants, const struct target *target);
+void descendants_deinit(struct descendants *descendants);
+
+bool descendants_has_thread(const struct descendants *descendants, s32 pid, s32 tid);
+bool descendants_has_process(const struct descendants *descendants, s32 pid);
+
+/* Learns from a FORK, EXIT, COMM or MMAP2 record, and returns whether it concerns a member. */
+bool descendants_follow(struct descendants *descendants, const struct record *record);
+
+/*
+ * Learns from /proc what lost records would have told. That shows neither which thread made a
+ * task nor whose child an orphan was, so it finds only the living children of whole processes.
+ */
+void descendants_recover(struct descendants *descendants);
