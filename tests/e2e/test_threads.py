@@ -14,7 +14,7 @@ from recording import CHAIN, finish, recording, running, samples, wait_until
 PREFETCHED_BYTES = 256 * 1024
 THREADED_STACKS = 20000
 # New processes keep the threads that build tables and collect symbols busy, past their first tick.
-BUSY = ["sh", "-c", f"for i in 1 2 3 4 5 6; do {case('chain')} 0.25; ls / | sort >/dev/null; done"]
+BUSY = ["sh", "-c", f"for i in 1 2 3 4 5 6 7 8; do {case('chain')} 0.2; ls / >/dev/null; done"]
 
 
 def chain_share(*arguments):
@@ -23,7 +23,7 @@ def chain_share(*arguments):
 
 @pytest.mark.parametrize("stacks", ["-g", "--call-graph=dwarf"])
 def test_a_recording_is_written_and_read_in_the_background(stacks):
-    sprof("record", stacks, "--no-compress", "-F", 5000, "--", *BUSY)
+    sprof("record", stacks, "--no-compress", "--sample-cpu", "-F", 10000, "--", *BUSY)
     assert os.path.getsize("perf.data") > PREFETCHED_BYTES
     assert chain_share() > 0.5
     assert "hot" in sprof("script", "-F", "+srcline").stdout
