@@ -9,14 +9,14 @@ test-main-job:
 # Installs nothing, and builds nothing but the program.
 check-main-job: JOBS = 1
 check-main-job: all
-	@$(PYTEST) $(PYTEST_FLAGS) tests/e2e/test_main_job.py
+	@$(PYTEST) $(PYTEST_FLAGS) tests/e2e/main_job.py
 
 test-clang-19:
 	@.ci/setup clang-19
 	@$(MAKE) --no-print-directory BUILD=build/clang-19 CLANG=clang-19 test-main-job
 
 # Each goal has a make of its own, as it may install what the next one looks for.
-GOALS ?= demo test
+GOALS ?= demo test test-main-job
 test-debian-13:
 	@.ci/setup chroot
 	@for goal in $(GOALS); do \

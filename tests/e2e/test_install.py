@@ -57,7 +57,7 @@ def test_the_package_declares_its_needs_and_keeps_to_usr_local(package, tmp_path
         return run("dpkg-deb", "--field", package, name).stdout.strip()
 
     assert f"sprof {field('Version')}\n" == sprof("--version").stdout
-    assert {"libc6", "libdw1", "libzstd1"} <= set(field("Depends").split())
+    assert {"libc6", "libdw1", "libzstd1"} <= set(field("Depends").replace("t64", "").split())
     assert field("Replaces") == field("Conflicts") == ""
     run("dpkg-deb", "--extract", package, tmp_path)
     check_layout(tmp_path / "usr/local")

@@ -16,7 +16,8 @@ class Terminal:
         # The path of a socket is short, and that of pytest's scratch folder may not be.
         self.folder = Path(tempfile.mkdtemp(prefix="sprof-tmux-"))
         self.environment = dict(os.environ, LC_ALL="C.UTF-8", PS1="ready> ")
-        for name in ("NO_COLOR", "TMUX", "ENV"):
+        # Python's readline may have set the last two, which curses prefers to the window's size.
+        for name in ("NO_COLOR", "TMUX", "ENV", "LINES", "COLUMNS"):
             self.environment.pop(name, None)
         self.tmux("new-session", "-d", "-x", 100, "-y", 30, "-c", Path.cwd(),
                   "env", "PS1=ready> ", "TERM=screen-256color", "sh", "-i")

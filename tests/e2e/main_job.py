@@ -1,7 +1,8 @@
 """The main job: `record -a -g` while a real build runs, and then `report`.
 
-Each toolchain that CI has runs this file, so it skips only for what the machine lacks. It never
-asks sprof whether BPF works: a program that the verifier refuses is a failure.
+`make test-main-job` runs this file by itself, as it would count the samples of other tests, and CI
+does so with each toolchain. It skips only for what the machine lacks, and never asks sprof whether
+BPF works: a program that the verifier refuses is a failure.
 """
 
 import os
