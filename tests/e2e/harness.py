@@ -50,6 +50,13 @@ def need_root():
         pytest.skip("needs root")
 
 
+def need_mount_namespace():
+    """A chroot whose root is not a mount point cannot make one."""
+    need_root()
+    if run("unshare", "--mount", "true", status=None).returncode:
+        pytest.skip("cannot make a mount namespace")
+
+
 def shared(path):
     if not (SHARED / path).exists():
         pytest.skip(f"../shared/{path} is absent")

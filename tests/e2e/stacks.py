@@ -134,6 +134,6 @@ def compile_case(name, output, *flags, compiler="gcc"):
 
 
 def script_stacks(*arguments):
-    """The addresses of each sample's frames."""
-    text = sprof("script", "-F", "tid,time,ip,dso", "--no-inline", *arguments).stdout
+    """The address and the name of each sample's frames."""
+    text = sprof("script", "-F", "tid,time,ip,sym,dso", "--no-inline", *arguments).stdout
     return [block.strip().splitlines() for block in text.split("\n\n") if block.strip()]

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import case, folded, need_program, need_root, run, share, sprof
+from harness import case, folded, need_mount_namespace, need_program, need_root, run, share, sprof
 from naming import copy_with_libraries, perf_record, record, report
 from recording import NOBODY, finish, recording, running, samples, wait_until
 
@@ -126,7 +126,7 @@ def test_a_recording_by_perf_uses_a_map_only_where_it_is_unambiguous():
 
 
 def test_a_map_in_a_container(tmp_path):
-    need_root()
+    need_mount_namespace()
     copy_with_libraries(case("jit"), tmp_path / "root")
     os.mkdir("root/tmp")
     with runtime("unshare", "--mount", "--pid", "--fork", "--kill-child", "sh", "-c",

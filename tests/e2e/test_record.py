@@ -51,6 +51,8 @@ def test_perf_reads_the_same_samples(options):
     sprof("record", "-g", *options, case("chain"), 0.2)
     theirs = run(perf, "script", "-G", "-F", "comm,tid,cpu,time,period").stdout.splitlines()
     assert theirs
+    # perf 6.12 forgets a thread's name at its EXIT record, which its last samples may follow.
+    theirs = [re.sub(r"^ *:\d+ ", "chain ", line) for line in theirs]
     assert sorted(line.split() for line in theirs) == sorted(fields("comm,tid,cpu,time,period"))
 
 

@@ -6,6 +6,7 @@ from collections import Counter
 import pytest
 from harness import case, need_program, need_root, run, sprof
 
+LOAD_ADDRESS = 0x400000
 CHAIN_MODES = [f"{mode},{threshold},{order}"
                for mode in ("graph", "fractal", "flat", "folded")
                for threshold, order in (("0.5", "caller"), ("3", "callee"), ("0", "callee"))]
@@ -31,6 +32,15 @@ SCRIPTS = [
 
 def perf(*arguments):
     return run(need_program("perf"), *arguments).stdout
+
+
+def comparable(lines):
+    """sprof has the layout of perf 6.1. That of 6.12 has wider columns, and gives a frame's
+    address in the program where 6.1 gave its offset in the file."""
+    if perf("version").startswith("perf version 6.1."):
+        return lines
+    return [re.sub(r"^\t +([0-9a-f]+)", lambda frame: f"{int(frame[1], 16) % LOAD_ADDRESS:x}",
+                   line).split() for line in lines]
 
 
 def record(folder, options, *workload):
@@ -79,7 +89,8 @@ def test_report_equals_perf(single, options):
 @pytest.mark.parametrize("options", SCRIPTS)
 def test_script_equals_perf(single, options):
     arguments = ["script", *single, *options.split()]
-    assert sprof(*arguments).stdout.split("\n") == perf(*arguments).split("\n")
+    ours, theirs = sprof(*arguments).stdout, perf(*arguments)
+    assert comparable(ours.split("\n")) == comparable(theirs.split("\n"))
 
 
 @pytest.mark.parametrize("options", ["--sort comm -n", "--sort pid -n --no-children",
@@ -95,7 +106,8 @@ def test_each_event_has_a_table_and_stats_count_records(tmp_path):
     path = record(tmp_path, "-e cpu-clock:u,page-faults:u -F 2000", 0.1)
     for arguments in (["report", "--stdio", "--sort", "comm", "-n"], ["report", "--stats"],
                       ["script", "-F", "comm,tid,time,period,event,ip"]):
-        assert body(sprof(*arguments, "-i", path).stdout) == body(perf(*arguments, "-i", path))
+        ours, theirs = sprof(*arguments, "-i", path).stdout, perf(*arguments, "-i", path)
+        assert comparable(body(ours)) == comparable(body(theirs))
     chosen = sprof("report", "-i", path, "--event", "page-faults").stdout
     assert re.findall(r"of event '(.*)'", chosen) == ["page-faults:u"]
     assert "page-faults" not in sprof("script", "-i", path, "--event", "cpu-clock").stdout

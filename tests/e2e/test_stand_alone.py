@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import ROOT, SPROF, case, folded, need_program, need_root, run, share, sprof
+from harness import (ROOT, SPROF, case, folded, need_mount_namespace, need_program, need_root,
+                     run, share, sprof)
 from naming import (INLINED, SECONDS, assert_only_offsets, assert_path, build, build_id,
                     copy_with_libraries, names, perf_record, record, report,
                     split_debug_file, stacks_in)
@@ -87,7 +88,7 @@ def test_rebuilt_in_place_during_the_run(identity):
 
 @IDENTITIES
 def test_only_in_a_container(identity, tmp_path):
-    need_root()
+    need_mount_namespace()
     copy_with_libraries(build("app", identity, "-g", source="inlined.c"), tmp_path / "image")
     os.unlink("app")
     os.mkdir("root")
@@ -103,7 +104,7 @@ def test_only_in_a_container(identity, tmp_path):
 
 
 def test_a_container_that_starts_and_ends_during_the_run(tmp_path):
-    need_root()
+    need_mount_namespace()
     copy_with_libraries(case("chain"), tmp_path / "image")
     os.mkdir("root")
     script = ("mount -t tmpfs none root && cp -r image/* root && rm -r image && "
@@ -132,7 +133,7 @@ def test_libraries_at_one_address_keep_their_own_names():
 
 
 def test_vdso_and_kernel_are_stored():
-    need_root()
+    need_mount_namespace()
     sprof("record", "-g", "-e", "cpu-clock", "sh", "-c",
           f"{case('vdso')} 0.2; dd if=/dev/zero of=/dev/null bs=64k count=20000")
     stacks = folded("--symfs", "nowhere", "--annotate")
