@@ -189,7 +189,7 @@ struct error *stat_session_run(struct stat_plan *plan, const char *const *comman
 					.watch = { &session.target, .signal_fd = -1 } };
 
 	TRY(target_resolve(&plan->target, *command, &session.target));
-	session.table.subject = session.target_text = describe_target(&session);
+	session.table.target_text = session.target_text = describe_target(&session);
 	TRY(watch_catch_signals(&session.watch, false));
 	for (u64 run = 0; run < plan->runs && !session.watch.interruptions; run++) {
 		struct error *error = run_once(&session);

@@ -117,46 +117,12 @@ bool record_decode_lost(const struct record *record, struct lost_record *lost)
 	return !in.failed;
 }
 
-bool record_decode_throttle(const struct record *record, struct throttle_record *throttle)
-{
-	struct cursor in = record_body(record);
-
-	throttle->time = cursor_u64(&in);
-	throttle->id = cursor_u64(&in);
-	throttle->stream_id = cursor_u64(&in);
-	return !in.failed;
-}
-
-bool record_decode_ksymbol(const struct record *record, struct ksymbol_record *symbol)
-{
-	struct cursor in = record_body(record);
-
-	symbol->address = cursor_u64(&in);
-	symbol->length = cursor_u32(&in);
-	symbol->type = cursor_u16(&in);
-	symbol->is_removal = cursor_u16(&in) & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER;
-	symbol->name = cursor_string(&in);
-	return !in.failed;
-}
-
 bool record_decode_cgroup(const struct record *record, struct cgroup_record *cgroup)
 {
 	struct cursor in = record_body(record);
 
 	cgroup->id = cursor_u64(&in);
 	cgroup->path = cursor_string(&in);
-	return !in.failed;
-}
-
-bool record_decode_switch(const struct record *record, struct switch_record *change)
-{
-	struct cursor in = record_body(record);
-	bool names_other = record->type == PERF_RECORD_SWITCH_CPU_WIDE;
-
-	change->is_out = record->misc & PERF_RECORD_MISC_SWITCH_OUT;
-	change->is_preempted = record->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT;
-	change->other_pid = names_other ? (s32)cursor_u32(&in) : -1;
-	change->other_tid = names_other ? (s32)cursor_u32(&in) : -1;
 	return !in.failed;
 }
 

@@ -9,7 +9,7 @@
 
 #include "chains.h"
 
-/* One way to learn of waits. Embed it in that way's own structure. */
+/* The first member of each source of waits: BPF, or the records of context switches. */
 struct wait_source {
 	const struct wait_source_ops *ops;
 	struct pipeline *pipeline; /* where the samples go, as those of its last event */

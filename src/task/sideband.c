@@ -5,6 +5,8 @@
 
 bool sideband_decode(const struct record *record, struct sideband *sideband)
 {
+	struct cursor in = record_body(record);
+
 	switch (record->type) {
 	case PERF_RECORD_MMAP:
 	case PERF_RECORD_MMAP2:
@@ -12,7 +14,13 @@ bool sideband_decode(const struct record *record, struct sideband *sideband)
 		return record_decode_mmap(record, &sideband->mmap);
 	case PERF_RECORD_KSYMBOL:
 		sideband->kind = SIDEBAND_KSYMBOL;
-		return record_decode_ksymbol(record, &sideband->ksymbol);
+		sideband->ksymbol.address = cursor_u64(&in);
+		sideband->ksymbol.length = cursor_u32(&in);
+		sideband->ksymbol.type = cursor_u16(&in);
+		sideband->ksymbol.is_removal = cursor_u16(&in) &
+					       PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER;
+		sideband->ksymbol.name = cursor_string(&in);
+		return !in.failed;
 	case PERF_RECORD_COMM:
 		sideband->kind = SIDEBAND_COMM;
 		return record_decode_comm(record, &sideband->comm);
@@ -31,7 +39,8 @@ bool sideband_decode(const struct record *record, struct sideband *sideband)
 	case PERF_RECORD_UNTHROTTLE:
 		sideband->kind = record->type == PERF_RECORD_THROTTLE ? SIDEBAND_THROTTLE :
 									SIDEBAND_UNTHROTTLE;
-		return record_decode_throttle(record, &sideband->throttle);
+		cursor_copy(&in, &sideband->throttle, sizeof(sideband->throttle));
+		return !in.failed;
 	default:
 		sideband->kind = SIDEBAND_IGNORED;
 		return true;

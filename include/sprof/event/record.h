@@ -160,7 +160,7 @@ struct lost_record {
 	u64 count;
 };
 
-/* THROTTLE and UNTHROTTLE. */
+/* THROTTLE and UNTHROTTLE, laid out as in the record. */
 struct throttle_record {
 	u64 time;
 	u64 id;
@@ -179,14 +179,6 @@ struct ksymbol_record {
 struct cgroup_record {
 	u64 id;
 	const char *path;
-};
-
-/* SWITCH and SWITCH_CPU_WIDE. The thread that comes or goes is that of the origin. */
-struct switch_record {
-	bool is_out;
-	bool is_preempted;
-	s32 other_pid; /* -1 in SWITCH */
-	s32 other_tid;
 };
 
 /* The user frames of the samples whose chains end in CONTEXT_USER_DEFERRED and @cookie. */
@@ -230,11 +222,7 @@ MUST_CHECK bool record_decode_mmap(const struct record *record, struct mmap_reco
 MUST_CHECK bool record_decode_comm(const struct record *record, struct comm_record *comm);
 MUST_CHECK bool record_decode_task(const struct record *record, struct task_record *task);
 MUST_CHECK bool record_decode_lost(const struct record *record, struct lost_record *lost);
-MUST_CHECK bool record_decode_throttle(const struct record *record,
-				       struct throttle_record *throttle);
-MUST_CHECK bool record_decode_ksymbol(const struct record *record, struct ksymbol_record *symbol);
 MUST_CHECK bool record_decode_cgroup(const struct record *record, struct cgroup_record *cgroup);
-MUST_CHECK bool record_decode_switch(const struct record *record, struct switch_record *change);
 MUST_CHECK bool record_decode_deferred(const struct record *record,
 				       struct deferred_record *deferred);
 

@@ -13,8 +13,6 @@ struct perfdata_writer_options {
 	int fd; /* stays the caller's; empty and seekable unless @pipe */
 	const char *name; /* for error messages */
 	bool pipe;
-	/* May be NULL. Once it says yes, on any thread, a pipe that stalls makes the writes fail. */
-	bool (*is_interrupted)(void);
 	int compression_level; /* of zstd; 0 for no compression */
 	/* Each with the attributes that its records are written in, and every id that they use. */
 	const struct event_description *events;
@@ -22,6 +20,8 @@ struct perfdata_writer_options {
 	const char *const *command_line; /* sprof's own, ending in NULL */
 	const void *tracing_data; /* in perf's layout, where there are tracepoints */
 	size_t tracing_data_size;
+	/* May be NULL. Once it says yes, on any thread, a pipe that stalls makes the writes fail. */
+	bool (*is_interrupted)(void);
 };
 
 /* What is known only at the end. Any part may be empty. */

@@ -1,5 +1,5 @@
 /*
- * The recording pipeline: collects records, follows tasks, makes stacks whole,
+ * The recorder collects records, follows tasks, makes stacks whole,
  * and hands the finished records to sinks. A session (session/session.h) drives it.
  *
  * All calls come from one thread, and the sinks are called within them:

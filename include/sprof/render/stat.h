@@ -25,7 +25,7 @@ struct stat_row {
 };
 
 struct stat_table {
-	const char *subject; /* what the title says the counts are for */
+	const char *target_text; /* what the title says the counts are for */
 	VEC(struct stat_row) rows;
 	struct stat_series elapsed_ns;
 	u64 interval_end_ns; /* since the start, if this is one interval of many; otherwise 0 */

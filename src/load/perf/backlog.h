@@ -1,8 +1,8 @@
 /*
- * Samples on their way into the profile, held back so that no wait is spent idle.
+ * Samples that are not yet in the profile, or not yet shown to the observer.
  *
- * Each stays until the next comes, while its stack's place in the index is fetched. Those
- * for an observer stay longer, while another thread reads the symbols that they need.
+ * A sample waits for the next one while its stack's hash slot is prefetched. With an observer,
+ * such as script, samples then wait until another thread has read the symbols that they need.
  */
 #pragma once
 

@@ -1,3 +1,5 @@
+#include <sprof/perfdata/reader.h>
+
 #include "ingester.h"
 
 /* Beyond this, the records that the samples wait for must have been lost. */
@@ -15,9 +17,8 @@ struct error *deferred_hold(struct ingester *ingester, const struct record *reco
 	byte_vec *held = slot->pointer ?: NEW(byte_vec);
 
 	slot->pointer = held;
-	bytes_put_u32(held, (u32)record->size);
 	vec_append(held, record->data, record->size);
-	ingester->deferred_size += sizeof(u32) + record->size;
+	ingester->deferred_size += record->size;
 	return ingester->deferred_size > MOST_HELD ? deferred_release_all(ingester) : NULL;
 }
 
@@ -56,18 +57,15 @@ struct error *deferred_release(struct ingester *ingester, s32 tid,
 {
 	const struct u64_map_slot *slot = u64_map_find(&ingester->deferred, (u32)tid);
 	AUTO(held_destroy) byte_vec *held = slot ? slot->pointer : NULL;
+	struct record record;
 
 	if (!held)
 		return NULL;
 	u64_map_remove(&ingester->deferred, (u32)tid);
 	ingester->deferred_size -= held->len;
-	for (struct cursor in = cursor_make(held->data, held->len); in.left;) {
-		u32 size = cursor_u32(&in);
-		struct record record = record_view(in.at, size);
-
-		cursor_bytes(&in, size);
+	for (struct cursor in = cursor_make(held->data, held->len);
+	     perfdata_next_record(&in, &record);)
 		TRY(add_held(ingester, &record, frames));
-	}
 	return NULL;
 }
 

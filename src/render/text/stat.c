@@ -210,7 +210,7 @@ static void write_line_start(struct output *out, const struct stat_style *style,
 static void write_title(struct output *out, const struct stat_table *table)
 {
 	output_string(out, "\n Performance counter stats for ");
-	escape_text(out, table->subject);
+	escape_text(out, table->target_text);
 	if (table->elapsed_ns.count > 1)
 		output_format(out, " (%llu runs)", table->elapsed_ns.count);
 	output_string(out, ":\n\n");
