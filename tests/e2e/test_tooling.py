@@ -76,16 +76,38 @@ def test_plain_make_names_what_is_missing_and_installs_nothing(mocks, tmp_path):
     assert not list(tmp_path.rglob("*.o"))
 
 
+def copy_runner(behaviour):
+    """Copies .ci/run to where it installs nothing, and where make runs this script."""
+    write(".ci/setup", "#!/bin/sh\n", 0o755)
+    for name in "run", "skips.py", "expected-skips.txt":
+        shutil.copy(ROOT / ".ci" / name, ".ci")
+    write("mock/make", f"#!/bin/sh\n{behaviour}\n", 0o755)
+
+
 @pytest.mark.parametrize("behaviour, last_line", [
     ("true", "2 passed, 0 failed, 0 skipped"),
     ("false", "0 passed, 2 failed, 0 skipped"),
-    ("echo 5 passed, 0 failed, 1 skipped", "10 passed, 0 failed, 2 skipped"),
+    ("echo 'SKIPPED [1] a.py:1: ../shared/a is absent'; echo 5 passed, 0 failed, 1 skipped",
+     "10 passed, 0 failed, 2 skipped"),
+    ("echo 5 passed, 0 failed, 1 skipped", "10 passed, 1 failed, 2 skipped"),
     ("echo 5 passed, 0 failed, 0 skipped; false", "10 passed, 2 failed, 0 skipped"),
     ("echo 5 passed, 3 failed, 0 skipped", "10 passed, 6 failed, 0 skipped"),
 ])
 def test_the_runner_counts_every_stage(mocks, behaviour, last_line):
-    write(".ci/setup", "#!/bin/sh\n", 0o755)
-    shutil.copy(ROOT / ".ci/run", ".ci")
-    write("mock/make", f"#!/bin/sh\n{behaviour}\n", 0o755)
+    copy_runner(behaviour)
     result = run(".ci/run", "lint", "fuzz", env=mocks, status=int(" 0 failed" not in last_line))
     assert result.stdout.splitlines()[-1] == last_line
+
+
+@pytest.mark.parametrize("stage, body, status, listed", [
+    ("guests", "pytest.skip('this CPU has no SVE')", 0, "1 this CPU has no SVE"),
+    ("sanitize", "pytest.skip('this CPU has no SVE')", 1, "1 UNEXPECTED: this CPU has no SVE"),
+    ("guests", "pytest.skip('perf is not installed')", 1, "1 UNEXPECTED: perf is not installed"),
+    ("guests", "pytest.xfail('a limit')", 0, "1 known fault: test_one.py::test_one - "),
+])
+def test_the_runner_lists_skips_and_fails_on_an_unexpected_one(mocks, stage, body, status, listed):
+    for name in "conftest.py", "pytest.ini":
+        shutil.copy(ROOT / "tests" / name, ".")
+    write("test_one.py", f"import pytest\ndef test_one(): {body}\n")
+    copy_runner(f"{sys.executable} -m pytest test_one.py")
+    assert listed in run(".ci/run", stage, env=mocks, status=status).stdout.split("== skips")[1]
