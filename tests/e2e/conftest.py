@@ -4,7 +4,8 @@ pytest.register_assert_rewrite("harness", "recording", "stacks")
 
 
 def pytest_configure(config):
-    config.addinivalue_line("markers", "guest: also runs in the QEMU guests")
+    config.addinivalue_line("markers", "guest(once=False): also runs in the QEMU guests; with "
+                            "once=True, only in the first, which is arm64")
 
 
 @pytest.fixture(autouse=True)

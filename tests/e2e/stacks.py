@@ -42,11 +42,14 @@ def bpf_load_error():
 
 @functools.cache
 def why_no_bpf():
-    """What this build, kernel or user lacks for BPF. sprof is not asked, as it is under test."""
+    """What this build, kernel or user lacks for BPF."""
     if os.environ.get("NO_BPF"):
         return "this build has no BPF"
-    if tuple(map(int, re.findall(r"\d+", platform.release())[:2])) < (6, 1):
+    release = tuple(map(int, re.findall(r"\d+", platform.release())[:2]))
+    if release < (6, 1):
         return "BPF needs Linux 6.1"
+    if release < (6, 4) and "can deadlock" in sprof("doctor", status=None).stdout:
+        return "this kernel can deadlock in BPF"
     if not os.path.exists("/sys/kernel/btf/vmlinux"):
         return "the kernel has no BTF"
     error = bpf_load_error()

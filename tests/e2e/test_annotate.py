@@ -30,6 +30,7 @@ def recording(tmp_path_factory):
     return path
 
 
+@pytest.mark.guest(once=True)
 def test_samples_go_to_their_lines_and_calls(recording):
     text = sprof("annotate", "-i", recording, "work").stdout
     heavy, light = figures(text, place("/* HEAVY */")), figures(text, place("/* LIGHT */"))

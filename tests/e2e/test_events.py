@@ -194,6 +194,7 @@ def test_what_list_shows_can_be_counted():
         assert any(name in line[2] and line[0] != "<not supported>" for line in lines), name
 
 
+@pytest.mark.guest(once=True)
 def test_doctor_agrees_with_what_record_does():
     lines = sprof("doctor").stdout
     recorded = sprof("record", case("chain"), "0.05").stderr

@@ -7,8 +7,9 @@ import pytest
 
 import profiles
 from browser import chromium
-from harness import case, need_root, sprof
+from harness import case, sprof
 from profiles import write_folded
+from stacks import need_bpf
 
 FRAME_HEIGHT = 18
 
@@ -143,10 +144,9 @@ def test_a_recording_shows_its_header_and_what_it_lacks(browser, show):
 
 
 def test_a_wait_counts_for_the_part_of_it_in_the_range(browser, show):
-    need_root()
-    result = sprof("record", "-g", "--off-cpu", "sleep", 1, status=None)
-    if result.returncode or "nanosleep" not in sprof("folded", "--wall").stdout:
-        pytest.skip("the stacks of waits cannot be recorded here")
+    need_bpf()
+    sprof("record", "-g", "--off-cpu", "sleep", 1)
+    assert "nanosleep" in sprof("folded", "--wall").stdout
     show("--wall")
     assert "blocked" in browser.text("#legend")
     drag(browser, 0.4, 0.6)

@@ -101,11 +101,13 @@ def record_process(pid):
 
 
 @pytest.mark.parametrize("way", ["map", "dump"])
+@pytest.mark.guest(once=True)
 def test_a_reused_address_is_named_by_its_time(way):
+    rate = min(4000, int(Path("/proc/sys/kernel/perf_event_max_sample_rate").read_text()))
     with runtime(case("jit"), way) as app, recording(*EVENT, "-p", app.pid) as recorder:
-        wait_for_more_samples(2000)
+        wait_for_more_samples(rate // 2)
         announce(app, "second")
-        wait_for_more_samples(5000)
+        wait_for_more_samples(rate * 5 // 4)
         finish(recorder, signal.SIGINT)
     # Each function runs on a thread of its own name, which tells what the name should be.
     stacks = jit_stacks()

@@ -234,8 +234,9 @@ class TestKernel:
 
     def test_vmlinux(self, kallsyms):
         address = {name: int(re.search(rf"(\w+) . {name}\n", kallsyms)[1], 16)
-                   for name in ("_stext", "vfs_read")}
-        Path("image.s").write_text(f""".text\n_text:\n_stext:
+                   for name in ("_text", "_stext", "vfs_read")}
+        Path("image.s").write_text(f""".text\n_text: .skip {address['_stext'] - address['_text']}
+            _stext:
             .skip {address['vfs_read'] - address['_stext']}
             .type from_vmlinux, %function\nfrom_vmlinux: .skip 4096\n.size from_vmlinux, 4096\n""")
         identity = re.search(r"(\w+) \[kernel", run("perf", "buildid-list").stdout)[1]
@@ -244,8 +245,7 @@ class TestKernel:
                 "image.s", "-o", name)
         assert "is not used" in report("--vmlinux", "other")
         assert "from_vmlinux" not in names(folded("--vmlinux", "other"))
-        if re.search(rf"{address['_stext']:x} . _text\n", kallsyms):
-            assert "from_vmlinux" in names(folded("--vmlinux", "vmlinux"))
+        assert "from_vmlinux" in names(folded("--vmlinux", "vmlinux"))
 
 
 def test_options_that_name_no_file_fail():

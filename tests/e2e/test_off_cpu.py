@@ -25,6 +25,7 @@ def state(pid, tid=None):
         return file.read().rsplit(")", 1)[1].split()[0]
 
 
+@pytest.mark.guest(once=True)
 def test_wall_time_is_shared_as_the_workload_measures_it():
     record("-g", case("off_cpu_timed"), "2", "times", options=["--off-cpu"])
     with open("times") as file:
@@ -50,6 +51,7 @@ def test_perf_reads_the_event():
     assert "wait_db" in report[report.index("offcpu-time"):]
 
 
+@pytest.mark.guest(once=True)
 def test_threads_asleep_from_start_to_end():
     need_bpf()
     with running(case("many_threads"), "600") as workload:
@@ -63,28 +65,48 @@ def test_threads_asleep_from_start_to_end():
     assert share(idle, is_whole) >= 0.99
 
 
-def test_short_waits_are_summed():
-    program = """if True:
+def record_ping_pong(rounds, pause):
+    """Returns the pid of the side that answers, and its elapsed and CPU time by its own clocks."""
+    program = f"""if True:
         import os, time
+        # Neither side then preempts the other, so the waits repeat at one stack.
+        os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+        os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
         there, back = os.pipe(), os.pipe()
-        start = time.monotonic()
-        if child := os.fork():
-            for _ in range(30000):
+        if os.fork():
+            for _ in range({rounds}):
+                end = time.monotonic() + {pause}
+                while time.monotonic() < end:
+                    pass
                 os.write(there[1], b"x")
                 os.read(back[0], 1)
-            with open("result", "w") as result:
-                print(child, time.monotonic() - start, file=result)
             os.wait()
         else:
-            for _ in range(30000):
+            start, ran = time.monotonic(), time.thread_time()
+            for _ in range({rounds}):
                 os.write(back[1], os.read(there[0], 1))
+            ran, elapsed = time.thread_time() - ran, time.monotonic() - start
+            os.write(1, b"%d %f %f" % (os.getpid(), elapsed, ran))
+            os._exit(0)
     """
-    record("-g", sys.executable, "-c", program, options=["--off-cpu"])
-    with open("result") as result:
-        child, elapsed = result.read().split()
-    wall = total(folded("--wall", "--pid", child)) / SECOND
-    assert wall == pytest.approx(float(elapsed), rel=0.3)
-    assert total(folded("--samples", "--pid", child, *WAITS)) < 100 + 2500 * float(elapsed)
+    need_bpf()
+    said = sprof("record", "--off-cpu", "-e", "cpu-clock", sys.executable, "-c", program).stdout
+    pid, elapsed, ran = said.split()
+    return pid, float(elapsed), float(ran)
+
+
+def test_the_weight_of_short_waits_is_exact():
+    pid, elapsed, ran = record_ping_pong(2000, 0.0004)
+    # The scheduler's clock puts a few microseconds of each switch on the other side.
+    waited = total(within(folded("--pid", pid, *WAITS), "Py_RunMain")) / SECOND
+    assert waited == pytest.approx(elapsed - ran, rel=0.03)
+
+
+def test_short_waits_are_summed():
+    pid, elapsed, _ = record_ping_pong(30000, 0)
+    assert total(folded("--samples", "--pid", pid, *WAITS)) < 100 + 2500 * elapsed
+    # Running time, which is about half of this, is only sampled.
+    assert total(folded("--wall", "--pid", pid)) / SECOND == pytest.approx(elapsed, rel=0.1)
 
 
 def test_a_killed_recording_has_the_waits_so_far():

@@ -11,9 +11,11 @@ from pathlib import Path
 
 import pytest
 
-from harness import (ROOT, SANITIZED, SHARED, case, folded, has_path, need_program, need_root, run,
+from harness import (ROOT, SANITIZED, SHARED, folded, has_path, need_program, need_root, run,
                      share, shared, sprof)
+from naming import build
 from recording import CHAIN, NOBODY, samples
+from stacks import assert_true_path
 
 FIXTURE = ROOT / "tests/fixtures/formats/version-1.data"
 PIPE = b"PERFILE2" + struct.pack("<Q", 16)
@@ -126,13 +128,11 @@ def test_a_file_may_come_through_a_pipe_or_gzip(tmp_path):
 
 
 def test_a_saved_stream_carries_its_symbols(tmp_path):
-    program = tmp_path / "chain"
-    program.write_bytes(case("chain").read_bytes())
-    program.chmod(0o755)
-    stream = sprof("record", "-g", "-o", "-", program, "0.5", text=False).stdout
+    program = build("chain", "-fomit-frame-pointer")
+    stream = sprof("record", "-g", "-o", "-", program, "0.2", text=False).stdout
     program.unlink()
     (tmp_path / "in").write_bytes(stream)
-    assert any(has_path(frames, CHAIN) for frames, _ in folded("-i", tmp_path / "in"))
+    assert share(folded("-i", tmp_path / "in"), lambda frames: has_path(frames, CHAIN)) > 0.9
     assert b";inner;hot " in sprof("folded", "-i", "-", input=stream, text=False).stdout
     # As if it came from another machine, where `script` has to wait for its end.
     boot = Path("/proc/sys/kernel/random/boot_id").read_bytes().strip()
@@ -143,9 +143,9 @@ def test_a_saved_stream_carries_its_symbols(tmp_path):
 def test_stack_copies_of_perf_are_unwound(tmp_path):
     need_root()
     run(need_program("perf"), "record", "-N", "-e", "cpu-clock", "--call-graph", "dwarf", "-o",
-        tmp_path / "in", case("chain"), "0.5")
+        tmp_path / "in", build("chain", "-fomit-frame-pointer"), "0.2")
     stacks = [stack for stack in folded("-i", tmp_path / "in") if stack[0][-1] == "hot"]
-    assert share(stacks, lambda frames: has_path(frames, CHAIN)) > 0.9
+    assert_true_path(stacks, CHAIN)
 
 
 def test_a_cut_file_is_reported_with_a_warning(tmp_path):

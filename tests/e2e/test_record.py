@@ -4,6 +4,7 @@ import os
 import re
 import resource
 import signal
+import subprocess
 import sys
 from collections import Counter
 from pathlib import Path
@@ -11,8 +12,10 @@ from pathlib import Path
 import pytest
 
 from harness import SPROF, case, folded, has_path, need_program, need_root, run, share, sprof
+from naming import build, build_id
 from recording import (CHAIN, fields, finish, ordinary_user, paranoid_level, recording, running,
                        samples, stated_samples, threads, wait_until)
+from stacks import assert_true_path
 
 CLOCK = ("-e", "cpu-clock")
 SCOPES = pytest.mark.parametrize("scope", [(), ("--per-thread",)], ids=["auto", "per-thread"])
@@ -33,12 +36,13 @@ def limit(kind, value):
 
 
 @SCOPES
+@pytest.mark.guest(once=True)
 def test_a_command_is_recorded_with_its_children_and_no_stranger(scope):
     with running(case("deep_recursion"), 100):
         said = sprof("record", *scope, "-g", "--no-compress", "sh", "-c",
                      f"{case('chain')} 0.4; true").stderr
     stacks = folded()
-    assert share(stacks, lambda frames: has_path(frames, CHAIN)) > 0.5
+    assert_true_path(stacks, CHAIN)
     assert {frames[0] for frames, _ in stacks} <= {"sh", "chain"}
     assert b"deep_recursion" not in Path("perf.data").read_bytes()
     assert stated_samples(said) == [samples()]
@@ -56,6 +60,7 @@ def test_perf_reads_the_same_samples(options):
     assert sorted(line.split() for line in theirs) == sorted(fields("comm,tid,cpu,time,period"))
 
 
+@pytest.mark.guest(once=True)
 def test_the_whole_machine_has_running_processes_and_the_kernel_in_time_order():
     need_root()
     with running(case("chain"), 100), running("dd", "if=/dev/zero", "of=/dev/null"):
@@ -63,7 +68,7 @@ def test_the_whole_machine_has_running_processes_and_the_kernel_in_time_order():
             wait_until(lambda: samples() and min(
                 sum(row == [comm] for row in fields("comm")) for comm in ("chain", "dd")) > 20)
             finish(recorder, signal.SIGINT)
-    assert any(has_path(frames, CHAIN) for frames, _ in folded("--comms", "chain"))
+    assert_true_path(folded("--comms", "chain"), CHAIN)
     assert any(name.endswith("_[k]") and "read" in name
                for frames, _ in folded("--annotate", "--comms", "dd") for name in frames)
     times = [float(row[0].rstrip(":")) for row in fields("time")]
@@ -80,6 +85,7 @@ def test_chosen_cpus_name_what_was_mapped_on_others():
 
 
 @SCOPES
+@pytest.mark.guest(once=True)
 def test_attaching_during_thread_churn_follows_new_threads_and_doubles_none(scope):
     with running(case("thread_churn"), 100) as target:
         wait_until(lambda: len(threads(target.pid)) > 100)
@@ -123,13 +129,14 @@ def test_no_inherit_leaves_children_out(scope):
 
 def test_processes_shorter_than_a_period_are_sampled_in_proportion():
     need_root()
-    result = sprof("record", *CLOCK, "-F", 999, "bash", "-c",
-                   f"TIMEFORMAT='%U %S'; time {case('short_lived')} 1")
-    seconds = sum(map(float, re.search(r"^([\d.]+) ([\d.]+)$", result.stderr, re.M).groups()))
-    if seconds < 0.2:
-        pytest.skip("the machine is too busy to run the workload")
+    for duration in 1, 5, 25:
+        result = sprof("record", *CLOCK, "-F", 999, "bash", "-c",
+                       f"TIMEFORMAT='%U %S'; time {case('short_lived')} {duration}")
+        seconds = sum(map(float, re.search(r"^([\d.]+) ([\d.]+)$", result.stderr, re.M).groups()))
+        if seconds >= 0.2:
+            break
     # Time that a hypervisor takes away is sampled, and not counted as CPU time.
-    assert 0.7 < samples() / (seconds * 999) < 2
+    assert 0.7 < samples() / (seconds * 999) < 1.5
 
 
 def test_2000_threads_fit_1024_descriptors():
@@ -149,27 +156,45 @@ def test_an_ordinary_user_is_told_how_many_descriptors_it_takes():
             said = run("./sprof", "record", "-p", target.pid, status=1, **user,
                        preexec_fn=limit(resource.RLIMIT_NOFILE, 1024)).stderr
             needed = int(re.search(r"ulimit -n (\d+)", said)[1])
-            if needed <= resource.getrlimit(resource.RLIMIT_NOFILE)[1]:
-                record_until(10, "-p", target.pid, program="./sprof", **user,
-                             preexec_fn=limit(resource.RLIMIT_NOFILE, needed))
-        assert needed > 2000
+            assert needed > 2000
+            if needed > resource.getrlimit(resource.RLIMIT_NOFILE)[1]:
+                pytest.skip("the hard limit on descriptors is too low to try the remedy")
+            record_until(10, "-p", target.pid, program="./sprof", **user,
+                         preexec_fn=limit(resource.RLIMIT_NOFILE, needed))
 
 
+@pytest.mark.guest(once=True)
 def test_an_ordinary_user_gets_whole_stacks_with_little_locked_memory():
     with ordinary_user(case("chain")) as user:
         run("./sprof", "record", "-g", "-F", 500, "./chain", 0.5, **user,
             preexec_fn=limit(resource.RLIMIT_MEMLOCK, 512 * 1024))
-        assert share(folded("-f"), lambda frames: has_path(frames, CHAIN)) > 0.5
+        assert_true_path(folded("-f"), CHAIN)
 
 
 def test_500_libraries_are_named_after_attaching():
-    program = ("import ctypes, shutil\nfor i in range(500):\n"
-               f"    library = ctypes.CDLL(shutil.copy('{case('liba.so')}', f'./lib{{i}}.so'))\n"
-               "open('ready', 'w')\nwhile True: library.entry(ctypes.c_double(1))")
-    with running(sys.executable, "-c", program) as target:
+    path = build("lib.so", "-shared", "-fPIC", "-DHOT=hot_a", "-Wl,-Bsymbolic",
+                 source="dlopen_plugin.c")
+    library, identity = path.read_bytes(), bytes.fromhex(build_id(path))
+    for number in range(500):
+        Path(f"lib{number}.so").write_bytes(
+            library.replace(b"hot_a", b"h%04d" % number).replace(identity, b"%020d" % number))
+    program = """if True:
+        import ctypes, sys
+        libraries = [ctypes.CDLL(f"./lib{number}.so") for number in range(500)]
+        open("ready", "w")
+        sys.stdin.read()
+        for library in libraries:
+            library.entry(ctypes.c_double(0.002))
+    """
+    with running(sys.executable, "-c", program, stdin=subprocess.PIPE) as target:
         wait_until(lambda: os.path.exists("ready"))
-        record_until(100, "-p", target.pid, preexec_fn=limit(resource.RLIMIT_NOFILE, 256))
-    assert share(folded(), lambda frames: "hot_a" in frames) > 0.5
+        with recording(*CLOCK, "-p", target.pid,
+                       preexec_fn=limit(resource.RLIMIT_NOFILE, 256)) as recorder:
+            target.stdin.close()
+            finish(recorder)
+    named = {(name, Path(dso.strip("()")).name) for _, name, dso, *_ in
+             fields("ip,sym,dso", "--no-inline") if re.fullmatch(r"h\d{4}", name)}
+    assert named == {(f"h{number:04}", f"lib{number}.so") for number in range(500)}
 
 
 @pytest.fixture
@@ -227,11 +252,14 @@ def test_a_fixed_period_is_kept():
     assert 5 < samples() / len(sevenths) < 9
 
 
-def test_each_event_of_a_group_is_sampled():
-    sprof("record", "-e", "{cpu-clock:u,page-faults:u}", "-c", 100000,
-          "-e", "minor-faults/period=1/", case("chain"), 0.2)
-    names = {row[0].split(":")[0].split("/")[0] for row in fields("event")}
-    assert names >= {"cpu-clock", "minor-faults"}
+@SCOPES
+def test_each_event_of_a_group_is_sampled(scope):
+    sprof("record", *scope, "-e", "{cpu-clock:u,task-clock:u,page-faults/period=1/u}",
+          "-c", 250000, "-e", "minor-faults/period=1/u", case("two_loops"), 0)
+    counts = Counter(re.match(r"[\w-]+", row[0])[0] for row in fields("event"))
+    assert counts["cpu-clock"] > 100 and counts["minor-faults"] > 10
+    assert counts["task-clock"] == pytest.approx(counts["cpu-clock"], rel=0.1)
+    assert counts["page-faults"] >= counts["minor-faults"]
 
 
 def test_a_tracepoint_is_recorded_with_its_fields_and_filter():
@@ -265,7 +293,7 @@ def test_stack_copies_reach_the_file_only_on_request():
         sprof("record", "--call-graph", "dwarf,65528", "-F", 500, "--no-compress", *options,
               case("secret"), 0.2, env=secret)
         assert (b"kept-on-the-stack" in Path("perf.data").read_bytes()) == bool(options)
-        assert share(folded(), lambda frames: has_path(frames, ["main", "hot"])) > 0.5
+        assert_true_path(folded(), ["main", "hot"])
 
 
 @pytest.mark.parametrize("arguments, status, cause", [

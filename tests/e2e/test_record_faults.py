@@ -122,20 +122,22 @@ def test_a_closed_pipe_ends_the_recording():
         assert b"Broken pipe" in recorder.stderr.read()
 
 
-def test_lost_samples_are_counted_exactly():
-    program = ("import mmap, os, signal, sys\nsys.stdin.read()\nmemory = mmap.mmap(-1, 1 << 26)\n"
-               "memory[::mmap.PAGESIZE] = bytes(len(memory) // mmap.PAGESIZE)\nopen('done', 'w')")
-    with recording("-e", "page-faults:u", "-c", 1, "-m", 4, sys.executable, "-c", program,
-                   stdin=subprocess.PIPE) as recorder:
-        recorder.send_signal(signal.SIGSTOP)
-        os.waitid(os.P_PID, recorder.pid, os.WSTOPPED)
-        recorder.stdin.close()
-        recorder.stdin = None
-        wait_until(lambda: os.path.exists("done"))
-        said = finish(recorder, signal.SIGCONT)
+@pytest.mark.parametrize("scope", [(), ("--per-thread",)], ids=["auto", "per-thread"])
+def test_lost_samples_are_counted_exactly(scope):
+    pages = 16384
+    with running(case("touch_pages"), pages, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+                 bufsize=0) as target:
+        assert target.stdout.read(1)
+        with recording(*scope, "-e", "page-faults:u", "-c", 1, "-m", 4,
+                       "-p", target.pid) as recorder:
+            recorder.send_signal(signal.SIGSTOP)
+            os.waitid(os.P_PID, recorder.pid, os.WSTOPPED)
+            target.stdin.write(b"\n")
+            assert target.stdout.read(1)
+            recorder.send_signal(signal.SIGCONT)
+            said = finish(recorder, signal.SIGINT)
     kept, lost = map(int, re.search(r"\((\d+) samples, (\d+) lost", said).groups())
-    pages = (1 << 26) // resource.getpagesize()
-    assert pages < kept + lost < pages + 5000
+    assert kept == samples() and kept + lost == pages
     assert re.search(r"^#.*lost", sprof("report", "--stdio").stdout, re.M)
 
 

@@ -45,10 +45,7 @@ def comparable(lines):
 
 def record(folder, options, *workload):
     path = folder / "perf.data"
-    result = run(need_program("perf"), "record", "-N", "-o", path, *options.split(), "--",
-                 case("branches-static"), *workload, status=None)
-    if result.returncode:
-        pytest.skip(f"perf cannot record here: {result.stderr[:200]}")
+    perf("record", "-N", "-o", path, *options.split(), "--", case("branches-static"), *workload)
     return path
 
 

@@ -31,6 +31,7 @@ def record_for_a_while(*arguments, more=300, **options):
         return finish(recorder, signal.SIGINT)
 
 
+@pytest.mark.guest(once=True)
 def test_deleted_after_the_run():
     shutil.copy(case("inlined"), "app")
     record("./app", SECONDS)
@@ -117,6 +118,7 @@ def test_a_container_that_starts_and_ends_during_the_run(tmp_path):
     assert_path("chain", CHAIN)
 
 
+@pytest.mark.guest(once=True)
 def test_main_thread_has_exited():
     shutil.copy(case("main_exited"), "app")
     with running("./app", "600") as app:
@@ -126,12 +128,14 @@ def test_main_thread_has_exited():
     assert_path("app", ["worker", "hot"])
 
 
+@pytest.mark.guest(once=True)
 def test_libraries_at_one_address_keep_their_own_names():
     record(case("dlopen_reuse"), "0.4", case("liba.so"), case("libb.so"))
     assert_path("liba.so", ["entry", "hot_a"])
     assert_path("libb.so", ["entry", "hot_b"])
 
 
+@pytest.mark.guest(once=True)
 def test_vdso_and_kernel_are_stored():
     need_mount_namespace()
     sprof("record", "-g", "-e", "cpu-clock", "sh", "-c",

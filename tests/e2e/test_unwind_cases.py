@@ -7,7 +7,7 @@ import signal
 
 import pytest
 
-from harness import case, folded, has_path, need_program, run, share
+from harness import case, folded, has_path, need_program, run, share, sprof
 from recording import CHAIN, finish, ordinary_user, recording, running, samples, wait_until
 from stacks import (TRUNCATED, assert_true_path, compile_case, is_whole, need_bpf, record,
                     script_stacks, ways, within)
@@ -24,6 +24,7 @@ PATHS = {
     "main_exited": ["worker", "hot"],
     "realigned": ["main", "outer", "realigned"],
     "plt_calls": ["main", "call_often"],
+    "untouched_stack": ["main", "spacious", "child", "hot"],
 }
 
 
@@ -64,6 +65,8 @@ def test_debug_frame_in_a_debug_file(mode):
 @both_ways
 @pytest.mark.parametrize("flag", ["-fomit-frame-pointer", "-fno-omit-frame-pointer"])
 def test_32_bit_process(mode, flag):
+    if not os.path.isabs(run("gcc", "-m32", "-print-file-name=32/libgcc.a").stdout):
+        pytest.skip("gcc's 32-bit libraries are not installed")
     program = compile_case("chain", "chain", "-m32", flag, "-idirafter",
                            "/usr/include/x86_64-linux-gnu")
     try:
@@ -95,17 +98,16 @@ def test_unfinished_stacks_say_so(mode, arguments):
 
 
 def crosses_signal(frames):
-    """main > interrupted > the trampoline > handler > hot. The signal may come a little early."""
-    return (has_path(frames, ["handler", "hot"]) and is_whole(frames)
-            and "main" in frames[:frames.index("handler")])
+    """main > interrupted > the trampoline > handler > hot."""
+    return (is_whole(frames) and has_path(frames, ["main", "interrupted"])
+            and has_path(frames, ["handler", "hot"])
+            and frames.index("handler") - frames.index("interrupted") == 2)
 
 
 @pytest.mark.parametrize("mode, stack", [("-g", []), ("-g", ["alternate"]), ("dwarf", [])])
 def test_signal_handler(mode, stack):
     hot = within(record(mode, case("signal_handler"), SECONDS, *stack)[1], "hot")
     assert share(hot, crosses_signal) >= 0.99
-    for frames, _ in filter(lambda stack: "interrupted" in stack[0], hot):
-        assert frames.index("handler") - frames.index("interrupted") == 2
 
 
 @both_ways
@@ -136,6 +138,7 @@ def test_plt_stubs_and_the_resolver(mode, linker):
 
 
 @both_ways
+@pytest.mark.guest(once=True)
 def test_code_without_rules(mode):
     hot = within(record(mode, case("no_rules-fp"), SECONDS)[1], "hot")
     assert share(hot, lambda frames: is_whole(frames) and has_path(frames, ["main", "outer"])
@@ -149,6 +152,7 @@ def test_frame_pointers_that_lead_nowhere_are_cut():
                     text=False)[1]
     assert share(stacks, lambda frames: any(name.startswith("0x") or name == "[unknown]"
                                             for name in frames)) < 0.02
+    assert within(stacks, TRUNCATED)
 
 
 def test_steady_workload_is_finished_in_the_kernel():
@@ -165,9 +169,13 @@ def test_running_process(target):
             wait_until(lambda: samples() and sum(weight for frames, weight in folded(
                 "--samples", "--pid", workload.pid, status=None) if "main" in frames) > 1000)
             assert "bpf" in finish(recorder, signal.SIGINT)
-    stacks = folded("--samples", "--no-inline", "--pid", workload.pid)
-    # Of a whole machine, a table is loaded only once a sample has needed it.
-    assert_true_path(stacks, ["main", "outer", "big", "hot"], 0.99 if target == "-p" else 0.5)
+    chosen = ["--no-inline", "--pid", workload.pid]
+    if target == "-a":
+        # Of a whole machine, a table is loaded only once a sample has needed it.
+        blocks = sprof("script", "--ns", "-F", "time,ip,sym", *chosen).stdout.split("\n\n")
+        loaded = next(block.split(":")[0].strip() for block in blocks if " main\n" in block)
+        chosen += ["--time", f"{loaded},"]
+    assert_true_path(folded("--samples", *chosen), ["main", "outer", "big", "hot"])
 
 
 def test_processes_shorter_than_a_period():
@@ -180,6 +188,7 @@ def test_processes_shorter_than_a_period():
     assert samples() == pytest.approx(expected, rel=0.2)
 
 
+@pytest.mark.guest(once=True)
 @pytest.mark.parametrize("name", ["chain", "deep_recursion", "signal_handler", "realigned",
                                   "plt_calls", "vdso", "main_exited"])
 def test_libunwind_agrees_on_every_frame(name):
@@ -196,6 +205,7 @@ def test_libunwind_agrees_without_an_index(flags):
 def assert_back_ends_agree():
     ours, theirs = script_stacks(), script_stacks("--unwinder", "libunwind")
     assert len(ours) == len(theirs) > 0
+    assert share(folded("--samples", "--no-inline"), is_whole) > 0.5
     finished = 0
     for mine, other in zip(ours, theirs):
         # libunwind gives up sooner, as on a register that an epilogue has popped.

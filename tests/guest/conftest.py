@@ -27,10 +27,16 @@ def pytest_report_collectionfinish():
             f"pages of {os.sysconf('SC_PAGESIZE') // 1024} KiB"]
 
 
+def runs_here(item):
+    if END_TO_END not in item.path.parents:
+        return True
+    marker = item.get_closest_marker("guest")
+    return marker and ("SPROF_FIRST_GUEST" in os.environ or not marker.kwargs.get("once"))
+
+
 def pytest_collection_modifyitems(items):
     if IN_GUEST:
-        items[:] = [item for item in items
-                    if END_TO_END not in item.path.parents or item.get_closest_marker("guest")]
+        items[:] = filter(runs_here, items)
 
 
 @pytest.fixture(autouse=True)

@@ -10,6 +10,8 @@ from recording import CHAIN
 
 IS_ARM64 = platform.machine() == "aarch64"
 CPU_FEATURES = set(Path("/proc/cpuinfo").read_text().split())
+# Armv8.0, which has no atomics, also leaves the access flags of pages to the kernel.
+IS_ARMV8_0 = IS_ARM64 and "atomics" not in CPU_FEATURES
 # An emulated CPU takes far longer over a sample than a real one.
 RATE = ["-F", "200"]
 

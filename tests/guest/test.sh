@@ -8,22 +8,28 @@ set -euo pipefail
 . "$(dirname "$0")/common.sh"
 cd "$HERE/../.."
 
+marked() {
+	grep -lE "$1" tests/e2e/test_*.py | tr '\n' ' '
+}
+
 [ $# -gt 0 ] || set -- "${GUESTS[@]}"
-# Emulated, it is slow even to import a file whose tests are all left out.
-mapfile -t marked < <(grep -l 'mark\.guest' tests/e2e/test_*.py)
-command="python3 -m pytest --color=no --tb=short ${PYTEST_FLAGS:-}"
-command+=" tests/unit ${marked[*]} tests/guest"
+pytest="python3 -m pytest --color=no --tb=short ${PYTEST_FLAGS:-} tests/unit"
 status=0
 
 rm -rf build/guest/share/recordings
 for guest; do
 	echo "== guest $guest"
 	SECONDS=0
-	# The rules of privilege are the same everywhere, so one guest with a PMU tests them.
-	only=
-	[ "$guest" = arm64-6.1 ] || only=--ignore=tests/guest/test_privilege.py
+	# Emulated, it is slow even to import a file whose tests are all left out. The rules of
+	# privilege are the same everywhere, so one guest with a PMU tests them.
+	if [ "$guest" = "${GUESTS[0]}" ]; then
+		command="SPROF_FIRST_GUEST=1 $pytest $(marked 'mark\.guest') tests/guest"
+	else
+		command="$pytest $(marked 'mark\.guest([^(]|$)') tests/guest"
+		command+=" --ignore=tests/guest/test_privilege.py"
+	fi
 	GUEST_TARGETS=unit-programs GUEST_TIMEOUT=${GUEST_TIMEOUT:-1200} "$HERE/run.sh" "$guest" \
-		"$command $only" || { echo "guest $guest FAILED with status $?" && status=1; }
+		"$command" || { echo "guest $guest FAILED with status $?" && status=1; }
 	echo "guest $guest took $SECONDS s"
 done
 exit "$status"

@@ -11,8 +11,10 @@ from typing import NamedTuple
 import pytest
 
 from harness import case, has_path
-from machine import CPU_FEATURES, IS_ARM64, at_least, count_of, record_until, stacks_in
+from machine import (CPU_FEATURES, IS_ARM64, IS_ARMV8_0, at_least, count_of, record_until,
+                     stacks_in)
 from recording import CHAIN, running, wait_until
+from stacks import TRUNCATED, is_whole
 
 LEAST_SAMPLES = 10
 FP = ["fp"]
@@ -44,13 +46,17 @@ WORKLOADS = {
     "recursion": Workload("deep_recursion", WALKERS, "hot", [["main", *["recurse"] * 500, "hot"]]),
     # No copy of the stack holds this frame, or both of the next one's stacks.
     "big_frame": Workload("big_frame", ["fp", "bpf"], "hot", [["main", "outer", "big", "hot"]]),
+    "very_deep": Workload("very_deep", ["bpf"], "hot", [["main", *["recurse"] * 1500, "hot"]]),
     "other_stack": Workload("signal_handler", ["bpf"], "hot", [["main", "interrupted"], HANDLER],
                             ("alternate",)),
     "signal": Workload("signal_handler", WALKERS, "hot", [["main", "interrupted"], HANDLER]),
     "handler": Workload("signal_handler", FP, "hot", [HANDLER]),
+    "realigned": Workload("realigned", WALKERS, "realigned", [["main", "outer", "realigned"]]),
+    "plt_calls": Workload("plt_calls", WALKERS, "call_often", [["main", "call_often"]]),
     "vdso": Workload("vdso", WALKERS, r"__(vdso|kernel)_clock_gettime|.*\[vdso\].*",
                      [["main", "poll_clock"]]),
 }
+UNTOUCHED = Workload("untouched_stack", WALKERS, "hot", [["main", "spacious", "child", "hot"]])
 if "paca" in CPU_FEATURES:
     WORKLOADS.update({f"signed_{name}": WORKLOADS[name] for name in ("chain", "leaf", "signal")})
 
@@ -95,7 +101,7 @@ def assert_true_paths(workload, mode, stacks):
     inside = [(frames, count) for frames, count in stacks if workload.is_inside(frames)]
     wrong = [(frames, count) for frames, count in inside
              if not all(has_path(frames, path) for path in workload.paths) or
-             mode != "fp" and frames[1] != "_start"]
+             mode != "fp" and not is_whole(frames)]
     # Frame pointers alone miss a caller during a prologue.
     allowed = 0.1 if mode == "fp" else 0.01
     assert count_of(wrong, bool) <= 1 + allowed * count_of(inside, bool), wrong
@@ -122,7 +128,39 @@ def test_short_lived_processes_and_a_reused_address(mode):
         "--call-graph", mode, command=lambda seconds: [
             "sh", "-c", f"cd {case('')}; ./short_lived {3 * seconds}; ./dlopen_reuse {seconds}"])
     for workload in workloads:
-        assert_true_paths(workload, mode, stacks)
+        assert_true_paths(workload, mode, without_cut_children(stacks))
+
+
+def without_cut_children(stacks):
+    """On Armv8.0, leaves out stacks of forked children that are true up to a [truncated] root."""
+    path = "_start __libc_start_main __libc_start_call_main main spacious child hot".split()
+
+    def is_cut(frames):
+        if not (IS_ARMV8_0 and frames[1] == TRUNCATED and "hot" in frames):
+            return False
+        # The guests' C library is stripped of its local symbols.
+        known = [name for name in frames[2:frames.index("hot")] if not name.startswith("libc.so")]
+        return known == [name for name in path if name in known]
+
+    return [(frames, count) for frames, count in stacks if not is_cut(frames)]
+
+
+@functools.cache
+def record_forked_child(mode):
+    return record_until(at_least(LEAST_SAMPLES, UNTOUCHED.is_inside), "--call-graph", mode,
+                        command=lambda seconds: [case(UNTOUCHED.program), seconds])[0]
+
+
+@pytest.mark.parametrize("mode", WALKERS)
+def test_an_untouched_stack_is_true_as_far_as_it_goes(mode):
+    assert_true_paths(UNTOUCHED, mode, without_cut_children(record_forked_child(mode)))
+
+
+@pytest.mark.xfail(IS_ARMV8_0, strict=True, raises=AssertionError,
+                   reason="on Armv8.0 a sample cannot read a page untouched since fork")
+@pytest.mark.parametrize("mode", WALKERS)
+def test_an_untouched_stack_is_whole(mode):
+    assert_true_paths(UNTOUCHED, mode, record_forked_child(mode))
 
 
 def test_waits_of_a_busy_process_and_of_one_that_never_wakes():

@@ -8,10 +8,8 @@ KEEP void hot(void)
 	for (double end = now() + 0.0005; now() < end;)
 		SPIN(10000);
 }
-KEEP void child(char *const volatile *argv)
+KEEP void child(void)
 {
-	/* On older Arm cores, no sample can read a page of the stack that the child has not touched. */
-	(void)argv[0];
 	hot();
 	_exit(0);
 }
@@ -19,5 +17,5 @@ int main(int argc, char **argv)
 {
 	for (double end = now() + seconds(argc, argv); now() < end; wait(NULL))
 		if (fork() == 0)
-			child(argv);
+			child();
 }

@@ -4,6 +4,7 @@
 #include "record/bpf/tables.h"
 
 #include <fcntl.h>
+#include <sys/utsname.h>
 
 /* Three of these fit. */
 #define LARGE (BPF_TABLE_WORD_LIMIT * 3 / 10)
@@ -13,6 +14,17 @@ struct fixture {
 	struct bpf_tables *tables;
 };
 
+/* Any other error, above all the verifier's refusal, is a fault of the programs. */
+static bool is_out_of_reach(const struct error *error)
+{
+	struct utsname kernel;
+
+	assert_int_equal(uname(&kernel), 0);
+	return !HAVE_BPF || strverscmp(kernel.release, "6.1") < 0 ||
+	       strstr(error->message, "may not load") || strstr(error->message, "has no BTF") ||
+	       strstr(error->message, "can deadlock");
+}
+
 static int load(void **state)
 {
 	struct fixture *fixture = *state = NEW(struct fixture);
@@ -20,9 +32,11 @@ static int load(void **state)
 	struct error *error =
 		bpf_walker_create(&(struct bpf_walker_options){ 0 }, &fixture->walker);
 
-	if (error)
-		print_message("skipping: %s\n", error->message);
-	else if (HAVE_BPF)
+	if (error) {
+		print_message("%s\n", error->message);
+		return is_out_of_reach(error) ? 0 : -1;
+	}
+	if (HAVE_BPF)
 		assert_ok(bpf_tables_create(fixture->walker, &fixture->tables));
 	return 0;
 }
@@ -80,7 +94,7 @@ static void file_has_one_key_until_it_changes(void **state)
 	AUTO_CLOSE int fd = open("/tmp", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
 	u64 first, again, grown;
 
-	if (!HAVE_BPF || !tables || fd < 0) {
+	if (!HAVE_BPF || !tables) {
 		skip();
 		return;
 	}
