@@ -34,7 +34,7 @@ struct collector {
 	size_t made_at;
 	u64 last_time;
 	u64 unreported_lost; /* for the end of the stream */
-	bool has_missed_news;
+	bool has_lost_sideband;
 	u64 next_resync;
 	u64 next_machine_check;
 };
@@ -159,7 +159,7 @@ static void synthesize_system(struct collector *collector)
 	}
 }
 
-/* The tracker runs before /proc is read, so what changes meanwhile follows as news. */
+/* The tracker runs before /proc is read, so what changes meanwhile follows as sideband. */
 struct error *collector_start(struct collector *collector)
 {
 	struct drain_options options = { collector->rings.rings.data, collector->rings.rings.len,
@@ -329,7 +329,7 @@ static bool accept_news(struct collector *collector, struct collected *next)
 			cgroup_names_add(&collector->cgroups, cgroup.id, cgroup.path);
 		return false;
 	case PERF_RECORD_LOST:
-		collector->has_missed_news = true;
+		collector->has_lost_sideband = true;
 		return false;
 	default:
 		return false;
@@ -378,7 +378,7 @@ static void resynchronize(struct collector *collector)
 			       "raise `ulimit -l` for larger buffers, or run as root"));
 	descendants_recover(&collector->descendants);
 	synthesize_tasks(collector);
-	collector->has_missed_news = false;
+	collector->has_lost_sideband = false;
 	collector->next_resync = collector->last_time + RECHECK_NS;
 }
 
@@ -407,7 +407,7 @@ bool collector_next(struct collector *collector, struct collected *next)
 	for (;;) {
 		if (next_made(collector, next))
 			return true;
-		if (unlikely(collector->has_missed_news) &&
+		if (unlikely(collector->has_lost_sideband) &&
 		    collector->last_time >= collector->next_resync) {
 			resynchronize(collector);
 			continue;

@@ -7,7 +7,7 @@
 struct plan {
 	struct event_list *events; /* the options' */
 	VEC(bool) is_wide; /* for each event: it is opened on whole CPUs, not on each thread */
-	struct event_spec tracker; /* gives the news of tasks and mappings */
+	struct event_spec tracker; /* gives the sideband: records of tasks and mappings */
 	bool has_program; /* whose link to an event of a whole CPU takes a descriptor too */
 	bool tracker_is_wide;
 };

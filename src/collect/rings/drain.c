@@ -15,7 +15,7 @@
 #define SIDEBAND_RESERVE (16 * MIB)
 
 #define IDLE_PASS_MS 100
-/* News of tasks wakes us at once after a lull, and less and less often while it goes on. */
+/* Sideband wakes us at once after a lull, and less and less often while it goes on. */
 #define LEAST_PAUSE_MS 1
 #define LONGEST_PAUSE_MS 16
 #define LULL_NS (50 * NSEC_PER_MSEC)
@@ -32,7 +32,7 @@ struct drainer {
 	int kick_fd;
 	VEC(struct pollfd) waits; /* @kick_fd, the rings of samples, then the others */
 	size_t sample_waits;
-	u64 sideband_at; /* when news of tasks last woke us */
+	u64 sideband_at; /* when sideband last woke us */
 	u64 pause_ms; /* for how long after that it may not */
 	byte_vec scratch;
 	u64 taken_horizon; /* the reader's own */

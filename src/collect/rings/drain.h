@@ -1,7 +1,7 @@
 /*
  * Threads that empty the rings into bounded queues, and do nothing else: they never
  * wait for whoever reads the queues. When a queue is full, samples are counted as
- * lost while the news of tasks and mappings still gets through.
+ * lost while the records of tasks and mappings still get through.
  */
 #pragma once
 

@@ -2,7 +2,7 @@
 
 /* Below this, cutting a stack copy would save less than finding it costs. */
 #define WORTH_CUTTING 2048
-/* A ring of news with less room than this has probably turned a record away. */
+/* A sideband ring with less room than this has probably turned a record away. */
 #define LEAST_SIDEBAND_ROOM 512
 
 /* Returns the @size bytes at @position, in one piece. */

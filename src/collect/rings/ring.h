@@ -9,7 +9,7 @@ struct ring {
 	u64 size; /* a power of two */
 	int fd; /* readable when the ring wants draining; may be -1 */
 	u32 cpu;
-	bool is_sideband; /* it holds news of tasks and mappings, and no samples */
+	bool is_sideband; /* it holds records of tasks and mappings, and no samples */
 	u64 reported_lost; /* the sum of the kernel's LOST records so far */
 };
 
@@ -23,6 +23,6 @@ struct ring_copy {
 
 /*
  * Moves the ring's records to @copy->to, cutting each stack copy to the part that is filled.
- * Those of a full ring of news are followed by a LOST record with a count of 0.
+ * Those of a full sideband ring are followed by a LOST record with a count of 0.
  */
 void ring_drain(struct ring *ring, const struct ring_copy *copy);

@@ -12,7 +12,7 @@
 #define COPY_RING_SIZE (8 * MIB)
 #define SIDEBAND_RING_SIZE (512 * KIB)
 #define TOTAL_BUDGET (256 * MIB)
-/* When memory is short, the ring of news is kept below this part of that of samples. */
+/* When memory is short, the sideband ring is kept below this part of the sample ring. */
 #define SIDEBAND_FRACTION 4
 
 /* Room for any record but for its stack copy: a long path, or a kernel callchain. */

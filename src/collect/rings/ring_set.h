@@ -1,5 +1,5 @@
 /*
- * Two rings for each CPU. News of tasks and mappings has one of its own, so that it
+ * Two rings for each CPU. The sideband (tasks and mappings) has one of its own, so that it
  * wakes us at once while samples do not, and so that a flood of samples cannot
  * push it out.
  */
@@ -16,7 +16,7 @@ struct ring_set {
 };
 
 /*
- * Maps rings for news on the @online CPUs, and for samples on the @sampled ones: of
+ * Maps rings for sideband on the @online CPUs, and for samples on the @sampled ones: of
  * @wanted_size, or if that is 0 as large as suits @stacks and the limit on locked memory.
  */
 MUST_CHECK struct error *ring_set_open(struct ring_set *set, const u32_vec *online,
