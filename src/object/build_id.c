@@ -74,9 +74,10 @@ struct build_id build_id_from_notes(struct cursor notes, u64 alignment)
 
 struct build_id build_id_of_kernel(const char *module)
 {
-	AUTO_FREE char *path =
-		module ? string_format("/sys/module/%s/notes/.note.gnu.build-id", module) :
-			 string_copy("/sys/kernel/notes");
+	const char *name = module ? module + strspn(module, "[") : NULL;
+	AUTO_FREE char *path = name ? string_format("/sys/module/%.*s/notes/.note.gnu.build-id",
+						    (int)strcspn(name, "]"), name) :
+				      string_copy("/sys/kernel/notes");
 	AUTO_VEC byte_vec notes = { 0 };
 	AUTO(error_destroy) struct error *error = file_read(path, LIMIT_NOTES_SIZE, &notes);
 

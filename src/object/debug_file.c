@@ -10,10 +10,8 @@
 
 static struct elf_file *offer(int fd, const char *path, const struct elf_filter *filter)
 {
-	AUTO(elf_file_close) struct elf_file *file = NULL;
+	AUTO(elf_file_close) struct elf_file *file = elf_file_try(fd, path);
 
-	if (fd >= 0)
-		error_destroy(elf_file_from_fd(fd, path, &file));
 	return file && filter->accept(file, filter->context) ? TAKE(file) : NULL;
 }
 
@@ -184,14 +182,5 @@ struct error *elf_file_open_debug(struct object *object, struct elf_file **opene
 	if (!file)
 		return error_new("no debug file for %s is installed", object_name(object));
 	*opened = file;
-	return NULL;
-}
-
-struct error *object_open_debug(struct object *object, int *fd)
-{
-	AUTO(elf_file_close) struct elf_file *file = NULL;
-
-	TRY(elf_file_open_debug(object, &file));
-	*fd = file ? take_fd(&file->fd) : -1;
 	return NULL;
 }

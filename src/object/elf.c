@@ -132,6 +132,15 @@ struct error *elf_file_from_fd(int fd, const char *name, struct elf_file **opene
 	return NULL;
 }
 
+struct elf_file *elf_file_try(int fd, const char *name)
+{
+	struct elf_file *file = NULL;
+
+	if (fd >= 0)
+		error_destroy(elf_file_from_fd(fd, name, &file));
+	return file;
+}
+
 int memory_file_create(const void *data, size_t size)
 {
 	AUTO_CLOSE int fd = memfd_create("sprof-elf", MFD_CLOEXEC);
@@ -181,6 +190,11 @@ void elf_file_close(struct elf_file *file)
 const char *elf_file_name(const struct elf_file *file)
 {
 	return file->name;
+}
+
+int elf_file_descriptor(const struct elf_file *file)
+{
+	return file->fd;
 }
 
 u16 elf_file_machine(const struct elf_file *file)

@@ -1,4 +1,4 @@
-/* The inside of an ELF handle. */
+/* The inside of an ELF handle, which owns its descriptor and the sections that it has read. */
 #pragma once
 
 #include <sprof/object/elf.h>
@@ -24,5 +24,7 @@ struct elf_file {
 	VEC(struct kept_section) kept;
 };
 
+/* Takes @fd, which may be -1. Returns NULL unless it is an ELF file. */
+struct elf_file *elf_file_try(int fd, const char *name);
 /* Returns a descriptor of an unnamed file that holds @data, or -1. */
 int memory_file_create(const void *data, size_t size);

@@ -9,15 +9,10 @@
 #include <sys/ioctl.h>
 #include <sys/vfs.h>
 
-static u64 nanoseconds(struct timespec time)
-{
-	return (u64)time.tv_sec * NSEC_PER_SEC + (u64)time.tv_nsec;
-}
-
 static u64 stamp_of(const struct stat *status)
 {
 	return STAMP_BIT | (u64)status->st_size << STAMP_SIZE_SHIFT |
-	       (u32)hash_u64(nanoseconds(status->st_mtim));
+	       (u32)hash_u64(timespec_ns(status->st_mtim));
 }
 
 /* overlayfs may keep a layer's number in the high bits that stat() shows. */
@@ -50,7 +45,7 @@ static bool changed_after_recording(const struct object_entry *entry, struct tim
 {
 	u64 written_at = entry->table->origin.written_at;
 
-	return written_at && nanoseconds(change) > written_at;
+	return written_at && timespec_ns(change) > written_at;
 }
 
 static bool matches_without_build_id(const struct object_entry *entry, const struct elf_file *file)
@@ -123,11 +118,10 @@ int route_open(enum route route, const struct process_mapping *mapping, const ch
 /* A time in the future is one that somebody set, and says nothing. */
 static bool is_since(struct timespec change, u64 monotonic_time)
 {
-	struct timespec now;
+	const u64 now = clock_read_ns(CLOCK_REALTIME);
 
-	clock_gettime(CLOCK_REALTIME, &now);
-	return monotonic_time && nanoseconds(change) <= nanoseconds(now) &&
-	       nanoseconds(now) - nanoseconds(change) < clock_now_ns() - monotonic_time;
+	return monotonic_time && timespec_ns(change) <= now &&
+	       now - timespec_ns(change) < clock_now_ns() - monotonic_time;
 }
 
 static bool is_as_mapped(const struct object_key *key, const struct elf_file *file,
@@ -142,25 +136,16 @@ static bool is_as_mapped(const struct object_key *key, const struct elf_file *fi
 	       !(by_path && is_since(file->status.st_ctim, mapped_at));
 }
 
-static struct elf_file *parse_quietly(int fd)
-{
-	struct elf_file *file = NULL;
-
-	if (fd >= 0)
-		error_destroy(elf_file_from_fd(fd, "", &file));
-	return file;
-}
-
 static struct elf_file *open_as_mapped(const struct object_key *key,
 				       const struct process_mapping *mapping, u64 mapped_at)
 {
 	AUTO_FREE char *path = string_copy_n(key->path, path_length_undeleted(key->path));
 
 	if (key->kind == OBJECT_VDSO)
-		return parse_quietly(vdso_open(path, mapping));
+		return elf_file_try(vdso_open(path, mapping), path);
 	for (enum route route = 0; route < ROUTE_COUNT; route++) {
 		AUTO(elf_file_close)
-		struct elf_file *file = parse_quietly(route_open(route, mapping, path));
+		struct elf_file *file = elf_file_try(route_open(route, mapping, path), path);
 
 		if (file && is_as_mapped(key, file, route, mapped_at))
 			return TAKE(file);

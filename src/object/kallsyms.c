@@ -49,6 +49,25 @@ struct kernel_range kallsyms_running_range(const char *first, const char *last)
 	return range;
 }
 
+/* A line is "name size users dependents state 0xaddress (taints)". */
+kernel_module_vec kernel_modules_read(void)
+{
+	AUTO(fclose) FILE *file = fopen("/proc/modules", "re");
+	kernel_module_vec modules = { 0 };
+	AUTO_FREE char *line = NULL;
+
+	for (size_t room = 0; file && getline(&line, &room, file) > 0;) {
+		const int length = (int)strcspn(line, " ");
+		struct kernel_module module = { .size = strtoull(line + length, NULL, 10) };
+		const char *address = strstr(line, " 0x");
+
+		snprintf(module.name, sizeof(module.name), "[%.*s]", length, line);
+		if (address && parse_hex(address + 1, &module.start))
+			vec_push(&modules, module);
+	}
+	return modules;
+}
+
 static void parse_line(struct kallsyms *table, char *line, char *end)
 {
 	const char *text = (const char *)table->text.data;

@@ -150,15 +150,6 @@ struct error *elf_file_open(struct object *object, struct elf_file **opened)
 			   search.entry->file_path);
 }
 
-struct error *object_open(struct object *object, int *fd)
-{
-	AUTO(elf_file_close) struct elf_file *file = NULL;
-
-	TRY(elf_file_open(object, &file));
-	*fd = file ? take_fd(&file->fd) : -1;
-	return NULL;
-}
-
 char *object_perf_cache_path(const struct object *object, const char *leaf)
 {
 	struct build_id id = object_build_id(object);

@@ -139,13 +139,11 @@ void keeper_identify(struct mmap_record *map, u64 time)
 	const struct process_mapping mapping = { map->pid, map->tid, map->start,
 						 map->start + map->length };
 	struct object_key key = mapping_object_key(map);
-	AUTO_FREE char *module = NULL;
 
 	if (key.kind == OBJECT_KERNEL) {
 		key.build_id = build_id_of_kernel(NULL);
 	} else if (key.kind == OBJECT_MODULE && map->path[0] == '[') {
-		module = string_copy_n(map->path + 1, strcspn(map->path + 1, "]"));
-		key.build_id = build_id_of_kernel(module);
+		key.build_id = build_id_of_kernel(map->path);
 	} else if (key.kind == OBJECT_VDSO ||
 		   (key.kind == OBJECT_FILE && (map->protection & PROT_EXEC))) {
 		object_key_identify(&key, &mapping, time);

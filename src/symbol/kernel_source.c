@@ -12,7 +12,6 @@
 #include <errno.h>
 
 #define LIMIT_KALLSYMS_SIZE (256 * MIB)
-#define LIMIT_MODULE_LIST_SIZE (16 * MIB)
 #define IMAGE_PREFIX "[kernel.kallsyms]"
 /* The loads of one BPF program or module that are remembered. */
 #define MOST_PLACES 4096
@@ -41,7 +40,7 @@ struct kernel_source {
 	struct kallsyms table;
 	bool table_is_ours; /* it is this boot's */
 	u64 table_shift; /* from the recording's addresses to the table's */
-	struct strpool modules; /* "[name] address" of each that is loaded now */
+	struct u64_map modules; /* the kernel_module_key() of each that has been seen loaded */
 
 	struct elf_file *vmlinux_file;
 	struct binary *vmlinux;
@@ -127,7 +126,7 @@ static void kernel_deinit(struct source *source)
 
 	binary_close(kernel->vmlinux);
 	elf_file_close(kernel->vmlinux_file);
-	strpool_deinit(&kernel->modules);
+	u64_map_deinit(&kernel->modules);
 	kallsyms_deinit(&kernel->table);
 	error_destroy(kernel->refusal);
 	free(kernel->anchor_name);
@@ -175,24 +174,12 @@ static struct place find_place(const struct source_entry *entry, u64 address)
 /* Adds the loaded modules to those that are known. Returns whether any was new. */
 static bool list_modules(struct kernel_source *kernel)
 {
-	AUTO_VEC byte_vec text = { 0 };
-	AUTO(error_destroy)
-	struct error *error = file_read("/proc/modules", LIMIT_MODULE_LIST_SIZE, &text);
-	size_t known = strpool_count(&kernel->modules);
-	char *rest = NULL;
+	AUTO_VEC kernel_module_vec loaded = kernel_modules_read();
+	const size_t known = kernel->modules.count;
 
-	if (error)
-		return false;
-	/* "name size users dependents state 0xaddress (taints)" */
-	for (char *line = strtok_r((char *)text.data, "\n", &rest); line;
-	     line = strtok_r(NULL, "\n", &rest)) {
-		const char *address = strstr(line, " 0x");
-		AUTO_FREE char *entry = string_format("[%.*s] %llx", (int)strcspn(line, " "), line,
-						      address ? strtoull(address, NULL, 16) : 0);
-
-		strpool_intern(&kernel->modules, entry);
-	}
-	return strpool_count(&kernel->modules) > known;
+	vec_for_each(module, &loaded)
+		u64_map_insert(&kernel->modules, kernel_module_key(module->name, module->start));
+	return kernel->modules.count > known;
 }
 
 /* A module that has been loaded again since lies elsewhere, or is another build. */
@@ -200,17 +187,11 @@ static bool module_is_as_recorded(const struct kernel_source *kernel, const stru
 				  struct place place)
 {
 	const char *name = object_name(module);
-	AUTO_FREE char *entry =
-		string_format("%s %llx", name, place.end > place.start ? place.start : 0);
-	AUTO_FREE char *bare_name = string_copy_n(name + 1, strcspn(name + 1, "]"));
-	struct build_id recorded = object_build_id(module), loaded = build_id_of_kernel(bare_name);
+	struct build_id recorded = object_build_id(module), loaded = build_id_of_kernel(name);
 
 	if (recorded.size && loaded.size && !build_id_equal(&recorded, &loaded))
 		return false;
-	for (str_id id = 1; id < strpool_count(&kernel->modules); id++)
-		if (strcmp(strpool_text(&kernel->modules, id), entry) == 0)
-			return true;
-	return false;
+	return u64_map_find(&kernel->modules, kernel_module_key(name, place.start));
 }
 
 static struct error *other_kernel(const char *cause)

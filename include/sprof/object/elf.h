@@ -33,8 +33,9 @@ struct elf_section {
 	bool gnu_compressed; /* a ".zdebug_x", which is found as ".debug_x" */
 };
 
-/* Over object_open() and object_open_debug(), whose errors say what is missing or differs. */
+/* Opens the file whose identity matches @object, the vDSO's too. An error says what differs. */
 MUST_CHECK struct error *elf_file_open(struct object *object, struct elf_file **opened);
+/* Opens its separate debug file on this machine, found by build id or debuglink. */
 MUST_CHECK struct error *elf_file_open_debug(struct object *object, struct elf_file **opened);
 /* Takes @fd, also when it fails. @name is for messages. */
 MUST_CHECK struct error *elf_file_from_fd(int fd, const char *name, struct elf_file **opened);
@@ -67,6 +68,8 @@ struct elf_file *elf_file_find_by_build_id(struct object *object, const struct b
 bool elf_file_release(struct elf_file *file);
 
 const char *elf_file_name(const struct elf_file *file);
+/* It belongs to @file, and is -1 once that is released. */
+int elf_file_descriptor(const struct elf_file *file);
 u16 elf_file_machine(const struct elf_file *file);
 u8 elf_file_word_size(const struct elf_file *file);
 u64 elf_file_entry(const struct elf_file *file);

@@ -1,9 +1,10 @@
 /*
- * The kernel's list of symbols: /proc/kallsyms, or a copy of it. A table owns its
- * text, and the names that it gives out point into that.
+ * The kernel's list of symbols: /proc/kallsyms, or a copy of it; and its list of modules.
+ * A table owns its text, and the names that it gives out point into that.
  */
 #pragma once
 
+#include <sprof/base/hash.h>
 #include <sprof/base/vec.h>
 
 #define KALLSYMS_PATH "/proc/kallsyms"
@@ -18,6 +19,21 @@ struct kernel_range {
  * hidden. The whole list takes the kernel tens of milliseconds, so this stops at @last.
  */
 struct kernel_range kallsyms_running_range(const char *first, const char *last);
+
+typedef VEC(struct kernel_module {
+	char name[64]; /* in brackets; the kernel allows 55 bytes */
+	u64 start; /* 0 if it is hidden */
+	u64 size; /* with its data */
+}) kernel_module_vec;
+
+/* The modules that are loaded now, for the caller to free. */
+kernel_module_vec kernel_modules_read(void);
+
+/* Tells one load of a module from another. */
+static inline u64 kernel_module_key(const char *name, u64 start)
+{
+	return hash_combine(hash_bytes(name, strlen(name)), start);
+}
 
 struct kernel_symbol {
 	u64 start;

@@ -25,7 +25,7 @@ bool build_id_equal(const struct build_id *a, const struct build_id *b);
 char *build_id_format(const struct build_id *id, char text[BUILD_ID_TEXT_SIZE]);
 /* Gives an empty id if @text is not one. */
 struct build_id build_id_parse(const char *text);
-/* That of the running kernel, or of its @module if that is not NULL. Empty if unknown. */
+/* That of the running kernel, or of its @module, as in "[ext4]", if not NULL. May be empty. */
 struct build_id build_id_of_kernel(const char *module);
 
 /* The paths of OBJECT_VDSO keys. A vDSO that is mapped below 4 GiB is the second. */
@@ -152,16 +152,6 @@ u32 object_attach_count(const struct object *object);
 
 /* Lets go of unused files whose processes are gone, which would pin mounts and disk space. */
 void object_table_release_idle(struct object_table *table);
-
-/*
- * Opens the ELF file of @object, the vDSO's too, and gives the caller the
- * descriptor. It is a regular file whose identity matches the key. The file may
- * shrink at any time, so read it with pread() and do not map it.
- */
-MUST_CHECK struct error *object_open(struct object *object, int *fd);
-
-/* Likewise for its separate debug file on this machine, found by build id or debuglink. */
-MUST_CHECK struct error *object_open_debug(struct object *object, int *fd);
 
 /* Where perf's build-id cache would keep @leaf for @object, for the caller to free; or NULL. */
 char *object_perf_cache_path(const struct object *object, const char *leaf);

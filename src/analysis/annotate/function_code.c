@@ -159,10 +159,8 @@ static struct error *find_in_kernel_memory(struct function_code *code, struct an
 	const struct profile_object *object = &profile->objects.data[function->object];
 	const char *name = profile_text(profile, object->name);
 	bool is_image = strcmp(name, KERNEL_NAME) == 0;
-	const char *bare = name + strspn(name, "[");
-	AUTO_FREE char *module = string_copy_n(bare, strcspn(bare, "]"));
 	struct build_id recorded = build_id_parse(profile_text(profile, object->build_id));
-	struct build_id running = build_id_of_kernel(is_image ? NULL : module);
+	struct build_id running = build_id_of_kernel(is_image ? NULL : name);
 	struct object_key kernel = { OBJECT_KERNEL, KERNEL_NAME };
 	int fd;
 

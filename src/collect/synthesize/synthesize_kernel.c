@@ -8,15 +8,6 @@
 
 #define LIST_LIMIT (16 * MIB)
 #define HEX 16
-#define DECIMAL 10
-
-/* The words of a line of /proc/modules. */
-enum {
-	MODULE_NAME,
-	MODULE_SIZE,
-	MODULE_ADDRESS = 5,
-	MODULE_WORDS
-};
 
 /* Only an administrator sees the sizes in /proc/iomem; for others this gives 0. */
 static u64 kernel_code_size(void)
@@ -51,44 +42,27 @@ static void put_mapping(const struct synthesis *synthesis, const char *path, u64
 	record_encode_mmap(synthesis->to, synthesis->attr, &origin, &map);
 }
 
-struct module {
-	const char *name;
-	u64 start;
-	u64 size;
-};
-
 static int compare_modules(const void *left, const void *right)
 {
-	return COMPARE(((const struct module *)left)->start, ((const struct module *)right)->start);
+	return COMPARE(((const struct kernel_module *)left)->start,
+		       ((const struct kernel_module *)right)->start);
 }
 
 /* A module's size counts its data too, which may lie elsewhere: the next module's code bounds it. */
 void synthesize_modules(const struct synthesis *synthesis, struct u64_map *known)
 {
 	struct u64_map present = { 0 };
-	AUTO_FREE char *text = procfs_read("/proc/modules", LIST_LIMIT);
-	AUTO_VEC VEC(struct module) modules = { 0 };
+	AUTO_VEC kernel_module_vec modules = kernel_modules_read();
 
-	for (char *rest = text; rest;) {
-		char *line = strsep(&rest, "\n"), *words[MODULE_WORDS];
-
-		for (size_t i = 0; i < ARRAY_SIZE(words); i++)
-			words[i] = strsep(&line, " ");
-		if (words[MODULE_ADDRESS])
-			vec_push(&modules,
-				 (struct module){ words[MODULE_NAME],
-						  strtoull(words[MODULE_ADDRESS], NULL, HEX),
-						  strtoull(words[MODULE_SIZE], NULL, DECIMAL) });
-	}
 	vec_sort(&modules, compare_modules);
 	vec_for_each(module, &modules) {
-		AUTO_FREE char *path = string_format("[%s]", module->name);
 		u64 room = module < &vec_last(&modules) ? module[1].start - module->start : ~0ULL;
-		u64 key = hash_combine(hash_bytes(path, strlen(path)), module->start);
+		u64 key = kernel_module_key(module->name, module->start);
 
 		u64_map_insert(&present, key);
 		if (module->start && !u64_map_find(known, key))
-			put_mapping(synthesis, path, module->start, MIN(module->size, room), 0);
+			put_mapping(synthesis, module->name, module->start, MIN(module->size, room),
+				    0);
 	}
 	u64_map_deinit(known);
 	*known = present;

@@ -31,17 +31,14 @@ struct bpf_feed {
 
 static bool name_table(struct bpf_feed *feed, struct object *object, struct table_name *name)
 {
-	AUTO_CLOSE int fd = -1;
 	AUTO(elf_file_close) struct elf_file *file = NULL;
-	AUTO(error_destroy) struct error *error = object_open(object, &fd);
+	AUTO(error_destroy) struct error *error = elf_file_open(object, &file);
 	struct build_id id;
 
 	name->file_key = VDSO_FILE_KEY;
-	if (error || (object->key.kind == OBJECT_FILE &&
-		      !bpf_tables_file_key(feed->tables, fd, &name->file_key)))
-		return false;
-	error = elf_file_from_fd(take_fd(&fd), object->key.path, &file);
-	if (error || elf_file_word_size(file) != sizeof(u64))
+	if (error || elf_file_word_size(file) != sizeof(u64) ||
+	    (object->key.kind == OBJECT_FILE &&
+	     !bpf_tables_file_key(feed->tables, elf_file_descriptor(file), &name->file_key)))
 		return false;
 	id = elf_file_build_id(file);
 	name->content = hash_bytes(id.bytes, id.size);

@@ -45,14 +45,6 @@ struct jit_process {
 	int dump_fd;
 };
 
-static u64 clock_ns(clockid_t clock)
-{
-	struct timespec now;
-
-	clock_gettime(clock, &now);
-	return (u64)now.tv_sec * NSEC_PER_SEC + (u64)now.tv_nsec;
-}
-
 static bool is_live(const struct jit_process *process)
 {
 	return process->context->setting.options.live;
@@ -103,10 +95,10 @@ static void inspect(struct jit_process *process)
 	process->inner_pid = (s32)procfs_status_number(pid, "\nNStgid:", pid);
 	process->owner = procfs_status_number(pid, "\nUid:", geteuid());
 	process->born_at = read_birth(process->pid);
-	process->started_at = clock_ns(CLOCK_REALTIME) - UNSEEN_LIFE_NS;
+	process->started_at = clock_read_ns(CLOCK_REALTIME) - UNSEEN_LIFE_NS;
 	if (process->born_at)
-		process->started_at =
-			clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_BOOTTIME) + process->born_at;
+		process->started_at = clock_read_ns(CLOCK_REALTIME) -
+				      clock_read_ns(CLOCK_BOOTTIME) + process->born_at;
 	process->tid = any_other_thread(process->pid);
 	root = process_open_root(process->pid, process->tid);
 	process->foreign_root = root >= 0 ? !process_root_is_ours(root) :
@@ -168,11 +160,6 @@ static int open_root(const struct jit_process *process)
 	return open(symfs ? symfs : "/", O_PATH | O_CLOEXEC);
 }
 
-static u64 modified_at(const struct stat *status)
-{
-	return (u64)status->st_mtim.tv_sec * NSEC_PER_SEC + (u64)status->st_mtim.tv_nsec;
-}
-
 static bool created_after(int fd, u64 time)
 {
 	struct statx status;
@@ -199,7 +186,7 @@ static struct error *check_file(const struct jit_process *process, int fd, const
 		return error_new("%s is not trusted: it belongs to user %u, not to user %u", path,
 				 status->st_uid, process->owner);
 	if (setting->origin.other_host ||
-	    modified_at(status) + TICK_SLACK_NS < process->started_at ||
+	    timespec_ns(status->st_mtim) + TICK_SLACK_NS < process->started_at ||
 	    created_after(fd, setting->origin.written_at))
 		return error_new("%s is that of another process with the same pid", path);
 	return NULL;
@@ -223,7 +210,7 @@ static struct jit_entry new_entry_times(const struct jit_process *process,
 				  .latest = TIME_UNBOUNDED,
 				  .from = process->from,
 				  .until = TIME_UNBOUNDED };
-	u64 age = clock_ns(CLOCK_REALTIME) - modified_at(status) - TICK_SLACK_NS;
+	u64 age = clock_read_ns(CLOCK_REALTIME) - timespec_ns(status->st_mtim) - TICK_SLACK_NS;
 
 	if (is_live(process))
 		when.latest = clock_now_ns();
