@@ -12,7 +12,7 @@
 
 /* The code of one object that samples have touched. */
 struct hits {
-	struct object *object;
+	struct object *object; /* a reference, which also serves its requests; or NULL */
 	struct u64_map samples_by_offset; /* those that it was the leaf of; 0 for a caller */
 	u64 attached_at;
 };
@@ -20,7 +20,7 @@ struct hits {
 /* Work for the thread. */
 struct batch {
 	VEC(struct noted_mapping {
-		struct object *object;
+		struct object *object; /* a reference */
 		struct mmap_record map; /* it owns the path */
 	}) mappings;
 	VEC(struct request {
@@ -32,7 +32,7 @@ struct batch {
 struct keeper {
 	struct object_table *objects;
 	struct task_table *tasks;
-	struct object *kernel;
+	struct object *kernel; /* the image, which the table of tasks never lets go */
 	VEC(struct hits) hits; /* by object id */
 	VEC(struct place {
 		struct object *object;
@@ -52,8 +52,10 @@ struct keeper {
 
 static void batch_deinit(struct batch *batch)
 {
-	vec_for_each(mapping, &batch->mappings)
+	vec_for_each(mapping, &batch->mappings) {
+		object_unref(mapping->object);
 		free((void *)mapping->map.path);
+	}
 	vec_deinit(&batch->mappings);
 	vec_deinit(&batch->requests);
 }
@@ -104,6 +106,7 @@ struct error *keeper_create(struct object_table *objects, struct task_table *tas
 	return NULL;
 }
 
+/* The references to the objects go to a result, or else end with their table. */
 static void forget_hits(struct keeper *keeper)
 {
 	vec_for_each(hits, &keeper->hits)
@@ -155,15 +158,13 @@ void keeper_identify(struct mmap_record *map, u64 time)
 void keeper_note_mapping(struct keeper *keeper, const struct mapping *mapping,
 			 const struct mmap_record *map)
 {
-	struct noted_mapping noted;
+	struct noted_mapping noted = { object_ref(mapping->object), *map };
 
 	if (mapping->object->key.kind == OBJECT_KERNEL && !keeper->kernel)
 		keeper->kernel = mapping->object;
-	noted = (struct noted_mapping){ mapping->object, *map };
 	noted.map.path = string_copy(map->path);
-	pthread_mutex_lock(&keeper->batch_lock);
+	SCOPED_LOCK(&keeper->batch_lock);
 	vec_push(&keeper->batch.mappings, noted);
-	pthread_mutex_unlock(&keeper->batch_lock);
 }
 
 /* Adds the place of @frame, in @mapping or in none. Returns false if it is in no object. */
@@ -195,9 +196,8 @@ static void request(struct keeper *keeper, const struct record_origin *origin,
 			      place->mapping->end);
 		hits->attached_at = origin->time;
 	}
-	pthread_mutex_lock(&keeper->batch_lock);
+	SCOPED_LOCK(&keeper->batch_lock);
 	vec_push(&keeper->batch.requests, (struct request){ place->object, place->offset });
-	pthread_mutex_unlock(&keeper->batch_lock);
 }
 
 /* Returns the count of the samples whose leaf is at @place. */
@@ -209,7 +209,8 @@ static u64 *note_place(struct keeper *keeper, const struct record_origin *origin
 
 	if (likely(slot))
 		return &slot->value;
-	hits->object = place->object;
+	if (!hits->object)
+		hits->object = object_ref(place->object);
 	request(keeper, origin, place, hits);
 	return &u64_map_insert(&hits->samples_by_offset, place->offset)->value;
 }
@@ -279,8 +280,10 @@ void keeper_finish(struct keeper *keeper, struct keeper_result *result)
 
 void keeper_result_deinit(struct keeper_result *result)
 {
-	vec_for_each(object, &result->objects)
+	vec_for_each(object, &result->objects) {
+		object_unref(object->object);
 		error_destroy(object->why_unnamed);
+	}
 	vec_deinit(&result->objects);
 	vec_deinit(&result->symbols);
 }

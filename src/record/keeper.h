@@ -13,7 +13,7 @@ struct keeper;
 
 /* An object that the samples of a file touched. */
 struct kept_object {
-	const struct object *object;
+	struct object *object; /* a reference */
 	const char *path; /* for the build-id list */
 	struct build_id build_id; /* may be empty */
 	u64 unnamed_samples; /* those whose own address, in this object, has no name */

@@ -128,6 +128,17 @@ static u64 end_of(u64 start, u64 length)
 	return start + length < start ? ~0ULL : start + length;
 }
 
+/* Takes the reference to the object of @mapping. */
+static const struct mapping *insert(struct task_table *table, struct address_space *space,
+				    const struct mapping *mapping)
+{
+	const struct mapping *inserted =
+		address_space_insert(space, mapping, ++table->last_version);
+
+	object_unref(mapping->object);
+	return inserted;
+}
+
 const struct mapping *task_table_apply_mmap(struct task_table *table, const struct mmap_record *map)
 {
 	struct mapping mapping = { map->start, end_of(map->start, map->length), map->start };
@@ -143,8 +154,8 @@ const struct mapping *task_table_apply_mmap(struct task_table *table, const stru
 	if (!map->in_kernel)
 		space = thread_find(table, map->pid, map->tid)->task.space;
 	if (key.kind != OBJECT_KERNEL)
-		return address_space_insert(space, &mapping, ++table->last_version);
-	/* Some writers give the image a range that takes in the modules. */
+		return insert(table, space, &mapping);
+	/* The image keeps its reference. Some writers give it a range that takes in the modules. */
 	address_space_insert_behind(space, &mapping, ++table->last_version);
 	table->image = mapping;
 	return &table->image;
@@ -165,7 +176,7 @@ const struct mapping *task_table_apply_ksymbol(struct task_table *table,
 		return NULL;
 	}
 	mapping.object = object_table_intern(table->objects, &key);
-	return address_space_insert(&table->kernel, &mapping, ++table->last_version);
+	return insert(table, &table->kernel, &mapping);
 }
 
 void task_table_apply_comm(struct task_table *table, const struct comm_record *comm)
@@ -185,12 +196,14 @@ static void inherit_mappings(struct task_table *table, struct process *child,
 			     const struct address_space *parent)
 {
 	struct object_key key = { OBJECT_ANONYMOUS, ANONYMOUS_PATH, .pid = child->pid };
+	struct object *own;
 
 	address_space_fork(&child->space, parent);
-	if (parent->has_jit)
-		address_space_own_jit(&child->space, parent,
-				      object_table_intern(table->objects, &key),
-				      ++table->last_version);
+	if (!parent->has_jit)
+		return;
+	own = object_table_intern(table->objects, &key);
+	address_space_own_jit(&child->space, parent, own, ++table->last_version);
+	object_unref(own);
 }
 
 void task_table_apply_fork(struct task_table *table, const struct task_record *fork)

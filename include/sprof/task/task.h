@@ -43,7 +43,7 @@ DEFINE_AUTO(struct task_table, task_table_destroy)
 /* The key of the object that @map holds. It points into @map. */
 struct object_key mapping_object_key(const struct mmap_record *map);
 
-/* Returns the new mapping, or NULL if @map holds no code. */
+/* Returns the new mapping, or NULL if @map holds no code. The kernel's image is never freed. */
 const struct mapping *task_table_apply_mmap(struct task_table *table,
 					    const struct mmap_record *map);
 void task_table_apply_comm(struct task_table *table, const struct comm_record *comm);

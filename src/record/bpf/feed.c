@@ -17,7 +17,10 @@
 typedef VEC(struct object *) request_vec;
 
 struct bpf_feed {
-	u64_vec next_request; /* by object id; the pipeline's thread alone uses it */
+	VEC(struct request_limit {
+		u64 serial; /* of the object that last had the id */
+		u64 next_request;
+	}) limits; /* by object id; the pipeline's thread alone uses them */
 
 	struct work_queue queue;
 	struct job loading; /* serves one request, and adds itself again */
@@ -96,6 +99,7 @@ static void load_next(void *context)
 	if (!object)
 		return;
 	load_table(feed, object, urgency);
+	object_unref(object);
 	work_queue_add(&feed->queue, &feed->loading);
 }
 
@@ -127,7 +131,7 @@ void bpf_feed_destroy(struct bpf_feed *feed)
 	u64_map_deinit(&feed->hopeless);
 	vec_deinit(&feed->requests[FEED_LIKELY]);
 	vec_deinit(&feed->requests[FEED_NEEDED]);
-	vec_deinit(&feed->next_request);
+	vec_deinit(&feed->limits);
 	free(feed);
 }
 
@@ -161,17 +165,19 @@ void bpf_feed_preload(struct bpf_feed *feed, const char *program)
 void bpf_feed_request(struct bpf_feed *feed, struct object *object, enum feed_urgency urgency,
 		      u64 now)
 {
-	u64 *next_request;
+	struct request_limit *limit;
 
-	if (object->key.kind != OBJECT_FILE && object->key.kind != OBJECT_VDSO)
+	if (!object_has_file(object))
 		return;
-	if (object->id >= feed->next_request.len)
-		vec_resize(&feed->next_request, object->id + 1ULL, 0);
-	next_request = &feed->next_request.data[object->id];
-	if (urgency == FEED_LIKELY ? *next_request != 0 : now < *next_request)
+	if (object->id >= feed->limits.len)
+		vec_resize(&feed->limits, object->id + 1ULL, 0);
+	limit = &feed->limits.data[object->id];
+	if (limit->serial == object->serial &&
+	    (urgency == FEED_LIKELY || now < limit->next_request))
 		return;
-	*next_request = urgency == FEED_LIKELY ? 1 : now + RETRY_NS;
+	*limit = (struct request_limit){ object->serial,
+					 urgency == FEED_LIKELY ? 0 : now + RETRY_NS };
 	SCOPED_LOCK(&feed->requests_lock);
-	vec_push(&feed->requests[urgency], object);
+	vec_push(&feed->requests[urgency], object_ref(object));
 	work_queue_add(&feed->queue, &feed->loading);
 }

@@ -66,7 +66,7 @@ static u64 chain_meaning(const u64_vec *chain, const struct address_space *space
 		const struct mapping *mapping = address_space_find(space, *address);
 
 		if (mapping)
-			hash = hash_combine(hash_combine(hash, mapping->object->id),
+			hash = hash_combine(hash_combine(hash, mapping->object->serial),
 					    mapping_offset(mapping, *address));
 	}
 	return hash;

@@ -42,10 +42,31 @@ static void trimming_closes_only_idle_binaries_beyond_the_limit(void **state)
 	assert_false(names_the_entry(symbolizer, &query));
 }
 
+static void trimming_lets_an_unused_object_be_freed(void **state)
+{
+	AUTO(object_table_destroy)
+	struct object_table *objects = object_table_create(&(struct object_table_options){ 0 });
+	AUTO(symbolizer_destroy) struct symbolizer *symbolizer = NULL;
+	struct symbol_query query = { object_table_intern_file(objects, "/proc/self/exe", "") };
+	const u64 serial = query.object->serial;
+	struct symbol_answer answer;
+
+	assert_ok(symbolizer_create(&(struct symbol_options){ 0 }, NULL, &symbolizer));
+	symbolizer_lookup(symbolizer, &query, &answer);
+	object_unref(query.object);
+	query.object = object_table_intern_file(objects, "/proc/self/exe", "");
+	assert_int_equal(query.object->serial, serial);
+	object_unref(query.object);
+	symbolizer_trim(symbolizer, SIZE_MAX);
+	assert_int_not_equal(object_table_intern_file(objects, "/proc/self/exe", "")->serial,
+			     serial);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(trimming_closes_only_idle_binaries_beyond_the_limit),
+		cmocka_unit_test(trimming_lets_an_unused_object_be_freed),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -219,6 +219,32 @@ static void churn_forgets_the_dead_but_not_a_process_without_its_main_thread(voi
 	assert_string_equal(task_table_find(tasks, 100, 100)->comm, ":100");
 }
 
+static void objects_end_with_the_last_process_that_maps_them(void **state)
+{
+	struct task_table *tasks = tasks_of(state);
+	struct object *first = NULL;
+	u32 highest_id = 0;
+
+	map(tasks, 1, 0x1000, 0x1000, "//anon");
+	for (s32 pid = 100; pid < 100 + 3 * TASK_EXITS_KEPT; pid++) {
+		AUTO_FREE char *path = string_format("/program%d", pid);
+		struct object *program;
+
+		spawn(tasks, 1, pid, pid);
+		map(tasks, pid, 0x5000, 0x1000, path);
+		program = address_space_find(space_of(tasks, pid), 0x5000)->object;
+		first = first ?: object_ref_cached(program);
+		assert_true(object_is_in_use(program));
+		highest_id = MAX(highest_id, program->id);
+		end(tasks, pid, pid);
+	}
+	/* Each process that is kept has a program and JIT code of its own. */
+	assert_in_range(highest_id, TASK_EXITS_KEPT, 2 * TASK_EXITS_KEPT + 4);
+	assert_false(object_is_in_use(first));
+	assert_string_equal(object_name(first), "program100");
+	object_unref_cached(first);
+}
+
 static void modules_and_programs_lie_in_front_of_the_kernel(void **state)
 {
 	struct task_table *tasks = tasks_of(state);
@@ -252,6 +278,8 @@ int main(void)
 		cmocka_unit_test_setup_teardown(
 			churn_forgets_the_dead_but_not_a_process_without_its_main_thread, set_up,
 			tear_down),
+		cmocka_unit_test_setup_teardown(objects_end_with_the_last_process_that_maps_them,
+						set_up, tear_down),
 		cmocka_unit_test_setup_teardown(modules_and_programs_lie_in_front_of_the_kernel,
 						set_up, tear_down),
 	};
