@@ -103,10 +103,9 @@ static struct unnamed_code describe_unnamed(const struct unnamed_object *unnamed
 		code.remedy = unnamed->why->remedy;
 	}
 	code.object = object_name(unnamed->object);
-	if (unnamed->object->key.kind == OBJECT_ANONYMOUS)
+	if (object_is_jit(unnamed->object))
 		code.kind = CODE_JIT;
-	else if (unnamed->object->key.kind != OBJECT_FILE &&
-		 unnamed->object->key.kind != OBJECT_VDSO)
+	else if (object_is_in_kernel(unnamed->object))
 		code.kind = CODE_KERNEL;
 	return code;
 }

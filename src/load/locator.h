@@ -1,6 +1,7 @@
 /*
  * Addresses to the locations of a profile, and locations to their frames. Finding
  * is done for every frame of every sample, and naming once for each location.
+ * The locator holds a reference to each object with a location, until it is reset.
  */
 #pragma once
 

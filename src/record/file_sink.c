@@ -1,7 +1,7 @@
 #include <sprof/record/file_sink.h>
 
 #include "destination.h"
-#include "keeper.h"
+#include "symbol_collector.h"
 
 #include <sprof/base/clock.h>
 #include <sprof/base/file.h>
@@ -33,7 +33,7 @@ static struct error *write_sample(struct record_sink *sink, u32 event, const str
 	if (unlikely(!file->first_sample_time))
 		file->first_sample_time = sample->origin.time;
 	file->last_sample_time = MAX(file->last_sample_time, sample->origin.time);
-	keeper_note_sample(file->stream->keeper, sample);
+	symbol_collector_note_sample(file->stream->symbols, sample);
 	return perfdata_writer_add_sample(file->writer, event, sample);
 }
 
@@ -123,30 +123,30 @@ static struct error *tick(struct record_sink *sink, const struct record_progress
 	return destination_commit(&file->destination, sink->notes);
 }
 
-static struct perfdata_build_id list_entry(const struct kept_object *kept)
+static struct perfdata_build_id list_entry(const struct object *object)
 {
-	enum object_kind kind = kept->object->key.kind;
+	const struct build_id id = object_build_id(object);
 	struct perfdata_build_id entry = {
-		.path = kept->path,
-		.size = kept->build_id.size,
-		.in_kernel = kind == OBJECT_KERNEL || kind == OBJECT_MODULE,
+		.path = object->key.path,
+		.size = id.size,
+		.in_kernel = object_is_in_kernel(object),
 	};
 
-	memcpy(entry.bytes, kept->build_id.bytes, sizeof(entry.bytes));
+	memcpy(entry.bytes, id.bytes, sizeof(entry.bytes));
 	return entry;
 }
 
-static void tell_of_file(const struct file_sink *file, const struct keeper_result *kept,
+static void tell_of_file(const struct file_sink *file, const struct collected_symbols *collected,
 			 struct finished_file finished)
 {
-	vec_for_each(object, &kept->objects)
+	vec_for_each(object, &collected->objects)
 		if (object->unnamed_samples)
 			vec_push(&finished.unnamed,
 				 (struct unnamed_object){ object->object, object->unnamed_samples,
 							  object->why_unnamed });
-	if (kept->unmapped_samples)
+	if (collected->unmapped_samples)
 		vec_push(&finished.unnamed,
-			 (struct unnamed_object){ NULL, kept->unmapped_samples });
+			 (struct unnamed_object){ NULL, collected->unmapped_samples });
 	finished.is_read_by_sprof = pipe_reader_is_sprof(file->destination.fd);
 	file->options->on_file(file->options->context, &finished);
 	vec_deinit(&finished.unnamed);
@@ -156,15 +156,15 @@ static struct error *finish(struct record_sink *sink, const struct record_progre
 {
 	struct file_sink *file = (struct file_sink *)sink;
 	AUTO_FREE char *stamped = NULL;
-	CLEANUP(keeper_result_deinit) struct keeper_result kept = { 0 };
+	CLEANUP(collected_symbols_deinit) struct collected_symbols collected = { 0 };
 	AUTO_VEC VEC(struct perfdata_build_id) build_ids = { 0 };
 
 	/* The samples are safe before we wait for their symbols. */
 	TRY(perfdata_writer_flush(file->writer));
-	keeper_finish(file->stream->keeper, &kept);
-	vec_for_each(object, &kept.objects)
-		if (object->build_id.size)
-			vec_push(&build_ids, list_entry(object));
+	symbol_collector_finish(file->stream->symbols, &collected);
+	vec_for_each(object, &collected.objects)
+		if (object_build_id(object->object).size)
+			vec_push(&build_ids, list_entry(object->object));
 	TRY(perfdata_writer_finish(file->writer,
 				   &(struct perfdata_trailer){
 					   .first_sample_time = file->first_sample_time,
@@ -172,13 +172,13 @@ static struct error *finish(struct record_sink *sink, const struct record_progre
 					   .quality = progress->segment.quality,
 					   .build_ids = build_ids.data,
 					   .build_id_count = build_ids.len,
-					   .symbols = kept.symbols.data,
-					   .symbols_size = kept.symbols.len,
+					   .symbols = collected.symbols.data,
+					   .symbols_size = collected.symbols.len,
 				   }));
 	sink->size = perfdata_writer_size(file->writer);
 	if (file->options->timestamp_name)
 		TRY(destination_stamp(&file->destination, file->options->max_files, &stamped));
-	tell_of_file(file, &kept,
+	tell_of_file(file, &collected,
 		     (struct finished_file){ stamped ?: file->destination.path, sink->size,
 					     &progress->segment, sink->notes });
 	return NULL;

@@ -1,7 +1,7 @@
 #include "pipeline.h"
 
-#include "keeper.h"
 #include "replay.h"
+#include "symbol_collector.h"
 #include "waits.h"
 
 #include <sprof/task/sideband.h>
@@ -17,7 +17,7 @@ struct error *pipeline_init(struct pipeline *pipeline, const struct recorder_opt
 	stream->objects = object_table_create(&(struct object_table_options){ .live = true });
 	stream->tasks = task_table_create(stream->objects);
 	if (options->collects_symbols)
-		TRY(keeper_create(stream->objects, stream->tasks, &stream->keeper));
+		TRY(symbol_collector_create(stream->objects, stream->tasks, &stream->symbols));
 	return stacks_create(&options->stacks, stream->tasks, notes, &pipeline->stacks);
 }
 
@@ -27,7 +27,7 @@ void pipeline_deinit(struct pipeline *pipeline)
 
 	if (pipeline->stacks)
 		stacks_destroy(pipeline->stacks);
-	auto_keeper_destroy(&stream->keeper);
+	auto_symbol_collector_destroy(&stream->symbols);
 	auto_task_table_destroy(&stream->tasks);
 	auto_object_table_destroy(&stream->objects);
 	vec_for_each(event, &pipeline->events) {
@@ -141,7 +141,7 @@ static bool prepare(const struct pipeline *pipeline, const struct collected *nex
 	const u64 stream = (u64)next->event << 32 | origin->cpu;
 
 	if (sideband->kind == SIDEBAND_MMAP && !sideband->mmap.build_id_size)
-		keeper_identify(&sideband->mmap, origin->time);
+		mapping_identify(&sideband->mmap, origin->time);
 	if (sideband->kind != SIDEBAND_THROTTLE && sideband->kind != SIDEBAND_UNTHROTTLE)
 		return sideband->kind != SIDEBAND_IGNORED && sideband->kind != SIDEBAND_CGROUP;
 	sideband->throttle = (struct throttle_record){ .time = origin->time, .stream_id = stream };
@@ -193,8 +193,9 @@ static struct error *add_sideband(struct pipeline *pipeline, struct collected *n
 	if (mapping && sideband.kind == SIDEBAND_MMAP) {
 		object_attach(mapping->object, sideband.mmap.pid, sideband.mmap.tid, mapping->start,
 			      mapping->end);
-		if (pipeline->stream.keeper)
-			keeper_note_mapping(pipeline->stream.keeper, mapping, &sideband.mmap);
+		if (pipeline->stream.symbols)
+			symbol_collector_note_mapping(pipeline->stream.symbols, mapping,
+						      &sideband.mmap);
 		if (!sideband.mmap.in_kernel)
 			stacks_note_mapping(pipeline->stacks, mapping);
 		if (mapping->object->key.kind == OBJECT_KERNEL)

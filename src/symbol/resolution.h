@@ -1,4 +1,4 @@
-/* What a source of symbols says of one address, before names are made fit to show. */
+/* What a source says of one address, before names are demangled. The source owns the strings. */
 #pragma once
 
 #include <sprof/symbol/symbol.h>

@@ -1,7 +1,8 @@
-/* What kind of object a mapping holds, which only its path tells. */
+/* Which object a mapping holds: its kind, which only the path tells, and its identity. */
 #include <sprof/base/parse.h>
 #include <sprof/task/task.h>
 
+#include <sys/mman.h>
 #include <sys/sysmacros.h>
 
 static bool is_anonymous(const char *path)
@@ -57,4 +58,28 @@ struct object_key mapping_object_key(const struct mmap_record *map)
 		key.generation = map->generation;
 	}
 	return key;
+}
+
+void mapping_identify(struct mmap_record *map, u64 time)
+{
+	const struct process_mapping mapping = { map->pid, map->tid, map->start,
+						 map->start + map->length };
+	struct object_key key = mapping_object_key(map);
+
+	if (key.kind == OBJECT_KERNEL)
+		key.build_id = build_id_of_kernel(NULL);
+	else if (key.kind == OBJECT_MODULE && map->path[0] == '[')
+		key.build_id = build_id_of_kernel(map->path);
+	else if (key.kind == OBJECT_VDSO ||
+		 (key.kind == OBJECT_FILE && (map->protection & PROT_EXEC)))
+		object_key_identify(&key, &mapping, time);
+	else
+		return;
+	map->generation = key.generation;
+	if (!key.build_id.size)
+		return;
+	memcpy(map->build_id, key.build_id.bytes, sizeof(map->build_id));
+	map->build_id_size = key.build_id.size;
+	map->major = map->minor = 0;
+	map->inode = 0;
 }

@@ -150,7 +150,7 @@ void object_attach(struct object *object, s32 pid, s32 tid, u64 start, u64 end);
 /* Counts those calls. A file that could not be opened is worth another try once it has risen. */
 u32 object_attach_count(const struct object *object);
 
-/* Lets go of unused files whose processes are gone, which would pin mounts and disk space. */
+/* Closes the idle descriptors of files whose processes are gone: they pin mounts and disk space. */
 void object_table_release_idle(struct object_table *table);
 
 /* Where perf's build-id cache would keep @leaf for @object, for the caller to free; or NULL. */

@@ -19,7 +19,7 @@ struct record_stream {
 	u32 event_count;
 	struct object_table *objects; /* attached while their processes lived */
 	struct task_table *tasks; /* as of the record in hand */
-	struct keeper *keeper; /* NULL unless a sink stores symbols */
+	struct symbol_collector *symbols; /* NULL unless a sink stores symbols */
 };
 
 struct recorder_counts {
@@ -52,7 +52,7 @@ struct record_sink {
 
 struct sink_ops {
 	size_t size; /* of the sink's own structure, which the session allocates zeroed */
-	bool stores_symbols; /* it uses the stream's keeper, as only one sink may */
+	bool stores_symbols; /* it uses the symbol collector, as only one sink may */
 
 	/* Comes before anything is started. @options outlive the sink. deinit() always follows. */
 	struct error *(*init)(struct record_sink *sink, const void *options);

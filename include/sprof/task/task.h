@@ -42,6 +42,11 @@ DEFINE_AUTO(struct task_table, task_table_destroy)
 
 /* The key of the object that @map holds. It points into @map. */
 struct object_key mapping_object_key(const struct mmap_record *map);
+/*
+ * Completes the identity in the live @map: a build id, or a stamp in @generation. @time is
+ * when the mapping was made, on CLOCK_MONOTONIC, or 0 if that was before the recording.
+ */
+void mapping_identify(struct mmap_record *map, u64 time);
 
 /* Returns the new mapping, or NULL if @map holds no code. The kernel's image is never freed. */
 const struct mapping *task_table_apply_mmap(struct task_table *table,

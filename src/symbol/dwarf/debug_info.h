@@ -1,4 +1,7 @@
-/* Inlined frames, files and lines from DWARF. A unit is read when it is first asked about. */
+/*
+ * Inlined frames, files and lines from DWARF. A unit is read when it is first asked about.
+ * The strings that it puts in a resolution are its own, and last as long as it does.
+ */
 #pragma once
 
 #include "symbol/elf/debuginfod.h"

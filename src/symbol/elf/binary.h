@@ -1,4 +1,7 @@
-/* All that names the code of one ELF object. It is read at once, and holds no descriptor. */
+/*
+ * A binary is all that names the code of one ELF object: its symbols, unwind ranges and DWARF.
+ * It owns copies of these and holds no descriptor. Its object must outlive it.
+ */
 #pragma once
 
 #include "symbol/dwarf/debug_info.h"

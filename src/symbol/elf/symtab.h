@@ -1,4 +1,7 @@
-/* The functions of one ELF file, sorted by address, with one name for each. Zero-initialise. */
+/*
+ * The functions of one ELF file, sorted by address, with one name for each. The table owns the
+ * names that it reads. Zero-initialise it.
+ */
 #pragma once
 
 #include <sprof/base/arena.h>

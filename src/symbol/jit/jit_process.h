@@ -1,4 +1,4 @@
-/* The perf map and the jitdump file of one process, read as they grow. */
+/* Reads the perf map and the jitdump file of one process as they grow, into a table that it owns. */
 #pragma once
 
 #include "jit_table.h"

@@ -1,6 +1,7 @@
 /*
  * The symbols that a recording carries: for each object, what was found at the
- * addresses that were hit. docs/file-format.md describes the encoding. Zero-initialise.
+ * addresses that were hit. docs/file-format.md describes the encoding.
+ * A store owns its objects and strings, and refers to no table of objects. Zero-initialise it.
  */
 #pragma once
 

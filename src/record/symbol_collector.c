@@ -1,0 +1,253 @@
+#include "symbol_collector.h"
+
+#include <sprof/base/work_queue.h>
+#include <sprof/symbol/symbol.h>
+#include <sprof/task/frames.h>
+
+#define ROUND_NS (50 * NSEC_PER_MSEC)
+/* A mapping is attached again at most this often, when new code in it is hit. */
+#define REATTACH_NS NSEC_PER_SEC
+
+/* The code of one object that samples have touched. */
+struct hits {
+	struct object *object; /* a reference, which also serves its requests; or NULL */
+	struct u64_map samples_by_offset; /* those that it was the leaf of; 0 for a caller */
+	u64 attached_at;
+};
+
+/* Work for the thread. */
+struct batch {
+	VEC(struct noted_mapping {
+		struct object *object; /* a reference */
+		struct mmap_record map; /* it owns the path */
+	}) mappings;
+	VEC(struct request {
+		struct object *object;
+		u64 offset;
+	}) requests;
+};
+
+struct symbol_collector {
+	struct object_table *objects;
+	struct task_table *tasks;
+	struct object *kernel; /* the image, which the table of tasks never lets go */
+	VEC(struct hits) hits; /* by object id */
+	VEC(struct place {
+		struct object *object;
+		const struct mapping *mapping; /* NULL for kernel code outside every mapping */
+		u64 offset;
+	}) places; /* of the sample at hand */
+	u64 unmapped_samples;
+
+	struct work_queue thread; /* its tick is a round */
+	u64 rounds;
+	pthread_mutex_t batch_lock; /* never held for long */
+	struct batch batch;
+	pthread_mutex_t symbolizer_lock; /* taken first */
+	struct symbolizer *symbolizer;
+};
+
+static void batch_deinit(struct batch *batch)
+{
+	vec_for_each(mapping, &batch->mappings) {
+		object_unref(mapping->object);
+		free((void *)mapping->map.path);
+	}
+	vec_deinit(&batch->mappings);
+	vec_deinit(&batch->requests);
+}
+
+/* The caller holds the symbolizer's lock. */
+static void hand_over_batch(struct symbol_collector *collector)
+{
+	CLEANUP(batch_deinit) struct batch batch = { 0 };
+
+	pthread_mutex_lock(&collector->batch_lock);
+	batch = collector->batch;
+	collector->batch = (struct batch){ 0 };
+	pthread_mutex_unlock(&collector->batch_lock);
+	vec_for_each(mapping, &batch.mappings)
+		symbolizer_note_mapping(collector->symbolizer, mapping->object, &mapping->map);
+	vec_for_each(request, &batch.requests)
+		symbolizer_request(collector->symbolizer, request->object, request->offset);
+}
+
+static void run_round(void *context)
+{
+	struct symbol_collector *collector = context;
+	SCOPED_LOCK(&collector->symbolizer_lock);
+
+	hand_over_batch(collector);
+	symbolizer_collect(collector->symbolizer, false);
+	if (++collector->rounds % (NSEC_PER_SEC / ROUND_NS) == 0)
+		object_table_release_idle(collector->objects);
+}
+
+struct error *symbol_collector_create(struct object_table *objects, struct task_table *tasks,
+				      struct symbol_collector **created)
+{
+	const struct symbol_options options = { .lines = true, .is_collecting = true };
+	AUTO(symbol_collector_destroy)
+	struct symbol_collector *collector = NEW(struct symbol_collector);
+
+	*collector = (struct symbol_collector){
+		.objects = objects,
+		.tasks = tasks,
+		.thread = { "sprof-symbols", .tick = { run_round, collector },
+			    .tick_ns = ROUND_NS },
+		.batch_lock = PTHREAD_MUTEX_INITIALIZER,
+		.symbolizer_lock = PTHREAD_MUTEX_INITIALIZER,
+	};
+	TRY(symbolizer_create(&options, NULL, &collector->symbolizer));
+	symbolizer_set_monotonic(collector->symbolizer);
+	TRY(work_queue_start(&collector->thread));
+	*created = TAKE(collector);
+	return NULL;
+}
+
+/* The references to the objects go to a result, or else end with their table. */
+static void forget_hits(struct symbol_collector *collector)
+{
+	vec_for_each(hits, &collector->hits)
+		u64_map_deinit(&hits->samples_by_offset);
+	vec_deinit(&collector->hits);
+	collector->unmapped_samples = 0;
+}
+
+void symbol_collector_destroy(struct symbol_collector *collector)
+{
+	if (!collector)
+		return;
+	work_queue_deinit(&collector->thread);
+	symbolizer_destroy(collector->symbolizer);
+	batch_deinit(&collector->batch);
+	forget_hits(collector);
+	vec_deinit(&collector->places);
+	free(collector);
+}
+
+void symbol_collector_note_mapping(struct symbol_collector *collector,
+				   const struct mapping *mapping, const struct mmap_record *map)
+{
+	struct noted_mapping noted = { object_ref(mapping->object), *map };
+
+	if (mapping->object->key.kind == OBJECT_KERNEL && !collector->kernel)
+		collector->kernel = mapping->object;
+	noted.map.path = string_copy(map->path);
+	SCOPED_LOCK(&collector->batch_lock);
+	vec_push(&collector->batch.mappings, noted);
+}
+
+/* Adds the place of @frame, in @mapping or in none. Returns false if it is in no object. */
+static bool add_place(struct symbol_collector *collector, const struct mapping *mapping,
+		      struct chain_frame frame)
+{
+	const u64 address = frame_code_address(frame);
+	struct place place = { frame.mode == MODE_KERNEL ? collector->kernel : NULL, NULL,
+			       address };
+
+	if (mapping)
+		place = (struct place){ mapping->object, mapping,
+					mapping_offset(mapping, address) };
+	if (!place.object)
+		return false;
+	if (unlikely(place.object->id >= collector->hits.len))
+		vec_resize(&collector->hits, place.object->id + 1, 0);
+	u64_map_prefetch(&collector->hits.data[place.object->id].samples_by_offset, place.offset);
+	vec_push(&collector->places, place);
+	return true;
+}
+
+static void request(struct symbol_collector *collector, const struct record_origin *origin,
+		    const struct place *place, struct hits *hits)
+{
+	/* The process that mapped the file may be gone, as with a daemon that forked. */
+	if (place->mapping &&
+	    (!hits->attached_at || origin->time - hits->attached_at > REATTACH_NS)) {
+		object_attach(place->object, origin->pid, origin->tid, place->mapping->start,
+			      place->mapping->end);
+		hits->attached_at = origin->time;
+	}
+	SCOPED_LOCK(&collector->batch_lock);
+	vec_push(&collector->batch.requests, (struct request){ place->object, place->offset });
+}
+
+/* Returns the count of the samples whose leaf is at @place. */
+static u64 *note_place(struct symbol_collector *collector, const struct record_origin *origin,
+		       const struct place *place)
+{
+	struct hits *hits = &collector->hits.data[place->object->id];
+	struct u64_map_slot *slot = u64_map_find(&hits->samples_by_offset, place->offset);
+
+	if (likely(slot))
+		return &slot->value;
+	if (!hits->object)
+		hits->object = object_ref(place->object);
+	request(collector, origin, place, hits);
+	return &u64_map_insert(&hits->samples_by_offset, place->offset)->value;
+}
+
+/* All places are listed before any is looked up, so that their cache misses overlap. */
+void symbol_collector_note_sample(struct symbol_collector *collector, const struct sample *sample)
+{
+	const struct task *task =
+		task_table_find(collector->tasks, sample->origin.pid, sample->origin.tid);
+	const struct address_space *space = NULL;
+	const struct mapping *mapping = NULL;
+	bool has_leaf = false;
+
+	collector->places.len = 0;
+	chain_for_each(at, sample_frames(sample)) {
+		const bool is_leaf = !space && sample->ip;
+
+		if (!at.frame.is_return)
+			space = frame_space(collector->tasks, task, at.frame.mode);
+		mapping = frame_mapping(space, at.frame, mapping);
+		has_leaf |= add_place(collector, mapping, at.frame) && is_leaf;
+	}
+	for (size_t i = 0; i < collector->places.len; i++)
+		*note_place(collector, &sample->origin, &collector->places.data[i]) += has_leaf &&
+										       !i;
+	collector->unmapped_samples += !has_leaf && sample->ip;
+}
+
+static int compare_by_unnamed(const void *left, const void *right)
+{
+	const struct hit_object *a = left, *b = right;
+
+	if (a->unnamed_samples != b->unnamed_samples)
+		return COMPARE(b->unnamed_samples, a->unnamed_samples);
+	return COMPARE(a->object->serial, b->object->serial);
+}
+
+void symbol_collector_finish(struct symbol_collector *collector, struct collected_symbols *result)
+{
+	SCOPED_LOCK(&collector->symbolizer_lock);
+
+	hand_over_batch(collector);
+	symbolizer_collect(collector->symbolizer, true);
+	vec_for_each(hits, &collector->hits) {
+		struct hit_object hit = { hits->object };
+
+		if (!hit.object)
+			continue;
+		hit.why_unnamed = symbolizer_check_collected(collector->symbolizer, hit.object,
+							     &hits->samples_by_offset,
+							     &hit.unnamed_samples);
+		vec_push(&result->objects, hit);
+	}
+	symbolizer_take_collected(collector->symbolizer, &result->symbols);
+	vec_sort(&result->objects, compare_by_unnamed);
+	result->unmapped_samples = collector->unmapped_samples;
+	forget_hits(collector);
+}
+
+void collected_symbols_deinit(struct collected_symbols *result)
+{
+	vec_for_each(object, &result->objects) {
+		object_unref(object->object);
+		error_destroy(object->why_unnamed);
+	}
+	vec_deinit(&result->objects);
+	vec_deinit(&result->symbols);
+}
