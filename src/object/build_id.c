@@ -3,6 +3,7 @@
 #include <sprof/base/file.h>
 
 #include <elf.h>
+#include <stdio.h>
 
 static const char hex_digits[] = "0123456789abcdef";
 
@@ -24,13 +25,9 @@ bool build_id_equal(const struct build_id *a, const struct build_id *b)
 
 char *build_id_format(const struct build_id *id, char text[BUILD_ID_TEXT_SIZE])
 {
-	char *at = text;
-
-	for (size_t i = 0; i < id->size; i++) {
-		*at++ = hex_digits[id->bytes[i] >> 4];
-		*at++ = hex_digits[id->bytes[i] & 0xf];
-	}
-	*at = '\0';
+	*text = '\0';
+	for (size_t i = 0; i < id->size; i++)
+		snprintf(text + 2 * i, 3, "%02x", id->bytes[i]);
 	return text;
 }
 

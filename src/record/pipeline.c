@@ -17,7 +17,7 @@ struct error *pipeline_init(struct pipeline *pipeline, const struct recorder_opt
 	stream->objects = object_table_create(&(struct object_table_options){ .live = true });
 	stream->tasks = task_table_create(stream->objects);
 	if (options->collects_symbols)
-		TRY(symbol_collector_create(stream->objects, stream->tasks, &stream->symbols));
+		TRY(symbol_collector_create(stream->tasks, &stream->symbols));
 	return stacks_create(&options->stacks, stream->tasks, notes, &pipeline->stacks);
 }
 

@@ -164,9 +164,7 @@ struct error *recorder_process(struct recorder *recorder)
 	}
 	if (now - recorder->waits_swept_at >= WAIT_SWEEP_INTERVAL_NS) {
 		TRY(sweep_waits(recorder));
-		/* Where there is a symbol collector, its thread does this. */
-		if (!recorder->pipeline.stream.symbols)
-			object_table_release_idle(recorder->pipeline.stream.objects);
+		object_table_release_idle(recorder->pipeline.stream.objects);
 	}
 	if (now - recorder->trimmed_at >= TRIM_INTERVAL_NS) {
 		memory_trim();

@@ -28,7 +28,6 @@ struct batch {
 };
 
 struct symbol_collector {
-	struct object_table *objects;
 	struct task_table *tasks;
 	struct object *kernel; /* the image, which the table of tasks never lets go */
 	VEC(struct hits) hits; /* by object id */
@@ -40,7 +39,6 @@ struct symbol_collector {
 	u64 unmapped_samples;
 
 	struct work_queue thread; /* its tick is a round */
-	u64 rounds;
 	pthread_mutex_t batch_lock; /* never held for long */
 	struct batch batch;
 	pthread_mutex_t symbolizer_lock; /* taken first */
@@ -79,19 +77,15 @@ static void run_round(void *context)
 
 	hand_over_batch(collector);
 	symbolizer_collect(collector->symbolizer, false);
-	if (++collector->rounds % (NSEC_PER_SEC / ROUND_NS) == 0)
-		object_table_release_idle(collector->objects);
 }
 
-struct error *symbol_collector_create(struct object_table *objects, struct task_table *tasks,
-				      struct symbol_collector **created)
+struct error *symbol_collector_create(struct task_table *tasks, struct symbol_collector **created)
 {
 	const struct symbol_options options = { .lines = true, .is_collecting = true };
 	AUTO(symbol_collector_destroy)
 	struct symbol_collector *collector = NEW(struct symbol_collector);
 
 	*collector = (struct symbol_collector){
-		.objects = objects,
 		.tasks = tasks,
 		.thread = { "sprof-symbols", .tick = { run_round, collector },
 			    .tick_ns = ROUND_NS },
@@ -205,9 +199,9 @@ void symbol_collector_note_sample(struct symbol_collector *collector, const stru
 		mapping = frame_mapping(space, at.frame, mapping);
 		has_leaf |= add_place(collector, mapping, at.frame) && is_leaf;
 	}
-	for (size_t i = 0; i < collector->places.len; i++)
-		*note_place(collector, &sample->origin, &collector->places.data[i]) += has_leaf &&
-										       !i;
+	vec_for_each(place, &collector->places)
+		*note_place(collector, &sample->origin, place) += has_leaf &&
+								  place == collector->places.data;
 	collector->unmapped_samples += !has_leaf && sample->ip;
 }
 

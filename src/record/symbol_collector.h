@@ -27,9 +27,8 @@ struct collected_symbols {
 
 void collected_symbols_deinit(struct collected_symbols *result);
 
-/* @tasks and its @objects, which is a live table, must outlive the collector. */
-MUST_CHECK struct error *symbol_collector_create(struct object_table *objects,
-						 struct task_table *tasks,
+/* @tasks, whose table of objects is live, must outlive the collector. */
+MUST_CHECK struct error *symbol_collector_create(struct task_table *tasks,
 						 struct symbol_collector **created);
 void symbol_collector_destroy(struct symbol_collector *collector);
 DEFINE_AUTO(struct symbol_collector, symbol_collector_destroy)

@@ -10,6 +10,7 @@
 
 #define LIMIT_JIT_FILE_SIZE (4 * GIB)
 #define LIMIT_MAP_SIZE (512 * MIB)
+#define MOST_HELD_DESCRIPTORS 32
 #define CHUNK_SIZE MIB
 /* The end of what was read, which shows whether a map has grown or was written anew. */
 #define TAIL_SIZE 64
@@ -53,9 +54,9 @@ static bool is_live(const struct jit_process *process)
 /* Keeps @fd in @slot if the budget allows, and takes it then. */
 static void hold(struct jit_process *process, int *slot, int *fd)
 {
-	if (*slot >= 0 || *fd < 0 || !process->context->spare_descriptors)
+	if (*slot >= 0 || *fd < 0 || process->context->held_descriptors == MOST_HELD_DESCRIPTORS)
 		return;
-	process->context->spare_descriptors--;
+	process->context->held_descriptors++;
 	*slot = take_fd(fd);
 }
 
@@ -63,7 +64,7 @@ static void let_go(struct jit_process *process, int *slot)
 {
 	if (*slot < 0)
 		return;
-	process->context->spare_descriptors++;
+	process->context->held_descriptors--;
 	close(take_fd(slot));
 }
 

@@ -10,7 +10,7 @@
 struct jit_context {
 	struct object_setting setting;
 	bool monotonic; /* sample times are on CLOCK_MONOTONIC */
-	u32 spare_descriptors;
+	u32 held_descriptors;
 };
 
 struct jit_process;

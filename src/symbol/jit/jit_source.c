@@ -8,7 +8,6 @@
 #define POLL_NS (250 * NSEC_PER_MSEC)
 /* Samples of a process may still arrive for this long after it has gone. */
 #define LINGER_NS (10 * NSEC_PER_SEC)
-#define HELD_DESCRIPTORS 32
 /* Beyond this many, the runtimes of processes that are long gone are forgotten. */
 #define MOST_RUNTIMES 16384
 
@@ -44,12 +43,6 @@ struct jit_object {
 	u64 polled_at; /* by a reader */
 	u64 watched_until; /* by the recorder */
 };
-
-static struct error *jit_init(struct source *source)
-{
-	((struct jit_source *)source)->context.spare_descriptors = HELD_DESCRIPTORS;
-	return NULL;
-}
 
 static void jit_deinit(struct source *source)
 {
@@ -210,7 +203,6 @@ const struct source_ops jit_source = {
 	.explain = jit_explain,
 	.collect = jit_collect,
 	.forget = jit_forget,
-	.init = jit_init,
 	.deinit = jit_deinit,
 	.note_mapping = jit_note_mapping,
 	.version = jit_version,
