@@ -117,15 +117,6 @@ static location_id intern_location(struct locator *locator, struct known_locatio
 	return key.location;
 }
 
-static struct object *kernel_object(struct locator *locator)
-{
-	struct object_key key = { .kind = OBJECT_KERNEL, .path = KERNEL_PATH };
-
-	if (!locator->kernel)
-		locator->kernel = object_table_intern(locator->objects, &key);
-	return locator->kernel;
-}
-
 location_id locator_find_uncached(struct locator *locator, const struct address_context *context,
 				  u64 address, bool is_return)
 {
@@ -143,7 +134,11 @@ location_id locator_find_uncached(struct locator *locator, const struct address_
 		if (key.version)
 			return intern_location(locator, key);
 	} else if (context->mode == MODE_KERNEL) {
-		key.query.object = kernel_object(locator);
+		if (!locator->kernel)
+			locator->kernel = object_table_intern(locator->objects,
+							      &(struct object_key){ OBJECT_KERNEL,
+										    KERNEL_PATH });
+		key.query.object = locator->kernel;
 	} else {
 		key.version = context->mode;
 		key.query.is_return = false;

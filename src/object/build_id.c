@@ -1,4 +1,4 @@
-#include "notes.h"
+#include "elf_file.h"
 
 #include <sprof/base/file.h>
 

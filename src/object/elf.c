@@ -1,5 +1,4 @@
 #include "elf_file.h"
-#include "notes.h"
 
 #include <sprof/base/file.h>
 #include <sprof/base/parse.h>

@@ -5,6 +5,9 @@
 
 #include <sys/stat.h>
 
+/* Bytes of notes that are searched for a build id. */
+#define LIMIT_NOTES_SIZE (64 * KIB)
+
 struct kept_section {
 	u32 index;
 	u8 *data;
@@ -28,3 +31,5 @@ struct elf_file {
 struct elf_file *elf_file_try(int fd, const char *name);
 /* Returns a descriptor of an unnamed file that holds @data, or -1. */
 int memory_file_create(const void *data, size_t size);
+/* Gives an empty id if the ELF @notes, whose entries are aligned to @alignment, hold none. */
+struct build_id build_id_from_notes(struct cursor notes, u64 alignment);

@@ -31,13 +31,13 @@ void object_hold(struct object_entry *entry, int fd)
 	struct object_table *table = entry->table;
 	SCOPED_LOCK(&table->lock);
 
-	if (entry->held_fd >= 0) {
-		close(fd);
+	if (entry->held_fd >= 0)
 		return;
-	}
+	entry->held_fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+	if (entry->held_fd < 0)
+		return;
 	if (table->held.len >= table->held_limit)
 		close_held(table, least_recently_used(table));
-	entry->held_fd = fd;
 	entry->last_use = clock_now_ns();
 	vec_push(&table->held, entry);
 }

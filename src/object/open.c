@@ -2,7 +2,6 @@
 #include "identity.h"
 
 #include <errno.h>
-#include <fcntl.h>
 
 /* The outcome of trying one candidate after another. */
 struct search {
@@ -54,14 +53,6 @@ static bool try_process(struct search *search, const struct process_mapping *map
 	return false;
 }
 
-static void hold_found(const struct search *search)
-{
-	int fd = fcntl(search->found->fd, F_DUPFD_CLOEXEC, 0);
-
-	if (fd >= 0)
-		object_hold(search->entry, fd);
-}
-
 void object_attach(struct object *object, s32 pid, s32 tid, u64 start, u64 end)
 {
 	CLEANUP(search_deinit) struct search search = { object_entry(object) };
@@ -74,7 +65,7 @@ void object_attach(struct object *object, s32 pid, s32 tid, u64 start, u64 end)
 	if (root >= 0)
 		object_set_foreign_root(search.entry, !process_root_is_ours(root));
 	if (try_process(&search, &mapping))
-		hold_found(&search);
+		object_hold(search.entry, search.found->fd);
 }
 
 static void search_live(struct search *search)
@@ -85,7 +76,7 @@ static void search_live(struct search *search)
 		return;
 	object_let_go(search->entry);
 	if (try_process(search, &holders.latest) || try_process(search, &holders.first))
-		hold_found(search);
+		object_hold(search->entry, search->found->fd);
 }
 
 static bool try_path(struct search *search, const char *folder, const char *path)

@@ -61,7 +61,7 @@ static inline struct object_entry *object_entry(const struct object *object)
 size_t path_length_undeleted(const char *path);
 
 struct holders object_holders(struct object_entry *entry);
-/* Takes @fd, and may close another object's to stay within the limit. */
+/* Keeps a copy of @fd, and may close another object's to stay within the limit. */
 void object_hold(struct object_entry *entry, int fd);
 /* Returns a copy of the descriptor that is held, or -1. */
 int object_borrow(struct object_entry *entry);

@@ -13,7 +13,6 @@ struct process {
 struct thread {
 	struct task task;
 	struct process *process;
-	char *comm;
 	bool is_named;
 	u64 exit_number; /* counted from 1; 0 while it lives */
 };
@@ -54,14 +53,14 @@ static void thread_free(struct task_table *table, struct thread *thread)
 	}
 	if (table->last_found == thread)
 		table->last_found = NULL;
-	free(thread->comm);
+	free((void *)thread->task.comm);
 	free(thread);
 }
 
 static void thread_rename(struct thread *thread, char *comm)
 {
-	free(thread->comm);
-	thread->task.comm = thread->comm = comm;
+	free((void *)thread->task.comm);
+	thread->task.comm = comm;
 	thread->task.tag = 0;
 }
 
@@ -223,7 +222,7 @@ void task_table_apply_fork(struct task_table *table, const struct task_record *f
 	}
 	child = thread_add(table, fork->pid, fork->tid);
 	if (parent && parent->is_named) {
-		thread_rename(child, string_copy(parent->comm));
+		thread_rename(child, string_copy(parent->task.comm));
 		child->is_named = true;
 	}
 }
