@@ -1,15 +1,5 @@
 #include <sprof/analysis/chains.h>
 
-static void reverse(u32 *first, u32 *end)
-{
-	while (end - first > 1) {
-		u32 frame = *first;
-
-		*first++ = *--end;
-		*end = frame;
-	}
-}
-
 static void add_row(struct chains *chains, const struct view *view, const struct view_row *row)
 {
 	const struct profile_location *table = view->profile->locations.data;
@@ -66,8 +56,7 @@ void chains_init(struct chains *chains, const struct view *view, enum chain_orde
 		if (chains->frames.len >= NO_ID)
 			memory_exhausted(chains->frames.len * sizeof(u32));
 		if (order == ORDER_CALLER)
-			reverse(chains->frames.data + start,
-				chains->frames.data + chains->frames.len);
+			u32_reverse(chains->frames.data + start, chains->frames.len - start);
 		vec_push(&chains->starts, (u32)chains->frames.len);
 	}
 }

@@ -1,7 +1,5 @@
 #include <sprof/base/error.h>
 
-#include "format_args.h"
-
 struct error *error_new(const char *format, ...)
 {
 	struct error *error = NEW(struct error);

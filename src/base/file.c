@@ -1,7 +1,5 @@
 #include <sprof/base/file.h>
 
-#include "format_args.h"
-
 #include <errno.h>
 #include <fcntl.h>
 

@@ -124,11 +124,5 @@ char *string_vformat(const char *format, va_list args)
 
 char *string_format(const char *format, ...)
 {
-	va_list args;
-	char *text;
-
-	va_start(args, format);
-	text = string_vformat(format, args);
-	va_end(args);
-	return text;
+	return FORMAT_ARGS(format);
 }

@@ -116,7 +116,7 @@ struct error *parse_duration(const char *text, u64 unit_ns, u64 *ns)
 	return NULL;
 }
 
-static int compare_ids(const void *a, const void *b)
+int compare_ids(const void *a, const void *b)
 {
 	return COMPARE(*(const u32 *)a, *(const u32 *)b);
 }

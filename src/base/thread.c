@@ -29,11 +29,3 @@ void thread_raise_priority(void)
 	if (niceness <= 0 && niceness > RAISED_NICENESS)
 		setpriority(PRIO_PROCESS, (id_t)gettid(), RAISED_NICENESS);
 }
-
-void thread_wait_until(pthread_cond_t *condition, pthread_mutex_t *lock, u64 deadline)
-{
-	struct timespec until = { (time_t)(deadline / NSEC_PER_SEC),
-				  (long)(deadline % NSEC_PER_SEC) };
-
-	pthread_cond_clockwait(condition, lock, CLOCK_MONOTONIC, &until);
-}

@@ -21,10 +21,13 @@ static void run_job(struct work_queue *queue, struct job *job)
 /* Runs the first queued job. If there is none, sleeps until a change, or @deadline if not 0. */
 static void run_or_sleep(struct work_queue *queue, u64 deadline)
 {
+	struct timespec until = { (time_t)(deadline / NSEC_PER_SEC),
+				  (long)(deadline % NSEC_PER_SEC) };
+
 	if (!TAILQ_EMPTY(&queue->queued))
 		run_job(queue, TAILQ_FIRST(&queue->queued));
 	else if (deadline)
-		thread_wait_until(&queue->changed, &queue->lock, deadline);
+		pthread_cond_clockwait(&queue->changed, &queue->lock, CLOCK_MONOTONIC, &until);
 	else
 		pthread_cond_wait(&queue->changed, &queue->lock);
 }

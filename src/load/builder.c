@@ -145,6 +145,6 @@ void load_tell_progress(const struct load_options *options, const char *activity
 			u64 total)
 {
 	if (options->progress)
-		options->progress(options->context,
+		options->progress(options->progress_context,
 				  &(struct load_progress){ activity, done, total });
 }

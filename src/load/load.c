@@ -23,13 +23,6 @@ static struct error *observe(void *context, const struct profile *profile,
 	return error;
 }
 
-static void progress(void *context, const struct load_progress *state)
-{
-	const struct watched_options *watched = context;
-
-	watched->original->progress(watched->original->context, state);
-}
-
 static struct error *load_file(struct profile *profile, const char *path,
 			       const struct load_options *options)
 {
@@ -39,7 +32,6 @@ static struct error *load_file(struct profile *profile, const char *path,
 
 	watched.options.context = &watched;
 	watched.options.observe = options->observe ? observe : NULL;
-	watched.options.progress = options->progress ? progress : NULL;
 	TRY(load_input_open(&input, path, options->force));
 	if (perfdata_identify(input.head, input.head_size) == PERFDATA_NONE)
 		error = load_text(profile, &input, &watched.options);

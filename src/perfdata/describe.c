@@ -18,12 +18,8 @@ struct lines {
 
 static PRINTF(2, 3) void line(const struct lines *lines, const char *format, ...)
 {
-	AUTO_FREE char *text = NULL;
-	va_list args;
+	AUTO_FREE char *text = FORMAT_ARGS(format);
 
-	va_start(args, format);
-	text = string_vformat(format, args);
-	va_end(args);
 	lines->add(lines->context, text, lines->verbose, false);
 }
 

@@ -1,5 +1,5 @@
+#include "batcher.h"
 #include "layout.h"
-#include "spool.h"
 
 #include <errno.h>
 #include <time.h>
@@ -11,7 +11,7 @@ struct perfdata_writer {
 	int level;
 	struct perfdata_header header; /* its features only */
 	struct file_header file;
-	struct spool spool;
+	struct batcher batcher;
 	byte_vec ready; /* bytes that are no part of a batch */
 	u64 started_at;
 	VEC(struct event_description) events; /* as written; only their attributes stay valid */
@@ -55,7 +55,7 @@ static void put_carriers(byte_vec *to, const struct perfdata_header *header,
 
 static struct error *failure(const struct perfdata_writer *writer)
 {
-	int errnum = writer->spool.errnum;
+	int errnum = writer->batcher.errnum;
 
 	if (errnum == ECANCELED)
 		return error_new(
@@ -66,19 +66,19 @@ static struct error *failure(const struct perfdata_writer *writer)
 
 static struct error *write_ready(struct perfdata_writer *writer)
 {
-	spool_write_plain(&writer->spool, &writer->ready);
+	batcher_write_plain(&writer->batcher, &writer->ready);
 	return failure(writer);
 }
 
 struct error *perfdata_writer_flush(struct perfdata_writer *writer)
 {
-	spool_flush(&writer->spool);
+	batcher_flush(&writer->batcher);
 	return failure(writer);
 }
 
 static struct error *add_records(struct perfdata_writer *writer, const void *records, size_t size)
 {
-	spool_add(&writer->spool, records, size);
+	batcher_add(&writer->batcher, records, size);
 	return failure(writer);
 }
 
@@ -169,7 +169,7 @@ static void describe_compression(struct perfdata_writer *writer)
 	bytes_put_u32(to, 0); /* the version */
 	bytes_put_u32(to, COMPRESSION_ZSTD);
 	bytes_put_u32(to, (u32)writer->level);
-	bytes_put_u32(to, (u32)((writer->spool.uncompressed_size + stored / 2) / stored));
+	bytes_put_u32(to, (u32)((writer->batcher.uncompressed_size + stored / 2) / stored));
 	bytes_put_u32(to, STATED_BUFFER_SIZE);
 }
 
@@ -219,7 +219,7 @@ static void begin_file(struct perfdata_writer *writer,
 	vec_append(to, attrs.data, attrs.len);
 	memcpy(to->data, file, sizeof(*file));
 	for (enum perfdata_feature feature = 0; feature < FEATURE_COUNT; feature++)
-		put_carriers(&writer->spool.waiting, &writer->header, feature);
+		put_carriers(&writer->batcher.waiting, &writer->header, feature);
 }
 
 static void put_attr_record(byte_vec *to, const struct event_description *event)
@@ -278,9 +278,9 @@ struct error *perfdata_writer_create(const struct perfdata_writer_options *optio
 	writer->level = options->compression_level;
 	writer->header.is_pipe = options->pipe;
 	writer->started_at = host_real_time();
-	if (!spool_init(&writer->spool, options->fd, writer->level))
+	if (!batcher_init(&writer->batcher, options->fd, writer->level))
 		return error_errno(ENOMEM, "cannot compress %s", writer->name);
-	writer->spool.is_interrupted = options->pipe ? options->is_interrupted : NULL;
+	writer->batcher.is_interrupted = options->pipe ? options->is_interrupted : NULL;
 	choose_layout(writer, &written);
 	describe_start(writer, &written);
 	if (options->pipe)
@@ -297,7 +297,7 @@ void perfdata_writer_destroy(struct perfdata_writer *writer)
 {
 	if (!writer)
 		return;
-	spool_deinit(&writer->spool);
+	batcher_deinit(&writer->batcher);
 	perfdata_header_deinit(&writer->header);
 	vec_deinit(&writer->ready);
 	vec_deinit(&writer->events);
@@ -340,7 +340,7 @@ static struct error *finish_file(struct perfdata_writer *writer)
 {
 	const struct feature_bytes *features = writer->header.features;
 	struct file_header *file = &writer->file;
-	u64 offset = spool_size(&writer->spool);
+	u64 offset = batcher_size(&writer->batcher);
 
 	file->data.size = offset - file->data.offset;
 	describe_compression(writer);
@@ -357,8 +357,8 @@ static struct error *finish_file(struct perfdata_writer *writer)
 	for (size_t i = 0; i < FEATURE_COUNT; i++)
 		vec_append(&writer->ready, features[i].bytes.data, features[i].bytes.len);
 	TRY(write_ready(writer));
-	if (pwrite(writer->spool.fd, file, sizeof(*file), 0) != sizeof(*file))
-		writer->spool.errnum = errno ?: EIO;
+	if (pwrite(writer->batcher.fd, file, sizeof(*file), 0) != sizeof(*file))
+		writer->batcher.errnum = errno ?: EIO;
 	return failure(writer);
 }
 
@@ -377,5 +377,5 @@ struct error *perfdata_writer_finish(struct perfdata_writer *writer,
 
 u64 perfdata_writer_size(const struct perfdata_writer *writer)
 {
-	return spool_size(&writer->spool);
+	return batcher_size(&writer->batcher);
 }

@@ -19,12 +19,8 @@ void browser_pop(struct browser *browser)
 
 void browser_say(struct browser *browser, const char *format, ...)
 {
-	va_list args;
-
 	free(browser->message);
-	va_start(args, format);
-	browser->message = string_vformat(format, args);
-	va_end(args);
+	browser->message = FORMAT_ARGS(format);
 }
 
 void browser_fail(struct browser *browser, struct error *error)

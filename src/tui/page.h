@@ -92,11 +92,6 @@ void browser_view_of_object(struct browser *browser, struct view *view);
 /* @weight as a percentage of the view's whole. */
 double browser_percent(const struct browser *browser, u64 weight);
 
-static inline double percent_of(u64 part, u64 whole)
-{
-	return whole ? 100.0 * (double)part / (double)whole : 0;
-}
-
 /* dialog.c. Each waits for the user, who may cancel. */
 #define CANCELLED (-1)
 /* Returns the index of an item, each of which begins with the key that picks it. */

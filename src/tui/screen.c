@@ -180,12 +180,8 @@ void pen_text(struct pen *pen, enum style style, const char *text)
 
 void pen_format(struct pen *pen, enum style style, const char *format, ...)
 {
-	AUTO_FREE char *text = NULL;
-	va_list args;
+	AUTO_FREE char *text = FORMAT_ARGS(format);
 
-	va_start(args, format);
-	text = string_vformat(format, args);
-	va_end(args);
 	pen_text(pen, style, text);
 }
 

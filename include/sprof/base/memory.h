@@ -40,3 +40,14 @@ NEVER_NULL char *string_copy(const char *text);
 NEVER_NULL char *string_copy_n(const char *text, size_t length);
 NEVER_NULL PRINTF(1, 2) char *string_format(const char *format, ...);
 NEVER_NULL PRINTF(1, 0) char *string_vformat(const char *format, va_list args);
+
+/* The calling function's printf-style arguments, as a string that the caller frees. */
+#define FORMAT_ARGS(format)                            \
+	({                                             \
+		va_list args_;                         \
+		char *text_;                           \
+		va_start(args_, format);               \
+		text_ = string_vformat(format, args_); \
+		va_end(args_);                         \
+		text_;                                 \
+	})

@@ -20,6 +20,8 @@ MUST_CHECK struct error *parse_id_list(const char *text, u32 max, u32_vec *ids);
  */
 size_t parse_hex(const char *text, u64 *value);
 
+/* Orders two u32, for vec_sort(). */
+int compare_ids(const void *a, const void *b);
 /* Whether the sorted @ids hold @id. */
 bool id_list_contains(const u32_vec *ids, u32 id);
 

@@ -21,9 +21,6 @@ MUST_CHECK struct error *thread_start(pthread_t *thread, const char *name, void 
  */
 void thread_raise_priority(void);
 
-/* Waits for @condition until @deadline, a time of clock_now_ns(), at the latest. */
-void thread_wait_until(pthread_cond_t *condition, pthread_mutex_t *lock, u64 deadline);
-
 static inline void thread_unlock(pthread_mutex_t *const *held)
 {
 	pthread_mutex_unlock(*held);

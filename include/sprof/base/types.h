@@ -50,3 +50,8 @@ typedef u64 unaligned_u64 __attribute__((aligned(1), may_alias));
 #define UNUSED __attribute__((unused))
 #define FALLTHROUGH __attribute__((fallthrough))
 #define PRINTF(format_arg, first_arg) __attribute__((format(printf, format_arg, first_arg)))
+
+static inline double percent_of(u64 part, u64 whole)
+{
+	return whole ? 100.0 * (double)part / (double)whole : 0;
+}

@@ -90,6 +90,12 @@ void vec_release(void *vec);
 #define vec_rank(vec, field, value) \
 	binary_search(middle_, (vec)->len, (vec)->data[middle_].field <= (value))
 
+static inline void u32_reverse(u32 *items, size_t count)
+{
+	for (size_t i = 0; i < count / 2; i++)
+		SWAP(items[i], items[count - 1 - i]);
+}
+
 /* Gives back the room beyond the length, once a vector has stopped growing. */
 #define vec_fit(vec)                                                                              \
 	do {                                                                                      \

@@ -39,7 +39,7 @@ struct load_options {
 	int output_fd; /* if not 0, the observer writes here, so that file is no input of a folder */
 
 	struct notes *notes; /* may be NULL */
-	void *context; /* for the callbacks, which may be NULL */
+	void *progress_context, *context; /* for @progress and @observe, which may be NULL */
 	void (*progress)(void *context, const struct load_progress *progress);
 	/*
 	 * Gets each sample in time order, input by input, with its frames named.

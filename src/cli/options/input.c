@@ -7,6 +7,8 @@
 #include <sprof/base/clock.h>
 #include <sprof/base/escape.h>
 
+#include <stdio.h>
+
 #define PROGRESS_DELAY_NS (500 * NSEC_PER_MSEC)
 #define PROGRESS_INTERVAL_NS (100 * NSEC_PER_MSEC)
 #define PROGRESS_WIDTH 60
@@ -119,7 +121,6 @@ struct error *input_event(const struct input_options *options, const struct prof
 
 /* One line on standard error, which a short load never shows. */
 struct progress_line {
-	struct output out;
 	u64 next_ns;
 	bool is_shown;
 };
@@ -129,6 +130,7 @@ static void show_progress(void *context, const struct load_progress *progress)
 	struct progress_line *line = context;
 	u64 now = clock_now_ns();
 	AUTO_FREE char *activity = NULL;
+	CLEANUP(output_deinit) struct output out = output_to_fd(STDERR_FILENO, "standard error");
 
 	if (now < line->next_ns)
 		return;
@@ -136,42 +138,33 @@ static void show_progress(void *context, const struct load_progress *progress)
 	line->is_shown = true;
 	/* A line that wraps could not be erased. */
 	activity = string_copy_n(progress->activity, PROGRESS_WIDTH);
-	output_string(&line->out, CLEAR_LINE "sprof: ");
-	escape_text(&line->out, activity);
+	output_string(&out, CLEAR_LINE "sprof: ");
+	escape_text(&out, activity);
 	if (progress->total)
-		output_format(&line->out, ": %.0f%%",
+		output_format(&out, ": %.0f%%",
 			      100 * (double)progress->done / (double)progress->total);
 	else
-		output_format(&line->out, ": %llu MB", progress->done / MIB);
-	error_destroy(output_flush(&line->out));
-}
-
-static void end_progress(struct progress_line *line)
-{
-	if (line->is_shown) {
-		output_string(&line->out, CLEAR_LINE);
-		error_destroy(output_flush(&line->out));
-	}
-	output_deinit(&line->out);
+		output_format(&out, ": %llu MB", progress->done / MIB);
+	error_destroy(output_flush(&out));
 }
 
 struct error *input_load(struct profile *profile, const struct input_options *options,
 			 const struct load_options *load)
 {
 	static const char *const default_paths[] = { INPUT_DEFAULT_PATH };
-	struct progress_line line = { output_to_fd(STDERR_FILENO, "standard error"),
-				      clock_now_ns() + PROGRESS_DELAY_NS };
+	struct progress_line line = { clock_now_ns() + PROGRESS_DELAY_NS };
 	struct load_options watched = *load;
 	struct error *error;
 
 	/* An observer prints as it goes, which is progress enough. */
 	if (!load->observe && isatty(STDERR_FILENO)) {
 		watched.progress = show_progress;
-		watched.context = &line;
+		watched.progress_context = &line;
 	}
 	error = load_profile(profile, options->paths.len ? options->paths.data : default_paths,
 			     MAX(options->paths.len, 1), &watched);
-	end_progress(&line);
+	if (line.is_shown)
+		fputs(CLEAR_LINE, stderr);
 	return error ?: overwrite_check_binaries(options->output, profile);
 }
 

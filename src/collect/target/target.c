@@ -12,11 +12,6 @@ void target_options_deinit(struct target_options *options)
 	vec_deinit(&options->tids);
 }
 
-static int compare_ids(const void *left, const void *right)
-{
-	return COMPARE(*(const u32 *)left, *(const u32 *)right);
-}
-
 static void add_id(u32_vec *ids, u32 id)
 {
 	if (id_list_contains(ids, id))

@@ -70,16 +70,6 @@ static bool is_kernel_entry(const char *frame)
 	return false;
 }
 
-static void reverse(u32 *frames, size_t count)
-{
-	for (size_t i = 0; i < count / 2; i++) {
-		u32 swapped = frames[i];
-
-		frames[i] = frames[count - 1 - i];
-		frames[count - 1 - i] = swapped;
-	}
-}
-
 /* Keys come in the script's order, and the kernel's frames belong nearest to the leaf. */
 static void end_stack(struct bpftrace *bpftrace)
 {
@@ -87,9 +77,9 @@ static void end_stack(struct bpftrace *bpftrace)
 	size_t kernel_count = frames->len - bpftrace->stack_start;
 
 	if (bpftrace->ends_in_kernel && bpftrace->stack_start) {
-		reverse(frames->data, frames->len);
-		reverse(frames->data, kernel_count);
-		reverse(frames->data + kernel_count, bpftrace->stack_start);
+		u32_reverse(frames->data, frames->len);
+		u32_reverse(frames->data, kernel_count);
+		u32_reverse(frames->data + kernel_count, bpftrace->stack_start);
 	}
 	bpftrace->stack_start = frames->len;
 	bpftrace->ends_in_kernel = false;
@@ -135,11 +125,14 @@ static struct error *add_keys(struct bpftrace *bpftrace, char *keys)
 	return NULL;
 }
 
-static struct error *add_line(struct bpftrace *bpftrace, char *line)
+static struct error *add_line(void *parser, char *line)
 {
+	struct bpftrace *bpftrace = parser;
 	size_t name_length = map_name_length(line);
 	const char *frame = line + text_indent(line);
 
+	if (!line[0])
+		return NULL;
 	if (name_length) {
 		skip_entry(bpftrace, bpftrace->load->lines.number);
 		bpftrace->map = string_copy_n(line, name_length);
@@ -161,14 +154,7 @@ static struct error *read_bpftrace(struct text_load *load)
 {
 	CLEANUP(end_entry) struct bpftrace bpftrace = { load };
 
-	text_lines_rewind(&load->lines, false);
-	for (char *line;;) {
-		TRY(text_next_line(load, &line));
-		if (!line)
-			break;
-		if (line[0])
-			TRY(text_at_line(load, add_line(&bpftrace, line)));
-	}
+	TRY(text_read_lines(load, add_line, &bpftrace));
 	skip_entry(&bpftrace, load->lines.number + 1);
 	return NULL;
 }

@@ -14,7 +14,7 @@ struct dtrace {
 	u64 first_number;
 	u64 line_count; /* of the entry so far */
 	bool has_qualified_frame;
-	bool follows_gap;
+	bool is_in_gap, follows_gap; /* this line is empty; the one before it was */
 };
 
 static bool is_count(const char *text, u64 *count)
@@ -136,13 +136,18 @@ static struct error *add_frame_line(struct dtrace *dtrace, char *text, size_t in
 	return text_stacks_push(&dtrace->load->stacks, text, strlen(text));
 }
 
-static struct error *add_line(struct dtrace *dtrace, char *line)
+static struct error *add_line(void *parser, char *line)
 {
+	struct dtrace *dtrace = parser;
 	size_t indent = text_indent(line);
 	char *text = line + indent;
 	const char *last = text_last_word(text);
 	u64 count;
 
+	dtrace->follows_gap = dtrace->is_in_gap;
+	dtrace->is_in_gap = !line[0];
+	if (!line[0])
+		return NULL;
 	if (is_count(text, &count) && (indent || dtrace->line_count)) {
 		TRY(settle_first(dtrace, 0));
 		TRY(text_add_count(dtrace->load, NULL, dtrace->comm, count));
@@ -165,15 +170,7 @@ static struct error *read_dtrace(struct text_load *load)
 {
 	CLEANUP(skip_entry) struct dtrace dtrace = { load };
 
-	text_lines_rewind(&load->lines, false);
-	for (char *line;;) {
-		TRY(text_next_line(load, &line));
-		if (!line)
-			return NULL;
-		if (line[0])
-			TRY(text_at_line(load, add_line(&dtrace, line)));
-		dtrace.follows_gap = !line[0];
-	}
+	return text_read_lines(load, add_line, &dtrace);
 }
 
 const struct text_format dtrace_format = { "DTrace stacks", is_sign, parse_frame, read_dtrace };

@@ -113,7 +113,6 @@ static struct error *survey(struct folded *folded)
 		stacks++;
 		with_two_counts += folded_has_count(line);
 	}
-	text_lines_rewind(lines, false);
 	if (stacks > 1 && with_two_counts == stacks)
 		return error_remedy(error_new("each of its folded stacks has two counts"),
 				    "keep one count a line, and compare two files with sprof diff");
@@ -157,12 +156,17 @@ static struct error *add_stack(struct text_load *load, const char *stack, size_t
 	return text_add_count(load, NULL, NULL, count);
 }
 
-static struct error *add_line(struct folded *folded, char *line)
+static struct error *add_line(void *parser, char *line)
 {
+	struct folded *folded = parser;
 	struct count count;
-	size_t length = split(line, &count);
 	const char *separator;
+	size_t length;
 
+	if (!line[0])
+		return NULL;
+	line += text_indent(line);
+	length = split(line, &count);
 	if (!length) {
 		text_skip_line(folded->load);
 		return NULL;
@@ -210,13 +214,7 @@ static struct error *read_folded(struct text_load *load)
 	const char *name = load->lines.input->name;
 
 	TRY(survey(&folded));
-	for (char *line;;) {
-		TRY(text_next_line(load, &line));
-		if (!line)
-			break;
-		if (line[0])
-			TRY(text_at_line(load, add_line(&folded, line + text_indent(line))));
-	}
+	TRY(text_read_lines(load, add_line, &folded));
 	TRY(settle_doubtful(&folded));
 	if (folded.scale != 1)
 		notes_add(notes,

@@ -20,7 +20,7 @@ struct text_format {
 	/* Whether @line, after the latest line that is not empty, is a sign of this format. */
 	bool (*is_sign)(const char *previous, const char *line);
 	text_frame_parser *parse_frame;
-	/* Rewinds the lines, whose first it may look at before, and reads them all. */
+	/* Reads the whole input, with text_read_lines(). */
 	struct error *(*read)(struct text_load *load);
 };
 
@@ -29,8 +29,10 @@ extern const struct text_format script_format, folded_format, dtrace_format, bpf
 /* Whether @line is a name and a count, as a folded stack of one frame is. */
 bool folded_has_count(const char *line);
 
-/* The next line that is not a comment. Comments go to the source's header. */
-MUST_CHECK struct error *text_next_line(struct text_load *load, char **line);
+typedef struct error *text_line_reader(void *parser, char *line);
+/* Gives @add_line each line from the first on, except comments, which go to the source's header. */
+MUST_CHECK struct error *text_read_lines(struct text_load *load, text_line_reader *add_line,
+					 void *parser);
 /* Counts @count lines as not understood, from line @first on. */
 void text_skip(struct text_load *load, u64 first, u64 count);
 

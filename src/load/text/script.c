@@ -139,8 +139,9 @@ static struct error *add_heading(struct script *script, const char *line,
 	return open_sample(script, heading);
 }
 
-static struct error *add_line(struct script *script, const char *line)
+static struct error *add_line(void *parser, char *line)
 {
+	struct script *script = parser;
 	const char *text = line + text_indent(line);
 	bool may_be_frame = is_frame(text);
 	struct heading heading;
@@ -183,13 +184,8 @@ static struct error *read_script(struct text_load *load)
 		.candidate = output_to_memory(),
 	};
 
-	text_lines_rewind(&load->lines, false);
-	for (char *line;;) {
-		TRY(text_next_line(load, &line));
-		TRY(text_at_line(load, add_line(&script, line ?: "")));
-		if (!line)
-			return NULL;
-	}
+	TRY(text_read_lines(load, add_line, &script));
+	return text_at_line(load, add_line(&script, (char[]){ "" }));
 }
 
 const struct text_format script_format = { "perf script output", is_sign, parse_frame,

@@ -96,18 +96,22 @@ static void add_comment(struct text_load *load, const char *line)
 	take_fact(load, text, "cmdline : ", &source->command_line);
 }
 
-struct error *text_next_line(struct text_load *load, char **line)
+struct error *text_read_lines(struct text_load *load, text_line_reader *add_line, void *parser)
 {
 	const struct load_input *input = load->lines.input;
 
-	for (;;) {
-		TRY(text_lines_next(&load->lines, line));
+	text_lines_rewind(&load->lines, false);
+	for (char *line;;) {
+		TRY(text_lines_next(&load->lines, &line));
 		if (load->lines.number % LINES_PER_PROGRESS == 0)
 			load_tell_progress(load->builder.options, "reading text", input->position,
 					   input->size);
-		if (!*line || !is_comment(*line))
+		if (!line)
 			return NULL;
-		add_comment(load, *line);
+		if (is_comment(line))
+			add_comment(load, line);
+		else
+			TRY(text_at_line(load, add_line(parser, line)));
 	}
 }
 

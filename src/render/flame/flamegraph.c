@@ -63,11 +63,6 @@ static void write_time(struct output *out, u64 nanoseconds)
 	output_format(out, "%.*f %s", unit ? 2 : 0, value, units[unit]);
 }
 
-static double percent_of(u64 part, const struct view *view)
-{
-	return 100.0 * (double)part / (double)MAX(view->weight, 1);
-}
-
 static enum tint tint_of_node(const struct graph *graph, const struct tree_node *node)
 {
 	const struct profile *profile = graph->view->profile;
@@ -125,7 +120,7 @@ static void write_tooltip(const struct graph *graph, const struct tree_node *nod
 	if (node->kind == NODE_ROOT)
 		output_string(out, "100");
 	else
-		output_fixed(out, percent_of(node->weight, graph->view), 2);
+		output_fixed(out, percent_of(node->weight, graph->view->weight), 2);
 	output_string(out, "%)");
 	if (graph->has_waits && node->kind != NODE_ROOT) {
 		output_char(out, '\n');
@@ -167,8 +162,8 @@ static void write_frame(struct graph *graph, size_t index)
 	const char *name = index ? profile_text(graph->view->profile, node->name) : "all";
 	u32 level = graph->options->inverted ? node->depth : layout->max_depth - node->depth;
 	u32 y = HEADER_HEIGHT + level * FRAME_HEIGHT;
-	double x = percent_of(frame->start, graph->view);
-	double width = percent_of(node->weight, graph->view);
+	double x = percent_of(frame->start, graph->view->weight);
+	double width = percent_of(node->weight, graph->view->weight);
 	double pixels = MIN(width, 100) / 100 * (graph->options->width - 2 * MARGIN);
 	double room = (pixels - 2 * LABEL_INSET) / CHARACTER_WIDTH;
 	struct output *out = graph->out;
@@ -209,7 +204,7 @@ static void write_subtitle(const struct graph *graph)
 		output_string(out, ", leaves first");
 	if (diff)
 		output_format(out, "; %+.1f%% from before%s",
-			      percent_of(view->weight, diff->before) - 100,
+			      percent_of(view->weight, diff->before->weight) - 100,
 			      diff->options.normalize ? ", and colours compare shares" : "");
 }
 
@@ -266,10 +261,10 @@ static void write_caveats(const struct graph *graph)
 
 	if (layout->vanished)
 		output_format(graph->out, "Paths with %.2f%% of the weight before are gone. ",
-			      percent_of(layout->vanished, graph->options->diff->before));
+			      percent_of(layout->vanished, graph->options->diff->before->weight));
 	if (layout->undrawn.len)
 		output_format(graph->out, "Frames under %.2g%% are left out.",
-			      percent_of(layout->min_weight, graph->view));
+			      percent_of(layout->min_weight, graph->view->weight));
 }
 
 static void write_footer(const struct graph *graph)

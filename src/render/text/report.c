@@ -216,8 +216,7 @@ static void write_row(struct table *table, const struct histogram_entry *entry, 
 static bool is_shown(const struct table *table, const struct histogram_entry *entry)
 {
 	/* In single precision, so that an entry right at the limit falls as it does in perf. */
-	float percent =
-		table->total ? (float)(100.0 * (double)entry->children / (double)table->total) : 0;
+	float percent = (float)percent_of(entry->children, table->total);
 
 	return percent >= (float)table->options->percent_limit;
 }

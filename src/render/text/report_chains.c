@@ -34,7 +34,7 @@ struct graph {
 
 void report_write_percent(struct output *out, u64 part, u64 whole, int width, bool colour)
 {
-	double percent = whole ? 100.0 * (double)part / (double)whole : 0;
+	double percent = percent_of(part, whole);
 	double hundredths = percent * 100, rounded = round(hundredths);
 
 	colour &= percent > GREEN_ABOVE_PERCENT;

@@ -50,8 +50,7 @@ void report_write_stats(const struct profile *profile, struct output *out)
 	output_char(out, '\n');
 	vec_for_each(kind, &sums) {
 		write_count(profile_text(profile, kind->name), kind->count, out);
-		output_format(out, "  (%4.1f%%)\n",
-			      100.0 * (double)kind->count / (double)MAX(total, 1));
+		output_format(out, "  (%4.1f%%)\n", percent_of(kind->count, total));
 	}
 	vec_for_each(event, &profile->events) {
 		if (!event->samples && !event->lost)
