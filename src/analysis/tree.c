@@ -337,23 +337,6 @@ void tree_expand(struct tree *tree, node_id id, u64 min_weight)
 	distribute_chains(builder, &node, kept_chains);
 }
 
-/* Depth first, while the frames of a node's chains are still in the cache. */
-void tree_expand_all(struct tree *tree, u64 min_weight)
-{
-	AUTO_VEC u32_vec pending = { 0 };
-
-	for (node_id id = 0; id < tree->nodes.len; id++)
-		if (!tree->nodes.data[id].is_expanded)
-			vec_push(&pending, id);
-	while (pending.len) {
-		node_id id = pending.data[--pending.len];
-
-		tree_expand(tree, id, min_weight);
-		for (u32 i = 0; i < tree->nodes.data[id].child_count; i++)
-			vec_push(&pending, tree->nodes.data[id].first_child + i);
-	}
-}
-
 const u32 *tree_chain(const struct tree *tree, const struct tree_node *node, u32 index, u32 *count,
 		      u64 *weight)
 {

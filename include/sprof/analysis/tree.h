@@ -73,8 +73,6 @@ void tree_init_merged(struct tree *tree, const struct view *view,
 
 /* Gives the node @id those of its children that weigh @min_weight or more, unless it is expanded. */
 void tree_expand(struct tree *tree, node_id id, u64 min_weight);
-/* Expands every node. The cost follows the nodes that are kept, not those that are pruned. */
-void tree_expand_all(struct tree *tree, u64 min_weight);
 
 /*
  * The frames below the unexpanded @node in one of its @chain_count stacks, numbered as in

@@ -13,6 +13,12 @@
 #define MAX_DEPTH 9
 #define SEEDS 40
 
+static void tree_expand_all(struct tree *tree, u64 min_weight)
+{
+	for (node_id id = 0; id < tree->nodes.len; id++)
+		tree_expand(tree, id, min_weight);
+}
+
 /* Function, frame and location N are one and the same, and named "fN". Thread N is "tN". */
 static void start_profile(struct profile *profile, u32 functions)
 {
