@@ -263,7 +263,9 @@ u32 collector_event_of_id(struct collector *collector, u64 id, const struct reco
 static bool accept_sample(struct collector *collector, struct collected *next)
 {
 	const struct record_origin *origin = &next->sample.origin;
-	bool is_own = is_per_task(collector, next->event) ||
+	/* exec enables a command's events a moment before it gives the process its name. */
+	bool is_nameless = origin->pid && origin->pid == collector->descendants.awaited;
+	bool is_own = (is_per_task(collector, next->event) && !is_nameless) ||
 		      descendants_has_thread(&collector->descendants, origin->pid, origin->tid) ||
 		      id_list_contains(&collector->unfiltered_channels, next->event);
 
