@@ -8,7 +8,7 @@ import pytest
 
 from harness import SPROF, case, folded, need_root, run, sprof
 from recording import CHAIN, samples
-from stacks import assert_true_path, need_bpf
+from stacks import assert_true_path, need_bpf, ways
 
 
 def on_debian(version, *arguments, status=0):
@@ -57,6 +57,15 @@ def test_the_walker_gives_way_where_it_costs_samples():
     said, part = record_lookups("-g", seconds=2)
     assert part > 0.85 and "stacks were copied" in said, said
     assert_true_path(folded("--samples"), ["main", "look_up"])
+
+
+def test_the_walker_returns_after_a_burst_of_drops():
+    need_root()
+    need_bpf()
+    said = sprof("record", "-g", "-e", "cpu-clock", "taskset", "-c", "0", "sh", "-c",
+                 f"{case('map_lookups')} 0.1; sleep 2.2; {case('chain')} 1.5").stderr
+    in_kernel, from_copies = ways(said)
+    assert "stacks were copied" in said and in_kernel > from_copies, said
 
 
 def test_samples_that_bpf_costs_are_counted_and_the_remedy_works():

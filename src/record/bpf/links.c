@@ -6,14 +6,23 @@
 /* The walker leaves a CPU that drops more than one sample in 50, once the excess is 16. */
 #define WALKS_PER_TOLERATED_SKIP 50ULL
 #define TOLERATED_EXCESS 16
-/* Each return costs the samples that are dropped until the recorder next reads the ring. */
-#define ABSENCE_NS (30 * NSEC_PER_SEC)
+/*
+ * One burst of drops should cost few copies, so the first absence is short. Each return costs
+ * the samples that are dropped until the recorder next reads the ring, so the absence grows
+ * for as long as the drops resume within RELAPSE_NS of a return.
+ */
+#define SHORTEST_ABSENCE_NS (NSEC_PER_SEC / 2)
+#define LONGEST_ABSENCE_NS (32 * NSEC_PER_SEC)
+#define ABSENCE_GROWTH 4
+#define RELAPSE_NS NSEC_PER_SEC
 
 struct cpu_links {
 	VEC(int) events; /* the collector's descriptors */
 	VEC(int) links;
 	u64 debt; /* in walks */
-	u64 returns_at; /* 0 while the walker is attached */
+	bool is_absent;
+	u64 absence; /* the length of the last one, or 0 */
+	u64 returns_at; /* or returned, if it is not absent */
 };
 
 struct bpf_links {
@@ -90,7 +99,11 @@ bool bpf_links_note_walk(struct bpf_links *links, const struct record_origin *or
 		return false;
 	detach(cpu);
 	cpu->debt = 0;
-	cpu->returns_at = origin->time + ABSENCE_NS;
+	cpu->is_absent = true;
+	cpu->absence = cpu->absence && origin->time < cpu->returns_at + RELAPSE_NS ?
+			       MIN(cpu->absence * ABSENCE_GROWTH, LONGEST_ABSENCE_NS) :
+			       SHORTEST_ABSENCE_NS;
+	cpu->returns_at = origin->time + cpu->absence;
 	return true;
 }
 
@@ -98,9 +111,10 @@ void bpf_links_note_copy(struct bpf_links *links, const struct record_origin *or
 {
 	struct cpu_links *cpu = links_of(links, origin);
 
-	if (!cpu || !cpu->returns_at || origin->time < cpu->returns_at)
+	if (!cpu || !cpu->is_absent || origin->time < cpu->returns_at)
 		return;
-	cpu->returns_at = 0;
+	cpu->is_absent = false;
+	cpu->returns_at = origin->time;
 	/* If this fails, the copies go on. */
 	error_destroy(attach(links, cpu));
 }
