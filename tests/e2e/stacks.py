@@ -14,6 +14,7 @@ import pytest
 from harness import SPROF, case_source, folded, has_path, need_program, run, share, sprof
 
 PT_LOAD = 1
+CLONE_SIZE = 0x60
 TRUNCATED = "[truncated]"
 # Where a thread begins: in a program, the dynamic loader, the C library or Go's runtime. Go's
 # scheduler starts afresh on an empty stack at each runtime.mcall.
@@ -93,15 +94,27 @@ def entry_offset(path):
 
 @functools.cache
 def entry_offsets(program):
-    """Of the installed programs of that name, gcc's own included."""
-    folders = [*map(Path, os.get_exec_path()), *Path("/usr/lib/gcc").glob("*/*")]
+    """Of the installed programs of that name, gcc's own and the dynamic loader included."""
+    folders = [*map(Path, os.get_exec_path()), *Path("/usr/lib/gcc").glob("*/*"),
+               *Path("/lib").glob("*-linux-gnu")]
     return {entry_offset(folder / program) for folder in folders if (folder / program).is_file()}
+
+
+@functools.cache
+def clone_offset():
+    maps = Path("/proc/self/maps").read_text()
+    base = int(re.search(r"^(\w+)-.*/libc\.so\.6$", maps, re.M)[1], 16)
+    return ctypes.cast(ctypes.CDLL(None).clone, ctypes.c_void_p).value - base
 
 
 def is_entry(name):
     """Whether a thread begins there. A stripped program's `_start` is named by its offset."""
     if stripped := re.fullmatch(r"(.+)\+0x([0-9a-f]+)", name):
-        return int(stripped[2], 16) in entry_offsets(stripped[1])
+        program, offset = stripped[1], int(stripped[2], 16)
+        if program == "libc.so.6":
+            # Without debug symbols, the new thread's half of clone has no name.
+            return 0 < offset - clone_offset() < CLONE_SIZE
+        return offset in entry_offsets(program)
     return bool(ENTRY.fullmatch(name.split("@")[0]))
 
 
