@@ -14,7 +14,10 @@ from recording import CHAIN, finish, recording, running, samples, wait_until
 PREFETCHED_BYTES = 256 * 1024
 THREADED_STACKS = 20000
 # New processes keep the threads that build tables and collect symbols busy, past their first tick.
-BUSY = ["sh", "-c", f"for i in 1 2 3 4 5 6 7 8; do {case('chain')} 0.2; ls / >/dev/null; done"]
+ROUND = f"{case('chain')} 0.2; ls / >/dev/null"
+BUSY = f"for i in 1 2 3 4 5 6 7 8; do {ROUND}; done"
+# A slow recorder loses samples, so the time that a file takes to grow varies.
+UNTIL_LARGE = f"while [ $(wc -c <perf.data) -le {PREFETCHED_BYTES} ]; do {ROUND}; done"
 
 
 def chain_share(*arguments):
@@ -23,7 +26,8 @@ def chain_share(*arguments):
 
 @pytest.mark.parametrize("stacks", ["-g", "--call-graph=dwarf"])
 def test_a_recording_is_written_and_read_in_the_background(stacks):
-    sprof("record", stacks, "--no-compress", "--sample-cpu", "-F", 10000, "--", *BUSY)
+    sprof("record", stacks, "--no-compress", "--sample-cpu", "-F", 10000,
+          "--", "sh", "-c", f"{BUSY}; {UNTIL_LARGE}")
     assert os.path.getsize("perf.data") > PREFETCHED_BYTES
     assert chain_share() > 0.5
     assert "hot" in sprof("script", "-F", "+srcline").stdout
@@ -32,7 +36,7 @@ def test_a_recording_is_written_and_read_in_the_background(stacks):
 
 def test_rotation_while_symbols_are_collected():
     Path("parts").mkdir()
-    sprof("record", "-g", "--switch-output=300ms", "-o", "parts/part", "--", *BUSY)
+    sprof("record", "-g", "--switch-output=300ms", "-o", "parts/part", "--", "sh", "-c", BUSY)
     assert len(os.listdir("parts")) > 2
     assert chain_share("-i", "parts") > 0.5
 
