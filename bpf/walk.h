@@ -3,7 +3,7 @@
 
 #include "mapping.h"
 
-#include <sprof/arch/step.h>
+#include <sprof/arch/evidence.h>
 #include <sprof/arch/table_search.h>
 
 struct block {
@@ -64,6 +64,7 @@ struct walk {
 		struct table_entry table;
 		bool has_table;
 	} known[KNOWN_MAPPINGS];
+	struct mapping probed; /* of a word that may be a return address */
 	u32 known_count;
 	u32 current;
 	u32 result;
@@ -184,11 +185,62 @@ INLINE bool walk_find_rule(struct walk *walk, u64 address)
 	return true;
 }
 
-INLINE enum step_result walk_step(struct walk *walk)
+INLINE struct step_machine walk_machine(void)
 {
-	struct step_machine machine = { settings.machine.code_address_mask, sizeof(u64),
-					settings.machine.link != 0 };
+	return (struct step_machine){ settings.machine.code_address_mask, sizeof(u64),
+				      settings.machine.link != 0, settings.machine.callee_saved };
+}
 
+VERIFIED_ALONE int walk_call_before(struct walk *walk, u64 address)
+{
+	const struct mapping *mapping;
+	u64 bytes;
+
+	if (!walk || address < settings.page_size)
+		return CALL_NONE;
+	mapping = &current_mapping(walk)->mapping;
+	if (!mapping_holds(mapping, address - 1)) {
+		if (!mapping_find(&walk->search, address - 1, VM_EXEC, &walk->probed))
+			return CALL_NONE;
+		mapping = &walk->probed;
+	}
+	/* A child of fork() may not have the page yet. */
+	if (!mapping->file_key ||
+	    bpf_probe_read_user(&bytes, sizeof(bytes), (void *)(address - sizeof(bytes))))
+		return CALL_UNKNOWN;
+	return call_ending(bytes, settings.machine.link != 0);
+}
+
+struct step_code {
+	struct walk *walk;
+};
+
+STEP_INLINE enum call_kind step_call_before(struct step_code *code, u64 address)
+{
+	return walk_call_before(code->walk, address);
+}
+
+VERIFIED_ALONE int walk_is_credible(struct walk *walk)
+{
+	struct step_machine machine = walk_machine();
+
+	return walk && step_is_credible(&machine, &walk->stack, &(struct step_code){ walk },
+					&walk->frame, &walk->rule);
+}
+
+VERIFIED_ALONE int walk_step(struct walk *walk)
+{
+	struct step_machine machine = walk_machine();
+
+	if (!walk)
+		return STEP_FAILED;
+	if (rule_needs_register(&walk->rule)) {
+		u64 word = settings.machine.word_of[rule_register(&walk->rule)];
+
+		barrier_var(word);
+		if (word < REGISTER_WORDS)
+			walk->frame.other = walk->registers[word];
+	}
 	if (walk->rule.kind != RULE_NONE)
 		return step_by_rule(&machine, &walk->stack, &walk->frame, &walk->rule);
 	return step_by_frame_pointer(&machine, &walk->stack, &walk->frame,
@@ -229,12 +281,19 @@ VERIFIED_ALONE int walk_frame(struct walk *walk)
 		return false;
 	}
 	has_rule = walk_find_rule(walk, address);
+	if (walk->frame.is_unproven && !walk_is_credible(walk)) {
+		/* Without its table, a signal's trampoline cannot be told from a stray address. */
+		if (has_rule)
+			walk->result = WALK_DEAD_END;
+		return false;
+	}
 	if (!walk_add_frame(walk) || !has_rule)
 		return false;
 	step = walk_step(walk);
 	if (step == STEP_OUTERMOST)
 		walk->result = WALK_FINISHED;
-	else if (step == STEP_FAILED && walk->rule.kind == RULE_NONE)
+	else if (step == STEP_FAILED &&
+		 (walk->rule.kind == RULE_NONE || rule_is_dead_end(&walk->rule)))
 		walk->result = WALK_DEAD_END;
 	return step == STEP_CALLER;
 }
@@ -271,6 +330,7 @@ INLINE bool walk_begin(struct walk *walk, struct task_struct *task)
 		.is_exact = true,
 		.has_fp = true,
 		.has_link = machine->link != 0,
+		.intact = UINT64_MAX,
 	};
 	search_begin(&walk->search, task);
 	current_mapping(walk)->mapping.end = current_mapping(walk)->mapping.start;

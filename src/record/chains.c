@@ -1,5 +1,12 @@
 #include "chains.h"
 
+#include <sprof/base/hash.h>
+
+#include <sys/uio.h>
+
+/* As much as a copy holds by default. */
+#define HOLE_SIZE (32 * KIB)
+
 static const struct address_space *space_of(struct chain_maker *maker, const struct sample *sample)
 {
 	return task_table_find(maker->tasks, sample->origin.pid, sample->origin.tid)->space;
@@ -57,11 +64,37 @@ static void request_tables(struct chain_maker *maker, const struct sample *sampl
 	}
 }
 
+/*
+ * The kernel's copy of a stack ends at the first page that is not present, such as the untouched
+ * middle of a large array. Reading that page maps the shared page of zeros there, and so lets
+ * later copies pass. It takes the target no memory, and fails harmlessly at the top of a stack.
+ */
+static void fill_stack_hole(struct chain_maker *maker, const struct sample *sample)
+{
+	const struct arch *arch = arch_host();
+	u8 unused[HOLE_SIZE];
+	struct iovec ours = { unused, sizeof(unused) }, theirs = { NULL, sizeof(unused) };
+	u64 end, hash;
+
+	if (sample->regs_abi != PERF_SAMPLE_REGS_ABI_64 || !sample->stack_size)
+		return;
+	end = sample->regs[arch_register_rank(arch, sample->regs_mask, arch->sp)] +
+	      sample->stack_size;
+	hash = hash_combine(hash_u64(end), (u32)sample->origin.pid);
+	if (end % (u64)getpagesize() || maker->holes[hash % ARRAY_SIZE(maker->holes)] == hash)
+		return;
+	maker->holes[hash % ARRAY_SIZE(maker->holes)] = hash;
+	theirs.iov_base = (void *)end;
+	process_vm_readv(sample->origin.tid, &ours, 1, &theirs, 1, 0);
+}
+
 bool chain_from_copy(struct chain_maker *maker, struct sample *sample)
 {
 	bool finished =
 		unwind_sample(maker->unwinder, space_of(maker, sample), sample, &maker->chain);
 
+	if (!finished)
+		fill_stack_hole(maker, sample);
 	request_tables(maker, sample);
 	adopt(maker, sample);
 	return finished;

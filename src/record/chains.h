@@ -10,6 +10,7 @@ struct chain_maker {
 	struct unwinder *unwinder;
 	struct bpf_feed *feed; /* told of the tables that walks lacked; may be NULL */
 	u64_vec chain; /* what each function below points the sample to */
+	u64 holes[256]; /* hashes of the places in stacks that were lately made present */
 };
 
 /* Each returns whether the stack is finished. */

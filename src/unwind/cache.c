@@ -88,7 +88,7 @@ struct rule_origin rule_cache_query(struct rule_cache *cache, struct object *obj
 		origin = rule_source_query(source, &query);
 	else if (!source && object->key.kind == OBJECT_FILE)
 		/* Its rules are out of reach, not absent: a frame pointer could skip frames. */
-		query.rule = (struct unwind_rule){ RULE_FROM_SP, .return_place = PLACE_LOST };
+		query.rule = RULE_OF_DEAD_END;
 	*rule = query.rule;
 	return origin;
 }

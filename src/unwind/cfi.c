@@ -95,8 +95,10 @@ static s32 read_expression(struct cfi_reader *reader)
 /* Rules for vector and floating-point registers are of no use here. */
 static void set_register(struct cfi_reader *reader, u64 number, enum cfi_kind kind, s32 value)
 {
-	if (number < ARCH_REGISTERS)
-		reader->state.registers[number] = (struct cfi_register){ kind, value };
+	if (number >= ARCH_REGISTERS)
+		return;
+	reader->state.registers[number] = (struct cfi_register){ kind, value };
+	reader->saved |= (u64)(kind == CFI_AT_OFFSET) << number;
 }
 
 static void restore_register(struct cfi_reader *reader, u64 number)
@@ -295,6 +297,7 @@ bool cfi_reader_open(struct cfi_reader *reader, u64 position, u64 start, u64 end
 	reader->program = fde.body;
 	reader->state = reader->initial;
 	reader->remembered_count = 0;
+	reader->saved = 0;
 	reader->fde_position = position;
 	reader->fde_start = reader->start = reader->end = start;
 	reader->fde_end = end;

@@ -51,6 +51,7 @@ struct cfi_reader {
 	struct cfi_state state;
 	u32 return_register;
 	bool is_signal_frame;
+	u64 saved; /* a bit for each register that this row or an earlier one saves */
 
 	const struct cfi_section *section;
 	struct cursor program;

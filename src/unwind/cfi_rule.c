@@ -39,11 +39,11 @@ static bool reduce_cfa(const struct cfi_reader *reader, struct unwind_rule *rule
 	    (cfa.kind != CFI_IS_EXPRESSION ||
 	     !match_expression(cfi_expression(reader->section, cfa.value), &form)))
 		return false;
-	rule->kind = form.base == arch->sp ? RULE_FROM_SP : RULE_FROM_FP;
+	rule->kind = rule_kind_from((u8)form.base, arch->sp, arch->fp);
 	rule->flags |= form.is_indirect ? RULE_INDIRECT : 0;
 	rule->cfa_offset = (s32)form.offset;
 	rule->cfa_addend = (s16)form.addend;
-	return form.base == arch->sp || form.base == arch->fp;
+	return form.base < MIN(arch->pc, RULE_REGISTERS);
 }
 
 static bool reduce_register(const struct cfi_reader *reader, u32 number, u8 *place, s32 *offset)
@@ -87,6 +87,10 @@ struct unwind_rule cfi_rule(const struct cfi_reader *reader)
 
 	if (registers[reader->return_register].kind == CFI_UNDEFINED)
 		return (struct unwind_rule){ .kind = RULE_OUTERMOST };
+	/* The end of longjmp() gives its destination as its caller, which made no such call. */
+	if (registers[arch->sp].kind == CFI_REGISTER &&
+	    registers[reader->return_register].kind == CFI_REGISTER)
+		return RULE_OF_DEAD_END;
 	if (!sp_is_cfa || !reduce_cfa(reader, &rule) ||
 	    !reduce_register(reader, reader->return_register, &rule.return_place,
 			     &rule.return_offset) ||

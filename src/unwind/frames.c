@@ -87,6 +87,19 @@ const struct cfi_reader *frames_seek(struct frames *frames, struct rule_query *q
 	return frames->has_row ? reader : NULL;
 }
 
+void frames_narrow_gap(const struct frames *frames, u64 address, u64 *start, u64 *end)
+{
+	size_t rank = frame_index_rank(frames->index, address);
+	struct frame_range range;
+
+	/* An FDE whose instructions are malformed has no rows, and so is part of the gap. */
+	if (rank && frame_index_get(frames->index, rank - 1, &range))
+		*start = MAX(*start, range.end <= address ? range.end : range.start);
+	if (rank < frame_index_count(frames->index) &&
+	    frame_index_get(frames->index, rank, &range) && range.start > address)
+		*end = MIN(*end, range.start);
+}
+
 bool frames_is_after_clone(struct frames *frames, const struct rule_query *query)
 {
 	size_t rank = frame_index_rank(frames->index, query->address);

@@ -22,6 +22,9 @@ const struct frame_index *frames_index(const struct frames *frames);
 /* Returns the reader, at the row of the query's address, or NULL. Leaves @query->rule alone. */
 const struct cfi_reader *frames_seek(struct frames *frames, struct rule_query *query);
 
+/* Narrows [*@start, *@end) to the stretch around @address, which has no row, that no FDE covers. */
+void frames_narrow_gap(const struct frames *frames, u64 address, u64 *start, u64 *end);
+
 /*
  * Whether the query's address follows the system call in clone(). The C library
  * leaves those few instructions undescribed, as parent and child both run them.

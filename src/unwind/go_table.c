@@ -136,17 +136,16 @@ static struct unwind_rule rule_of_function(const struct go_table *table,
 					   const struct go_function *function,
 					   struct rule_query *query)
 {
-	static const struct unwind_rule unknown = { RULE_FROM_SP, .return_place = PLACE_LOST };
 	s32 size;
 
 	if (is_runtime(function, "sigtramp"))
-		return unknown;
+		return RULE_OF_DEAD_END;
 	/* The last two leave their goroutine for good: another thread may be running it. */
 	if ((function->flags & FLAG_TOP_FRAME) || is_runtime(function, "mcall") ||
 	    is_runtime(function, "morestack"))
 		return (struct unwind_rule){ .kind = RULE_OUTERMOST };
 	if (is_runtime(function, "gogo") || is_runtime(function, "clone"))
-		return unknown;
+		return RULE_OF_DEAD_END;
 	if (function->flags & FLAG_WRITES_SP)
 		return rule_of_switch(table->arch);
 	if (!find_frame_size(table, function, query, &size))
@@ -170,6 +169,16 @@ bool go_table_query(const struct go_table *table, struct rule_query *query)
 		return false;
 	query->rule = rule_of_function(table, &function, query);
 	return query->rule.kind != RULE_NONE;
+}
+
+void go_table_narrow_gap(const struct go_table *table, u64 address, u64 *start, u64 *end)
+{
+	u64 first = function_start(table, 0), last = function_start(table, table->function_count);
+
+	if (address < last)
+		*end = MIN(*end, first);
+	if (address >= first)
+		*start = MAX(*start, last);
 }
 
 static bool read_header(struct go_table *table)

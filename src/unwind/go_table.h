@@ -20,3 +20,5 @@ void go_table_destroy(struct go_table *table);
 
 size_t go_table_size(const struct go_table *table);
 bool go_table_query(const struct go_table *table, struct rule_query *query);
+/* Takes Go's code out of the range around @address. The range is empty if @address is Go's. */
+void go_table_narrow_gap(const struct go_table *table, u64 address, u64 *start, u64 *end);

@@ -34,9 +34,8 @@ static bool recover(const struct row_context *context, u32 number, struct cfi_re
 		*value = context->cfa;
 		if (number == arch->sp)
 			return true;
-		return ((arch->callee_saved >> number & 1) ||
-			(number == arch->link && number != arch->pc)) &&
-		       copy_register(context, number, value);
+		/* A caller's rule names a scratch register only if its callees leave that alone. */
+		return number != arch->pc && copy_register(context, number, value);
 	case CFI_SAME_VALUE:
 		return copy_register(context, number, value);
 	case CFI_REGISTER:

@@ -14,6 +14,7 @@ struct rule_source {
 	struct frames *eh_frame;
 	struct frames *debug_frame;
 	bool tried_debug_file;
+	struct code *code;
 };
 
 static bool load(struct rule_source *source, struct elf_file *file)
@@ -26,6 +27,7 @@ static bool load(struct rule_source *source, struct elf_file *file)
 	vec_append(&source->segments, segments->data, segments->len);
 	stubs_describe(file, source->arch, source->object->key.kind == OBJECT_VDSO, &source->stubs);
 	source->entry_point = stubs_entry_point(file);
+	source->code = code_create(source->object, file, source->arch, source->entry_point.start);
 	source->go = go_table_create(file, source->arch);
 	source->eh_frame = frames_create(file, FRAME_EH, source->arch);
 	source->tried_debug_file = source->go;
@@ -50,6 +52,7 @@ void rule_source_destroy(struct rule_source *source)
 		return;
 	vec_deinit(&source->segments);
 	vec_deinit(&source->stubs);
+	code_destroy(source->code);
 	go_table_destroy(source->go);
 	frames_destroy(source->eh_frame);
 	frames_destroy(source->debug_frame);
@@ -64,6 +67,11 @@ const struct arch *rule_source_arch(const struct rule_source *source)
 const elf_segment_vec *rule_source_segments(const struct rule_source *source)
 {
 	return &source->segments;
+}
+
+struct code *rule_source_code(const struct rule_source *source)
+{
+	return source->code;
 }
 
 static size_t frames_size(const struct frames *frames)
@@ -81,23 +89,6 @@ size_t rule_source_size(const struct rule_source *source)
 	       frames_size(source->debug_frame);
 }
 
-static bool query_span(const struct span *span, struct rule_query *query)
-{
-	query_limit(query, span->start);
-	if (query->address < span->start || query->address >= span->end)
-		return false;
-	query_limit(query, span->end);
-	query->rule = span->rule;
-	return true;
-}
-
-static bool query_stubs(const span_vec *stubs, struct rule_query *query)
-{
-	size_t next = vec_rank(stubs, end, query->address);
-
-	return next < stubs->len && query_span(&stubs->data[next], query);
-}
-
 static struct frames *debug_frame(struct rule_source *source)
 {
 	if (!source->debug_frame && !source->tried_debug_file) {
@@ -112,12 +103,30 @@ static struct frames *debug_frame(struct rule_source *source)
 	return source->debug_frame;
 }
 
+/* Answers for an address that no FDE covers. */
+static void query_gap(struct rule_source *source, struct rule_query *query)
+{
+	bool can_derive = source->arch->word_size == sizeof(u64);
+	u64 start = 0, end = UINT64_MAX;
+
+	if (source->eh_frame)
+		frames_narrow_gap(source->eh_frame, query->address, &start, &end);
+	if (source->debug_frame)
+		frames_narrow_gap(source->debug_frame, query->address, &start, &end);
+	if (source->go)
+		go_table_narrow_gap(source->go, query->address, &start, &end);
+	if (can_derive && start < end && code_query(source->code, start, end, query))
+		return;
+	if (!span_query(&source->entry_point, query) && can_derive)
+		query->rule = RULE_OF_DEAD_END;
+}
+
 struct rule_origin rule_source_query(struct rule_source *source, struct rule_query *query)
 {
 	struct rule_origin origin = { 0 };
 
 	query->rule = (struct unwind_rule){ .kind = RULE_NONE };
-	if (query_stubs(&source->stubs, query) || (source->go && go_table_query(source->go, query)))
+	if (spans_query(&source->stubs, query) || (source->go && go_table_query(source->go, query)))
 		return origin;
 	if (source->eh_frame)
 		origin.row = frames_seek(source->eh_frame, query);
@@ -125,10 +134,12 @@ struct rule_origin rule_source_query(struct rule_source *source, struct rule_que
 		origin.row = frames_seek(source->debug_frame, query);
 	if (origin.row) {
 		query->rule = cfi_rule(origin.row);
-	} else if (!query_span(&source->entry_point, query) && source->eh_frame &&
-		   frames_is_after_clone(source->eh_frame, query)) {
+		code_correct_landing(source->code, origin.row, query);
+	} else if (source->eh_frame && frames_is_after_clone(source->eh_frame, query)) {
 		query->rule.kind = RULE_COMPLEX;
 		origin.after_clone = true;
+	} else {
+		query_gap(source, query);
 	}
 	return origin;
 }

@@ -1,6 +1,7 @@
 /* All that one object says of how to unwind its code. It keeps no file open. */
 #pragma once
 
+#include "code/code.h"
 #include "frames.h"
 
 struct rule_source;
@@ -13,6 +14,7 @@ DEFINE_AUTO(struct rule_source, rule_source_destroy)
 
 const struct arch *rule_source_arch(const struct rule_source *source);
 const elf_segment_vec *rule_source_segments(const struct rule_source *source);
+struct code *rule_source_code(const struct rule_source *source);
 /* Roughly the bytes that it holds. */
 size_t rule_source_size(const struct rule_source *source);
 
@@ -22,5 +24,5 @@ struct rule_origin {
 	bool after_clone;
 };
 
-/* Answers @query, with RULE_NONE if nothing describes its address. */
+/* Answers @query, with RULE_NONE only in 32-bit code that nothing describes. */
 struct rule_origin rule_source_query(struct rule_source *source, struct rule_query *query);

@@ -28,6 +28,35 @@ static inline void query_limit(struct rule_query *query, u64 end)
 		query->end = end;
 }
 
+/* Answers @query if @span holds its address. */
+static inline bool span_query(const struct span *span, struct rule_query *query)
+{
+	query_limit(query, span->start);
+	if (query->address < span->start || query->address >= span->end)
+		return false;
+	query_limit(query, span->end);
+	query->rule = span->rule;
+	return true;
+}
+
+/* Likewise for sorted @spans. */
+static inline bool spans_query(const span_vec *spans, struct rule_query *query)
+{
+	size_t next = vec_rank(spans, end, query->address);
+
+	return next < spans->len && span_query(&spans->data[next], query);
+}
+
+/* Appends a span, or extends the last one. */
+static inline void spans_add(span_vec *spans, u64 start, u64 end, struct unwind_rule rule)
+{
+	if (spans->len && vec_last(spans).end == start &&
+	    memcmp(&vec_last(spans).rule, &rule, sizeof(rule)) == 0)
+		vec_last(spans).end = end;
+	else if (start < end)
+		vec_push(spans, (struct span){ start, end, rule });
+}
+
 /* The rule of a function that has put @pushed bytes on the stack and saved nothing. */
 static inline struct unwind_rule rule_of_leaf(const struct arch *arch, s32 pushed)
 {

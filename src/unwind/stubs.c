@@ -9,10 +9,6 @@
 #define ARM64_INSTRUCTION_SIZE 4ULL
 #define ARM64_PLT_HEADER_SIZE 32
 #define ARM64_PUSH_X16_X30 0xa9bf7bf0U
-#define ARM64_MOVE_SIGRETURN_TO_X8 0xd2801168U
-#define ARM64_SVC 0xd4000001U
-/* The offset of x29 in struct rt_sigframe. x30, sp and pc follow it. */
-#define ARM64_SIGFRAME_FP 544
 
 /* Enough for the _start of any C library or dynamic loader. */
 #define ENTRY_CODE_SIZE 128
@@ -25,19 +21,10 @@ struct stub_code {
 	span_vec *spans;
 };
 
-static void add_span(const struct stub_code *code, u64 from, u64 to, struct unwind_rule rule)
-{
-	if (code->spans->len && vec_last(code->spans).end == code->address + from &&
-	    memcmp(&vec_last(code->spans).rule, &rule, sizeof(rule)) == 0)
-		vec_last(code->spans).end = code->address + to;
-	else if (from < to)
-		vec_push(code->spans,
-			 (struct span){ code->address + from, code->address + to, rule });
-}
-
 static void add_leaf(const struct stub_code *code, u64 from, u64 to, s32 pushed)
 {
-	add_span(code, from, to, rule_of_leaf(code->arch, pushed));
+	spans_add(code->spans, code->address + from, code->address + to,
+		  rule_of_leaf(code->arch, pushed));
 }
 
 /* A lazy stub pushes its number, and the first one, which it jumps to, pushes the link map. */
@@ -86,30 +73,49 @@ static void describe_plt(const struct stub_code *code)
 	add_leaf(code, at, code->bytes.left, 0);
 }
 
-static void describe_arm64_sigreturn(const struct stub_code *code)
+/* The code that a handler returns to, and where the kernel has saved the registers by then. */
+static const struct signal_return {
+	enum arch_id arch;
+	const char *code;
+	size_t size;
+	s16 fp, sp, pc;
+} signal_returns[] = {
+	/* mov $15, %rax; syscall. The stack pointer is at a ucontext_t. */
+	{ ARCH_X86_64, "\x48\xc7\xc0\x0f\0\0\0\x0f\x05", 9, 120, 160, 168 },
+	/* mov x8, 139; svc 0. The stack pointer is at a struct rt_sigframe. */
+	{ ARCH_ARM64, "\x68\x11\x80\xd2\x01\0\0\xd4", 8, 544, 560, 568 },
+};
+
+static void describe_signal_return(const struct stub_code *code, const struct signal_return *kind)
 {
-	static const struct unwind_rule rule = {
+	const struct unwind_rule rule = {
 		.kind = RULE_FROM_SP,
 		.flags = RULE_INDIRECT | RULE_SIGNAL,
 		.fp_place = PLACE_AT_SP,
-		.fp_offset = ARM64_SIGFRAME_FP,
-		.cfa_offset = ARM64_SIGFRAME_FP + 2 * sizeof(u64),
+		.fp_offset = kind->fp,
+		.cfa_offset = kind->sp,
 		.return_place = PLACE_AT_SP,
-		.return_offset = ARM64_SIGFRAME_FP + 3 * sizeof(u64),
+		.return_offset = kind->pc,
 	};
-	struct cursor bytes = code->bytes;
-	u32 previous = 0;
+	const u8 *end = code->bytes.at + code->bytes.left;
 
-	for (u64 at = 0; bytes.left; at += ARM64_INSTRUCTION_SIZE) {
-		u32 instruction = cursor_u32(&bytes);
+	for (const u8 *at = code->bytes.at;
+	     (at = memmem(at, (size_t)(end - at), kind->code, kind->size)); at += kind->size) {
+		u64 start = code->address + (u64)(at - code->bytes.at);
 
-		/* It starts an instruction early, as a return address is looked up less one. */
-		if (previous == ARM64_MOVE_SIGRETURN_TO_X8 && instruction == ARM64_SVC &&
-		    at >= 2 * ARM64_INSTRUCTION_SIZE)
-			add_span(code, at - 2 * ARM64_INSTRUCTION_SIZE,
-				 at + 2 * ARM64_INSTRUCTION_SIZE, rule);
-		previous = instruction;
+		/* It starts early, as a return address is looked up less one. */
+		spans_add(code->spans, start - 1, start + kind->size + (kind->arch == ARCH_ARM64),
+			  rule);
 	}
+}
+
+void stubs_add_signal_returns(const struct arch *arch, struct cursor bytes, u64 address,
+			      span_vec *spans)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(signal_returns); i++)
+		if (signal_returns[i].arch == arch->id && bytes.left)
+			describe_signal_return(&(struct stub_code){ arch, bytes, address, spans },
+					       &signal_returns[i]);
 }
 
 static bool load_code(struct elf_file *file, const char *name, struct stub_code *code)
@@ -143,7 +149,7 @@ void stubs_describe(struct elf_file *file, const struct arch *arch, bool is_vdso
 		if (load_code(file, functions[i], &code))
 			add_leaf(&code, 0, 1, 0);
 	if (is_vdso && arch->id == ARCH_ARM64 && load_code(file, ".text", &code))
-		describe_arm64_sigreturn(&code);
+		stubs_add_signal_returns(arch, code.bytes, code.address, spans);
 	vec_sort(spans, compare_spans);
 }
 

@@ -97,7 +97,7 @@ static bool lay_out(struct builder *builder, const elf_segment_vec *segments)
 	return true;
 }
 
-struct error *unwind_table_build(struct object *object, size_t word_limit,
+struct error *unwind_table_build(struct object *object, size_t word_limit, u64 code_limit,
 				 struct unwind_table *table)
 {
 	AUTO(rule_source_destroy) struct rule_source *source = rule_source_create(object);
@@ -107,6 +107,7 @@ struct error *unwind_table_build(struct object *object, size_t word_limit,
 	if (!source || rule_source_arch(source)->word_size != sizeof(u64) ||
 	    !lay_out(&builder, rule_source_segments(source)))
 		return error_new("%s is no 64-bit program that can be read", object->key.path);
+	code_set_budget(rule_source_code(source), code_limit);
 	vec_for_each(segment, rule_source_segments(source))
 		if (segment->executable)
 			add_segment(&builder, source, segment);
@@ -115,6 +116,7 @@ struct error *unwind_table_build(struct object *object, size_t word_limit,
 	if (!fits(&builder))
 		return error_new("the unwind table of %s is too large", object->key.path);
 
+	table->is_partial = code_exceeded_budget(rule_source_code(source));
 	table->words.data[layout->page_count] = (u32)table->words.len;
 	layout->rules = (u32)ALIGN_UP(table->words.len, TABLE_RULE_WORDS);
 	vec_resize(&table->words, layout->rules, 0);

@@ -57,10 +57,9 @@ static void read_registers(const struct arch *arch, const struct sample *sample,
 	u64 value_mask = arch->word_size == sizeof(u64) ? UINT64_MAX : UINT32_MAX;
 
 	for (u32 number = 0; number < arch->register_count; number++) {
-		u64 bit = 1ULL << arch->perf_register[number];
-		int rank = __builtin_popcountll(sample->regs_mask & (bit - 1));
+		int rank = arch_register_rank(arch, sample->regs_mask, number);
 
-		if (sample->regs_mask & bit)
+		if (sample->regs_mask >> arch->perf_register[number] & 1)
 			register_set(registers, number, sample->regs[rank] & value_mask);
 	}
 }

@@ -6,12 +6,31 @@
 
 #include "row_step.h"
 
+#include <sprof/arch/evidence.h>
+
 struct walker {
 	struct walk *walk;
 	struct step_machine machine;
 	struct step_frame frame;
 	struct registers *all; /* NULL on the quick walk */
 };
+
+struct step_code {
+	struct walk *walk;
+};
+
+STEP_INLINE enum call_kind step_call_before(struct step_code *code, u64 address)
+{
+	const struct mapping *mapping = walk_find_mapping(code->walk, address - 1);
+	struct rule_source *source;
+
+	if (!mapping || object_is_jit(mapping->object))
+		return mapping ? CALL_UNKNOWN : CALL_NONE;
+	source = rule_cache_source(code->walk->cache, mapping->object);
+	return source ? code_call_before(rule_source_code(source),
+					 mapping_offset(mapping, address)) :
+			CALL_UNKNOWN;
+}
 
 static void frame_from_registers(const struct arch *arch, const struct registers *registers,
 				 bool is_exact, struct step_frame *frame)
@@ -24,13 +43,14 @@ static void frame_from_registers(const struct arch *arch, const struct registers
 		.is_exact = is_exact,
 		.has_fp = register_is_known(registers, arch->fp),
 		.has_link = arch->link != arch->pc && register_is_known(registers, arch->link),
+		.intact = registers->known,
 	};
 }
 
 static void registers_from_frame(const struct arch *arch, const struct step_frame *frame,
 				 struct registers *registers)
 {
-	registers->known &= arch->callee_saved & ~(1ULL << arch->fp);
+	registers->known &= frame->intact & ~(1ULL << arch->fp | 1ULL << arch->link);
 	if (frame->has_link)
 		register_set(registers, arch->link, frame->link);
 	if (frame->has_fp)
@@ -45,6 +65,9 @@ static enum step_result step_quickly(struct walker *walker, const struct mapping
 	struct step_memory *memory = &walker->walk->memory;
 	u64 link = walker->frame.link & walker->machine.code_address_mask;
 
+	if (unlikely(rule_needs_register(rule)))
+		walker->frame.other =
+			(walker->all ?: &walker->walk->registers)->value[rule_register(rule)];
 	if (rule->kind != RULE_NONE)
 		return step_by_rule(&walker->machine, memory, &walker->frame, rule);
 	return step_by_frame_pointer(&walker->machine, memory, &walker->frame,
@@ -69,21 +92,20 @@ static enum step_result step_fully(struct walker *walker, const struct mapping *
 	struct rule_origin origin = rule_cache_query(walk->cache, mapping->object, offset, &rule);
 	enum step_result result;
 
-	if (origin.row && origin.row->section->arch != walk->arch)
+	if (rule_is_dead_end(&rule) || (origin.row && origin.row->section->arch != walk->arch))
 		return STEP_FAILED;
-	if (origin.row && rule.kind != RULE_OUTERMOST && !walker->frame.sp_is_bound) {
+	if (origin.row && rule.kind != RULE_OUTERMOST && !(rule.flags & RULE_DERIVED) &&
+	    !walker->frame.sp_is_bound) {
 		if (!row_step(origin.row, walk->code_address_mask, &walk->memory, walker->all) ||
 		    !step_moves_up(&walker->frame, walker->all->value[walk->arch->sp], rule.flags))
 			return STEP_FAILED;
 		frame_from_registers(walk->arch, walker->all, rule.flags & RULE_SIGNAL,
 				     &walker->frame);
+		walker->frame.is_unproven = step_needs_evidence(&rule);
 		return STEP_CALLER;
 	}
 	result = origin.after_clone ? step_after_clone(walker, mapping) :
 				      step_quickly(walker, mapping, &rule);
-	/* Only a stub is known to have saved nothing. */
-	if (origin.row || rule.kind != RULE_FROM_SP || rule.fp_place != PLACE_REGISTER)
-		walker->all->known = 0;
 	registers_from_frame(walk->arch, &walker->frame, walker->all);
 	return result;
 }
@@ -93,7 +115,8 @@ static enum step_result walk_frames(struct walk *walk, struct registers *all)
 	const struct arch *arch = walk->arch;
 	struct walker walker = {
 		.walk = walk,
-		.machine = { walk->code_address_mask, arch->word_size, arch->link != arch->pc },
+		.machine = { walk->code_address_mask, arch->word_size, arch->link != arch->pc,
+			     arch->callee_saved },
 		.all = all,
 	};
 	struct step_frame *frame = &walker.frame;
@@ -110,6 +133,9 @@ static enum step_result walk_frames(struct walk *walk, struct registers *all)
 			return STEP_FAILED;
 		offset = mapping_offset(mapping, address);
 		rule = rule_cache_find(walk->cache, mapping->object, offset);
+		if (!step_is_credible(&walker.machine, &walk->memory, &(struct step_code){ walk },
+				      frame, rule))
+			return STEP_FAILED;
 		/* A handler returns to the trampoline's first instruction, which no call precedes. */
 		if (!walk_add_frame(walk, frame->pc,
 				    frame->is_exact || (rule->flags & RULE_SIGNAL)))

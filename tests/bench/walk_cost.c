@@ -169,7 +169,7 @@ static struct error *time_table(void)
 	if (glob("/usr/lib/*/libLLVM-*.so.1", 0, NULL, &found))
 		return error_new("libLLVM is not installed");
 	library = object_table_intern_file(objects, found.gl_pathv[0], "");
-	TRY(unwind_table_build(library, SIZE_MAX, &table));
+	TRY(unwind_table_build(library, SIZE_MAX, UINT64_MAX, &table));
 	built = clock_now_ns();
 	TRY(elf_file_open(library, &file));
 	rows = count_rows_by_libdw(file);

@@ -19,7 +19,7 @@ def may_sample_switches():
     need_bpf()
 
 
-@pytest.mark.parametrize("name", ["sqlite3", "python3"])
+@pytest.mark.parametrize("name", WORKLOADS)
 def test_stacks_are_true(name):
     counts, report = judge(WORKLOADS[name], STEPS, ["bpf", "dwarf"])
     for witness in ("bpf", "dwarf"):

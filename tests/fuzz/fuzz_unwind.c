@@ -52,7 +52,7 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 
 	if (size < STACK_SIZE || file_write_all(fd, data, size))
 		return 0;
-	error_destroy(unwind_table_build(mapping->object, WORD_LIMIT, &table));
+	error_destroy(unwind_table_build(mapping->object, WORD_LIMIT, UINT64_MAX, &table));
 	unwind(arch_by_name(data[size - 1] & 1 ? "aarch64" : "x86_64"),
 	       task_table_find(tasks, 1, 1)->space, data + size - STACK_SIZE);
 	return 0;

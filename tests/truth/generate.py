@@ -26,7 +26,7 @@ X86_64_FORMS = [
     "{spin}; ret",
     "{spin}; jmp {last}",
     "{spin}; lea {last}(%rip), %rax; jmp *%rax",
-    "mov %rbp, -8(%rsp); mov $1, %ebp; {spin}; mov -8(%rsp), %rbp; ret",
+    "mov %rbx, -8(%rsp); mov $1, %ebx; {spin}; mov -8(%rsp), %rbx; ret",
     "sub ${size} + 8, %rsp; {work}; add ${size} + 8, %rsp; ret",
     "push %rbx; push %rbp; push %r12; mov %rdi, %rbp; {work}; pop %r12; pop %rbp; pop %rbx; ret",
     "push %rbp; mov %rsp, %rbp; sub ${size}, %rsp; {work}; leave; ret",

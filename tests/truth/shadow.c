@@ -44,22 +44,28 @@ static void adopt_frames(struct shadow *shadow, const struct tracee *tracee)
 }
 
 /*
- * A return ends one frame, and a tail call or a switch none. longjmp() and the landing of an
- * exception end every frame that the stack pointer has passed.
+ * A return ends one frame, and a tail call or a switch none. The landing of an exception ends every
+ * frame that the stack pointer has passed, and longjmp() brings back the stack of an earlier return.
  */
 static void follow_leap(struct shadow *shadow, const struct tracee *tracee)
 {
 	const struct shadow_frame *top = top_frame(shadow);
+	u64 place = hash_combine(hash_u64(tracee->pc), tracee->sp);
+	const struct u64_map_slot *earlier = u64_map_find(&shadow->returns, place);
 
-	if (top && top->resumes.pc == tracee->pc && top->resumes.sp <= tracee->sp) {
-		shadow->top = top->parent;
+	if (!top || top->resumes.sp > tracee->sp)
 		return;
+	if (top->resumes.pc == tracee->pc) {
+		shadow->top = top->parent;
+		u64_map_insert(&shadow->returns, place)->value = shadow->top;
+	} else if (top->resumes.sp == tracee->sp && arch_host()->link != arch_host()->pc) {
+		/* With a link register, a tail call leaves the stack pointer just where it resumes. */
+	} else if (earlier) {
+		shadow->top = (u32)earlier->value;
+	} else {
+		for (; top && top->resumes.sp <= tracee->sp; top = top_frame(shadow))
+			shadow->top = top->parent;
 	}
-	/* With a link register, a tail call leaves the stack pointer just where it resumes. */
-	if (top && top->resumes.sp == tracee->sp && arch_host()->link != arch_host()->pc)
-		return;
-	for (; top && top->resumes.sp <= tracee->sp; top = top_frame(shadow))
-		shadow->top = top->parent;
 }
 
 static void follow_step(struct shadow *shadow, const struct tracee *tracee, enum step_kind kind)
@@ -97,6 +103,7 @@ void shadow_deinit(struct shadow *shadow)
 {
 	vec_deinit(&shadow->frames);
 	vec_deinit(&shadow->steps);
+	u64_map_deinit(&shadow->returns);
 }
 
 void shadow_stack(const struct shadow *shadow, const struct shadow_step *step, u64_vec *stack)

@@ -6,6 +6,7 @@
 
 #include "tracee.h"
 
+#include <sprof/base/hash.h>
 #include <sprof/base/vec.h>
 
 /* Frames are never removed, so they form a tree in which each step can name its stack. */
@@ -26,6 +27,8 @@ struct shadow {
 	VEC(struct shadow_frame) frames;
 	VEC(struct shadow_step) steps;
 	u32 top;
+	struct u64_map
+		returns; /* the top frame after each return, by its address and stack pointer */
 };
 
 /*

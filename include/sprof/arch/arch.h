@@ -40,3 +40,9 @@ u64 arch_host_code_address_mask(void);
 
 /* The value of sample_regs_user that unwinding needs. */
 u64 arch_sample_registers(const struct arch *arch);
+
+/* The index of register @number among those of a sample whose sample_regs_user is @mask. */
+static inline int arch_register_rank(const struct arch *arch, u64 mask, u32 number)
+{
+	return __builtin_popcountll(mask & ((1ULL << arch->perf_register[number]) - 1));
+}

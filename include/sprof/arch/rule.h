@@ -10,23 +10,26 @@
 #include <sprof/base/types.h>
 
 enum rule_kind {
-	RULE_NONE, /* nothing is known of this code: try the frame pointer */
+	RULE_NONE, /* code that cannot be analysed, such as a JIT's: try the frame pointer */
 	RULE_OUTERMOST, /* the thread's entry */
 	RULE_COMPLEX, /* needs more registers than a rule can name */
 	RULE_FROM_SP, /* the CFA is the stack pointer plus @cfa_offset */
 	RULE_FROM_FP,
+	RULE_FROM_REGISTER, /* plus the DWARF number of any other register */
 };
 
 enum rule_flags {
 	RULE_INDIRECT = 1 << 0, /* the CFA is read from that address, and @cfa_addend added */
 	RULE_SIGNAL = 1 << 1, /* a signal's trampoline: the next frame was interrupted */
 	RULE_SWITCHES_STACK = 1 << 2, /* the caller's frame may be anywhere */
+	RULE_DERIVED = 1 << 3, /* from the instructions, for want of unwind information */
 };
 
 /* Where the caller's value of a register is. */
 enum rule_place {
 	PLACE_LOST,
 	PLACE_REGISTER, /* still in the frame pointer, or in the link register */
+	PLACE_OTHER_REGISTER, /* a return address, in the register that its offset names */
 	PLACE_AT_CFA, /* saved at an offset from the CFA */
 	PLACE_AT_SP,
 	PLACE_AT_FP,
@@ -42,6 +45,37 @@ struct unwind_rule {
 	s16 fp_offset;
 	s16 cfa_addend;
 };
+
+/* The rule of code whose caller cannot be found, and where a frame pointer could skip frames. */
+#define RULE_OF_DEAD_END ((struct unwind_rule){ RULE_FROM_SP, .return_place = PLACE_LOST })
+
+#define RULE_INLINE static inline __attribute__((always_inline, unused))
+/* A rule can name the registers below this. */
+#define RULE_REGISTERS 32
+
+RULE_INLINE bool rule_is_dead_end(const struct unwind_rule *rule)
+{
+	return rule->kind >= RULE_FROM_SP && rule->return_place == PLACE_LOST;
+}
+
+/* The kind of a rule whose CFA is found from the register @base. */
+RULE_INLINE u8 rule_kind_from(u8 base, u8 sp, u8 fp)
+{
+	return base == sp ? RULE_FROM_SP : base == fp ? RULE_FROM_FP : RULE_FROM_REGISTER + base;
+}
+
+/* Whether @rule needs a register that a walk does not follow. It needs one at most. */
+RULE_INLINE bool rule_needs_register(const struct unwind_rule *rule)
+{
+	return rule->kind >= RULE_FROM_REGISTER || rule->return_place == PLACE_OTHER_REGISTER;
+}
+
+RULE_INLINE u32 rule_register(const struct unwind_rule *rule)
+{
+	return (u32)(rule->kind >= RULE_FROM_REGISTER ? rule->kind - RULE_FROM_REGISTER :
+							rule->return_offset) %
+	       RULE_REGISTERS;
+}
 
 /*
  * A table is an array of 32-bit words that holds all of an object's rules, by

@@ -17,6 +17,7 @@ struct step_machine {
 	u64 code_address_mask;
 	u32 word_size;
 	bool has_link_register;
+	u64 callee_saved; /* a bit for each register that a call preserves */
 };
 
 struct step_frame {
@@ -29,6 +30,10 @@ struct step_frame {
 	bool has_link;
 	bool sp_is_bound; /* the true stack pointer is @sp or above */
 	bool by_frame_pointer; /* reached without a rule */
+	bool is_unproven; /* so the walker must ask step_is_credible() */
+	u64 callee_sp; /* that of the frame before, after a step by the frame pointer */
+	u64 intact; /* a bit for each other register that still has its sampled value */
+	u64 other; /* the walker puts the value of rule_register() here before a step */
 };
 
 enum step_result {
@@ -60,6 +65,7 @@ STEP_INLINE enum step_result step_by_frame_pointer(const struct step_machine *ma
 	u64 link = frame->link & machine->code_address_mask;
 
 	pc &= machine->code_address_mask;
+	frame->callee_sp = frame->sp;
 	if (frame->has_link && link_is_foreign && link && link != pc) {
 		frame->pc = link;
 	} else if (has_record && pc) {
@@ -67,11 +73,13 @@ STEP_INLINE enum step_result step_by_frame_pointer(const struct step_machine *ma
 		frame->fp = fp;
 		frame->sp = record + 2 * word;
 	} else {
-		/* A null frame pointer ends a chain of them. Anywhere else it is just a number. */
-		return frame->by_frame_pointer && !record ? STEP_OUTERMOST : STEP_FAILED;
+		/* A null frame pointer ends the chain of a 32-bit thread. No thread starts in a JIT. */
+		return frame->by_frame_pointer && !record && word < sizeof(u64) ? STEP_OUTERMOST :
+										  STEP_FAILED;
 	}
 	frame->is_exact = frame->has_link = false;
-	frame->by_frame_pointer = true;
+	frame->by_frame_pointer = frame->is_unproven = true;
+	frame->intact = 0;
 	/* With a link register, the frame record may lie anywhere in its frame. */
 	frame->sp_is_bound = machine->has_link_register;
 	return STEP_CALLER;
@@ -82,12 +90,16 @@ STEP_INLINE bool step_find_cfa(struct step_memory *memory, const struct step_fra
 {
 	bool from_fp = rule->kind == RULE_FROM_FP;
 
-	if (!from_fp && frame->sp_is_bound) {
+	if (rule->kind == RULE_FROM_SP && frame->sp_is_bound) {
 		/* The frame pointer points at its own saved value, which gives the CFA back. */
 		*cfa = frame->fp - (u64)rule->fp_offset;
-		return frame->has_fp && rule->fp_place == PLACE_AT_CFA && !rule->flags;
+		return frame->has_fp && rule->fp_place == PLACE_AT_CFA &&
+		       !(rule->flags & ~RULE_DERIVED);
 	}
-	*cfa = (from_fp ? frame->fp : frame->sp) + (u64)rule->cfa_offset;
+	*cfa = (from_fp			   ? frame->fp :
+		rule->kind == RULE_FROM_SP ? frame->sp :
+					     frame->other) +
+	       (u64)rule->cfa_offset;
 	if (from_fp && !frame->has_fp)
 		return false;
 	if (rule->flags & RULE_INDIRECT) {
@@ -113,6 +125,29 @@ STEP_INLINE bool step_moves_up(const struct step_frame *frame, u64 cfa, u8 flags
 	       (flags & (RULE_SIGNAL | RULE_SWITCHES_STACK));
 }
 
+/*
+ * The registers that are intact in the caller. A function that has pushed nothing has changed none
+ * that it must preserve. And if a caller's rule names a scratch register, then the caller relies on
+ * its callees to leave that one alone.
+ */
+STEP_INLINE u64 step_intact_after(const struct step_machine *machine,
+				  const struct step_frame *frame, const struct unwind_rule *rule)
+{
+	s32 bare_offset = machine->has_link_register ? 0 : (s32)machine->word_size;
+
+	if (rule->flags & (RULE_SIGNAL | RULE_SWITCHES_STACK))
+		return 0;
+	if (rule->kind == RULE_FROM_SP && !(rule->flags & RULE_INDIRECT) &&
+	    rule->cfa_offset == bare_offset)
+		return frame->intact;
+	return frame->intact & ~machine->callee_saved;
+}
+
+STEP_INLINE bool step_needs_evidence(const struct unwind_rule *rule)
+{
+	return (rule->flags & RULE_DERIVED) || rule_needs_register(rule);
+}
+
 STEP_INLINE enum step_result step_by_rule(const struct step_machine *machine,
 					  struct step_memory *memory, struct step_frame *frame,
 					  const struct unwind_rule *rule)
@@ -122,7 +157,8 @@ STEP_INLINE enum step_result step_by_rule(const struct step_machine *machine,
 
 	if (rule->kind == RULE_OUTERMOST)
 		return STEP_OUTERMOST;
-	if (rule->kind == RULE_COMPLEX)
+	if (rule->kind == RULE_COMPLEX ||
+	    (rule_needs_register(rule) && !(frame->intact >> rule_register(rule) & 1)))
 		return STEP_COMPLEX;
 	if (!step_find_cfa(memory, frame, rule, &cfa) || !step_moves_up(frame, cfa, rule->flags))
 		return STEP_FAILED;
@@ -131,6 +167,8 @@ STEP_INLINE enum step_result step_by_rule(const struct step_machine *machine,
 		slot = step_slot(frame, cfa, rule->return_place, rule->return_offset);
 		if (!step_read_stack(memory, slot, &pc))
 			return STEP_FAILED;
+	} else if (rule->return_place == PLACE_OTHER_REGISTER) {
+		pc = frame->other;
 	} else if (rule->return_place == PLACE_LOST || !frame->has_link) {
 		return STEP_FAILED;
 	}
@@ -140,13 +178,18 @@ STEP_INLINE enum step_result step_by_rule(const struct step_machine *machine,
 
 	if (rule->fp_place >= PLACE_AT_CFA) {
 		slot = step_slot(frame, cfa, rule->fp_place, rule->fp_offset);
-		/* Rules go on naming a slot that an epilogue has already popped. */
-		if (slot >= frame->sp || (rule->flags & RULE_SWITCHES_STACK))
+		/* A compiler's rules go on naming a slot that an epilogue has already popped. */
+		if (slot >= frame->sp || (rule->flags & (RULE_SWITCHES_STACK | RULE_DERIVED)))
 			frame->has_fp = step_read_stack(memory, slot, &fp);
 	} else if (rule->fp_place == PLACE_LOST) {
 		frame->has_fp = false;
 	}
 
+	/* An entry point clears both registers, and may then jump to a function, as musl's does. */
+	if (machine->has_link_register && !pc && frame->has_fp && !fp)
+		return STEP_OUTERMOST;
+	frame->intact = step_intact_after(machine, frame, rule);
+	frame->is_unproven = step_needs_evidence(rule);
 	frame->pc = pc & machine->code_address_mask;
 	frame->sp = cfa;
 	frame->fp = fp;

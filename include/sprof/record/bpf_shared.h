@@ -8,11 +8,13 @@
 /* Where the registers of a walk are in struct pt_regs, in words. One object serves both. */
 struct walker_machine {
 	u64 code_address_mask;
+	u64 callee_saved;
 	u32 words; /* how many to read, at most REGISTER_WORDS */
 	u32 pc, sp, fp;
 	u32 link; /* 0 if there is no such register */
 	u32 mode; /* the word that tells a 64-bit process, ... */
 	u32 mode_mask, mode_64_bit; /* ... and how */
+	u8 word_of[RULE_REGISTERS]; /* each register, by its DWARF number */
 };
 
 struct walker_settings {

@@ -1,6 +1,6 @@
 #include "disassemble.h"
 
-#include <sprof/base/cursor.h>
+#include <sprof/arch/x86.h>
 
 /* Capstone 6 renames ARM64 to AARCH64, and keeps the old names for those who ask. */
 #define CAPSTONE_AARCH64_COMPAT_HEADER
@@ -9,28 +9,6 @@
 
 #define ARM_INSTRUCTION_SIZE 4
 #define X86_MAX_INSTRUCTION_SIZE 15
-
-/* Parts of the x86 encoding. */
-enum {
-	VEX2 = 0xc5,
-	VEX3 = 0xc4,
-	EVEX = 0x62
-};
-enum {
-	MAP_0F = 1,
-	MAP_0F3A = 3
-};
-enum {
-	MODE_PLAIN,
-	MODE_DISPLACED_8,
-	MODE_DISPLACED_32,
-	MODE_REGISTER
-};
-enum {
-	BASE_IN_SIB = 4,
-	BASE_NONE = 5
-};
-#define OPCODES_0F_WITH_IMMEDIATE "\x70\x71\x72\x73\xc2\xc4\xc5\xc6"
 
 struct disassembler {
 	csh handle;
@@ -114,42 +92,14 @@ static void describe_arm64(const struct disassembler *disassembler, struct instr
 	}
 }
 
-/*
- * The length of the x86 instruction at @code if it has a VEX or EVEX prefix, or 0.
- * Capstone lacks many of AVX-512, and decoding on from their second byte would
- * invent instructions.
- */
-static size_t vector_instruction_length(const u8 *code, size_t size)
-{
-	struct cursor cursor = cursor_make(code, size);
-	u8 prefix = cursor_u8(&cursor), first = cursor_u8(&cursor);
-	u8 map = prefix == VEX2 ? MAP_0F : first & (prefix == EVEX ? 0x07 : 0x1f);
-	u8 opcode, modrm, mode, base;
-
-	if (prefix != VEX2 && prefix != VEX3 && prefix != EVEX)
-		return 0;
-	cursor_bytes(&cursor, prefix == EVEX ? 2 : prefix == VEX3);
-	opcode = cursor_u8(&cursor);
-	modrm = cursor_u8(&cursor);
-	mode = modrm >> 6;
-	base = (mode != MODE_REGISTER && (modrm & 7) == BASE_IN_SIB ? cursor_u8(&cursor) : modrm) &
-	       7;
-	if (mode == MODE_DISPLACED_8)
-		cursor_u8(&cursor);
-	else if (mode == MODE_DISPLACED_32 || (mode == MODE_PLAIN && base == BASE_NONE))
-		cursor_u32(&cursor);
-	if (map == MAP_0F3A ||
-	    (map == MAP_0F && opcode && strchr(OPCODES_0F_WITH_IMMEDIATE, opcode)))
-		cursor_u8(&cursor);
-	return cursor.failed ? 0 : size - cursor.left;
-}
-
 /* For an instruction that Capstone does not know. */
 static struct instruction describe_unknown(struct disassembler *disassembler, const u8 *code,
 					   size_t size)
 {
 	char *data = disassembler->data;
-	size_t length = disassembler->is_x86 ? MAX(vector_instruction_length(code, size), 1) : 1;
+	size_t length = disassembler->is_x86 ?
+				x86_vector_instruction(cursor_make(code, size)).length ?: 1 :
+				1;
 	u32 word;
 
 	if (!disassembler->is_x86 && size >= ARM_INSTRUCTION_SIZE) {

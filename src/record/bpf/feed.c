@@ -13,6 +13,12 @@
 /* An object is looked at again this often: its table may be evicted, or its file touched. */
 #define RETRY_NS NSEC_PER_SEC
 #define TICK_NS NSEC_PER_SEC
+/*
+ * Deriving rules from instructions is slow, so little of it is done until a sample needs the file.
+ * Beyond the second limit, stacks are copied, and only the code that they touch is analysed.
+ */
+#define LIKELY_CODE_LIMIT (64 * KIB)
+#define NEEDED_CODE_LIMIT (8 * MIB)
 
 typedef VEC(struct object *) request_vec;
 
@@ -48,22 +54,29 @@ static bool name_table(struct bpf_feed *feed, struct object *object, struct tabl
 	return true;
 }
 
+/* A table that was built with the smaller limit has a name of its own, so the whole replaces it. */
 static void load_table(struct bpf_feed *feed, struct object *object, enum feed_urgency urgency)
 {
 	CLEANUP(unwind_table_deinit) struct unwind_table table = { 0 };
 	AUTO(error_destroy) struct error *error = NULL;
-	struct table_name name;
+	bool is_needed = urgency == FEED_NEEDED;
+	struct table_name name, partial;
 
 	SCOPED_LOCK(&feed->tables_lock);
-	if (name_table(feed, object, &name) && !bpf_tables_contain(feed->tables, name) &&
-	    !u64_map_find(&feed->hopeless, name.file_key)) {
-		error = unwind_table_build(object, BPF_TABLE_WORD_LIMIT, &table);
-		if (error)
-			u64_map_insert(&feed->hopeless, name.file_key);
-		else
-			bpf_tables_add(feed->tables, name, &table.layout, &table.words,
-				       urgency == FEED_NEEDED);
-	}
+	if (!name_table(feed, object, &name))
+		return;
+	partial = (struct table_name){ name.file_key, ~name.content };
+	if (bpf_tables_contain(feed->tables, name) ||
+	    (!is_needed && bpf_tables_contain(feed->tables, partial)) ||
+	    u64_map_find(&feed->hopeless, name.file_key))
+		return;
+	error = unwind_table_build(object, BPF_TABLE_WORD_LIMIT,
+				   is_needed ? NEEDED_CODE_LIMIT : LIKELY_CODE_LIMIT, &table);
+	if (error)
+		u64_map_insert(&feed->hopeless, name.file_key);
+	else
+		bpf_tables_add(feed->tables, table.is_partial && !is_needed ? partial : name,
+			       &table.layout, &table.words, is_needed);
 }
 
 static void tick(void *context)

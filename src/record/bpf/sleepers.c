@@ -7,9 +7,6 @@
 /* No record has to hold it, so it may be larger than any other copy. */
 #define COPY_SIZE (128 * KIB)
 
-/* The index in struct pt_regs of each PERF_REG_X86_* register. On arm64 the two orders agree. */
-static const u8 x86_words[] = { 10, 5, 11, 12, 13, 14, 4, 19, 16, [16] = 9, 8, 7, 6, 3, 2, 1, 0 };
-
 static bool is_64_bit(const struct sleeper_message *message)
 {
 	const struct walker_machine *machine = bpf_walker_machine();
@@ -19,16 +16,13 @@ static bool is_64_bit(const struct sleeper_message *message)
 
 static void copy_registers(struct sleeper *sleeper)
 {
-	u64 mask = arch_sample_registers(arch_host());
-	size_t count = 0;
+	const struct walker_machine *machine = bpf_walker_machine();
+	const struct arch *arch = arch_host();
 
-	for (u32 bit = 0; mask >> bit; bit++) {
-		bool is_x86 = arch_host()->id == ARCH_X86_64 && bit < ARRAY_SIZE(x86_words);
-
-		if (mask >> bit & 1)
-			sleeper->regs[count++] =
-				sleeper->message.registers[is_x86 ? x86_words[bit] : bit];
-	}
+	for (u32 number = 0; number < arch->register_count; number++)
+		sleeper->regs[arch_register_rank(arch, arch_sample_registers(arch), number)] =
+			sleeper->message.registers[number == arch->pc ? machine->pc :
+									machine->word_of[number]];
 }
 
 /* The read ends at the first page that is not mapped. */

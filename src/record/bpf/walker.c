@@ -18,6 +18,8 @@ const struct walker_machine *bpf_walker_machine(void)
 {
 	static const struct walker_machine machines[] = {
 		[ARCH_X86_64] = { .words = 20,
+				  .word_of = { 10, 12, 11, 5, 13, 14, 4, 19, 9, 8, 7, 6, 3, 2, 1,
+					       0 },
 				  .pc = 16,
 				  .sp = 19,
 				  .fp = 4,
@@ -25,6 +27,9 @@ const struct walker_machine *bpf_walker_machine(void)
 				  .mode_mask = UINT16_MAX,
 				  .mode_64_bit = X86_USER_CS_64_BIT },
 		[ARCH_ARM64] = { .words = 34,
+				 .word_of = { 0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10,
+					      11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21,
+					      22, 23, 24, 25, 26, 27, 28, 29, 30, 31 },
 				 .pc = 32,
 				 .sp = 31,
 				 .fp = 29,
@@ -57,6 +62,7 @@ static void configure(struct walker_bpf *programs, const struct bpf_walker_optio
 
 	settings->machine = *bpf_walker_machine();
 	settings->machine.code_address_mask = arch_host_code_address_mask();
+	settings->machine.callee_saved = arch_host()->callee_saved;
 	settings->page_size = (u64)sysconf(_SC_PAGESIZE);
 	settings->copy_size = options->copy_size;
 	bpf_program__set_autoload(programs->progs.on_switch, options->waits);

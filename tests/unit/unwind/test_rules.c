@@ -80,7 +80,7 @@ static void assert_same_rule(Dwarf_Frame *frame, const struct unwind_rule *rule)
 
 	assert_int_equal(dwarf_frame_cfa(frame, &cfa, &count), 0);
 	assert_int_equal(count, 1);
-	assert_int_equal(cfa->number, rule->kind == RULE_FROM_SP ? arch->sp : arch->fp);
+	assert_int_equal(rule_kind_from((u8)cfa->number, arch->sp, arch->fp), rule->kind);
 	assert_int_equal((s64)cfa->number2, rule->cfa_offset);
 	assert_int_equal(is_signal, !!(rule->flags & RULE_SIGNAL));
 	assert_same_slot(frame, return_register, rule->return_place, rule->return_offset);
@@ -106,7 +106,8 @@ static void rules_are_those_of_libdw(void **state)
 		bool is_described = dwarf_cfi_addrframe(oracle, query.address, &frame) == 0;
 
 		assert_true(is_described ? query.rule.kind != RULE_NONE : !row);
-		if (row && query.rule.kind >= RULE_FROM_SP && !(query.rule.flags & RULE_INDIRECT)) {
+		if (row && query.rule.kind >= RULE_FROM_SP && !(query.rule.flags & RULE_INDIRECT) &&
+		    !rule_is_dead_end(&query.rule)) {
 			assert_same_rule(frame, &query.rule);
 			compared++;
 		}
@@ -122,7 +123,7 @@ static void table_gives_the_same_rules(void **state)
 	struct table_memory memory = { &table.words };
 	u64 seed = 2;
 
-	assert_ok(unwind_table_build(fixture->library, SIZE_MAX, &table));
+	assert_ok(unwind_table_build(fixture->library, SIZE_MAX, UINT64_MAX, &table));
 	for (int i = 0; i < 5 * PROBES; i++) {
 		u64 within = test_random(&seed) % fixture->code.size;
 		struct rule_query query = { fixture->code.address + within, UINT64_MAX };
@@ -140,7 +141,7 @@ static void table_keeps_to_its_limit(void **state)
 	struct fixture *fixture = *state;
 	CLEANUP(unwind_table_deinit) struct unwind_table table = { 0 };
 
-	assert_fails(unwind_table_build(fixture->library, 2000, &table), "too large");
+	assert_fails(unwind_table_build(fixture->library, 2000, 0, &table), "too large");
 }
 
 int main(void)

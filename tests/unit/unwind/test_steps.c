@@ -52,7 +52,7 @@ static void frame_pointer_must_lead_up(void **state UNUSED)
 	assert_int_equal(step_by_frame_pointer(&x86_64, loop, &frame, false), STEP_FAILED);
 }
 
-static void null_frame_pointer_ends_only_a_chain(void **state UNUSED)
+static void null_frame_pointer_is_no_entry(void **state UNUSED)
 {
 	struct step_memory *last = STACK(0, 0x200);
 	struct step_frame frame = sampled(0, 0);
@@ -60,7 +60,7 @@ static void null_frame_pointer_ends_only_a_chain(void **state UNUSED)
 	assert_int_equal(step_by_frame_pointer(&x86_64, last, &frame, false), STEP_FAILED);
 	frame = sampled(SP, 0);
 	assert_int_equal(step_by_frame_pointer(&x86_64, last, &frame, false), STEP_CALLER);
-	assert_int_equal(step_by_frame_pointer(&x86_64, last, &frame, false), STEP_OUTERMOST);
+	assert_int_equal(step_by_frame_pointer(&x86_64, last, &frame, false), STEP_FAILED);
 }
 
 static void frame_record_gives_the_stack_pointer_back(void **state UNUSED)
@@ -124,7 +124,7 @@ int main(void)
 		cmocka_unit_test(popped_frame_pointer_is_in_its_register),
 		cmocka_unit_test(link_register_serves_once_and_loses_its_signature),
 		cmocka_unit_test(frame_pointer_must_lead_up),
-		cmocka_unit_test(null_frame_pointer_ends_only_a_chain),
+		cmocka_unit_test(null_frame_pointer_is_no_entry),
 		cmocka_unit_test(frame_record_gives_the_stack_pointer_back),
 		cmocka_unit_test(expressions_compute),
 		cmocka_unit_test(expressions_fail_safely),

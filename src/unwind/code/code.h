@@ -1,0 +1,36 @@
+/*
+ * The machine code of one object, for what its unwind information does not say. Code is read and
+ * analysed when it is first asked about, and no file is kept open. Serves one thread.
+ */
+#pragma once
+
+#include "unwind/cfi.h"
+#include "unwind/span.h"
+
+#include <sprof/arch/call.h>
+#include <sprof/object/elf.h>
+
+struct code;
+
+/* @object must outlive the result. @entry_point may be 0. */
+struct code *code_create(struct object *object, const struct elf_file *file,
+			 const struct arch *arch, u64 entry_point);
+/* Accepts NULL. */
+void code_destroy(struct code *code);
+
+/* Once this many more bytes have been analysed, the rest is answered with RULE_COMPLEX. */
+void code_set_budget(struct code *code, u64 bytes);
+bool code_exceeded_budget(const struct code *code);
+
+/*
+ * Answers @query from the instructions, if it can. Its address lies in a gap of the unwind
+ * information, which begins at @gap_start and ends at @gap_end.
+ */
+bool code_query(struct code *code, u64 gap_start, u64 gap_end, struct rule_query *query);
+
+/* Corrects the answer to @query, which came from @row, at the end of an exception's flight. */
+void code_correct_landing(struct code *code, const struct cfi_reader *row,
+			  struct rule_query *query);
+
+/* What ends just before the file's @offset. */
+enum call_kind code_call_before(struct code *code, u64 offset);
