@@ -190,6 +190,42 @@ static bool are_comparable(const struct view *a, const struct view *b)
 	return length == strcspn(b->name, ":") && strncmp(a->name, b->name, length) == 0;
 }
 
+/* Whether --event with @name would choose samples of both profiles that can be compared. */
+static bool is_common_event(const struct profile *before, const struct profile *after,
+			    const char *name)
+{
+	CLEANUP(view_deinit) struct view first = { 0 };
+	CLEANUP(view_deinit) struct view second = { 0 };
+	event_id in_before, in_after;
+	AUTO(error_destroy)
+	struct error *error = view_find_event(before, name, &in_before)		 ?:
+				      view_find_event(after, name, &in_after)	 ?:
+				      view_init(&first, before, in_before, NULL) ?:
+				      view_init(&second, after, in_after, NULL);
+
+	return !error && first.weight && second.weight && are_comparable(&first, &second);
+}
+
+static struct error *incomparable(const struct view *before, const struct view *after)
+{
+	struct error *error =
+		error_new("cannot compare the weights of '%s' and '%s'", before->name, after->name);
+
+	vec_for_each(event, &before->profile->events) {
+		const char *name = profile_text(before->profile, event->name);
+		AUTO_FREE char *bare = string_copy_n(name, strcspn(name, ":"));
+
+		if (!is_common_event(before->profile, after->profile, name))
+			name = is_common_event(before->profile, after->profile, bare) ? bare : NULL;
+		if (name)
+			return error_remedy(
+				error,
+				"choose an event of both with --event %s, or compare shares with --normalize",
+				name);
+	}
+	return error_remedy(error, "they have no event in common: compare shares with --normalize");
+}
+
 struct error *diff_init(struct diff *diff, const struct view *before, const struct view *after,
 			const struct diff_options *options)
 {
@@ -200,10 +236,7 @@ struct error *diff_init(struct diff *diff, const struct view *before, const stru
 		return error_new("%s has no samples to compare",
 				 before->weight ? "AFTER" : "BEFORE");
 	if (!options->normalize && !are_comparable(before, after))
-		return error_remedy(
-			error_new("cannot compare the weights of '%s' and '%s'", before->name,
-				  after->name),
-			"choose one event with --event, or compare shares with --normalize");
+		return incomparable(before, after);
 	if (before->has_stacks != after->has_stacks && before->max_stack > 1)
 		return error_remedy(
 			error_new("only %s has stacks, so every caller would differ",

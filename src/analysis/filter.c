@@ -145,16 +145,30 @@ struct error *filter_check(const struct filter *filter)
 
 struct error *filter_check_fields(const struct filter *filter, const struct sample_fields *fields)
 {
-	if (filter->cpus && !fields->cpus)
+	const char *field, *recording = NULL;
+	struct error *error;
+
+	if (filter->cpus && !fields->cpus) {
+		error = error_new("--cpu: the samples do not say which CPU they ran on");
+		field = "cpu";
+		recording = "record with --sample-cpu, -a or -C";
+	} else if (filter->cgroups && !fields->cgroups) {
+		error = error_new("--cgroups: the samples do not name their cgroups");
+		field = "cgroup";
+		recording = "record with --all-cgroups";
+	} else if (filter->time && !fields->times) {
+		error = error_new("--time: the samples have no times");
+		field = "time";
+	} else {
+		return NULL;
+	}
+	if (fields->are_from_text)
 		return error_remedy(
-			error_new("--cpu: the samples do not say which CPU they ran on"),
-			"record with --sample-cpu, -a or -C");
-	if (filter->cgroups && !fields->cgroups)
-		return error_remedy(error_new("--cgroups: the samples do not name their cgroups"),
-				    "record with --all-cgroups");
-	if (filter->time && !fields->times)
-		return error_new("--time: the samples have no times");
-	return NULL;
+			error,
+			"the input is text: give sprof the recording itself, or the output of "
+			"`perf script -F +%s`",
+			field);
+	return recording ? error_remedy(error, "%s", recording) : error;
 }
 
 static bool list_has(const struct name_list *list, const char *name, size_t length)

@@ -145,7 +145,8 @@ def test_public_script_loses_no_sample(name):
         return
     assert sample_count("-f", "-i", shared(name)) == len(headings)
     is_odd = name.endswith(("empty-line.txt", "weird-stack-line.txt"))
-    assert ("skipped 1 line" in sprof("folded", "-f", "-i", shared(name)).stderr) == is_odd
+    assert re.findall(r"skipped (\d+) line", sprof("folded", "-f", "-i", shared(name)).stderr) == (
+        ["1"] if is_odd else [])
 
 
 @pytest.mark.parametrize("name", public("dtrace/*"))

@@ -49,6 +49,7 @@ MUST_CHECK struct error *filter_check(const struct filter *filter);
 /* What some sample of a profile has. */
 struct sample_fields {
 	bool cpus, cgroups, times;
+	bool are_from_text; /* so recording again would not bring the others */
 };
 
 /* Fails if @filter tests what was never recorded: it would drop all, and look like an answer. */

@@ -186,6 +186,15 @@ static inline const char *profile_text(const struct profile *profile, str_id id)
 	return strpool_text(&profile->strings, id);
 }
 
+/* Whether every source is of @kind. */
+static inline bool profile_is_from(const struct profile *profile, enum source_kind kind)
+{
+	vec_for_each(source, &profile->sources)
+		if (source->kind != kind)
+			return false;
+	return true;
+}
+
 /* The locations of @stack, leaf first. */
 static inline const location_id *profile_stack_locations(const struct profile *profile,
 							 stack_id stack, u32 *depth)

@@ -36,11 +36,18 @@ struct unnamed_reason {
 	str_id remedy; /* may be empty */
 };
 
+enum source_kind {
+	SOURCE_RECORDING,
+	SOURCE_STREAM, /* a recording in the form for pipes */
+	SOURCE_TEXT,
+};
+
 struct profile_source {
 	str_id path;
 	str_id host;
 	str_id arch;
 	str_id command_line;
+	enum source_kind kind;
 	u64 code_address_mask; /* strips the host's signed return addresses; 0 if not known */
 	u64 captured_at; /* seconds since 1970, or 0 */
 	u64 first_time; /* of its samples; both 0 where they have no times */

@@ -147,6 +147,7 @@ static struct error *write_samples(struct session *session, const struct load_op
 	quality_describe_recordings(&session->profile, &session->notes);
 	if (!session->profile.buckets.len)
 		return NULL;
+	session->seen.are_from_text = profile_is_from(&session->profile, SOURCE_TEXT);
 	return filter_check_fields(&session->arguments->input.filter, &session->seen);
 }
 

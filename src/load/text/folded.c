@@ -10,6 +10,8 @@
 #define SMALLEST_TOP_COUNT 100
 #define LARGEST_SCALE 1e12
 #define ANNOTATION_LENGTH 4U
+#define LONGEST_THREAD_NAME 15U
+#define DESCRIPTOR_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz" DIGITS "_$/[;"
 
 struct count {
 	u64 whole;
@@ -29,6 +31,7 @@ struct folded {
 	double scale;
 	bool has_rounded;
 	bool has_deep_stacks;
+	u64 first_commented; /* the first line that was a stack, though it looked like a comment */
 	struct strpool doubtful_names;
 	VEC(struct doubtful_line) doubtful;
 };
@@ -75,13 +78,24 @@ static bool is_sign(UNUSED const char *previous, const char *line)
 	return semicolon && semicolon[1] != ' ' && folded_has_count(line);
 }
 
+static bool may_be_sample(const char *line)
+{
+	struct count count;
+	size_t length = split(line, &count);
+
+	return length && MIN(length, strcspn(line, ";")) <= LONGEST_THREAD_NAME &&
+	       !strstr(line, " : ");
+}
+
+/* async-profiler marks Java that is interpreted _[0], and compiled by C1 _[1]. */
 static void parse_frame(char *text, struct text_frame *frame)
 {
 	frame->name = text;
 	frame->is_inlined = string_ends_with(text, "_[i]");
 	if (string_ends_with(text, "_[k]"))
 		frame->kind = CODE_KERNEL;
-	else if (string_ends_with(text, "_[j]"))
+	else if (string_ends_with(text, "_[j]") || string_ends_with(text, "_[0]") ||
+		 string_ends_with(text, "_[1]"))
 		frame->kind = CODE_JIT;
 	else if (!frame->is_inlined)
 		return;
@@ -156,6 +170,23 @@ static struct error *add_stack(struct text_load *load, const char *stack, size_t
 	return text_add_count(load, NULL, NULL, count);
 }
 
+/* async-profiler's signatures hold semicolons, which its later versions print as bars. */
+static void hide_semicolons_of_signatures(char *line)
+{
+	for (char *open = line; (open = strchr(open, '(')); open++) {
+		char *end = open + 1 + strspn(open + 1, DESCRIPTOR_CHARACTERS), *result;
+
+		if (*end != ')' || !end[1] || !strchr("BCDFIJLSVZ[", end[1]))
+			continue;
+		result = end + 1 + strspn(end + 1, "[");
+		if (*result == 'L')
+			end = result + strcspn(result, ";|");
+		for (char *at = open; at <= end; at++)
+			if (*at == ';')
+				*at = '|';
+	}
+}
+
 static struct error *add_line(void *parser, char *line)
 {
 	struct folded *folded = parser;
@@ -172,15 +203,18 @@ static struct error *add_line(void *parser, char *line)
 		return NULL;
 	}
 	line[length] = '\0';
+	hide_semicolons_of_signatures(line);
 	separator = strchr(line, ';');
-	if ((!separator || separator[1] == ' ') && strpbrk(line, BLANKS) && !strstr(line, "::") &&
-	    !strpbrk(line, "(<[")) {
+	if ((!separator || separator[1] == ' ') && strpbrk(line, BLANKS) &&
+	    (text_is_comment(line) || (!strstr(line, "::") && !strpbrk(line, "(<[")))) {
 		vec_push(&folded->doubtful,
 			 (struct doubtful_line){ strpool_intern(&folded->doubtful_names, line),
 						 whole_count(folded, &count),
 						 folded->load->lines.number });
 		return NULL;
 	}
+	if (text_is_comment(line) && !folded->first_commented)
+		folded->first_commented = folded->load->lines.number;
 	folded->has_deep_stacks |= separator != NULL;
 	return add_stack(folded->load, line, length, whole_count(folded, &count));
 }
@@ -193,10 +227,16 @@ static struct error *settle_doubtful(struct folded *folded)
 	vec_for_each(line, &folded->doubtful) {
 		const char *name = strpool_text(&folded->doubtful_names, line->name);
 
-		if (!folded->has_deep_stacks || text_stacks_knows(&load->stacks, name))
+		if (text_stacks_knows(&load->stacks, name) ||
+		    !(folded->has_deep_stacks || text_is_comment(name))) {
 			TRY(add_stack(load, name, strlen(name), line->count));
-		else
+		} else if (text_is_comment(name)) {
+			AUTO_FREE char *comment = string_format("%s %llu", name, line->count);
+
+			text_add_comment(load, comment);
+		} else {
 			text_skip(load, line->number, 1);
+		}
 	}
 	return NULL;
 }
@@ -210,21 +250,24 @@ static void folded_deinit(struct folded *folded)
 static struct error *read_folded(struct text_load *load)
 {
 	CLEANUP(folded_deinit) struct folded folded = { load, .scale = 1 };
-	struct notes *notes = load->builder.options->notes;
-	const char *name = load->lines.input->name;
 
 	TRY(survey(&folded));
 	TRY(text_read_lines(load, add_line, &folded));
 	TRY(settle_doubtful(&folded));
 	if (folded.scale != 1)
-		notes_add(notes,
-			  error_new("%s: its counts are small fractions, and were multiplied "
-				    "by %.0f",
-				    name, folded.scale));
+		text_warn(load,
+			  error_new("its counts are small fractions, and were multiplied by %.0f",
+				    folded.scale));
 	else if (folded.has_rounded)
-		notes_add(notes,
-			  error_new("%s: its counts have fractions, and were rounded", name));
+		text_warn(load, error_new("its counts have fractions, and were rounded"));
+	if (folded.first_commented)
+		text_warn(
+			load,
+			error_new(
+				"stacks that begin with '# ' were counted, as a thread may have such a name; the first is line %llu",
+				folded.first_commented));
 	return NULL;
 }
 
-const struct text_format folded_format = { "folded stacks", is_sign, parse_frame, read_folded };
+const struct text_format folded_format = { "folded stacks", is_sign, parse_frame, read_folded,
+					   may_be_sample };

@@ -9,6 +9,7 @@
 
 struct text_load {
 	struct text_lines lines;
+	const struct text_format *format;
 	struct builder builder;
 	struct text_stacks stacks;
 	u64 skipped_lines;
@@ -22,9 +23,16 @@ struct text_format {
 	text_frame_parser *parse_frame;
 	/* Reads the whole input, with text_read_lines(). */
 	struct error *(*read)(struct text_load *load);
+	/* Whether @line, which looks like a comment, may be a sample of a thread named "# x". */
+	bool (*may_be_sample)(const char *line);
 };
 
 extern const struct text_format script_format, folded_format, dtrace_format, bpftrace_format;
+
+static inline bool text_is_comment(const char *line)
+{
+	return line[0] == '#' && (!line[1] || line[1] == ' ');
+}
 
 /* Whether @line is a name and a count, as a folded stack of one frame is. */
 bool folded_has_count(const char *line);
@@ -33,6 +41,10 @@ typedef struct error *text_line_reader(void *parser, char *line);
 /* Gives @add_line each line from the first on, except comments, which go to the source's header. */
 MUST_CHECK struct error *text_read_lines(struct text_load *load, text_line_reader *add_line,
 					 void *parser);
+/* Puts @line in the header, if it turned out to be a comment after all. */
+void text_add_comment(struct text_load *load, const char *line);
+/* Takes @warning, and names the input in it. */
+void text_warn(struct text_load *load, struct error *warning);
 /* Counts @count lines as not understood, from line @first on. */
 void text_skip(struct text_load *load, u64 first, u64 count);
 
@@ -50,8 +62,9 @@ static inline void text_skip_line(struct text_load *load)
 
 MUST_CHECK struct error *text_intern_event(struct text_load *load,
 					   const struct profile_event *event, event_id *id);
-/* @comm may be NULL. */
-thread_id text_intern_thread(struct text_load *load, const char *comm, s32 pid, s32 tid);
+/* @comm and @cgroup may be NULL. */
+thread_id text_intern_thread(struct text_load *load, const char *comm, const char *cgroup, s32 pid,
+			     s32 tid);
 /* Adds the frames so far as @count samples with no time. @event and @comm may be NULL. */
 MUST_CHECK struct error *text_add_count(struct text_load *load, const char *event, const char *comm,
 					u64 count);

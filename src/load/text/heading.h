@@ -1,14 +1,9 @@
-/* The line that starts a sample in perf script's output, with any choice of its fields. */
+/* The line that starts a sample in perf script's output, up to the name of its event. */
 #pragma once
 
-#include <sprof/base/types.h>
+#include "words.h"
 
-struct text_span {
-	const char *at;
-	size_t length;
-};
-
-/* "comm pid/tid [cpu] time: period event: rest". It points into the line. */
+/* "VM: VCPU: comm pid/tid [cpu] misc tod time: period event: rest". It points into the line. */
 struct heading {
 	struct text_span comm;
 	struct text_span event;
@@ -17,12 +12,16 @@ struct heading {
 	u32 cpu; /* or NO_ID */
 	bool has_time;
 	bool has_period;
-	u64 time;
+	bool has_guest; /* machine_pid or vcpu */
+	u64 time; /* the time of day, if the line has only that */
 	u64 period;
-	const char *rest;
+	const char *rest; /* with its padding; see fields.h */
 };
 
-/* Returns false unless @line has a time, or an event after a thread. */
+/*
+ * Any of the fields may be missing, so every line gives some @heading. Returns whether the line
+ * shows itself to be one: by a time, or by an event after a number.
+ */
 bool heading_parse(const char *line, struct heading *heading);
-/* For a line that frames follow, and which has neither. */
-void heading_parse_bare(const char *line, struct heading *heading);
+/* The same for a line whose blanks are known to be perf's, though it has too few to show that. */
+bool heading_parse_padded(const char *line, struct heading *heading);

@@ -5,9 +5,6 @@
 #include "lines.h"
 #include "stacks.h"
 
-/* Kernels of 64 bits lie from here up. */
-#define KERNEL_ADDRESSES 0xffff000000000000ULL
-
 void text_stacks_deinit(struct text_stacks *stacks)
 {
 	strpool_deinit(&stacks->texts);
@@ -54,6 +51,21 @@ char *text_take_object(char *text)
 		return text + at + 1;
 	}
 	return NULL;
+}
+
+bool text_take_source_line(char *text, struct text_frame *frame)
+{
+	char *colon = strrchr(text, ':');
+	u64 line;
+
+	if (!colon || !text_to_number(colon + 1, strlen(colon + 1), &line) || line > UINT32_MAX)
+		return false;
+	*colon = '\0';
+	if (text[0] && strcmp(text, "??") != 0) {
+		frame->file = text;
+		frame->line = (u32)line;
+	}
+	return true;
 }
 
 static bool is_module(const char *name)
@@ -139,13 +151,15 @@ static struct parsed_frame parse_frame(struct text_stacks *stacks, const char *t
 			      name_after_object(stacks->builder->profile, parsed.object) :
 			      intern_name(stacks->builder, frame.name);
 	parsed.address = frame.address;
+	parsed.file = profile_intern(stacks->builder->profile, frame.file);
+	parsed.line = frame.line;
 	/* Some versions of perf print an offset that takes in the load address. */
 	parsed.offset = frame.offset < GIB ? frame.offset : 0;
 	if (strcmp(frame.name, TRUNCATED_NAME) == 0) {
 		parsed.flags = FUNCTION_TRUNCATED;
 	} else if (frame.is_inlined) {
 		parsed.flags = FUNCTION_INLINED;
-	} else if (strcmp(frame.name, UNKNOWN_NAME) == 0 ||
+	} else if (frame.is_unnamed || strcmp(frame.name, UNKNOWN_NAME) == 0 ||
 		   (string_starts_with(frame.name, "0x") &&
 		    parse_hex(frame.name, &address) == strlen(frame.name))) {
 		parsed.flags = FUNCTION_UNNAMED;
@@ -178,6 +192,15 @@ struct error *text_stacks_push(struct text_stacks *stacks, const char *text, siz
 		vec_push(&stacks->frames, parse_frame(stacks, strpool_text(&stacks->texts, id)));
 	vec_push(&stacks->stack, id - 1);
 	return NULL;
+}
+
+struct error *text_stacks_extend(struct text_stacks *stacks, const char *text, size_t length)
+{
+	str_id latest = stacks->stack.data[--stacks->stack.len] + 1;
+	AUTO_FREE char *joined =
+		string_format("%s\n%.*s", strpool_text(&stacks->texts, latest), (int)length, text);
+
+	return text_stacks_push(stacks, joined, strlen(joined));
 }
 
 /* Addresses differ between processes, so a function keeps the start that it first had. */
@@ -220,6 +243,10 @@ static location_id add_location(struct text_stacks *stacks, const u32 *members, 
 		frames[i].function = profile_intern_function(profile, &inlined);
 	}
 	frames[count - 1].function = function;
+	for (size_t i = 0; i < count; i++) {
+		frames[i].file = stacks->frames.data[members[i]].file;
+		frames[i].line = stacks->frames.data[members[i]].line;
+	}
 	profile_set_frames(profile, location, frames, count);
 	return location;
 }

@@ -3,6 +3,11 @@
 
 #include "load/builder.h"
 
+/* Kernels of 64 bits lie from here up. */
+#define KERNEL_ADDRESSES 0xffff000000000000ULL
+/* A bare word of this many hexadecimal digits is an address, and not a name such as "add". */
+#define SHORTEST_ADDRESS 6U
+
 /* What the text of a frame says. The strings point into that text. */
 struct text_frame {
 	const char *name; /* NULL or empty for none */
@@ -10,7 +15,10 @@ struct text_frame {
 	enum code_kind kind;
 	u64 address;
 	u64 offset; /* from the start of the function */
+	const char *file; /* NULL for none */
+	u32 line;
 	bool is_inlined;
+	bool is_unnamed; /* @name is only the address */
 };
 
 /* Fills @frame, which starts as zeros, from @text, which it may change. */
@@ -26,6 +34,8 @@ struct text_stacks {
 		object_id object;
 		u64 address;
 		u64 offset;
+		str_id file;
+		u32 line;
 		u32 flags;
 		location_id alone; /* the location with no other frame, or NO_ID */
 	}) frames; /* by the id of the text, less one */
@@ -45,6 +55,9 @@ bool text_stacks_knows(const struct text_stacks *stacks, const char *text);
 /* Adds the caller of the frames so far. */
 MUST_CHECK struct error *text_stacks_push(struct text_stacks *stacks, const char *text,
 					  size_t length);
+/* Appends a line feed and @text to the text of the latest frame. */
+MUST_CHECK struct error *text_stacks_extend(struct text_stacks *stacks, const char *text,
+					    size_t length);
 /* Gives @sample the frames so far as its stack, counts it @count times, and starts afresh. */
 MUST_CHECK struct error *text_stacks_add_sample(struct text_stacks *stacks,
 						struct profile_sample *sample, u64 count);
@@ -53,3 +66,5 @@ MUST_CHECK struct error *text_stacks_add_sample(struct text_stacks *stacks,
 u64 text_take_offset(char *name, bool decimal);
 /* Takes " (/lib/libc.so.6)" off the end of @text, and returns what was in the brackets, or NULL. */
 char *text_take_object(char *text);
+/* If @text is "file.c:12", gives @frame that file, unless it is unknown, and returns true. */
+bool text_take_source_line(char *text, struct text_frame *frame);

@@ -1,6 +1,7 @@
 /* Telling the text formats apart, and what their parsers share. */
 #include <sprof/base/parse.h>
 
+#include "foreign.h"
 #include "format.h"
 #include "load/loaders.h"
 
@@ -15,9 +16,9 @@
 static const struct text_format *const formats[] = { &script_format, &bpftrace_format,
 						     &dtrace_format, &folded_format };
 
-static bool is_comment(const char *line)
+static bool is_comment(const struct text_format *format, const char *line)
 {
-	return line[0] == '#' && (!line[1] || line[1] == ' ');
+	return text_is_comment(line) && !(format->may_be_sample && format->may_be_sample(line));
 }
 
 static struct error *not_a_profile(struct error *error)
@@ -28,6 +29,10 @@ static struct error *not_a_profile(struct error *error)
 
 static struct error *unrecognised(const struct load_input *input)
 {
+	struct error *foreign = foreign_by_head(input->head, input->head_size);
+
+	if (foreign)
+		return not_a_profile(foreign);
 	if (!input->head_size)
 		return not_a_profile(error_new("it is empty"));
 	return not_a_profile(error_remedy(
@@ -36,8 +41,18 @@ static struct error *unrecognised(const struct load_input *input)
 		"DTrace and bpftrace"));
 }
 
-/* Leaves *@format NULL if the text is in none. */
-static struct error *detect(struct text_lines *lines, const struct text_format **format)
+/* The format of which @line, which looks like a comment, is a sample; or NULL. */
+static const struct text_format *format_of_comment(const char *line)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(formats); i++)
+		if (!is_comment(formats[i], line) && formats[i]->is_sign("", line))
+			return formats[i];
+	return NULL;
+}
+
+/* Leaves *@format NULL if the text is in none, and then sets *@foreign if it can name the text. */
+static struct error *detect(struct text_lines *lines, const struct text_format **format,
+			    struct error **foreign)
 {
 	u32 signs[ARRAY_SIZE(formats)] = { 0 }, most = 0;
 	AUTO_FREE char *previous = string_copy("");
@@ -48,8 +63,13 @@ static struct error *detect(struct text_lines *lines, const struct text_format *
 		TRY(text_lines_next(lines, &line));
 		if (!line)
 			break;
-		if (!line[0] || is_comment(line))
+		if (!most && text_is_comment(line))
+			*format = *format ?: format_of_comment(line);
+		if (!line[0] || text_is_comment(line))
 			continue;
+		*foreign = most ? NULL : foreign_by_line(line);
+		if (*foreign)
+			return NULL;
 		for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {
 			signs[i] += formats[i]->is_sign(previous, line);
 			if (signs[i] > most) {
@@ -82,7 +102,7 @@ static void take_date(struct profile_source *source, const char *text)
 		source->captured_at = (u64)seconds;
 }
 
-static void add_comment(struct text_load *load, const char *line)
+void text_add_comment(struct text_load *load, const char *line)
 {
 	struct profile_source *source = builder_source(&load->builder);
 	const char *text = line[1] ? line + 2 : "";
@@ -108,11 +128,17 @@ struct error *text_read_lines(struct text_load *load, text_line_reader *add_line
 					   input->size);
 		if (!line)
 			return NULL;
-		if (is_comment(line))
-			add_comment(load, line);
+		if (is_comment(load->format, line))
+			text_add_comment(load, line);
 		else
 			TRY(text_at_line(load, add_line(parser, line)));
 	}
+}
+
+void text_warn(struct text_load *load, struct error *warning)
+{
+	notes_add(load->builder.options->notes,
+		  error_context(warning, "%s", load->lines.input->name));
 }
 
 void text_skip(struct text_load *load, u64 first, u64 count)
@@ -122,11 +148,12 @@ void text_skip(struct text_load *load, u64 first, u64 count)
 	load->skipped_lines += count;
 }
 
-thread_id text_intern_thread(struct text_load *load, const char *comm, s32 pid, s32 tid)
+thread_id text_intern_thread(struct text_load *load, const char *comm, const char *cgroup, s32 pid,
+			     s32 tid)
 {
 	struct profile *profile = load->builder.profile;
 	struct profile_thread thread = { pid, tid, profile_intern(profile, comm),
-					 .source = load->builder.source };
+					 profile_intern(profile, cgroup), load->builder.source };
 
 	return profile_intern_thread(profile, &thread);
 }
@@ -144,7 +171,7 @@ struct error *text_add_count(struct text_load *load, const char *event, const ch
 		return NULL;
 	}
 	TRY(text_intern_event(load, &counted, &sample.key.event));
-	sample.key.thread = text_intern_thread(load, comm, -1, -1);
+	sample.key.thread = text_intern_thread(load, comm, NULL, -1, -1);
 	return text_stacks_add_sample(&load->stacks, &sample, count);
 }
 
@@ -163,39 +190,41 @@ static void text_load_deinit(struct text_load *load)
 	text_stacks_deinit(&load->stacks);
 }
 
-static void finish(struct text_load *load, const struct text_format *format)
+static void finish(struct text_load *load)
 {
 	struct builder *builder = &load->builder;
 	struct record_count count = { profile_intern(builder->profile, "SAMPLE"),
 				      builder->samples };
-	const struct load_input *input = load->lines.input;
 
 	builder_sync(builder);
 	vec_push(&builder_source(builder)->record_counts, count);
 	if (load->skipped_lines)
-		notes_add(builder->options->notes,
-			  error_new("%s: skipped %llu %s not %s; the first is line %llu",
-				    input->name, load->skipped_lines,
+		text_warn(load,
+			  error_new("skipped %llu %s not %s; the first is line %llu",
+				    load->skipped_lines,
 				    load->skipped_lines == 1 ? "line that is" : "lines that are",
-				    format->name, load->first_skipped));
+				    load->format->name, load->first_skipped));
 }
 
 struct error *load_text(struct profile *profile, struct load_input *input,
 			const struct load_options *options)
 {
 	CLEANUP(text_load_deinit) struct text_load load = { text_lines_make(input) };
-	const struct text_format *format = NULL;
-	struct error *error = detect(&load.lines, &format);
+	struct error *foreign = NULL;
+	struct error *error = detect(&load.lines, &load.format, &foreign);
 
+	if (foreign)
+		return not_a_profile(foreign);
 	if (error && error->errnum != NOT_A_PROFILE)
 		return error;
-	if (error || !format) {
+	if (error || !load.format) {
 		error_destroy(error);
 		return unrecognised(input);
 	}
 	load.builder = builder_begin(profile, options, input->name);
-	load.stacks = (struct text_stacks){ &load.builder, format->parse_frame };
-	TRY(format->read(&load));
-	finish(&load, format);
+	builder_source(&load.builder)->kind = SOURCE_TEXT;
+	load.stacks = (struct text_stacks){ &load.builder, load.format->parse_frame };
+	TRY(load.format->read(&load));
+	finish(&load);
 	return NULL;
 }
