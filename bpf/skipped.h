@@ -37,7 +37,7 @@ INLINE struct skips *skips_get(void)
 	return bpf_map_lookup_elem(&skips_of_cpu, &key);
 }
 
-/* For a sample of another task. Only gaps between two samples of the target are its own. */
+/* Call on a sample of another task: only gaps between two of the target's samples count. */
 INLINE void skips_forget(struct skips *skips)
 {
 	for (u32 i = 0; i < WATCHED_EVENTS; i++)

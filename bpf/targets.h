@@ -1,6 +1,6 @@
 /*
- * The processes that are being recorded. This only spares others the cost of a
- * walk: the recorder's own filter decides what is written.
+ * The set of processes that are being recorded, as a bitmap of pids. It only spares other processes
+ * the cost of a stack walk: the collector's filter decides what is written.
  */
 #pragma once
 

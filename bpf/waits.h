@@ -1,14 +1,14 @@
 /*
- * Time off the CPU. A thread's stack is walked as it leaves, and sent unless the
- * thread has lately sent the same one. Its wait is sent when it comes back, or
- * added to a sum if it was short.
+ * Off-CPU time. A thread's stack is walked when it is switched out, and is sent unless the thread
+ * recently sent the same stack. The length of the wait is sent when the thread is switched in, or,
+ * if it was short, added to a sum for that stack.
  */
 #pragma once
 
 #include "targets.h"
 #include "walk.h"
 
-/* Waits at a known stack are sent when they add up to this. */
+/* Short waits at a stack that was already sent are summed until they reach this. */
 #define WAIT_BATCH_NS 1000000
 
 struct wait_slot {
@@ -94,7 +94,7 @@ INLINE struct thread_waits *follow_thread(struct task_struct *task)
 	return thread;
 }
 
-/* Sets @thread->stack_id to that of the current stack, and sends the stack if it is new. */
+/* Sets @thread->stack_id to the id of the current stack, and sends the stack if it is new. */
 INLINE void name_stack(void *context, struct thread_waits *thread, struct walk *walk, u64 now)
 {
 	struct wait_slot *slot;
@@ -108,7 +108,7 @@ INLINE void name_stack(void *context, struct thread_waits *thread, struct walk *
 	for (u32 i = 0; i < WAIT_KERNEL_DEPTH; i++)
 		walk->hash = mix(walk->hash,
 				 walk->chain[i] & -(u64)(i < walk->message.bare_kernel_length));
-	/* Nothing is known of a stack that has to be copied, so it is like no other. */
+	/* A stack that must be copied has unknown frames, so it gets a unique id. */
 	thread->stack_id = walk->message.id = walked ? walk->hash : mix(walk->hash, now);
 
 	slot = slot_of(thread, thread->stack_id);
@@ -181,7 +181,7 @@ int on_wakeup(u64 *arguments)
 	return 0;
 }
 
-/* Starts the wait of each thread that is asleep already, and lists those that still are. */
+/* Starts a wait for each thread that is already asleep, and lists the threads not woken since. */
 SEC("iter/task")
 int list_sleepers(struct bpf_iter__task *context)
 {
@@ -215,7 +215,7 @@ int list_sleepers(struct bpf_iter__task *context)
 	return 0;
 }
 
-/* Sends every sum, and the part so far of every wait that goes on. */
+/* Sends every pending sum, and the elapsed part of every wait in progress. */
 SEC("iter/task")
 int sweep_waits(struct bpf_iter__task *context)
 {

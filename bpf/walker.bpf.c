@@ -1,4 +1,4 @@
-/* sprof's BPF programs: the walk of a sample's stack here, and of a wait's in waits.h. */
+/* The root of sprof's BPF object. This file handles samples, and waits.h handles off-CPU time. */
 #include "skipped.h"
 #include "targets.h"
 #include "waits.h"
@@ -74,9 +74,9 @@ int on_sample(void *context)
 }
 
 /*
- * The recorder runs this on a mapping of its own, to learn the key by which
- * walks will know that file. Its success shows that they can read this kernel's
- * tree of mappings. It also notes the recorder's pid namespace.
+ * The recorder runs this on a file that it has mapped, to learn the key under which walks will look
+ * up the file's unwind table. Success also shows that walks can read this kernel's tree of
+ * mappings. It also notes the recorder's pid namespace.
  */
 SEC("raw_tp")
 int find_file_key(struct bpf_raw_tracepoint_args *context)

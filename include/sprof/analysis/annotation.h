@@ -1,8 +1,8 @@
 /*
  * One function's samples, by instruction and by source line.
  *
- * An annotation copies what it needs, so it outlives the profile that it was made
- * from and can be weighed again with another. All its text is in the safe form.
+ * An annotation copies what it needs, so it outlives the profile that it was made from and can take
+ * new weights from another profile. All its text is escaped (base/escape.h).
  */
 #pragma once
 
@@ -18,7 +18,7 @@ struct annotation_options {
 	bool intel_syntax;
 };
 
-/* Children adds to self the samples in what was called from here, each once. */
+/* @children is @self plus the samples in the functions called from here, each counted once. */
 struct annotation_weight {
 	u64 self;
 	u64 children;
@@ -71,7 +71,7 @@ MUST_CHECK struct error *annotator_create(const struct annotation_options *optio
 void annotator_destroy(struct annotator *annotator);
 DEFINE_AUTO(struct annotator, annotator_destroy)
 
-/* Lists and weighs @function, which is not an inlined one. */
+/* Disassembles @function, which must not be inlined, and gives it the weights of @view. */
 void annotation_init(struct annotation *annotation, struct annotator *annotator,
 		     const struct view *view, function_id function);
 /* Accepts a zeroed annotation. */
@@ -89,11 +89,11 @@ static inline u64 annotation_location_offset(const struct profile_location *loca
 	return location->offset - location->is_return;
 }
 
-/* The function that most samples under instruction @index went on to, or NO_ID. */
+/* The callee with the most samples at the call instruction @index, or NO_ID. */
 function_id annotation_callee(const struct annotation *annotation, const struct view *view,
 			      u32 index);
 
-/* Whether some of the weight is that of callees. */
+/* Whether any of the function's samples are in its callees. */
 static inline bool annotation_has_calls(const struct annotation *annotation)
 {
 	return annotation->weight.children_samples > annotation->weight.self_samples;
@@ -110,13 +110,13 @@ static inline bool annotation_starts_line(const struct annotation *annotation, s
 /* Sets @order to the indices of the source lines that have samples, hottest first. */
 void annotation_rank_sources(const struct annotation *annotation, u32_vec *order);
 
-/* The function whose code holds frame @frame of @profile: its own, unless it is inlined. */
+/* The function whose machine code holds @frame: for an inlined frame, the enclosing function. */
 function_id annotation_function_of_frame(const struct profile *profile, u32 frame);
 
 /*
- * Sets @functions to those of @view that can be annotated, hottest first: with a
- * @name those that bear it or have it inlined, and otherwise those with samples of
- * their own. Any with less than @percent_limit of the whole is left out.
+ * Sets @functions to the functions of @view that can be annotated, hottest first. With a @name,
+ * these are the functions that have that name or inline it; otherwise, all that have self samples.
+ * Functions below @percent_limit of the total are left out.
  */
 void annotation_find_functions(const struct view *view, const char *name, double percent_limit,
 			       u32_vec *functions);

@@ -1,15 +1,15 @@
 /*
- * The stacks of a view's rows as plain arrays of frames, with inlined ones spelled
- * out, all in one direction. Histograms and trees then only ever step forward.
+ * The stacks of a view's rows as plain arrays of frames, with inlined frames expanded, all in the
+ * order asked for, so that histograms and trees only step forward. The caller owns the arrays.
  */
 #pragma once
 
 #include <sprof/analysis/histogram.h>
 
 struct chains {
-	/* Indices into profile.frames. Past its end, they stand for threads, by id. */
+	/* Indices into profile.frames. A value of frames.len + N stands for the thread N. */
 	u32_vec frames;
-	u32_vec starts; /* of each row's frames, and then the end of the last */
+	u32_vec starts; /* where each row's frames begin; one more entry ends the last row */
 };
 
 /* With @threads, a row whose thread has a comm gets that as its outermost frame. */
@@ -26,8 +26,8 @@ struct chain_group {
 typedef VEC(struct chain_group) chain_group_vec;
 
 /*
- * Appends the distinct chains, each cut to @max_length, in lexical order. The caller first
- * replaces the frames with numbers of its own, from 1 to @highest, which say what is equal.
+ * Appends the distinct chains, each cut to @max_length, in lexical order. The caller first replaces
+ * the frames with keys from 1 to @highest: frames with the same key count as equal.
  */
 void chains_group(const struct chains *chains, const struct view *view, u32 highest, u32 max_length,
 		  chain_group_vec *groups);

@@ -1,8 +1,8 @@
 /*
- * Compares two views function by function, by absolute weight.
+ * Compares two views function by function, by absolute weight. A diff borrows both views.
  *
- * The intervals model sampling noise only: each function's samples count as a
- * Poisson process. They know nothing of a machine that ran faster or slower.
+ * The intervals model sampling noise only: each function's samples count as a Poisson process. They
+ * know nothing of a machine that ran faster or slower.
  */
 #pragma once
 
@@ -36,7 +36,7 @@ struct diff {
 	struct diff_options options;
 	double scale; /* what the weights of AFTER were multiplied by */
 	struct diff_measure total;
-	VEC(struct diff_entry) entries; /* proven changes first, and the largest of them first */
+	VEC(struct diff_entry) entries; /* significant changes first, largest first */
 	size_t failures; /* entries that fail the gate */
 };
 
@@ -45,5 +45,5 @@ MUST_CHECK struct error *diff_init(struct diff *diff, const struct view *before,
 				   const struct view *after, const struct diff_options *options);
 void diff_deinit(struct diff *diff);
 
-/* Sets the margin and noise of other measures of the two views, allowing for their number. */
+/* Sets @margin and @is_noise in further @measures, correcting for @count comparisons. */
 void diff_judge(const struct diff *diff, struct diff_measure *measures, size_t count);

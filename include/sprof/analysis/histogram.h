@@ -1,10 +1,9 @@
 /*
- * The rows of a report: a view's weight, grouped by sort keys. A histogram
- * borrows its view.
+ * The rows of a report: a view's weight, grouped by sort keys. A histogram borrows its view.
  *
- * Self goes to the function whose code was sampled, as in perf, so an inlined
- * function has only children; with a key of source lines or files it goes to the
- * innermost frame. Children counts an entry once for each sample.
+ * As in perf, self weight goes to the function whose machine code was sampled, so an inlined
+ * function has only children weight. When sorting by source line or file, self weight goes to the
+ * innermost frame. A sample adds to an entry's children weight once, even in a recursion.
  */
 #pragma once
 
@@ -20,7 +19,7 @@ enum sort_key {
 	SORT_CGROUP,
 	SORT_HOST,
 	SORT_STATE,
-	SORT_DSO, /* this key and those below describe a frame, and those above a sample */
+	SORT_DSO, /* keys from here on describe a frame; earlier keys, a sample */
 	SORT_SYMBOL,
 	SORT_SRCLINE,
 	SORT_SRCFILE,
@@ -50,7 +49,8 @@ enum chain_order {
 struct histogram_options {
 	struct sort_keys keys;
 	bool children; /* callers get entries too, and entries sort by children */
-	bool chains; /* trees will be shown, which perf lets decide between equal entries */
+	/* Call trees will be shown; as in perf, they then break ties between entries. */
+	bool chains;
 	enum chain_order order;
 };
 
@@ -59,7 +59,7 @@ struct histogram_entry {
 	u64 self;
 	u64 children_samples;
 	u64 self_samples;
-	/* One of the rows and frames that it stands for; only what the keys name is common to all. */
+	/* A representative row and frame. Only the sort keys are common to the whole entry. */
 	u32 row; /* index into view.rows */
 	u32 frame; /* index into profile.frames */
 	u32 id; /* dense, and the same however entries are sorted */

@@ -9,7 +9,7 @@
 
 /* Whether @object stands for addresses that no mapping holds. */
 bool name_is_unknown(const struct profile *profile, const struct profile_object *object);
-/* Whether all that is known of @function is a bare address, which is then stored. */
+/* Whether @function is known only as a bare address. If so, sets @address. */
 bool name_is_address(const struct profile *profile, const struct profile_function *function,
 		     u64 *address);
 /* "main", "helper (inlined)" or "0x4011a0". */
@@ -19,5 +19,5 @@ void name_write_function(const struct profile *profile, const struct profile_fun
 void name_write_line(const struct profile *profile, const struct profile_frame *frame,
 		     struct output *out);
 
-/* The characters in @length bytes of safe text, which stand in for its columns. */
+/* The number of characters in @length bytes of escaped text, as an estimate of its width. */
 size_t name_width(const char *text, size_t length);

@@ -24,12 +24,12 @@ struct quality_facts {
 	VEC(struct unnamed_code) unnamed; /* in any order; the caller frees it */
 };
 
-/* Adds to @notes what @facts give cause for, which is often nothing. */
+/* Adds a note for each problem that @facts show. Often there is none. */
 void quality_describe(const struct quality_facts *facts, struct notes *notes);
 
-/* The same for the samples that are missing from @profile, which no filter can tell apart. */
+/* Adds notes on the samples missing from @profile, which do not depend on any filter. */
 void quality_describe_recordings(const struct profile *profile, struct notes *notes);
-/* The same for the samples of @view and the recordings behind it. */
+/* Adds notes on the samples of @view and on the recordings behind it. */
 void quality_describe_view(const struct view *view, struct notes *notes);
 
 /* The samples that all the recordings of @profile lost. */

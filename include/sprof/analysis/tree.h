@@ -1,9 +1,9 @@
 /*
- * Call trees, which grow only where they are opened: the trees of a histogram's
- * entries, or one merged tree of a whole view. A tree borrows what it is made from.
+ * Call trees, built lazily as nodes are expanded: the trees of a histogram's entries, or one merged
+ * tree of a whole view. A tree borrows what it is made from.
  *
- * A node is one frame. Nodes move as the tree grows, so keep ids and not
- * pointers. Stacks may be thousands of frames deep: walk without recursion.
+ * A node is one frame. Nodes move as the tree grows, so keep ids and not pointers. Stacks may be
+ * thousands of frames deep: walk without recursion.
  */
 #pragma once
 
@@ -22,7 +22,7 @@ enum node_kind {
 struct tree_node {
 	u64 weight; /* of the samples that pass through it */
 	u64 samples;
-	u64 self_weight; /* of those that end at it; known once it is expanded */
+	u64 self_weight; /* of the samples that end at it; known once it is expanded */
 	u64 self_samples;
 	str_id name;
 	u32 frame; /* one of its frames in profile.frames; NO_ID for a root or a thread */
@@ -50,8 +50,9 @@ void tree_init_entries(struct tree *tree, struct histogram *histogram, bool by_l
 /* Makes children sort by falling address alone, which orders equal chains in a flat report. */
 void tree_sort_by_address(struct tree *tree);
 /*
- * Adds a root for @entry. Its children are the first frames of the entry's chains: mostly the
- * entry itself, but in caller order its own samples start from their outermost caller.
+ * Adds a root for @entry. Its children are the first frames of the entry's chains: usually the
+ * entry's function, but in caller order the chains of its self samples start at their outermost
+ * caller.
  */
 node_id tree_add_entry(struct tree *tree, const struct histogram_entry *entry);
 /* Drops every node, and keeps the tree ready for more entries. */
@@ -71,7 +72,7 @@ struct merge_options {
 void tree_init_merged(struct tree *tree, const struct view *view,
 		      const struct merge_options *options);
 
-/* Gives the node @id those of its children that weigh @min_weight or more, unless it is expanded. */
+/* Creates the children of node @id that weigh @min_weight or more. A repeated call does nothing. */
 void tree_expand(struct tree *tree, node_id id, u64 min_weight);
 
 /*

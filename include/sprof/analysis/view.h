@@ -26,7 +26,7 @@ struct view {
 	VEC(struct profile_tick) timeline;
 	u64 samples; /* the sums of @rows */
 	u64 weight;
-	/* The same with no filter but CPUs and time: what perf's percentages are shares of. */
+	/* The sums with only the CPU and time filters applied: the base of perf's percentages. */
 	u64 whole_samples;
 	u64 whole_weight;
 	u32 max_stack; /* never 0 */
@@ -53,7 +53,7 @@ struct event_use {
 	u64 sample_ns; /* if it is not 0, what each sample weighs in place of its period */
 };
 
-/* Fills the zeroed @uses, by event, for a view of @event. */
+/* Says how each event counts in a view of @event. @uses is zeroed, and indexed by event. */
 MUST_CHECK struct error *view_use_events(const struct profile *profile, event_id event,
 					 bool all_core_types, struct event_use *uses);
 

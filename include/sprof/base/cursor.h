@@ -1,9 +1,9 @@
 /*
- * The bounds-checked reader behind all parsing of binary input, and the
- * matching writers. Integers are little-endian, as on every supported host.
+ * The bounds-checked reader behind all parsing of binary input, and the matching writers. A cursor
+ * borrows its bytes. Integers are little-endian, as on every supported host.
  *
- * Failure is sticky: a read past the end gives zero or NULL, empties the cursor
- * and sets @failed, so a parser reads a whole structure and checks once.
+ * Failure is sticky: a read past the end gives zero or NULL, empties the cursor and sets @failed,
+ * so a parser reads a whole structure and checks once.
  */
 #pragma once
 
@@ -43,7 +43,7 @@ static inline const void *cursor_bytes(struct cursor *cursor, u64 size)
 	return start;
 }
 
-/* Consumes @count elements of @size bytes, whatever their product. */
+/* Consumes @count elements of @size bytes. Fails if the product overflows. */
 static inline const void *cursor_array(struct cursor *cursor, u64 count, u64 size)
 {
 	u64 total;
@@ -62,7 +62,7 @@ static inline void cursor_copy(struct cursor *cursor, void *to, size_t size)
 		memset(to, 0, size);
 }
 
-/* Consumes @size bytes as a cursor of their own. */
+/* Consumes @size bytes, and returns a new cursor over them. */
 static inline struct cursor cursor_split(struct cursor *cursor, u64 size)
 {
 	const void *start = cursor_bytes(cursor, size);

@@ -29,7 +29,7 @@ MUST_CHECK PRINTF(2, 3) struct error *error_context(struct error *error, const c
 /* Sets the remedy. Returns @error, which may be NULL. */
 MUST_CHECK PRINTF(2, 3) struct error *error_remedy(struct error *error, const char *format, ...);
 
-/* Marks @error, which may be NULL, as one of usage, and returns it. */
+/* Marks @error, which may be NULL, as a usage error, and returns it. */
 MUST_CHECK struct error *error_usage(struct error *error);
 
 MUST_CHECK NEVER_NULL struct error *error_copy(const struct error *error);
@@ -46,12 +46,12 @@ DEFINE_AUTO(struct error, error_destroy)
 			return failed_;         \
 	} while (0)
 
-/* What the user should hear of, though the work went on. Zero-initialise; not thread-safe. */
+/* A list of warnings: problems that did not stop the work. Zero-initialise; not thread-safe. */
 struct notes {
 	VEC(struct error *) list;
 };
 
-/* Takes @note, unless it is NULL. A repeated message is dropped, as is all if @notes is NULL. */
+/* Takes ownership of @note, which may be NULL. Drops it if it is a repeat or @notes is NULL. */
 void notes_add(struct notes *notes, struct error *note);
 /* Moves every note of @from to @notes. */
 void notes_move(struct notes *notes, struct notes *from);

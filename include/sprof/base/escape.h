@@ -1,16 +1,16 @@
 /*
- * Names come from profiled programs and may hold any bytes. These functions
- * keep them text in each kind of output.
+ * Names come from profiled programs and may hold any bytes. These functions keep them text in each
+ * kind of output.
  *
- * All start from the same safe form: valid UTF-8 in which each byte of a
- * control character, a bidirectional override or an invalid sequence is spelled
- * \xNN. The safe form of a safe form is itself.
+ * All start from the same safe form: valid UTF-8 in which each byte of a control character, a
+ * bidirectional override or an invalid sequence is spelled \xNN. Escaping text that is already safe
+ * does not change it.
  */
 #pragma once
 
 #include <sprof/base/output.h>
 
-/* Whether @text is its own safe form. */
+/* Whether @text is already in the safe form. */
 bool escape_is_safe(const char *text, size_t length);
 
 /* The safe form: for terminals and line-based formats. */

@@ -92,7 +92,7 @@ static inline struct u64_map_slot *u64_map_find(const struct u64_map *map, u64 k
 	return NULL;
 }
 
-/* Starts to fetch what finding @key needs. */
+/* Prefetches the cache lines that a lookup of @key will read. */
 static inline void u64_map_prefetch(const struct u64_map *map, u64 key)
 {
 	if (likely(map->slots)) {

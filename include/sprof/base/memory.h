@@ -19,7 +19,7 @@ NEVER_NULL void *memory_alloc(size_t count, size_t size);
 #define NEW(type) ((type *)memory_alloc(1, sizeof(type)))
 #define NEW_ARRAY(type, count) ((type *)memory_alloc(count, sizeof(type)))
 
-/* The same for a table that will be used all over, which costs less to touch at once. */
+/* Like memory_alloc(), for a table whose every page will be used: prefaulting it costs less. */
 NEVER_NULL void *memory_alloc_table(size_t count, size_t size);
 #define NEW_TABLE(type, count) ((type *)memory_alloc_table(count, sizeof(type)))
 
@@ -27,11 +27,11 @@ NEVER_NULL void *memory_alloc_table(size_t count, size_t size);
 NEVER_NULL void *memory_resize(void *old, size_t count, size_t size);
 
 /*
- * For a process that runs for long, while large blocks come and go. Left to itself, glibc
- * would keep the most that each thread ever held of them, and huge pages would round it up.
+ * Tunes malloc for a long-running process that allocates and frees large blocks. By default glibc
+ * would keep each thread's peak, and huge pages would round that up.
  */
 void memory_keep_small(void);
-/* Gives the kernel back what is free. */
+/* Returns free heap memory to the kernel. */
 void memory_trim(void);
 
 NEVER_NULL void *memory_copy(const void *data, size_t size);

@@ -1,8 +1,8 @@
 /*
  * Buffered output to a descriptor or to memory.
  *
- * The first write error is kept and later output is dropped, so a renderer
- * writes without checks and its caller asks output_flush() once.
+ * The first write error is kept and later output is dropped, so a renderer writes without checks
+ * and its caller checks the result of output_flush() once.
  */
 #pragma once
 
@@ -56,7 +56,7 @@ static inline void output_string(struct output *out, const char *text)
 
 /* Writes nothing if @count is negative, which suits padding. */
 void output_repeat(struct output *out, char c, s64 count);
-/* Both pad with spaces on the left, to @width. */
+/* output_decimal() and output_hex() pad with spaces on the left, to @width. */
 void output_decimal(struct output *out, u64 value, int width);
 /* As "%.*f" would, for a @value from 0 to 10^12 and up to 4 @decimals, in a tenth of the time. */
 void output_fixed(struct output *out, double value, int decimals);

@@ -1,4 +1,4 @@
-/* Values as people type them. A parser that returns an error takes the whole of @text or fails. */
+/* Parsers of option values. Each that returns an error rejects trailing text. */
 #pragma once
 
 #include <sprof/base/error.h>
@@ -11,7 +11,7 @@ MUST_CHECK struct error *parse_percent(const char *text, double *percent);
 MUST_CHECK struct error *parse_size(const char *text, u64 *bytes);
 /* A number with ns, us, ms, s, m, h or d. A bare number counts @unit_ns. */
 MUST_CHECK struct error *parse_duration(const char *text, u64 unit_ns, u64 *ns);
-/* Adds a list such as "0,2-5" to @ids, which end up sorted and distinct. None may pass @max. */
+/* Adds a list such as "0,2-5" to @ids, which end up sorted and distinct. An id above @max fails. */
 MUST_CHECK struct error *parse_id_list(const char *text, u32 max, u32_vec *ids);
 
 /*

@@ -12,7 +12,7 @@ bool procfs_is_ours(void);
 /* Adds the online CPUs to @cpus, sorted. */
 MUST_CHECK struct error *procfs_online_cpus(u32_vec *cpus);
 
-/* Both append, in no order. */
+/* Both append ids to the vector, unsorted. */
 void procfs_list_processes(u32_vec *pids);
 void procfs_list_threads(u32 pid, u32_vec *tids);
 

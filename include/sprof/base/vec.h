@@ -96,7 +96,7 @@ static inline void u32_reverse(u32 *items, size_t count)
 		SWAP(items[i], items[count - 1 - i]);
 }
 
-/* Gives back the room beyond the length, once a vector has stopped growing. */
+/* Shrinks the storage to the length, once a vector has stopped growing. */
 #define vec_fit(vec)                                                                              \
 	do {                                                                                      \
 		if ((vec)->len) {                                                                 \

@@ -11,7 +11,7 @@
 
 #include <sys/queue.h>
 
-/* Set the first two members, and zero the rest. The caller keeps it in place until it has run. */
+/* Set @run and @context, and zero the rest. The caller owns the job, which must not move. */
 struct job {
 	void (*run)(void *context);
 	void *context;
@@ -37,14 +37,14 @@ struct work_queue {
 	bool is_stopping;
 };
 
-/* Starts the threads. Only a queue that cannot do without one, as it has a tick, needs this. */
+/* Starts the threads now. Only a queue with a @tick needs this; others start on demand. */
 MUST_CHECK struct error *work_queue_start(struct work_queue *queue);
 /* Waits for the jobs that are running, drops those that are queued, and ends the threads. */
 void work_queue_deinit(struct work_queue *queue);
 
 /*
- * Has @job run once after this call, and starts the threads if need be. Adding a job that is still
- * queued does nothing, and a job never runs on two threads at once.
+ * Schedules @job to run once after this call, starting the threads if necessary. Adding a job that
+ * is still queued does nothing, and a job never runs on two threads at once.
  */
 void work_queue_add(struct work_queue *queue, struct job *job);
 /* Returns when @job has run, or at once if it was never added. Its results may then be read. */

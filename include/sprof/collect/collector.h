@@ -1,11 +1,10 @@
 /*
- * Opens sampling events on a target, and gives their records as one stream in
- * time order, from which everything of other tasks has been removed.
+ * The collector opens sampling events on a target, and merges their records into one stream in time
+ * order, without the records of other tasks. It owns the events, their ring buffers and the threads
+ * that drain them. Times are on CLOCK_MONOTONIC.
  *
- * Threads of its own empty the kernel's rings. All calls come from one other
- * thread, in this order: create; add_channel; start; enable; then next,
- * whenever collector_fd() is readable; stop; and next until it is dry.
- * Times are of CLOCK_MONOTONIC.
+ * All calls come from one thread, in this order: create; add_channel; start; enable; next, whenever
+ * collector_fd() is readable; stop; and next until it returns false.
  */
 #pragma once
 
@@ -15,15 +14,15 @@
 
 struct collector;
 
-/* What the making of stacks needs of every sampling event. */
+/* What the chosen way of unwinding requires of every sampling event. */
 struct stack_needs {
 	bool callchain;
 	bool exclude_user_callchain;
 	u64 user_registers; /* sample_regs_user, or 0 */
 	u32 copy_size; /* sample_stack_user, or 0 */
 	bool copy_may_shrink; /* if the rings are small */
-	bool context_switches; /* the first event also gives a record of each */
-	int program_fd; /* to attach to the events of tasks, but for tracepoints; or -1 */
+	bool context_switches; /* the first event also records context switches */
+	int program_fd; /* a BPF program for per-task events other than tracepoints; or -1 */
 };
 
 #define FREQUENCY_MAX UINT64_MAX
@@ -33,7 +32,7 @@ struct sampling_options {
 	u64 frequency; /* capped to the kernel's limit */
 	u64 period;
 	u64 ring_size; /* bytes for each CPU */
-	bool per_task; /* never sample whole CPUs on behalf of tasks */
+	bool per_task; /* follow tasks with per-task events, never by filtering per-CPU ones */
 	bool user_only;
 	bool kernel_only;
 	bool addresses; /* samples carry the address of the data */
@@ -53,20 +52,20 @@ MUST_CHECK struct error *collector_create(const struct collector_options *option
 void collector_destroy(struct collector *collector);
 DEFINE_AUTO(struct collector, collector_destroy)
 
-/* Events have the indexes of the options' list. Those of channels follow. */
+/* Counts events and channels. Events keep their indexes in the options; channels follow. */
 u32 collector_event_count(const struct collector *collector);
 /* An event or channel as it was opened, with the kernel's ids. */
 const struct event_description *collector_event(const struct collector *collector, u32 index);
 /*
- * For a channel's sample from @origin that stands for one of the event with the id of
- * PERF_EVENT_IOC_ID: the index of that event, or NO_ID if the sample is to be dropped.
+ * Returns the index of the event whose PERF_EVENT_IOC_ID is @id, for a sample that BPF sent through
+ * a channel in that event's place. NO_ID means that the sample is to be dropped.
  */
 u32 collector_event_of_id(struct collector *collector, u64 id, const struct record_origin *origin);
 
 /* Whether a thread belongs to the target, as far as the stream has been read. */
 bool collector_follows(const struct collector *collector, s32 pid, s32 tid);
 
-/* The lost samples of shared CPUs that LOST records have left out, as being other tasks'. */
+/* The lost samples that were attributed to other tasks, and so left out of LOST records. */
 u64 collector_others_lost(const struct collector *collector);
 
 struct cpu_event {
@@ -76,19 +75,19 @@ struct cpu_event {
 
 typedef VEC(struct cpu_event) cpu_event_vec;
 
-/* Appends the events of whole CPUs, to which the caller attaches the stacks' program itself. */
+/* Appends the CPU-wide events. The caller attaches the BPF program to these itself. */
 void collector_unattached_events(const struct collector *collector, cpu_event_vec *events);
 
 struct channel {
-	bool is_unfiltered; /* the caller's to set: samples pass whichever task made them */
+	bool is_unfiltered; /* set by the caller: keep samples of any task, not just the target */
 	u32 index;
 	cpu_event_vec ends; /* the caller frees the vector */
 };
 
 /*
- * Opens one more event on each CPU of the target, such as PERF_COUNT_SW_BPF_OUTPUT.
- * Its samples join the stream and pass the target's filter. The collector adds
- * the clock, and the identifier, ip, tid, time, cpu and cgroup, to @attr.
+ * Opens a channel: one more event on each CPU of the target, such as PERF_COUNT_SW_BPF_OUTPUT. Its
+ * samples join the stream and pass the target's filter. The collector adds the clock, and the
+ * identifier, ip, tid, time, cpu and cgroup, to @attr.
  */
 MUST_CHECK struct error *collector_add_channel(struct collector *collector,
 					       const struct perf_event_attr *attr,
@@ -98,7 +97,7 @@ MUST_CHECK struct error *collector_add_channel(struct collector *collector,
 MUST_CHECK struct error *collector_start(struct collector *collector);
 /* Begins to sample. */
 void collector_enable(struct collector *collector);
-/* Ends sampling, and lets the rest of the stream through. */
+/* Ends sampling, and releases the remaining records to collector_next(). */
 void collector_stop(struct collector *collector);
 
 /* Readable when there may be records, and several times a second in any case. */
@@ -111,7 +110,7 @@ int collector_fd(const struct collector *collector);
 struct collected {
 	struct record record;
 	u32 event; /* the index of its event or channel; 0 for records of tasks and mappings */
-	struct sample sample; /* of other records, only the origin is set */
+	struct sample sample; /* for a sideband record, only the origin is set */
 };
 
 /*

@@ -1,4 +1,4 @@
-/* Events that are counted and not sampled, over all the threads or CPUs of a target. */
+/* The counting events of `stat`, summed over a target. struct counters owns the descriptors. */
 #pragma once
 
 #include <sprof/collect/target.h>
@@ -6,7 +6,7 @@
 
 #include <sys/resource.h>
 
-/* The kernel's layout. @running_ns is below @enabled_ns when events took turns on the PMU. */
+/* The kernel's layout. @running_ns is below @enabled_ns when the PMU was multiplexed. */
 struct counter_reading {
 	u64 value;
 	u64 enabled_ns;
@@ -27,13 +27,14 @@ struct counter {
 /* Zero-initialise. */
 struct counters {
 	VEC(struct counter) list; /* in the order of the events, and the same for the same target */
-	struct rlimit file_limit; /* to go back to; zero if it was not raised */
+	struct rlimit file_limit; /* the limit to restore; zero if it was not raised */
 };
 
 /*
- * Opens @events, which must outlive the counters and which it negotiates. One that the machine
- * lacks is no error. A command's counters start when it calls exec if @start_on_exec, and all
- * others at counters_enable(). Call counters_close() whatever the result.
+ * Negotiates (see open.h) and opens @events, which must outlive the counters. An event that the
+ * machine lacks is marked unsupported, and is no error. With @start_on_exec, a command's counters
+ * start at its exec; all others start at counters_enable(). Call counters_close() whatever the
+ * result.
  */
 MUST_CHECK struct error *counters_open(struct counters *counters, struct event_list *events,
 				       const struct target *target, bool for_each_cpu,

@@ -1,6 +1,6 @@
 /*
- * perf_event_open(), made to succeed wherever this kernel and this user can, and to explain
- * itself where they cannot.
+ * perf_event_open(), with fallbacks for what the kernel or the user's privileges do not allow, and
+ * errors that explain a refusal. The caller owns the descriptors.
  *
  * The order of calls: fill in each event's attributes; event_list_negotiate(), once, which leaves
  * attributes that the kernel takes; then event_open() for each CPU and thread.
@@ -9,7 +9,7 @@
 
 #include <sprof/event/spec.h>
 
-/* Whom an event watches, as perf_event_open() takes it. */
+/* The task, CPU or cgroup that an event measures, as perf_event_open() takes it. */
 struct event_target {
 	s32 pid; /* a thread; 0 for this one; -1 for all; a cgroup's descriptor */
 	s32 cpu; /* -1 for any */
@@ -18,10 +18,11 @@ struct event_target {
 
 /*
  * Tries @event on this thread, or on a whole CPU if @cpu_wide, and changes it until the kernel
- * accepts: less precision if it wants the best, user space alone where the user may see no more
- * (the name gains ":u"), and without the optional fields that the kernel refuses: build_id, cgroup
- * and PERF_SAMPLE_CGROUP, bpf_event, ksymbol, namespaces, text_poke, PERF_FORMAT_LOST,
- * use_clockid, comm_exec, exclude_guest. What the user loses by it goes to @notes.
+ * accepts: it lowers the precision if the event asks for the best available, excludes the kernel if
+ * the user may not profile it (the name gains ":u"), and drops the optional fields that the kernel
+ * refuses: build_id, cgroup and PERF_SAMPLE_CGROUP, bpf_event, ksymbol, namespaces, text_poke,
+ * PERF_FORMAT_LOST, use_clockid, comm_exec, exclude_guest. What the user loses by it goes to
+ * @notes.
  *
  * On failure @event is as it was.
  */

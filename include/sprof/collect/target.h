@@ -1,4 +1,4 @@
-/* What is to be measured: the user's choice, resolved against this machine. */
+/* The tasks, CPUs or cgroups to measure, checked against this machine. A target owns its lists. */
 #pragma once
 
 #include <sprof/base/error.h>
@@ -12,7 +12,7 @@ struct target_options {
 	u32_vec cpus;
 	u32_vec pids;
 	u32_vec tids;
-	const char *cgroups; /* names parted by commas; may be NULL */
+	const char *cgroups; /* comma-separated names; may be NULL */
 	bool no_inherit;
 };
 
@@ -21,12 +21,12 @@ void target_options_deinit(struct target_options *options);
 enum target_kind {
 	TARGET_COMMAND, /* a process that is about to exec */
 	TARGET_TASKS, /* processes and threads that run already */
-	TARGET_CPUS, /* whatever runs on some CPUs, or whatever of some cgroups does */
+	TARGET_CPUS, /* all that runs on some CPUs, perhaps limited to some cgroups */
 };
 
 struct target {
 	enum target_kind kind;
-	u32_vec cpus; /* online and sorted; all such unless the user chose */
+	u32_vec cpus; /* sorted; every online CPU unless the user chose some */
 	u32_vec pids; /* whole processes */
 	u32_vec tids; /* single threads of other processes */
 	u32_vec owners; /* @pids, and the processes of @tids */
@@ -36,13 +36,13 @@ struct target {
 };
 
 /*
- * Fails if a task, CPU or cgroup does not exist. If @options choose nothing,
- * the target is the command, whose pid target_set_command() must then supply,
- * or without one the whole machine. Call target_deinit() whatever the result.
+ * Fills @target from @options. If they select nothing, the target is the command (call
+ * target_set_command() with its pid), or the whole machine if there is no command. Fails if a task,
+ * CPU or cgroup does not exist. Call target_deinit() whatever the result.
  */
 MUST_CHECK struct error *target_resolve(const struct target_options *options, bool has_command,
 					struct target *target);
-/* Has no effect on other kinds of target, for which a command only sets the duration. */
+/* Sets the pid of a TARGET_COMMAND. Other targets ignore it: their command only times the run. */
 void target_set_command(struct target *target, s32 pid);
 void target_deinit(struct target *target);
 
@@ -57,8 +57,8 @@ struct cpu_time {
 };
 
 /*
- * The CPU time that the target has used since some fixed moment; zero where
- * that is not known. That of children is left out, since theirs is added only as
- * they end, whenever they used it.
+ * The CPU time that the target has used since some fixed moment; zero where that is not known.
+ * Child processes are left out, because the kernel adds all of a child's time only when the child
+ * ends.
  */
 struct cpu_time target_cpu_time(const struct target *target);

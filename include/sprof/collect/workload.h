@@ -1,6 +1,7 @@
 /*
- * The command that record or stat runs. It is held before exec, so that events can be opened on
- * its pid with enable_on_exec, and nothing of sprof's own is measured.
+ * The command that record or stat runs. It is held before exec, so that events can be opened on its
+ * pid with enable_on_exec, and none of sprof's work is measured. struct workload owns the child
+ * process.
  */
 #pragma once
 
@@ -17,7 +18,7 @@ struct workload {
 	char *program; /* the file that it is about to run */
 	bool has_ended;
 	int status; /* once it has ended, as a shell gives it: 128 + N after signal N */
-	int signal; /* that which killed it, or 0 */
+	int signal; /* the signal that killed it, or 0 */
 	struct rusage usage;
 	int gate; /* private */
 };
@@ -32,19 +33,20 @@ struct workload {
  */
 MUST_CHECK struct error *workload_prepare(struct workload *workload, const char *const *argv,
 					  bool stdout_to_stderr);
-/* Lets it run, and returns once it has called exec. */
+/* Lets the command run, and returns once it has called exec. */
 MUST_CHECK struct error *workload_release(struct workload *workload);
 
-/* Whether it has ended. Never blocks: call it after SIGCHLD, or now and then. */
+/* Whether the command has ended. Never blocks: call it after SIGCHLD, or periodically. */
 bool workload_poll(struct workload *workload);
-/* Blocks until it has ended. */
+/* Blocks until the command has ended. */
 void workload_wait(struct workload *workload);
 
 /*
- * Passes on a signal that sprof received. @code is its si_code (ssi_code): what a terminal sends
- * reaches the command by itself, and is not sent twice. Use SI_USER for sprof's own signals.
+ * Passes on a signal that sprof received. @code is its si_code (ssi_code): a signal from the
+ * terminal reaches the command directly, so it is not forwarded. Use SI_USER for sprof's own
+ * signals.
  */
 void workload_signal(const struct workload *workload, int signal, int code);
 
-/* A command that is still held never runs; one that still runs gets SIGTERM. */
+/* Frees @workload. A command that is still held never runs, and a running one gets SIGTERM. */
 void workload_deinit(struct workload *workload);

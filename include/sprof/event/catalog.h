@@ -1,4 +1,4 @@
-/* The names that -e takes on this machine. */
+/* The event names that -e accepts on this machine, for `list`. A catalog owns the names. */
 #pragma once
 
 #include <sprof/base/error.h>

@@ -15,10 +15,10 @@
 
 /* The entries that end a truncated chain, for an array's initialiser. */
 #define CHAIN_TRUNCATION_MARK PERF_CONTEXT_USER, PERF_CONTEXT_USER
-/* How far the interrupt may have come after the instruction that a precise event names. */
+/* The most skid expected between a precise event's address and its chain's first frame. */
 #define CHAIN_SKID_BYTES 256ULL
 
-/* Whose address it is. */
+/* The privilege level that an address belongs to. */
 enum address_mode {
 	MODE_USER,
 	MODE_KERNEL,

@@ -9,7 +9,7 @@
 
 #include <linux/perf_event.h>
 
-/* What is newer than the oldest kernel headers that sprof builds with. */
+/* Constants that the oldest supported kernel headers lack. */
 #define RECORD_CALLCHAIN_DEFERRED 22
 #define CONTEXT_USER_DEFERRED ((u64)-640)
 
@@ -68,8 +68,8 @@ struct event_description {
 };
 
 /*
- * Some readers cannot pass over PERF_SAMPLE_CGROUP. For them a recording may hold the cgroup as
- * the stream id, which it says by this mixture of attributes, one that perf never writes.
+ * Some readers cannot parse PERF_SAMPLE_CGROUP, so a recording may store the cgroup id in the
+ * stream id field. It signals that with this combination of attributes, which perf never writes.
  */
 static inline bool attr_has_cgroup_as_stream(const struct perf_event_attr *attr)
 {
@@ -208,7 +208,7 @@ const char *record_type_name(u32 type);
 u64 record_event_id(const struct record *record, const struct perf_event_attr *attr);
 /* The time of a record of any of the kernel's types, or 0. Quicker than decoding the origin. */
 u64 record_time(const struct record *record, const struct perf_event_attr *attr);
-/* The bytes that the origin takes at the end of a record that is no sample. */
+/* The bytes that the origin takes at the end of a sideband record. */
 size_t record_origin_size(const struct perf_event_attr *attr);
 
 /* Each returns false if the record is malformed. */
@@ -227,11 +227,10 @@ MUST_CHECK bool record_decode_deferred(const struct record *record,
 				       struct deferred_record *deferred);
 
 /*
- * Each appends one record to @to, laid out as @attr says. A sample's fields that
- * struct sample lacks are written empty. Where a sample would pass RECORD_MAX_SIZE,
- * its stack copy is cut, and then its chain, which is marked as unfinished.
- * A mapping becomes an MMAP2 record, or an MMAP record if it is the kernel's and
- * has no build id.
+ * Each appends one record to @to, laid out as @attr says. A sample's fields that struct sample
+ * lacks are written empty. Where a sample would pass RECORD_MAX_SIZE, its stack copy is cut, and
+ * then its chain, which is marked as truncated. A mapping becomes an MMAP2 record, or an MMAP
+ * record if it is the kernel's and has no build id.
  */
 void record_encode_sample(byte_vec *to, const struct perf_event_attr *attr,
 			  const struct sample *sample);
@@ -253,7 +252,7 @@ void record_encode_cgroup(byte_vec *to, const struct perf_event_attr *attr,
 void record_encode_other(byte_vec *to, const struct perf_event_attr *attr,
 			 const struct record_origin *origin, u32 type, u16 misc, const void *body,
 			 size_t size);
-/* A copy of @record, which is no sample and is laid out as @old_attr says. False if malformed. */
+/* Re-encodes @record, a sideband record, from the layout of @old_attr. False if malformed. */
 MUST_CHECK bool record_reencode(byte_vec *to, const struct perf_event_attr *attr,
 				const struct record *record,
 				const struct perf_event_attr *old_attr);

@@ -1,6 +1,7 @@
 /*
- * Events as people name them ("cycles:u", "sched:sched_*", "cpu/event=0x3c/", "{a,b}"), turned
- * into attributes, and attributes turned back into names. docs/events.md gives the grammar.
+ * Events as people name them ("cycles:u", "sched:sched_*", "cpu/event=0x3c/", "{a,b}"), turned into
+ * attributes, and attributes turned back into names. docs/events.md gives the grammar. A list owns
+ * its events and their strings.
  */
 #pragma once
 
@@ -21,15 +22,15 @@ struct event_spec {
 	struct perf_event_attr attr;
 	char *name;
 	u32_vec cpus; /* sorted; the only CPUs that have this event, or empty for all */
-	u32 leader; /* the index of its group's first event; its own outside a group */
+	u32 leader; /* the index of its group's leader; its own index if it is in no group */
 	char *filter; /* for a tracepoint, or NULL */
 	char *unit; /* of a count multiplied by @scale, or NULL */
 	double scale;
-	bool is_default; /* nobody asked for it by name, so another may stand in */
+	bool is_default; /* not named by the user, so another event may replace it */
 	bool has_privilege_levels; /* :u, :k or :h was given */
-	bool wants_best_precision; /* attr.precise_ip is only where to start */
+	bool wants_best_precision; /* attr.precise_ip is lowered until the kernel accepts it */
 	bool is_cpu_wide; /* its PMU counts for a package or a device, never for a task */
-	bool has_generic_twin; /* it has its PMU's own type and number, but is a hardware event */
+	bool has_generic_twin; /* a generic hardware event, opened by its PMU's type and number */
 	u64 twin_config; /* that event's config under PERF_TYPE_HARDWARE */
 };
 
@@ -88,7 +89,7 @@ static inline bool event_attr_is_clock(const struct perf_event_attr *attr)
 						    attr->config == PERF_COUNT_SW_TASK_CLOCK);
 }
 
-/* The warning for stacks that are unwound from the copies of a precise event. */
+/* The warning that a precise event's stack copies may not unwind fully. The caller owns it. */
 NEVER_NULL struct error *event_precise_copies_note(void);
 
 /* The name that perf gives @attr where a file stores none, for the caller to free. */

@@ -1,7 +1,7 @@
 /*
- * Records to a profile, one at a time and in time order. It follows threads and
- * mappings with tables of its own. The loader gives it the records of a file, and
- * the window sink those of the recorder.
+ * The ingester adds records to a profile, one at a time and in time order. It owns the tables of
+ * tasks and objects that this needs, and borrows the profile. The loader passes it the records of a
+ * file, and the window sink passes it the recorder's.
  */
 #pragma once
 
@@ -11,8 +11,9 @@
 struct ingester;
 
 /*
- * For records of this machine, made now. Adds one source to @profile. @profile
- * and the strings and notes of @options must outlive the ingester. An observer is not called.
+ * Creates an ingester for records that this machine is producing now. Adds one source to @profile.
+ * @profile and the strings and notes of @options must outlive the ingester. @options->observe is
+ * ignored.
  */
 MUST_CHECK struct error *ingester_create_live(struct profile *profile,
 					      const struct load_options *options,
@@ -23,14 +24,14 @@ DEFINE_AUTO(struct ingester, ingester_destroy)
 /* Copies what it needs of @event. Events are numbered from 0 in the order of these calls. */
 void ingester_add_event(struct ingester *ingester, const struct event_description *event);
 
-/* Takes any record, laid out as the event with its id says. One of no use is skipped. */
+/* Adds a record of any type, laid out for the event whose id it has. Unused types are skipped. */
 MUST_CHECK struct error *ingester_add_record(struct ingester *ingester,
 					     const struct record *record);
 /* Takes a sample that is already decoded. */
 MUST_CHECK struct error *ingester_add_sample(struct ingester *ingester, u32 event,
 					     const struct sample *sample);
 
-/* Counts and names all that was added since the last call. Call it before reading the profile. */
+/* Totals and symbolizes what was added since the last call. Call before reading the profile. */
 void ingester_sync(struct ingester *ingester);
 
 /*

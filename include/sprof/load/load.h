@@ -1,6 +1,7 @@
 /*
- * Any input to a profile: perf.data in file or pipe form, and the text of perf
- * script, folded stacks, DTrace and bpftrace. Each is recognised by its content.
+ * Loads any supported input into a profile, which the caller owns: perf.data in file or pipe form,
+ * and the text of perf script, folded stacks, DTrace and bpftrace. Each is recognised by its
+ * content.
  */
 #pragma once
 
@@ -36,14 +37,14 @@ struct load_options {
 	bool force; /* read a file that belongs to neither the user nor root */
 	enum load_depth depth;
 	enum unwind_backend unwinder; /* for samples that hold a copy of the stack */
-	int output_fd; /* if not 0, the observer writes here, so that file is no input of a folder */
+	int output_fd; /* if not 0, where @observe writes; a folder's scan skips that file */
 
 	struct notes *notes; /* may be NULL */
 	void *progress_context, *context; /* for @progress and @observe, which may be NULL */
 	void (*progress)(void *context, const struct load_progress *progress);
 	/*
-	 * Gets each sample in time order, input by input, with its frames named.
-	 * A wait comes when it ended. An error ends the load, which returns it.
+	 * Gets each sample in time order, input by input, with its frames named. An off-CPU sample
+	 * is ordered by the end of its wait. An error ends the load, which returns it.
 	 */
 	struct error *(*observe)(void *context, const struct profile *profile,
 				 const struct profile_sample *sample);

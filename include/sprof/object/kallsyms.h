@@ -29,7 +29,7 @@ typedef VEC(struct kernel_module {
 /* The modules that are loaded now, for the caller to free. */
 kernel_module_vec kernel_modules_read(void);
 
-/* Tells one load of a module from another. */
+/* A key that differs between two loads of a module at different addresses. */
 static inline u64 kernel_module_key(const char *name, u64 start)
 {
 	return hash_combine(hash_bytes(name, strlen(name)), start);
@@ -37,7 +37,7 @@ static inline u64 kernel_module_key(const char *name, u64 start)
 
 struct kernel_symbol {
 	u64 start;
-	u32 name; /* an offset into the text; 0 where it only ends the function before it */
+	u32 name; /* an offset into the text; 0 if the entry only marks a function's end */
 	u32 module; /* likewise, with its brackets; 0 in the kernel's image */
 };
 

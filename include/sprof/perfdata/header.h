@@ -1,7 +1,7 @@
 /*
- * All that a perf.data file says apart from its records: events and features.
- * A file keeps them around its data; a pipe, and an unfinished file of sprof's,
- * has them among its first records. docs/file-format.md has the layouts.
+ * The metadata of a perf.data file: its events and feature sections, which the header owns. A
+ * finished file stores them before and after its records. A pipe, or an unfinished sprof file, has
+ * them among its first records. docs/file-format.md has the layouts.
  */
 #pragma once
 
@@ -69,12 +69,12 @@ struct perfdata_header {
 	} features[FEATURE_COUNT];
 	u64 id_count; /* of all events */
 	u64 absorbed_size; /* of the features that came in records */
-	byte_vec arriving; /* a feature that has come in part */
+	byte_vec arriving; /* a feature split over records, until its last part comes */
 };
 
 void perfdata_header_deinit(struct perfdata_header *header);
 
-/* Takes what @record, which may be of any type, says of events and features. */
+/* Updates @header from @record if that describes an event or a feature. */
 MUST_CHECK struct error *perfdata_header_absorb(struct perfdata_header *header,
 						const struct record *record);
 /* Gives the events the names and ids that the features hold. Some may stay without a name. */
@@ -108,14 +108,14 @@ struct perfdata_extras {
 	char boot_id[BOOT_ID_SIZE];
 	u64 code_address_mask; /* as arch_host_code_address_mask() gave it, or 0 */
 	struct profile_quality quality;
-	struct cursor symbols; /* in the header, until that next takes in a record */
+	struct cursor symbols; /* points into the header; valid until it absorbs a record */
 };
 
 /* Fills @extras as far as it can, also when it fails. */
 MUST_CHECK struct error *perfdata_extras_read(const struct perfdata_header *header,
 					      struct perfdata_extras *extras);
 
-/* Tells @add each line of `report --header`. Its flags are those of struct header_line. */
+/* Calls @add for each line of `report --header`, with the flags of struct header_line. */
 void perfdata_header_describe(const struct perfdata_header *header, u64 captured_at,
 			      void (*add)(void *context, const char *text, bool verbose,
 					  bool brief),

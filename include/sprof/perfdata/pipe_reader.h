@@ -1,6 +1,7 @@
 /*
- * Lets a recorder tell that sprof reads its pipe, so that only the reader warns of what the
- * recording lacks. The reader locks one byte of the pipe, which no other program has cause to.
+ * Lets a recorder detect that sprof is reading its pipe, so that warnings about the recording are
+ * printed once, by the reader. The reader locks one byte of the pipe at an offset that no other
+ * program uses.
  */
 #pragma once
 

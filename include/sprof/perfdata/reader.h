@@ -1,7 +1,7 @@
 /*
- * Reads the records of a perf.data file or stream, a block at a time, and in
- * memory that does not depend on the file's size. Compressed records come out
- * decompressed. A reader may move between threads.
+ * Reads the records of a perf.data file or stream, a block at a time, and in memory that does not
+ * depend on the file's size. Compressed records come out decompressed. A reader may move between
+ * threads. It borrows the descriptor.
  */
 #pragma once
 
@@ -12,9 +12,9 @@
 
 enum perfdata_kind {
 	PERFDATA_NONE,
-	PERFDATA_FILE, /* also the kinds that the reader refuses by name */
+	PERFDATA_FILE, /* includes variants that the reader rejects with a specific message */
 	PERFDATA_PIPE,
-	/* Streams of sprof's, whose symbols come last: being recorded here and now, or not. */
+	/* sprof's streams, whose symbols come last. LIVE: it is being recorded on this host now. */
 	PERFDATA_LIVE_PIPE,
 	PERFDATA_SAVED_PIPE,
 };
@@ -22,7 +22,7 @@ enum perfdata_kind {
 enum perfdata_kind perfdata_identify(const void *head, size_t size);
 
 struct perfdata_input {
-	int fd; /* stays the caller's */
+	int fd; /* borrowed */
 	bool is_seekable; /* then it is read with pread(), up to @size */
 	u64 size;
 	const void *head; /* its first PERFDATA_HEAD_SIZE bytes, which were already read */

@@ -10,7 +10,7 @@ struct perfdata_writer;
 
 /* Nothing here need outlive perfdata_writer_create(). */
 struct perfdata_writer_options {
-	int fd; /* stays the caller's; empty and seekable unless @pipe */
+	int fd; /* borrowed; empty and seekable unless @pipe */
 	const char *name; /* for error messages */
 	bool pipe;
 	int compression_level; /* of zstd; 0 for no compression */
@@ -20,7 +20,7 @@ struct perfdata_writer_options {
 	const char *const *command_line; /* sprof's own, ending in NULL */
 	const void *tracing_data; /* in perf's layout, where there are tracepoints */
 	size_t tracing_data_size;
-	/* May be NULL. Once it says yes, on any thread, a pipe that stalls makes the writes fail. */
+	/* May be NULL. Called on any thread; once it is true, writes to a stalled pipe fail. */
 	bool (*is_interrupted)(void);
 };
 
@@ -42,17 +42,17 @@ void perfdata_writer_destroy(struct perfdata_writer *writer);
 DEFINE_AUTO(struct perfdata_writer, perfdata_writer_destroy)
 
 /*
- * Adds a sample of the options' event at index @event. sprof reads records in the order written,
- * so that must be time order, but for waits. The writer adds the FINISHED_ROUND records.
+ * Adds a sample of the options' event at index @event. sprof reads records in the order written, so
+ * that must be time order, except for off-CPU samples. The writer adds the FINISHED_ROUND records.
  * After a failure to write, every later call fails in the same way.
  */
 MUST_CHECK struct error *perfdata_writer_add_sample(struct perfdata_writer *writer, u32 event,
 						    const struct sample *sample);
-/* Adds any other record, which is laid out as the first of the options' events says. */
+/* Adds a sideband record, which must be laid out for the first event. */
 MUST_CHECK struct error *perfdata_writer_add_sideband(struct perfdata_writer *writer,
 						      const struct record *record);
 
-/* Hands all that was added to the kernel, in a form that can be read with nothing after it. */
+/* Writes out all buffered records, so that the file is readable even if nothing follows. */
 MUST_CHECK struct error *perfdata_writer_flush(struct perfdata_writer *writer);
 
 /* Flushes, and completes the file. */

@@ -5,7 +5,7 @@
 
 #define REGISTER_WORDS 34
 
-/* Where the registers of a walk are in struct pt_regs, in words. One object serves both. */
+/* Where registers are in struct pt_regs, in words, so one BPF object fits both architectures. */
 struct walker_machine {
 	u64 code_address_mask;
 	u64 callee_saved;

@@ -1,8 +1,8 @@
 /*
- * The BPF programs that walk stacks in the kernel, and their maps.
+ * The BPF programs that walk stacks in the kernel, and their maps. The walker owns both.
  *
- * A build with NO_BPF=1 lacks src/record/bpf. Guard each call from
- * elsewhere with HAVE_BPF, a constant, so that the compiler drops it.
+ * A build with NO_BPF=1 lacks src/record/bpf. Guard each call from elsewhere with HAVE_BPF, a
+ * constant, so that the compiler drops it.
  */
 #pragma once
 
@@ -22,7 +22,7 @@ struct bpf_walker_options {
 	bool waits; /* load the programs that follow threads off the CPU too */
 };
 
-/* The error says why this kernel or this user cannot. */
+/* Loads the programs. An error says why this kernel or this user cannot run them. */
 MUST_CHECK struct error *bpf_walker_load(const struct bpf_walker_options *options,
 					 struct bpf_walker **loaded);
 void bpf_walker_destroy(struct bpf_walker *walker);
@@ -54,11 +54,11 @@ int bpf_walker_program(const struct bpf_walker *walker);
 /* From now on, walks only @pids and their later children. */
 MUST_CHECK struct error *bpf_walker_follow(struct bpf_walker *walker, const u32_vec *pids);
 
-/* The raw data of a channel's samples is a stack_message, but for the last's. */
+/* Channels carry the programs' output as raw sample data: a stack_message, unless noted. */
 enum bpf_channel {
 	CHANNEL_SAMPLE,
 	CHANNEL_WAIT_STACK,
-	CHANNEL_WAIT_COPY, /* its samples have a stack copy, for want of the user's frames */
+	CHANNEL_WAIT_COPY, /* its samples carry a stack copy, as the user stack was not walked */
 	CHANNEL_WAIT, /* a wait_message, sent from whichever task was running */
 	CHANNEL_COUNT,
 };
@@ -69,11 +69,11 @@ MUST_CHECK struct error *bpf_walker_connect(struct bpf_walker *walker, enum bpf_
 
 typedef VEC(struct sleeper_message) sleeper_vec;
 
-/* Hooks the scheduler, to no effect yet. */
+/* Attaches to the scheduler's tracepoints. No wait is counted before the next function runs. */
 MUST_CHECK struct error *bpf_walker_attach_waits(struct bpf_walker *walker);
-/* Waits count from the first call. Lists the threads that have slept ever since. */
+/* The first call starts counting waits. Lists the threads that have been asleep since then. */
 MUST_CHECK struct error *bpf_walker_list_sleepers(struct bpf_walker *walker, sleeper_vec *sleepers);
-/* Sends all waiting time that has yet to be sent, that of waits that go on included. */
+/* Flushes the off-CPU time not yet sent, including that of waits still in progress. */
 MUST_CHECK struct error *bpf_walker_sweep_waits(struct bpf_walker *walker);
 
 /* Where the registers are in a sleeper_message. */

@@ -1,4 +1,4 @@
-/* The sink that writes each segment as a perf.data file, with the symbols of what was hit. */
+/* The sink that writes each segment as a perf.data file, with symbols for the sampled code. */
 #pragma once
 
 #include <sprof/record/sink.h>
@@ -16,7 +16,7 @@ struct finished_file {
 	u64 size;
 	const struct recorder_counts *counts;
 	struct notes *notes; /* the session's, to which the callback may add */
-	bool is_read_by_sprof; /* through a pipe; the reader will say what it lacks */
+	bool is_read_by_sprof; /* through a pipe; the reader will print the warnings */
 	VEC(struct unnamed_object) unnamed; /* the objects in which samples found no name */
 };
 

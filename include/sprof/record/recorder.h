@@ -1,6 +1,7 @@
 /*
- * The recorder collects records, follows tasks, makes stacks whole,
- * and hands the finished records to sinks. A session (session/session.h) drives it.
+ * The recorder collects records, follows tasks, unwinds stacks, and passes the finished records to
+ * sinks. It owns the collector and the tables of tasks and objects, and borrows the sinks. A
+ * session (session/session.h) drives it.
  *
  * All calls come from one thread, and the sinks are called within them:
  *
@@ -22,7 +23,7 @@ struct recorder_options {
 	struct stack_options stacks;
 	const char *command; /* the program that the target is about to run, or NULL */
 	bool delayed; /* recorder_enable() will come after the command's exec */
-	bool collects_symbols; /* for a sink that stores them */
+	bool collects_symbols; /* run the symbol collector, for a sink that stores symbols */
 };
 
 /* Opens the events. @notes must outlive the recorder. */
@@ -34,17 +35,17 @@ DEFINE_AUTO(struct recorder, recorder_destroy)
 /* What a sink needs to know. It lives as long as the recorder. */
 const struct record_stream *recorder_stream(const struct recorder *recorder);
 
-/* Tells the list of @sinks of the kernel and of the tasks that exist. It borrows the list. */
+/* Sends records of the kernel and of existing tasks to the list of @sinks, which it borrows. */
 MUST_CHECK struct error *recorder_start(struct recorder *recorder, struct record_sink *sinks);
 /* Begins to sample. Release a command after this, unless there is a delay. */
 void recorder_enable(struct recorder *recorder);
 
 /* Readable when there is work, and several times a second in any case. */
 int recorder_fd(const struct recorder *recorder);
-/* Passes on what is ready, for some tens of milliseconds at most. The errors are the sinks'. */
+/* Passes ready records to the sinks, for tens of milliseconds at most. Returns a sink's error. */
 MUST_CHECK struct error *recorder_process(struct recorder *recorder);
 
-/* Tells the sinks again of every task and mapping as it is now, to begin a new segment. */
+/* Sends the sinks records of every current task and mapping, to begin a new segment. */
 MUST_CHECK struct error *recorder_replay(struct recorder *recorder);
 
 /* Ends sampling, and passes on all that remains. */
@@ -52,8 +53,8 @@ MUST_CHECK struct error *recorder_stop(struct recorder *recorder);
 
 /* Brings the target's CPU time in the counts up to date, as recorder_stop() does. */
 void recorder_read_cpu_time(struct recorder *recorder);
-/* Since the start. */
+/* The totals since recorder_start(). */
 struct recorder_counts recorder_counts(const struct recorder *recorder);
-/* What has been added to @earlier. */
+/* Returns @now minus @earlier. */
 struct recorder_counts recorder_counts_since(struct recorder_counts now,
 					     const struct recorder_counts *earlier);

@@ -14,18 +14,18 @@
 
 /* What the records refer to. The recorder owns all of it. */
 struct record_stream {
-	/* As a file describes them: no channels and, unless they are kept, no stack copies. */
+	/* As stored in a file: without channels, and without stack copies unless they are kept. */
 	const struct event_description *events;
 	u32 event_count;
 	struct object_table *objects; /* attached while their processes lived */
-	struct task_table *tasks; /* as of the record in hand */
+	struct task_table *tasks; /* as of the current record */
 	struct symbol_collector *symbols; /* NULL unless a sink stores symbols */
 };
 
 struct recorder_counts {
 	u64 samples;
 	u64 sampled_ns; /* the CPU time that they stand for; 0 if no event measures that */
-	bool user_excluded; /* then they cannot be held against the target's CPU time */
+	bool user_excluded; /* if so, the samples cannot be compared with the target's CPU time */
 	struct stack_counts stacks;
 	struct profile_quality quality;
 };
@@ -52,18 +52,18 @@ struct record_sink {
 
 struct sink_ops {
 	size_t size; /* of the sink's own structure, which the session allocates zeroed */
-	bool stores_symbols; /* it uses the symbol collector, as only one sink may */
+	bool stores_symbols; /* it uses the symbol collector; at most one sink may */
 
 	/* Comes before anything is started. @options outlive the sink. deinit() always follows. */
 	struct error *(*init)(struct record_sink *sink, const void *options);
 	void (*deinit)(struct record_sink *sink);
 
 	struct error *(*begin)(struct record_sink *sink, const struct record_stream *stream);
-	/* A sample of the event with the index @event. Its chain is whole. */
+	/* A sample of the event with the index @event. Its stack is already unwound. */
 	struct error *(*sample)(struct record_sink *sink, u32 event, const struct sample *sample);
 	/* Any other record, laid out for the first event, after the task table has seen it. */
 	struct error *(*sideband)(struct record_sink *sink, const struct record *record);
-	/* Comes as soon as the segment is sure to be recorded, and then several times a second. */
+	/* Called once the run has started successfully, and then several times a second. */
 	struct error *(*tick)(struct record_sink *sink, const struct record_progress *progress);
 	struct error *(*finish)(struct record_sink *sink, const struct record_progress *progress);
 };

@@ -1,4 +1,4 @@
-/* How the recorder is to make stacks, and how it went. */
+/* The options that choose how the recorder unwinds stacks, and the counts of the outcome. */
 #pragma once
 
 #include <sprof/unwind/unwind.h>
@@ -24,5 +24,5 @@ struct stack_counts {
 	u64 in_kernel;
 	u64 from_copies;
 	u64 truncated;
-	u64 skipped; /* samples that the kernel is known to have dropped on the walker's account */
+	u64 skipped; /* samples that the kernel is known to have dropped instead of running BPF */
 };

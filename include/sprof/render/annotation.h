@@ -13,10 +13,10 @@ enum annotation_figure {
 struct annotation_style {
 	enum annotation_figure figure;
 	bool hide_source;
-	bool all_lines; /* that have samples, and not only the hottest */
+	bool all_lines; /* list every source line that has samples, not only the hottest */
 	bool colour;
 };
 
-/* The function's hottest source lines, and then its code. @view is the one that weighed it. */
+/* Writes the hottest source lines, then the code. @view must be the source of the weights. */
 void annotation_write(const struct annotation *annotation, const struct view *view,
 		      const struct annotation_style *style, struct output *out);

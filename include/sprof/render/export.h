@@ -1,7 +1,8 @@
 /*
  * A view in the formats that other tools and people open. docs/sharing.md describes each.
  *
- * An export holds only what the view's samples refer to, so what a filter drops does not travel.
+ * An export holds only what the view's samples refer to, so data that a filter drops is never
+ * shared.
  */
 #pragma once
 

@@ -9,6 +9,6 @@ struct stacks_options {
 	u64 depth; /* the frames nearest the leaf that count; 0 for all */
 };
 
-/* Counts samples, or nanoseconds in a view of waits. Returns the share of them that it shows. */
+/* Writes the stacks by samples, or by nanoseconds in a view of waits. Returns the share shown. */
 double stacks_write(const struct view *view, const struct stacks_options *options,
 		    struct output *out);

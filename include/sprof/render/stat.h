@@ -4,7 +4,7 @@
 #include <sprof/base/output.h>
 #include <sprof/event/spec.h>
 
-/* The mean of some measurements, and how sure it is. Zero-initialise. */
+/* The running mean and variance of some measurements. Zero-initialise. */
 struct stat_series {
 	u64 count;
 	double mean;
@@ -13,7 +13,7 @@ struct stat_series {
 
 void stat_series_add(struct stat_series *series, double value);
 
-/* Each series has an entry for each run; @count only for those in which the event counted. */
+/* One counter over all runs. @count omits the runs in which the event was not counted. */
 struct stat_row {
 	const struct event_spec *event;
 	const char *cgroup; /* may be NULL */

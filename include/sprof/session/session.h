@@ -1,6 +1,6 @@
 /*
- * One run of the recorder, as record and top make it. The session starts the command, keeps the
- * delay, the duration and the rotation, and drives the sinks. It owns all of those.
+ * A session is one run of the recorder, for `record` or `top`. It starts the command, enforces the
+ * delay, duration and rotation, and drives the sinks. It owns the recorder, command and sinks.
  */
 #pragma once
 
@@ -27,7 +27,9 @@ struct session_plan {
 	struct rotation rotation;
 	bool catches_signals;
 
-	/* Each may be NULL. The first is told when there may be warnings, which it should take. */
+	/*
+	 * Each may be NULL. @on_notes is called when there may be warnings, and should remove them.
+	 */
 	void (*on_notes)(void *context, struct notes *notes);
 	void (*on_progress)(void *context, const struct record_progress *progress, u64 size);
 	void *context;
@@ -38,7 +40,7 @@ struct session {
 	struct watch watch;
 	struct record_sink *sinks; /* in the order of the plan */
 	_Atomic bool
-		is_cancelled; /* another thread sets it to end the run, and nothing is finished */
+		is_cancelled; /* set by another thread to end the run without finishing the sinks */
 
 	const struct session_plan *plan;
 	struct notes notes;

@@ -9,13 +9,13 @@
 
 #define NEVER UINT64_MAX
 
-/* Set @target, which is borrowed, and @signal_fd to -1. The holder prepares the command. */
+/* Set @target, which is borrowed, and set @signal_fd to -1. The caller prepares @workload. */
 struct watch {
 	const struct target *target;
 	int signal_fd;
 	struct workload workload;
 	u32 interruptions; /* how many of SIGINT, SIGTERM and SIGHUP have come */
-	bool got_sigusr2; /* the holder's to clear */
+	bool got_sigusr2; /* the caller clears it */
 	u64 check_target_at;
 };
 
@@ -27,12 +27,12 @@ static inline u64 deadline_after(u64 time_ns, u64 span_ns)
 	return span_ns && span_ns < NEVER - time_ns ? time_ns + span_ns : NEVER;
 }
 
-/* The signals stay blocked until sprof exits, so that a late one cannot cut its output short. */
+/* Routes signals to the watch. They stay blocked until exit, so a late one cannot cut output. */
 MUST_CHECK struct error *watch_catch_signals(struct watch *watch, bool with_sigusr2);
 
 /*
  * Waits until a signal comes or @fd, which may be -1, is readable. Interruptions are passed on to
- * the command. Returns false if it stopped waiting for neither, at @deadline or earlier.
+ * the command. Returns false if neither happened: on a timeout, which is at @deadline or earlier.
  */
 bool watch_wait(struct watch *watch, int fd, u64 deadline);
 

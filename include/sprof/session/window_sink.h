@@ -1,19 +1,19 @@
 /*
- * The sink that turns each interval of time into a named profile. Naming one address can take
- * seconds, so a thread of the sink's own does it, and the recorder never waits.
+ * The sink that turns each interval of time into a symbolized profile. Symbolizing one address can
+ * take seconds, so the sink does it on a background thread, and the recorder never waits.
  *
- * Windows are independent of segments. At each new segment the sink drops all that it knows
- * of tasks and objects, so rotation bounds its memory.
+ * Windows are independent of segments. At each new segment the sink drops all that it knows of
+ * tasks and objects, so rotation bounds its memory.
  */
 #pragma once
 
 #include <sprof/load/load.h>
 #include <sprof/record/sink.h>
 
-/* The samples of one interval. It is freed when its last holder releases it. */
+/* The samples of one interval. It is reference-counted: each holder calls window_release(). */
 struct window {
 	struct profile profile;
-	u64 interval_ns; /* as long as it really was */
+	u64 interval_ns; /* the measured length */
 	u64_vec interval_samples; /* of each event */
 	u64 lost_samples; /* since the start, by the kernel or because naming fell behind */
 	bool is_last; /* the run is over */
@@ -33,7 +33,7 @@ struct window_sink_options {
 	struct load_options load; /* with no notes or callbacks */
 	u64 interval_ns;
 	bool eager; /* give an empty window at once, and the first samples soon after */
-	/* Takes over a @window, or else the @error that ends them. Any thread may call it. */
+	/* Takes ownership of @window, or of the @error that ends the run. Called on any thread. */
 	void (*on_window)(void *context, struct window *window, struct error *error);
 	void *context;
 };

@@ -1,6 +1,6 @@
 /*
- * From the frames of a chain to the mappings that hold them. The recorder stores the names of
- * exactly the addresses that the loader will ask for, because both go this way.
+ * Finds the mapping that holds each frame of a callchain. The recorder and the loader both use
+ * these functions, so the recorder stores names for exactly the addresses that the loader looks up.
  */
 #pragma once
 
@@ -22,8 +22,8 @@ static inline u64 frame_code_address(struct chain_frame frame)
 }
 
 /*
- * Returns the mapping of @space that holds @frame, or NULL, as for every frame of a guest.
- * @callee is NULL or the result for the frame before, which the next often shares.
+ * Returns the mapping of @space that holds @frame, or NULL (always, for a guest's frame). @callee
+ * is a hint: the mapping of the previous frame, or NULL.
  */
 static inline const struct mapping *frame_mapping(const struct address_space *space,
 						  struct chain_frame frame,

@@ -38,9 +38,9 @@ struct sideband {
 MUST_CHECK bool sideband_decode(const struct record *record, struct sideband *sideband);
 
 /*
- * Updates @tasks, and adds losses and throttling to @quality. @throttled_since is the
- * caller's, empty at first: it holds the streams that are throttled now, by their ids.
- * Returns the mapping that the record made, or NULL; it is valid until the next call.
+ * Updates @tasks, and adds losses and throttling to @quality. The caller owns @throttled_since,
+ * which starts empty and maps each throttled event's stream id to a time. Returns the mapping that
+ * the record made, or NULL; it is valid until the next call.
  */
 const struct mapping *sideband_apply(const struct sideband *sideband, struct task_table *tasks,
 				     struct u64_map *throttled_since,

@@ -6,7 +6,7 @@
 
 struct live;
 
-/* How it starts out. The user can change most of it. */
+/* The browser's initial settings. The user can change most of them. */
 struct browser_options {
 	struct histogram_options histogram;
 	struct filter filter;
@@ -26,7 +26,7 @@ struct browser_options {
 /* Fails where standard output is no terminal that can show the browser. */
 MUST_CHECK struct error *browser_check_terminal(void);
 
-/* Each takes the terminal until the user quits. @notes are shown along with the profile's own. */
+/* Each runs the browser until the user quits. @notes are shown along with the profile's own. */
 MUST_CHECK struct error *browser_run(const struct profile *profile, event_id event,
 				     const struct notes *notes,
 				     const struct browser_options *options);
