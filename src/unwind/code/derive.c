@@ -129,9 +129,9 @@ static bool has_rule(struct derivation *derivation, u32 offset)
 }
 
 static struct evidence trace(struct derivation *derivation, u32 offset,
-			     const struct frame_state *state)
+			     const struct frame_state *state, enum patience patience)
 {
-	return tracer_trace(&derivation->tracer, derivation->stretch->address + offset, state);
+	return tracer_trace(&derivation->tracer, derivation->stretch->address + offset, state, patience);
 }
 
 static bool is_proven(struct evidence evidence)
@@ -159,7 +159,7 @@ static bool try_as_case(struct derivation *derivation, u32 offset)
 
 	for (size_t i = 0; i < SWITCHES_TRIED && (jump = switch_before(derivation, offset, i));
 	     i++) {
-		if (is_proven(trace(derivation, offset, &jump->state))) {
+		if (is_proven(trace(derivation, offset, &jump->state, UNTIL_CONTRADICTED))) {
 			accept(derivation, ACCEPT_ALL, jump->function_end);
 			return true;
 		}
@@ -169,7 +169,7 @@ static bool try_as_case(struct derivation *derivation, u32 offset)
 
 static bool try_as_function(struct derivation *derivation, u32 offset)
 {
-	struct evidence evidence = trace(derivation, offset, &derivation->entry);
+	struct evidence evidence = trace(derivation, offset, &derivation->entry, UNTIL_MISALIGNED);
 
 	if (!is_proven(evidence) || evidence.calls_misaligned)
 		return false;
@@ -189,7 +189,7 @@ static void find_fatal_functions(struct derivation *derivation)
 /* For the start of a function. One that is contradicted is left to try_on_any_evidence(). */
 static void try_called(struct derivation *derivation, u32 offset)
 {
-	if (!trace(derivation, offset, &derivation->entry).is_contradicted)
+	if (!trace(derivation, offset, &derivation->entry, UNTIL_CONTRADICTED).is_contradicted)
 		accept(derivation, ACCEPT_ALL, 0);
 	else
 		vec_push(&derivation->candidates, offset);
@@ -213,7 +213,7 @@ static void try_on_any_evidence(struct derivation *derivation, u32 offset)
 	if (try_as_case(derivation, offset))
 		return;
 	jump = switch_before(derivation, offset, 0);
-	evidence = trace(derivation, offset, &derivation->entry);
+	evidence = trace(derivation, offset, &derivation->entry, UNTIL_THE_END);
 	is_amid_switch = jump && offset <= jump->function_end;
 	if (is_proven(evidence)) {
 		accept(derivation, ACCEPT_ALL, 0);
@@ -227,7 +227,7 @@ static void try_on_any_evidence(struct derivation *derivation, u32 offset)
 			       ACCEPT_ALL :
 			       ACCEPT_RECORDS,
 		       0);
-	} else if (is_plausible(trace(derivation, offset, &jump->state))) {
+	} else if (is_plausible(trace(derivation, offset, &jump->state, UNTIL_MISALIGNED))) {
 		/* It is amid the function of a switch, as the cases of an interpreter are. */
 		accept(derivation, ACCEPT_ALL, jump->function_end);
 	}
@@ -268,7 +268,7 @@ void code_derive(const struct code_stretch *stretch, span_vec *spans)
 	sweep(&derivation);
 	if (stretch->entry_point) {
 		tracer_trace(tracer, stretch->entry_point,
-			     &(struct frame_state){ .is_outermost = true });
+			     &(struct frame_state){ .is_outermost = true }, UNTIL_THE_END);
 		accept(&derivation, ACCEPT_ALL, 0);
 	}
 	find_fatal_functions(&derivation);

@@ -77,7 +77,7 @@ static s32 find_spare_return(struct tracer *tracer, const struct landing *landin
 	const struct site *site;
 	s64 own, target, base;
 
-	tracer_trace(tracer, tracer->stretch->address, &entry);
+	tracer_trace(tracer, tracer->stretch->address, &entry, UNTIL_THE_END);
 	site = tracer_site(tracer, landing->start);
 	if (!find_in_frame(tracer, site, first, &own) ||
 	    !find_in_frame(tracer, site, second, &target))

@@ -8,13 +8,14 @@
 #include <sprof/base/memory.h>
 
 #define STACK_ALIGNMENT 16
-/* Compiled code needs about one step for each byte. */
-#define STEPS_FOR_EACH_BYTE 64
+/* Compiled code needs less than one step for each byte. */
+#define STEPS_FOR_EACH_BYTE 8
+#define STEPS_AT_LEAST 4096
 
 void tracer_init(struct tracer *tracer, const struct code_stretch *stretch)
 {
 	*tracer = (struct tracer){ stretch->arch, stretch, NEW_ARRAY(u32, stretch->bytes.left),
-				   .steps_left = stretch->bytes.left * STEPS_FOR_EACH_BYTE };
+				   .steps_left = STEPS_AT_LEAST + stretch->bytes.left * STEPS_FOR_EACH_BYTE };
 }
 
 void tracer_deinit(struct tracer *tracer)
@@ -117,7 +118,8 @@ static void join_visited(struct tracer *tracer, const struct visit *arrival, u32
 
 	if (!state_merge(&merged, &arrival->state))
 		return;
-	differs = state_rule(tracer->arch, &merged).kind == RULE_NONE &&
+	differs = (arrival->follows_call || visit->follows_call) &&
+		  state_rule(tracer->arch, &merged).kind == RULE_NONE &&
 		  state_rule(tracer->arch, &visit->state).kind != RULE_NONE &&
 		  state_rule(tracer->arch, &arrival->state).kind != RULE_NONE;
 	if (differs && arrival->follows_call)
@@ -272,6 +274,12 @@ static void follow_return_of_call(struct tracer *tracer, u32 index)
 		arrive(tracer, next, &visit);
 }
 
+static bool has_given_up(const struct tracer *tracer)
+{
+	return (tracer->evidence.is_contradicted && tracer->patience != UNTIL_THE_END) ||
+	       (tracer->evidence.calls_misaligned && tracer->patience == UNTIL_MISALIGNED);
+}
+
 /* Stops early once it finds a culprit. */
 static void attempt(struct tracer *tracer, u64 address, const struct frame_state *state)
 {
@@ -281,7 +289,7 @@ static void attempt(struct tracer *tracer, u64 address, const struct frame_state
 	tracer->evidence = (struct evidence){ 0 };
 	tracer->culprit = NO_ID;
 	arrive(tracer, address, &(struct visit){ *state, .last_call = NO_ID });
-	while (tracer->culprit == NO_ID && tracer->steps_left) {
+	while (tracer->culprit == NO_ID && tracer->steps_left && !has_given_up(tracer)) {
 		tracer->steps_left--;
 		if (tracer->queue.len)
 			follow_instruction(tracer, tracer->queue.data[--tracer->queue.len]);
@@ -292,10 +300,11 @@ static void attempt(struct tracer *tracer, u64 address, const struct frame_state
 	}
 }
 
-struct evidence tracer_trace(struct tracer *tracer, u64 address, const struct frame_state *state)
+struct evidence tracer_trace(struct tracer *tracer, u64 address, const struct frame_state *state, enum patience patience)
 {
 	AUTO_VEC u32_vec culprits = { 0 };
 
+	tracer->patience = patience;
 	for (attempt(tracer, address, state); tracer->culprit != NO_ID && tracer->steps_left;
 	     attempt(tracer, address, state)) {
 		vec_push(&culprits, tracer->visits.data[tracer->culprit].site);

@@ -38,6 +38,13 @@ struct evidence {
 	bool calls_misaligned; /* against the ABI, as a wrong guess often makes it seem */
 };
 
+/* What ends a trace at once. Most guesses are wrong, and to see each through would take long. */
+enum patience {
+	UNTIL_MISALIGNED, /* or contradicted */
+	UNTIL_CONTRADICTED,
+	UNTIL_THE_END,
+};
+
 struct tracer {
 	const struct arch *arch;
 	const struct code_stretch *stretch;
@@ -51,6 +58,7 @@ struct tracer {
 	u32_vec calls; /* visits whose return is yet to be followed */
 	u32 culprit; /* the visit of a call that has turned out not to return */
 	struct evidence evidence;
+	enum patience patience;
 };
 
 /* @stretch must outlive the tracer. */
@@ -61,4 +69,4 @@ void tracer_deinit(struct tracer *tracer);
 struct site *tracer_site(struct tracer *tracer, u64 address);
 
 /* Replaces the current trace, whose visits the caller may then read. */
-struct evidence tracer_trace(struct tracer *tracer, u64 address, const struct frame_state *state);
+struct evidence tracer_trace(struct tracer *tracer, u64 address, const struct frame_state *state, enum patience patience);
