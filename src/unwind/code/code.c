@@ -2,15 +2,18 @@
 
 #include "derive.h"
 #include "landing.h"
+#include "starts.h"
 #include "unwind/stubs.h"
 
 #include <sprof/base/hash.h>
 
 /*
  * A large gap is analysed a piece at a time, so that a sample never waits for long. Each piece is
- * read with a margin, for the functions that reach into it.
+ * read with a margin, for the functions that reach into it. Symbols show where those begin and end,
+ * and so allow smaller pieces.
  */
 #define PIECE_SIZE (192 * KIB)
+#define PIECE_SIZE_WITH_SYMBOLS (8 * KIB)
 #define PIECE_MARGIN (48 * KIB)
 #define READ_AHEAD (32 * KIB)
 /* Beyond these, all that was learnt is forgotten. */
@@ -29,7 +32,8 @@ struct code {
 	u64 entry_point;
 	elf_segment_vec sections; /* those that hold code */
 	struct decoder *decoder;
-	u64 budget;
+	u64 budget; /* what is left of it */
+	u64 gap_limit; /* the whole budget: a larger gap is not even begun */
 	bool has_exceeded_budget;
 
 	byte_vec bytes; /* the part of the file that was read last */
@@ -37,8 +41,7 @@ struct code {
 	struct u64_map pieces; /* by their first addresses */
 	size_t span_count;
 	struct u64_map calls; /* an enum call_kind, by offset */
-	struct u64_map symbols; /* the addresses of functions */
-	bool has_read_symbols;
+	struct function_starts starts;
 	struct landing landing; /* of the function that was asked about last */
 	u64 landing_function;
 };
@@ -49,7 +52,8 @@ struct code *code_create(struct object *object, const struct elf_file *file,
 	struct code *code = NEW(struct code);
 	const struct elf_section *section;
 
-	*code = (struct code){ object, arch, entry_point, .budget = UINT64_MAX };
+	*code = (struct code){ object, arch, entry_point, .budget = UINT64_MAX,
+			       .gap_limit = UINT64_MAX };
 	for (u32 i = 0; (section = elf_file_section_at(file, i)); i++)
 		if ((section->header.sh_flags & SHF_EXECINSTR) &&
 		    section->header.sh_type == SHT_PROGBITS)
@@ -82,7 +86,7 @@ void code_destroy(struct code *code)
 		return;
 	forget_pieces(code);
 	u64_map_deinit(&code->calls);
-	u64_map_deinit(&code->symbols);
+	function_starts_deinit(&code->starts);
 	vec_deinit(&code->sections);
 	vec_deinit(&code->bytes);
 	decoder_destroy(code->decoder);
@@ -91,7 +95,7 @@ void code_destroy(struct code *code)
 
 void code_set_budget(struct code *code, u64 bytes)
 {
-	code->budget = bytes;
+	code->budget = code->gap_limit = bytes;
 }
 
 bool code_exceeded_budget(const struct code *code)
@@ -120,43 +124,12 @@ static struct cursor read_bytes(struct code *code, u64 offset, size_t size)
 	return cursor_make(code->bytes.data + (offset - code->bytes_offset), size);
 }
 
-static void read_symbol_table(struct code *code, struct elf_file *file, const char *table_name,
-			      const char *names_name)
-{
-	const struct elf_section *table = elf_file_find_section(file, table_name);
-	const struct elf_section *strings = elf_file_find_section(file, names_name);
-	AUTO(error_destroy) struct error *error = NULL;
-	struct cursor entries, names;
-
-	if (!table || !strings || (error = elf_section_bytes(file, table, &entries)) ||
-	    (error = elf_section_bytes(file, strings, &names)))
-		return;
-	while (entries.left >= sizeof(Elf64_Sym)) {
-		Elf64_Sym symbol;
-
-		cursor_copy(&entries, &symbol, sizeof(symbol));
-		/* The cold part of a function has a symbol too, but is entered with a frame. */
-		if (ELF64_ST_TYPE(symbol.st_info) == STT_FUNC && symbol.st_name < names.left &&
-		    !strstr((const char *)names.at + symbol.st_name, ".cold"))
-			u64_map_insert(&code->symbols, symbol.st_value);
-	}
-}
-
 static bool has_symbol(void *context, u64 address)
 {
 	struct code *code = context;
 
-	if (!code->has_read_symbols) {
-		AUTO(elf_file_close) struct elf_file *file = NULL;
-		AUTO(error_destroy) struct error *error = elf_file_open(code->object, &file);
-
-		code->has_read_symbols = true;
-		if (!error) {
-			read_symbol_table(code, file, ".symtab", ".strtab");
-			read_symbol_table(code, file, ".dynsym", ".dynstr");
-		}
-	}
-	return u64_map_find(&code->symbols, address);
+	function_starts_load(&code->starts, code->object);
+	return function_start_before(&code->starts, address) == address;
 }
 
 /* Completes @stretch with @size bytes. False if there are none, or nothing to decode them with. */
@@ -209,32 +182,61 @@ static bool clip_to_section(const struct code *code, struct rule_query *query, u
 	return false;
 }
 
+/* Sets @stretch and its @size for the piece that holds the query's address, and returns its start. */
+static u64 choose_piece(struct code *code, struct rule_query *query, struct code_stretch *stretch,
+			u64 *size)
+{
+	u64 gap_start = stretch->gap_start, gap_end = stretch->gap_end;
+	u64 piece_size = PIECE_SIZE, start, end, to;
+
+	if (gap_end - gap_start > PIECE_MARGIN) {
+		function_starts_load(&code->starts, code->object);
+		stretch->has_all_symbols = code->starts.is_complete;
+	}
+	if (stretch->has_all_symbols)
+		piece_size = PIECE_SIZE_WITH_SYMBOLS;
+	start = query->address - (query->address - gap_start) % piece_size;
+	end = start + MIN(gap_end - start, piece_size);
+	stretch->address = start - MIN(start - gap_start, PIECE_MARGIN);
+	to = end + MIN(gap_end - end, PIECE_MARGIN);
+	if (stretch->has_all_symbols) {
+		stretch->address =
+			MAX(stretch->address, function_start_before(&code->starts, start));
+		to = MIN(to, function_start_after(&code->starts, end));
+	}
+	*size = to - stretch->address;
+	query_limit(query, end);
+	return start;
+}
+
+static bool defer(struct code *code, struct rule_query *query)
+{
+	code->has_exceeded_budget = true;
+	query->rule = (struct unwind_rule){ RULE_COMPLEX };
+	return true;
+}
+
 bool code_query(struct code *code, u64 gap_start, u64 gap_end, struct rule_query *query)
 {
+	struct code_stretch stretch = {
+		.gap_start = gap_start, gap_end, code->entry_point, has_symbol, code
+	};
 	const struct u64_map_slot *known;
 	const struct piece *piece;
-	struct code_stretch stretch;
-	u64 start, end, from, to;
+	u64 start, size;
 
 	/* Most gaps are only the padding before a function, and are not worth reading. */
 	if ((gap_end - gap_start < FUNCTION_ALIGNMENT && gap_end % FUNCTION_ALIGNMENT == 0) ||
-	    !clip_to_section(code, query, &gap_start, &gap_end))
+	    !clip_to_section(code, query, &stretch.gap_start, &stretch.gap_end))
 		return false;
-	start = query->address - (query->address - gap_start) % PIECE_SIZE;
-	end = start + MIN(gap_end - start, PIECE_SIZE);
-	from = start - MIN(start - gap_start, PIECE_MARGIN);
-	to = end + MIN(gap_end - end, PIECE_MARGIN);
-	query_limit(query, end);
+	query_limit(query, stretch.gap_end);
+	if (stretch.gap_end - stretch.gap_start > code->gap_limit)
+		return defer(code, query);
+	start = choose_piece(code, query, &stretch, &size);
 	known = u64_map_find(&code->pieces, start);
-	if (!known && to - from > code->budget) {
-		code->has_exceeded_budget = true;
-		query->rule = (struct unwind_rule){ RULE_COMPLEX };
-		return true;
-	}
-	stretch = (struct code_stretch){
-		.address = from, gap_start, gap_end, code->entry_point, has_symbol, code
-	};
-	piece = known ? known->pointer : add_piece(code, start, &stretch, to - from);
+	if (!known && size > code->budget)
+		return defer(code, query);
+	piece = known ? known->pointer : add_piece(code, start, &stretch, size);
 	return spans_query(&piece->signal_returns, query) || spans_query(&piece->derived, query);
 }
 

@@ -1,5 +1,5 @@
 /*
- * Finds where functions begin. The target of a direct call is one for certain. Any other code that
+ * Finds where functions begin. A symbol or a direct call shows one for certain. Any other code that
  * no trace has reached is a candidate: it may be a function that is called through a pointer or
  * from elsewhere, a case of a switch, or data. Each guess is traced, and accepted on evidence.
  */
@@ -26,7 +26,7 @@ struct derivation {
 	const struct code_stretch *stretch;
 	struct tracer tracer;
 	struct frame_state entry;
-	u32_vec called; /* offsets, as in the next */
+	u32_vec starts; /* offsets, as in the next */
 	u32_vec candidates;
 	VEC(struct prologue_after_call) prologues;
 	VEC(struct switch_jump) switches; /* the accepted ones that have a frame, in order */
@@ -43,34 +43,44 @@ enum acceptance {
 static void derivation_deinit(struct derivation *derivation)
 {
 	tracer_deinit(&derivation->tracer);
-	vec_deinit(&derivation->called);
+	vec_deinit(&derivation->starts);
 	vec_deinit(&derivation->candidates);
 	vec_deinit(&derivation->prologues);
 	vec_deinit(&derivation->switches);
 }
 
-/* Decodes the code from start to end, to list what is called and what nothing runs on into. */
+static void add_start(struct derivation *derivation, u64 address)
+{
+	struct site *site = tracer_site(&derivation->tracer, address);
+
+	if (site && !site->is_start) {
+		site->is_start = true;
+		vec_push(&derivation->starts, site->offset);
+	}
+}
+
+/* Decodes the code from start to end, to list the certain starts and what nothing runs on into. */
 static void sweep(struct derivation *derivation)
 {
 	struct tracer *tracer = &derivation->tracer;
+	const struct code_stretch *stretch = derivation->stretch;
 	struct machine_instruction previous = { .control = CONTROL_TRAP };
 
 	for (u32 offset = 0; offset < tracer->stretch->bytes.left;) {
 		struct machine_instruction instruction =
 			tracer_site(tracer, tracer->stretch->address + offset)->instruction;
-		struct site *callee = instruction.control == CONTROL_CALL && instruction.target ?
-					      tracer_site(tracer, instruction.target) :
-					      NULL;
+		u64 address = stretch->address + offset;
 
-		if (callee && !callee->is_called) {
-			callee->is_called = true;
-			vec_push(&derivation->called, callee->offset);
-		}
+		if (instruction.control == CONTROL_CALL && instruction.target)
+			add_start(derivation, instruction.target);
 		if (instruction.control != CONTROL_PADDING) {
 			if ((previous.control == CONTROL_CALL ||
 			     previous.control >= CONTROL_JUMP) &&
 			    instruction.control != CONTROL_TRAP)
 				vec_push(&derivation->candidates, offset);
+			if (previous.control >= CONTROL_CALL && stretch->has_all_symbols &&
+			    stretch->has_symbol(stretch->context, address))
+				add_start(derivation, address);
 			if (previous.control == CONTROL_CALL && instruction.opening != OPENING_NO)
 				vec_push(&derivation->prologues,
 					 (struct prologue_after_call){ offset, previous.target });
@@ -131,7 +141,8 @@ static bool has_rule(struct derivation *derivation, u32 offset)
 static struct evidence trace(struct derivation *derivation, u32 offset,
 			     const struct frame_state *state, enum patience patience)
 {
-	return tracer_trace(&derivation->tracer, derivation->stretch->address + offset, state, patience);
+	return tracer_trace(&derivation->tracer, derivation->stretch->address + offset, state,
+			    patience);
 }
 
 static bool is_proven(struct evidence evidence)
@@ -186,13 +197,18 @@ static void find_fatal_functions(struct derivation *derivation)
 			u64_map_insert(&derivation->tracer.fatal_functions, prologue->callee);
 }
 
-/* For the start of a function. One that is contradicted is left to try_on_any_evidence(). */
-static void try_called(struct derivation *derivation, u32 offset)
+static void try_start(struct derivation *derivation, u32 offset)
 {
 	if (!trace(derivation, offset, &derivation->entry, UNTIL_CONTRADICTED).is_contradicted)
 		accept(derivation, ACCEPT_ALL, 0);
-	else
-		vec_push(&derivation->candidates, offset);
+}
+
+/* For a function that breaks the conventions, as one that pops its own arguments does. */
+static void salvage_start(struct derivation *derivation, u32 offset)
+{
+	struct evidence evidence = trace(derivation, offset, &derivation->entry, UNTIL_THE_END);
+
+	accept(derivation, evidence.is_contradicted ? ACCEPT_RECORDS_AND_START : ACCEPT_ALL, 0);
 }
 
 static void try_on_proof(struct derivation *derivation, u32 offset)
@@ -217,8 +233,7 @@ static void try_on_any_evidence(struct derivation *derivation, u32 offset)
 	is_amid_switch = jump && offset <= jump->function_end;
 	if (is_proven(evidence)) {
 		accept(derivation, ACCEPT_ALL, 0);
-	} else if (tracer_site(&derivation->tracer, address)->is_called ||
-		   stretch->has_symbol(stretch->context, address)) {
+	} else if (stretch->has_symbol(stretch->context, address)) {
 		accept(derivation, evidence.is_contradicted ? ACCEPT_RECORDS_AND_START : ACCEPT_ALL,
 		       0);
 	} else if (!is_amid_switch) {
@@ -271,8 +286,10 @@ void code_derive(const struct code_stretch *stretch, span_vec *spans)
 			     &(struct frame_state){ .is_outermost = true }, UNTIL_THE_END);
 		accept(&derivation, ACCEPT_ALL, 0);
 	}
-	find_fatal_functions(&derivation);
-	try_each(&derivation, &derivation.called, try_called);
+	if (!stretch->has_all_symbols)
+		find_fatal_functions(&derivation);
+	try_each(&derivation, &derivation.starts, try_start);
+	try_each(&derivation, &derivation.starts, salvage_start);
 	try_each(&derivation, &derivation.candidates, try_on_proof);
 	try_each(&derivation, &derivation.candidates, try_on_any_evidence);
 	add_spans(tracer, spans);

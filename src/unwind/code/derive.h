@@ -17,9 +17,10 @@ struct code_stretch {
 	u64 gap_start;
 	u64 gap_end;
 	u64 entry_point; /* of the file */
-	/* Whether a symbol says that a function begins at @address. Asked only as a last resort. */
+	/* Whether a symbol says that a function begins at @address. */
 	bool (*has_symbol)(void *context, u64 address);
 	void *context;
+	bool has_all_symbols; /* otherwise they are read only as a last resort */
 	span_vec signal_returns; /* their system call does not return; may be empty */
 };
 

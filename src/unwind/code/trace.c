@@ -15,7 +15,8 @@
 void tracer_init(struct tracer *tracer, const struct code_stretch *stretch)
 {
 	*tracer = (struct tracer){ stretch->arch, stretch, NEW_ARRAY(u32, stretch->bytes.left),
-				   .steps_left = STEPS_AT_LEAST + stretch->bytes.left * STEPS_FOR_EACH_BYTE };
+				   .steps_left = STEPS_AT_LEAST +
+						 stretch->bytes.left * STEPS_FOR_EACH_BYTE };
 }
 
 void tracer_deinit(struct tracer *tracer)
@@ -137,11 +138,11 @@ static void join_visited(struct tracer *tracer, const struct visit *arrival, u32
 static void arrive(struct tracer *tracer, u64 address, const struct visit *arrival)
 {
 	struct site *site = tracer_site(tracer, address);
-	bool is_start = !tracer->visits.len;
+	bool is_first = !tracer->visits.len;
 
 	if (!site)
 		return;
-	if (site->is_called && !is_start) {
+	if (site->is_start && !is_first) {
 		if (arrival->follows_call || arrival->state.is_outermost)
 			return;
 		/* It is a tail call, unless the two functions share a frame. */
@@ -300,7 +301,8 @@ static void attempt(struct tracer *tracer, u64 address, const struct frame_state
 	}
 }
 
-struct evidence tracer_trace(struct tracer *tracer, u64 address, const struct frame_state *state, enum patience patience)
+struct evidence tracer_trace(struct tracer *tracer, u64 address, const struct frame_state *state,
+			     enum patience patience)
 {
 	AUTO_VEC u32_vec culprits = { 0 };
 

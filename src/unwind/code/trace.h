@@ -16,7 +16,7 @@ struct site {
 	struct unwind_rule rule; /* RULE_NONE until a trace through it is accepted */
 	u32 offset; /* in the code */
 	u32 visit; /* in the current trace, or NO_ID */
-	bool is_called; /* directly, so a function begins here */
+	bool is_start; /* of a function, for certain */
 	bool never_returns; /* of a call: what follows it is other code */
 };
 
@@ -69,4 +69,5 @@ void tracer_deinit(struct tracer *tracer);
 struct site *tracer_site(struct tracer *tracer, u64 address);
 
 /* Replaces the current trace, whose visits the caller may then read. */
-struct evidence tracer_trace(struct tracer *tracer, u64 address, const struct frame_state *state, enum patience patience);
+struct evidence tracer_trace(struct tracer *tracer, u64 address, const struct frame_state *state,
+			     enum patience patience);
