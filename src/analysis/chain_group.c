@@ -24,7 +24,7 @@ struct part {
 
 typedef VEC(struct part) part_vec;
 
-/* Parts lie apart and are sorted in place, so another thread can take some. */
+/* Parts are disjoint and sorted in place, so other threads can take some. */
 struct shares {
 	struct work_queue queue;
 	struct arena arena;
@@ -137,7 +137,7 @@ static void sort_share(void *context)
 	sort_part(&share->sorter, share->part);
 }
 
-/* Gives @part away if it is worth a thread's while, and small enough for the work to even out. */
+/* Hands @part to another thread if it is worth the cost, yet small enough to balance the load. */
 static bool give_away(const struct sorter *sorter, const struct part *part)
 {
 	struct share *share;

@@ -1,9 +1,9 @@
-/* Dense numbers for things that count as the same, so that inner loops compare integers. */
+/* Equivalence classes as dense integers, so that inner loops need not compare names. */
 #pragma once
 
 #include <sprof/analysis/view.h>
 
-/* The number of the pair (@first, @second) among those that @pairs has seen. */
+/* Returns the class of the pair (@first, @second), adding it to @pairs if it is new. */
 static inline u32 class_of_pair(struct u64_map *pairs, u32 first, u32 second)
 {
 	struct u64_map_slot *slot = u64_map_insert(pairs, (u64)first << 32 | second);

@@ -169,7 +169,7 @@ static int compare_entries(const void *left, const void *right, void *context)
 	return order ?: COMPARE(a->id, b->id);
 }
 
-/* An entry's standing among those of its weight and its thread. */
+/* An entry's rank among the entries with the same weight and thread. */
 struct tie {
 	u64 children;
 	s32 tid;
@@ -199,8 +199,8 @@ static int compare_ties_by_length(const void *left, const void *right)
 }
 
 /*
- * perf puts callers above their callees where the weights are equal, but only
- * within a thread, which is no total order. So each thread's entries trade places.
+ * At equal weights perf puts callers above their callees, but only within a thread, which is not a
+ * total order. So each thread's entries are reordered among the positions that they hold.
  */
 static void order_by_chain_length(struct histogram *histogram)
 {

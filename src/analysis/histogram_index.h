@@ -1,9 +1,9 @@
-/* Which chains belong to each entry of a histogram: what its trees are built from. */
+/* A histogram's private index from entries to their chains, for building call trees. */
 #pragma once
 
 #include <sprof/analysis/chains.h>
 
-/* A place in the chains finds its row through the row at the start of its block. */
+/* @block_rows has the row at the start of each block of 2^BLOCK_SHIFT positions in the chains. */
 #define BLOCK_SHIFT 3
 
 struct histogram_index {
@@ -14,11 +14,11 @@ struct histogram_index {
 	u32 *rows_by_class;
 	struct u64_map task_names; /* (source, tid) to the last comm */
 
-	/* By entry id: the end of its part of @members. Until those exist, the size of it. */
+	/* By entry id: where its part of @members ends or, until that is built, its size. */
 	u32_vec member_ends;
-	u32 *members; /* the places in @chains at which chains attach */
+	u32 *members; /* the positions in @chains at which each entry's chains begin */
 	u32 *block_rows;
 };
 
-/* Fills in the members, unless they are there. */
+/* Builds @members, unless it is already built. */
 void histogram_index_members(struct histogram *histogram);

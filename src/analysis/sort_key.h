@@ -8,7 +8,7 @@ static inline bool sort_key_is_of_frame(enum sort_key key)
 	return key >= SORT_DSO;
 }
 
-/* Each fills @classes, by row or by frame, with dense numbers that agree where @keys do. */
+/* Each numbers the rows or frames in @classes: those equal under @keys get the same number. */
 u32 sort_keys_classify_rows(const struct sort_keys *keys, const struct view *view, u32 *classes);
 u32 sort_keys_classify_frames(const struct sort_keys *keys, const struct view *view, u32 *classes);
 

@@ -129,7 +129,7 @@ node_id tree_add_entry(struct tree *tree, const struct histogram_entry *entry)
 	struct chain *chains = vec_extend(&builder->chains, count);
 	u32 *rows;
 
-	/* Each load misses the cache. In loops of their own, none waits for another. */
+	/* Each load misses the cache. Separate loops let those misses overlap. */
 	vec_reserve(&builder->by_chain, count);
 	rows = builder->by_chain.data;
 	for (u32 i = 0; i < count; i++)
@@ -273,7 +273,7 @@ static int compare_by_weight(const void *left, const void *right, void *context)
 		       COMPARE(b->object, a->object);
 }
 
-/* Moves chains to the ranges of the children. The first child's close up where they are. */
+/* Moves chains to their child's range. The first child's chains are compacted in place. */
 static void distribute_chains(struct tree_builder *builder, const struct tree_node *node,
 			      u32 kept_chains)
 {

@@ -6,8 +6,8 @@
 #include <sprof/tui/browser.h>
 
 /*
- * Decides between the browser and text. @tui is the option of that name, and
- * @text_reason names the option that calls for text, or is NULL.
+ * Chooses between the browser and text output. @tui says that --tui was given. @text_reason names
+ * an option that needs text output, or is NULL.
  */
 MUST_CHECK struct error *browse_decide(bool tui, const char *text_reason, bool *browses);
 

@@ -7,8 +7,9 @@
 #include <signal.h>
 
 /*
- * A file that took the number of a closed standard stream would get its output: a warning could
- * land inside a recording. The stand-in faces the wrong way, so that using it still fails.
+ * Occupies closed standard descriptors. Otherwise a file could get such a number, and a warning
+ * could land inside a recording. Each placeholder is opened in the wrong direction, so using it
+ * still fails.
  */
 static struct error *hold_closed_streams(void)
 {

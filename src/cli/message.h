@@ -1,4 +1,4 @@
-/* What sprof says on standard error. */
+/* Prints errors and warnings on standard error. */
 #pragma once
 
 #include <sprof/base/error.h>

@@ -1,5 +1,6 @@
 /*
- * Where a command's output goes: a file, standard output, or a pager.
+ * Where a command's output goes: a file, standard output, or a pager. struct output_file owns the
+ * descriptor and the pager process.
  *
  *	CLEANUP(output_file_deinit) struct output_file file = { 0 };
  *	TRY(output_file_open(&file, path, OUTPUT_PAGED));

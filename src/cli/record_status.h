@@ -1,9 +1,9 @@
-/* What `sprof record` says of its progress, and of each file that it has finished. */
+/* The progress line of `sprof record`, and its summary of each finished file. */
 #pragma once
 
 #include <sprof/record/file_sink.h>
 
-/* Set the first two members, and zero the rest. */
+/* Set @is_quiet and @shares_terminal, and zero the rest. */
 struct record_status {
 	bool is_quiet;
 	bool shares_terminal; /* with a command, so the progress line keeps to the right margin */

@@ -48,7 +48,7 @@ static inline void layout_apply(struct perf_event_attr *attr)
 	attr->clockid = CLOCK_MONOTONIC;
 }
 
-/* Where and when the record at @data was made, but for a sample's CPU. */
+/* Where and when the record at @data was made. A sample's CPU is not filled in. */
 static inline struct record_origin layout_origin(const u8 *data)
 {
 	struct sample_head head;

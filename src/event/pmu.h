@@ -26,12 +26,12 @@ bool pmu_matches(const struct pmu *pmu, const char *pattern);
 void pmu_list_aliases(const struct pmu *pmu, name_vec *aliases);
 bool pmu_has_alias(const struct pmu *pmu, const char *alias);
 
-/* Makes @event one of @pmu, with no configuration yet. */
+/* Assigns @event to @pmu, with no configuration yet. */
 void pmu_claim(const struct pmu *pmu, struct event_spec *event);
 /* Makes @event the hardware or cache event @generic, on the cores of @pmu alone. */
 MUST_CHECK struct error *pmu_set_generic(const struct pmu *pmu, const struct generic_event *generic,
 					 struct event_spec *event);
-/* Notes which hardware event, if any, @pmu lists with the configuration that @event has. */
+/* If @pmu lists @event's configuration as a generic hardware event, notes that in @event. */
 void pmu_find_generic_twin(const struct pmu *pmu, struct event_spec *event);
 /* Applies a list such as "event=0x3c,inv,period=1000". With no @pmu, only common terms are known. */
 MUST_CHECK struct error *pmu_apply_terms(const struct pmu *pmu, const char *terms,

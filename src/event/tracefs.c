@@ -95,7 +95,7 @@ static struct error *put_event_file(byte_vec *data, const char *tracefs, const c
 	return NULL;
 }
 
-/* Puts the tracepoint as a system of its own: readers do not mind a system that comes again. */
+/* Writes the tracepoint as a separate system: readers accept a repeated system name. */
 static struct error *put_system(byte_vec *data, const char *tracefs,
 				const struct tracepoint *tracepoint)
 {
@@ -109,7 +109,7 @@ static struct error *put_system(byte_vec *data, const char *tracefs,
 	return put_event_file(data, tracefs, format);
 }
 
-/* These give the text of fields that point to constant strings, and a file is of use without. */
+/* Adds printk_formats, which name the constant strings that fields point to. They are optional. */
 static void put_printk_formats(byte_vec *data, const char *tracefs)
 {
 	AUTO_FREE char *path = string_format("%s/printk_formats", tracefs);

@@ -1,4 +1,4 @@
-/* What every kind of input does to a profile in the same way. */
+/* The steps of filling a profile that all loaders share. A builder borrows the profile. */
 #pragma once
 
 #include <sprof/load/load.h>
@@ -27,7 +27,7 @@ static inline struct profile_source *builder_source(const struct builder *builde
 
 void builder_add_header_line(struct builder *builder, const char *text, bool verbose, bool brief);
 
-/* An event that differs from one of an earlier source only in its precision is that event. */
+/* Returns the id of @event. An earlier source's event that differs only in precision is reused. */
 event_id builder_intern_event(struct builder *builder, const struct profile_event *event);
 
 /* Adds a location in @object with the one frame @name. */
@@ -38,7 +38,7 @@ location_id builder_add_truncated_root(struct builder *builder);
 
 /* Counts @sample as @count samples. */
 void builder_count_sample(struct builder *builder, const struct profile_sample *sample, u64 count);
-/* Tells the observer, if there is one, of a @sample that was counted and whose frames are named. */
+/* Passes a counted and symbolized @sample to load_options.observe, if that is set. */
 MUST_CHECK struct error *builder_show_sample(struct builder *builder,
 					     const struct profile_sample *sample);
 

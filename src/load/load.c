@@ -1,11 +1,11 @@
-/* Paths to inputs, and each input to its loader. */
+/* Expands paths into inputs, and passes each input to its loader. */
 #include <sprof/base/parse.h>
 
 #include "loaders.h"
 
 #include <dirent.h>
 
-/* An observer's error is its own, and must not be put down to the input. */
+/* Tracks whether an error came from the observer, so that it is not blamed on the input. */
 struct watched_options {
 	struct load_options options;
 	const struct load_options *original;

@@ -1,4 +1,4 @@
-/* The loader of each kind of input. Each adds one source, and leaves naming the input to its caller. */
+/* The loader of each kind of input. Each adds one source. The caller adds the path to errors. */
 #pragma once
 
 #include <sprof/load/load.h>

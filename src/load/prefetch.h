@@ -8,8 +8,8 @@
 #define PREFETCH_BLOCKS 4
 
 /*
- * Set the first two members, and zero the rest. Nothing else may use @reader until the prefetcher
- * has given an empty block, or is released.
+ * Set @reader and @is_threaded, and zero the rest. Nothing else may use @reader until the
+ * prefetcher has given an empty block, or is released.
  */
 struct prefetcher {
 	struct perfdata_reader *reader;

@@ -1,4 +1,4 @@
-/* The descriptors that keep mapped files within reach: a bounded set, least recently used out. */
+/* A bounded LRU cache of descriptors, which keep mapped files readable after their paths go. */
 #include "table.h"
 
 #include <sprof/base/clock.h>

@@ -6,10 +6,10 @@
 
 /* How a file was reached, which says how much else has to agree. */
 enum route {
-	ROUTE_MAPPED, /* the process's link to what it maps */
-	ROUTE_PROGRAM, /* its link to what it runs */
-	ROUTE_THEIR_ROOT, /* the path, under its root */
-	ROUTE_OUR_ROOT, /* the path, under ours */
+	ROUTE_MAPPED, /* /proc/PID/map_files */
+	ROUTE_PROGRAM, /* /proc/PID/exe */
+	ROUTE_THEIR_ROOT, /* the path, under the process's root */
+	ROUTE_OUR_ROOT, /* the path, under sprof's root */
 	ROUTE_COUNT,
 };
 
@@ -24,7 +24,7 @@ MUST_CHECK struct error *identity_check(const struct object_entry *entry,
 					const struct elf_file *file);
 
 /*
- * perf lists the build ids that paths have when it stops. This is true if the file
- * at the path had by then taken the place of the one that was mapped.
+ * Whether the mapped file was replaced at its path before the recording ended. perf reads build ids
+ * from the paths when it stops, so it then lists the id of the replacement.
  */
 bool identity_is_superseded(const struct object_entry *entry, const struct elf_file *file);

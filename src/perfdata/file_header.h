@@ -1,9 +1,9 @@
-/* Reading what a file, as against a pipe, keeps outside its records. */
+/* Reads the sections that a perf.data file, unlike a pipe, keeps outside its records. */
 #pragma once
 
 #include <sprof/perfdata/reader.h>
 
-/* Fills @header, and says in *@ending what the sizes in the file show of its end. */
+/* Fills @header, and sets *@ending to whether the file is complete, judged by its sizes. */
 MUST_CHECK struct error *file_header_read(const struct perfdata_input *input,
 					  struct perfdata_header *header,
 					  enum perfdata_ending *ending);

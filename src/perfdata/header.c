@@ -155,7 +155,7 @@ void header_add_event_type(struct perfdata_header *header, struct cursor entry)
 
 	entry.left = MIN(entry.left, EVENT_TYPE_NAME_SIZE);
 	name = cursor_string(&entry);
-	/* The entry has no type, so its config is the mark of only a tracepoint. */
+	/* The entry has a config but no type, so it can identify only a tracepoint. */
 	vec_for_each(event, &header->events)
 		if (event->attr.type == PERF_TYPE_TRACEPOINT && event->attr.config == config &&
 		    !event->name)

@@ -26,8 +26,8 @@ struct file_header {
 };
 
 /*
- * A piece of a feature among the records. perf refuses records and piped features
- * that it does not know, but passes over RECORD_EVENT_TYPE, which it once used.
+ * A record that carries part of a feature. perf rejects unknown records and unknown features in a
+ * pipe, but skips the obsolete RECORD_EVENT_TYPE, so a carrier has that type.
  */
 struct carrier {
 	struct perf_event_header header;
@@ -38,7 +38,7 @@ struct carrier {
 };
 
 #define CARRIER_MAGIC "SPROFEAT"
-/* That of the record whose type it borrows. perf 7.3 warns of a shorter one. */
+/* The size of a real RECORD_EVENT_TYPE. perf 7.3 warns of a shorter one. */
 #define CARRIER_MIN_SIZE 80U
 #define CARRIER_FIRST 1U
 #define CARRIER_LAST 2U
@@ -71,7 +71,7 @@ byte_vec *header_begin_feature(struct perfdata_header *header, enum perfdata_fea
 /* Adds an event whose ids are the rest of @ids. */
 MUST_CHECK struct error *header_add_event(struct perfdata_header *header,
 					  const struct perf_event_attr *attr, struct cursor ids);
-/* Gives the events with no name theirs from an entry of the old list of event types. */
+/* Names the unnamed events that match an @entry of the obsolete list of event types. */
 void header_add_event_type(struct perfdata_header *header, struct cursor entry);
 
 /* Adds the features that describe this machine. */

@@ -183,7 +183,7 @@ size_t perfdata_long_record_size(const u8 *data)
 	return (size_t)header.size + payload;
 }
 
-/* Handles bytes that are no record. Where the input has lost its end, they are that end. */
+/* Handles bytes that are not a record. In an input that was cut short, they mark its end. */
 static struct error *meet_damage(struct perfdata_reader *reader, struct error *damage)
 {
 	u64 offset = reader->position - queue_view(&reader->stored).left;
@@ -320,7 +320,7 @@ struct error *perfdata_reader_read(struct perfdata_reader *reader, byte_vec *blo
 		TRY(take_records(reader, &reader->stored, block));
 		if (block->len > before || reader->is_done)
 			continue;
-		/* A live stream may say nothing for long, and its records must not wait for that. */
+		/* A live stream may be silent for long, so return the records at hand. */
 		if (block->len)
 			break;
 		TRY(read_more(reader));

@@ -1,7 +1,7 @@
 /*
- * The place that a recording is written to. Whatever stands at the path is never
- * written through: a new file is made beside it, and takes its name only when the
- * recording is sure to begin.
+ * The file or stream that a recording is written to, whose descriptors it owns. An existing file or
+ * link at the path is never written to: a new file is created beside it, and is renamed into place
+ * only once the recording is sure to begin.
  */
 #pragma once
 
@@ -24,7 +24,7 @@ struct destination {
 
 /* "-" is standard output. Call destination_deinit() whatever the result. */
 MUST_CHECK struct error *destination_open(struct destination *destination, const char *path);
-/* Gives the file its name. What had that name becomes NAME.old, unless it is empty. */
+/* Renames the new file into place. An existing file becomes NAME.old, unless it is empty. */
 MUST_CHECK struct error *destination_commit(struct destination *destination, struct notes *notes);
 /* Removes a file that was never committed. */
 void destination_deinit(struct destination *destination);

@@ -109,7 +109,7 @@ static struct error *begin(struct record_sink *sink, const struct record_stream 
 		&file->writer);
 }
 
-/* Sees to it that a crash loses less than the last second. */
+/* Flushes often enough that a crash loses less than the last second. */
 static struct error *tick(struct record_sink *sink, const struct record_progress *progress UNUSED)
 {
 	struct file_sink *file = (struct file_sink *)sink;
@@ -159,7 +159,7 @@ static struct error *finish(struct record_sink *sink, const struct record_progre
 	CLEANUP(collected_symbols_deinit) struct collected_symbols collected = { 0 };
 	AUTO_VEC VEC(struct perfdata_build_id) build_ids = { 0 };
 
-	/* The samples are safe before we wait for their symbols. */
+	/* Write the samples out before waiting for their symbols. */
 	TRY(perfdata_writer_flush(file->writer));
 	symbol_collector_finish(file->stream->symbols, &collected);
 	vec_for_each(object, &collected.objects)

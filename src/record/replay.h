@@ -4,9 +4,8 @@
 #include <sprof/task/task.h>
 
 /*
- * Appends the threads' names, their mappings and the kernel's modules and BPF programs
- * to @to, with the time 0 and the event id @id. The table is where the stream has
- * got to, which /proc, being ahead of it, is not.
+ * Appends the threads' names, their mappings and the kernel's modules and BPF programs to @to, with
+ * the time 0 and the event id @id. /proc cannot be used instead, because it is ahead of the stream.
  */
 void replay_tasks(byte_vec *to, const struct perf_event_attr *attr, u64 id,
 		  struct task_table *tasks);

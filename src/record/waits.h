@@ -16,23 +16,23 @@ struct wait_source {
 };
 
 struct wait_source_ops {
-	/* Waits count from now, those that have begun already too. */
+	/* Starts counting waits, including those already in progress. */
 	struct error *(*begin)(struct wait_source *source);
 	/* Sees every record of the stream before the pipeline does. */
 	struct error *(*consume)(struct wait_source *source, struct collected *next);
 	/* Call it once a second, and just before the collector stops. May be NULL. */
 	struct error *(*sweep)(struct wait_source *source);
-	/* The collector has stopped, and its stream is dry. May be NULL. */
+	/* Called once the collector has stopped and given its last record. May be NULL. */
 	struct error *(*finish)(struct wait_source *source);
 	void (*destroy)(struct wait_source *source);
 };
 
-/* With whole stacks. Everything that is passed must outlive the source. */
+/* A source of waits with stacks, from BPF. All arguments must outlive it. */
 MUST_CHECK struct error *bpf_waits_create(struct bpf_walker *walker, struct chain_maker *maker,
 					  struct collector *collector,
 					  struct wait_source **created);
 
-/* For each thread and without stacks, from the records of context switches that any user gets. */
+/* A source of waits without stacks, from context switch records, which need no privilege. */
 struct wait_source *switch_waits_create(const struct target *target);
 
 /* Delivers @sample once for each of the two times that is not zero. */

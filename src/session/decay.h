@@ -1,6 +1,6 @@
 /*
- * Forgetting samples. The tables of a profile only grow, so a live one is
- * rebuilt at each refresh from the samples that are still wanted.
+ * Ages the samples of `top`. The tables of a profile only grow, so a live one is rebuilt at each
+ * refresh from the samples that are still wanted.
  */
 #pragma once
 

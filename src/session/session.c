@@ -103,7 +103,7 @@ static void enable(struct session *session)
 	session->rotate_at = deadline_after(now, session->plan->rotation.interval_ns);
 }
 
-/* Makes all that has to come before the events: the sinks, and the command, which is held. */
+/* Sets up what must precede the events: the sinks, and the command, held before its exec. */
 static struct error *prepare(struct session *session, struct recorder_options *options)
 {
 	const struct session_plan *plan = session->plan;
@@ -180,7 +180,7 @@ static bool rotation_is_due(struct session *session, u64 now)
 		session->rotate_at = deadline_after(now, rule->interval_ns);
 		return true;
 	}
-	/* What every segment begins with may pass a small limit by itself. */
+	/* The replay that begins each segment may exceed a small limit by itself. */
 	return is_asked || (rule->size && segment_size(session) >= rule->size &&
 			    session->progress.segment.samples);
 }

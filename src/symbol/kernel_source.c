@@ -56,7 +56,7 @@ static u64 boot_time(void)
 	return (u64)(now.tv_sec - uptime.tv_sec - 1) * NSEC_PER_SEC;
 }
 
-/* Returns NULL if, for all that can be told without its table, the running kernel was recorded. */
+/* Why the running kernel is not the recorded one, judged without kallsyms; or NULL. */
 static const char *why_not_this_kernel(const struct kernel_source *kernel,
 				       const struct object *object)
 {

@@ -8,7 +8,7 @@
 
 struct mapping_node;
 
-/* Zero-initialise. Each function that changes one takes the version that it has afterwards. */
+/* Zero-initialise. A function that changes a space takes its new @version. */
 struct address_space {
 	struct mapping_node *root;
 	/*
@@ -26,7 +26,7 @@ void address_space_deinit(struct address_space *space);
 /* Adds @mapping in place of whatever it overlaps, and returns the copy. */
 const struct mapping *address_space_insert(struct address_space *space,
 					   const struct mapping *mapping, u64 version);
-/* Adds @mapping only where nothing but earlier mappings of its kind of object lies. */
+/* Adds @mapping around existing mappings. It replaces only those of the same kind of object. */
 void address_space_insert_behind(struct address_space *space, const struct mapping *mapping,
 				 u64 version);
 void address_space_remove(struct address_space *space, u64 start, u64 end, u64 version);

@@ -5,7 +5,7 @@
 #include <errno.h>
 #include <signal.h>
 
-/* All that end the process by default and can be caught, and the one that a key stops it with. */
+/* Every catchable signal that ends the process by default, and SIGTSTP. */
 static const int guarded_signals[] = {
 	SIGHUP,	 SIGINT,  SIGQUIT, SIGILL,  SIGTRAP, SIGABRT, SIGBUS,  SIGFPE, SIGUSR1,
 	SIGSEGV, SIGUSR2, SIGPIPE, SIGALRM, SIGTERM, SIGXCPU, SIGXFSZ, SIGSYS, SIGTSTP,
@@ -46,7 +46,7 @@ static void give_back_at_exit(void)
 	give_back();
 }
 
-/* Lets the signal do what it would have done. Only a stop comes back from that. */
+/* Restores the terminal and takes the signal's default action. Only a stop returns from that. */
 static void handle_signal(int number)
 {
 	int saved_errno = errno;

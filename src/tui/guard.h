@@ -1,4 +1,4 @@
-/* Gives the terminal back when the process stops or ends without closing it. */
+/* Restores the terminal when the process stops or ends without closing it. */
 #pragma once
 
 #include <sprof/base/types.h>

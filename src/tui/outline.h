@@ -48,7 +48,7 @@ struct outline {
 void outline_load(struct outline *outline, struct browser *browser, const char *search);
 void outline_deinit(struct outline *outline);
 
-/* Each of these lists the lines anew. */
+/* Each of these rebuilds the list of lines. */
 void outline_fold(struct outline *outline, size_t line, enum fold fold);
 /* The entry that line @line belongs to, with all its branches. */
 void outline_fold_entry(struct outline *outline, size_t line, enum fold fold);

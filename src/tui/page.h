@@ -1,6 +1,7 @@
 /*
- * The browser is a stack of pages over one view of a profile. The top page is
- * drawn and gets the keys, through its table of operations.
+ * The browser is a stack of pages over one view of a profile. The top page is drawn and gets the
+ * keys, through its table of operations. The browser owns its pages and view, and borrows the
+ * profile.
  */
 #pragma once
 
@@ -21,7 +22,7 @@ struct binding {
 
 /* The first of @list that takes @key, or NULL. */
 const struct binding *binding_find(const struct binding *list, int key);
-/* The act of a key that leaves the page. */
+/* The action for a key that leaves the page. */
 void page_leave(struct page *page, int key);
 
 struct page_operations {
@@ -79,9 +80,9 @@ void browser_push(struct browser *browser, struct page *page,
 		  const struct page_operations *operations);
 /* Destroys the top page. The browser ends with its last. */
 void browser_pop(struct browser *browser);
-/* Makes the view anew, after a change to the event, the zoom or the options. */
+/* Rebuilds the view, after a change to the event, the zoom or the options. */
 void browser_update(struct browser *browser);
-/* Takes @error, which may be NULL, and ends the browser with the first. */
+/* Takes ownership of @error, which may be NULL. The first error ends the browser. */
 void browser_fail(struct browser *browser, struct error *error);
 PRINTF(2, 3) void browser_say(struct browser *browser, const char *format, ...);
 /* Draws the frame and the top page, and returns the whole screen. */

@@ -1,4 +1,4 @@
-/* The table page: table_page.c has its keys, and table_draw.c its looks. */
+/* The table page: table_page.c handles its keys, and table_draw.c draws it. */
 #pragma once
 
 #include "list.h"

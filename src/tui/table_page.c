@@ -280,10 +280,10 @@ struct menu {
 	size_t count;
 };
 
-static void offer(struct menu *menu, int key, const char *action, const char *subject)
+static void offer(struct menu *menu, int key, const char *action, const char *name)
 {
 	menu->keys[menu->count] = key;
-	menu->items[menu->count++] = string_format("%c  %s%s", key, action, subject);
+	menu->items[menu->count++] = string_format("%c  %s%s", key, action, name);
 }
 
 static void show_menu(struct page *page, UNUSED int key)

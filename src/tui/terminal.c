@@ -10,7 +10,7 @@
 #include <poll.h>
 #include <term.h>
 
-/* How long a lone Escape waits to turn out the start of another key. */
+/* How long to wait after Escape for the rest of an escape sequence. */
 #define ESCAPE_DELAY_MS 25
 #define CONTROL(letter) ((letter)&0x1f)
 #define DELETE 0x7f

@@ -155,7 +155,7 @@ def test_a_terminal_shows_a_live_line():
     os.close(terminal)
 
 
-def archived():
+def rotated_files():
     return sorted(Path().glob("perf.data.2*"))
 
 
@@ -167,9 +167,9 @@ def test_each_sample_is_in_exactly_one_switched_file():
                "while not glob.glob('perf.data.2*'): time.sleep(0.01)")
     result = sprof("record", "--switch-output", "100ms", "-d", "-e", "page-faults:u", "-c", 1,
                    sys.executable, "-c", program)
-    assert len(archived()) > 1 and not os.path.exists("perf.data")
+    assert len(rotated_files()) > 1 and not os.path.exists("perf.data")
     counts = stated_samples(result.stderr)
-    touched = [int(row[0], 16) - int(result.stdout) for path, count in zip(archived(), counts)
+    touched = [int(row[0], 16) - int(result.stdout) for path, count in zip(rotated_files(), counts)
                if count for row in fields("addr", "-i", path)]
     assert len(touched) == sum(counts)
     assert [at // size for at in touched if 0 <= at < pages * size] == list(range(pages))
@@ -184,19 +184,19 @@ def test_a_signal_switches_files_and_only_the_newest_are_kept():
             os.remove("gone")
             for _ in range(2):
                 wait_until(lambda: samples() > 50)
-                before = archived()
+                before = rotated_files()
                 recorder.send_signal(signal.SIGUSR2)
-                wait_until(lambda: archived() != before)
+                wait_until(lambda: rotated_files() != before)
             wait_until(lambda: samples() > 50)
             said = finish(recorder, signal.SIGTERM)
-    assert [path.name for path in archived()] == re.findall(r"perf\.data\.\d{16}", said)[1:]
-    for path in archived():
+    assert [path.name for path in rotated_files()] == re.findall(r"perf\.data\.\d{16}", said)[1:]
+    for path in rotated_files():
         assert share(folded("-i", path),
                      lambda frames: frames[0] == "gone" and has_path(frames, CHAIN)) > 0.9
 
 
 def test_a_size_switches_files():
     with recording("--no-compress", "--switch-output", "32K", case("chain"), 100) as recorder:
-        wait_until(lambda: len(archived()) >= 2)
+        wait_until(lambda: len(rotated_files()) >= 2)
         finish(recorder, signal.SIGTERM, status=128 + signal.SIGTERM)
-    assert all(path.stat().st_size >= 32 * 1024 for path in archived()[:-1])
+    assert all(path.stat().st_size >= 32 * 1024 for path in rotated_files()[:-1])

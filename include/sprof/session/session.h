@@ -27,9 +27,7 @@ struct session_plan {
 	struct rotation rotation;
 	bool catches_signals;
 
-	/*
-	 * Each may be NULL. @on_notes is called when there may be warnings, and should remove them.
-	 */
+	/* Each may be NULL. @on_notes is called when there may be warnings, to consume them. */
 	void (*on_notes)(void *context, struct notes *notes);
 	void (*on_progress)(void *context, const struct record_progress *progress, u64 size);
 	void *context;

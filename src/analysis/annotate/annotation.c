@@ -54,7 +54,7 @@ static const char *read_source_line(struct lister *lister, const char *file_name
 	AUTO_FREE char *path = source_path(&lister->annotator->options, file_name);
 	const struct source_file *file;
 
-	/* The text on disk belongs to some other binary than the one that is missing. */
+	/* The binary is missing, so the source on disk may be of another build. */
 	if (lister->annotation->missing)
 		return NULL;
 	file = source_files_get(&lister->annotator->sources, path);
@@ -116,7 +116,7 @@ static bool stays_inside(const struct lister *lister, const struct instruction *
 	       instruction->target - lister->code.address < lister->code.bytes.len;
 }
 
-/* A branch's address gives way to an offset in this function, or to the name of another. */
+/* Replaces a branch's target address with an offset in this function, or a function's name. */
 static void write_instruction(struct lister *lister, const struct instruction *instruction)
 {
 	const char *operands = instruction->operands, *last = strrchr(operands, ' ');

@@ -1,4 +1,4 @@
-/* Machine code to text, through Capstone, for any architecture that sprof knows. */
+/* Disassembles machine code with Capstone, for any architecture that sprof knows. */
 #pragma once
 
 #include <sprof/arch/arch.h>
@@ -15,11 +15,11 @@ struct instruction {
 	u32 size;
 	const char *mnemonic;
 	const char *operands;
-	bool is_unknown; /* so it is spelled as data */
+	bool is_unknown; /* not decoded; it is shown as data bytes */
 	enum flow flow;
 	bool has_target; /* a branch whose last operand is the address @target */
 	u64 target;
-	u64 reference; /* an address that a memory operand gives relative to itself, or 0 */
+	u64 reference; /* the address of a pc-relative memory operand, or 0 */
 };
 
 struct disassembler;

@@ -1,4 +1,4 @@
-/* Finds the machine code of a profile's function, and only if it is the code that ran. */
+/* Reads the machine code of a profile's function, after checking that it is the code that ran. */
 #pragma once
 
 #include "source_text.h"
@@ -24,7 +24,7 @@ struct function_code {
 	u64 address; /* of the first byte */
 	struct elf_file *file;
 	struct symbolizer *symbolizer; /* the annotator's */
-	struct object *object; /* what to ask it about */
+	struct object *object; /* the object to query @symbolizer with */
 	bool is_kernel_memory; /* so the symbolizer goes by addresses, and not by file offsets */
 };
 

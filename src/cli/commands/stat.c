@@ -1,7 +1,7 @@
 #include "cli/command.h"
 #include "cli/options/target_options.h"
 #include "cli/overwrite.h"
-#include "cli/stat_session.h"
+#include "cli/stat_runner.h"
 
 #include <sprof/base/parse.h>
 #include <sprof/collect/open.h>
@@ -171,7 +171,7 @@ static struct error *add_detailed_events(struct event_list *events, u32 detail)
 	return NULL;
 }
 
-/* For the caller to free. Decimals follow a point in any locale, so digits never group by one. */
+/* The locale's thousands separator, for the caller to free. "." marks decimals, so gives ",". */
 static char *thousands_mark(void)
 {
 	locale_t locale = newlocale(LC_NUMERIC_MASK, "", NULL);
@@ -183,7 +183,7 @@ static char *thousands_mark(void)
 	return copy;
 }
 
-/* One that another user made could lead anywhere. */
+/* A symbolic link that another user made could lead anywhere. */
 static bool is_trusted_link(const char *path)
 {
 	struct stat link;
@@ -229,7 +229,7 @@ static struct error *run(struct invocation *call)
 		plan->style.separator = "\t";
 	TRY(open_output(arguments, &fd));
 	out = output_to_fd(fd, arguments->path ? arguments->path : "standard error");
-	return stat_session_run(plan, call->operands, &out, &call->status);
+	return stat_runner_run(plan, call->operands, &out, &call->status);
 }
 
 static void deinit(void *memory)

@@ -5,7 +5,7 @@
 
 typedef VEC(const char *) string_vec;
 
-/* Each kind but the calls stores into the field at option_spec.offset. */
+/* Every kind but OPTION_CALL* stores into the field at option_spec.offset. */
 enum option_kind {
 	OPTION_FLAG, /* bool; --no-NAME clears it */
 	OPTION_STRING, /* const char *, borrowed from argv */
@@ -26,7 +26,7 @@ struct option_spec {
 	const char *help; /* one sentence, in lower case, without a full stop */
 	size_t offset; /* of the field, in the group's structure */
 	struct error *(*parse)(void *field, const char *value);
-	const char *choices; /* words for completion, parted by spaces; may be NULL */
+	const char *choices; /* space-separated words for completion; may be NULL */
 };
 
 struct option_group {

@@ -24,7 +24,7 @@ struct report_arguments {
 	bool stats;
 };
 
-/* What shapes a table, but for -g and -G. The offsets are into struct report_arguments. */
+/* The options that shape a table, except -g and -G. Offsets are into struct report_arguments. */
 extern const struct option_spec report_table_options[];
 extern const struct option_group report_option_groups[];
 
@@ -37,7 +37,7 @@ struct histogram_options report_shape(const struct report_arguments *arguments, 
 void report_add_needs(const struct report_arguments *arguments, struct input_options *input);
 
 /*
- * Parts the filters into those for the view and those for histogram_filter(). With Children,
+ * Splits the filters into those for the view and those for histogram_filter(). With Children,
  * --symbols and --dsos pick rows of the table and leave them their full weight. Picking samples
  * would list all their callers, and understate each.
  */

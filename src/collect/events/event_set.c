@@ -93,9 +93,8 @@ static struct error *attach_new(struct event_set *set, const u32_vec *tids, bool
 }
 
 /*
- * A thread that is born meanwhile inherits the events only if its parent had them
- * by then, and nothing tells whether it did. So it gets its own, and the
- * collector drops the doubles.
+ * A thread created while we attach inherits the events only if its parent had them by then, which
+ * cannot be checked. So events are opened on it too, and the collector drops duplicate samples.
  */
 static struct error *attach_threads(struct event_set *set, bool is_tracker)
 {
@@ -165,7 +164,7 @@ struct error *event_set_add_channel(struct event_set *set, const struct perf_eve
 
 void event_set_deinit(struct event_set *set)
 {
-	/* Members go before their leaders, or they would run on as events of their own. */
+	/* Close members before leaders, or they would go on as standalone events. */
 	while (set->open.len)
 		close(set->open.data[--set->open.len].fd);
 	vec_deinit(&set->open);

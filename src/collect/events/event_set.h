@@ -1,13 +1,13 @@
-/* The open descriptors of a plan's events, each writing to the ring of its CPU. */
+/* Opens a plan's events, each writing to its CPU's ring buffer. The set owns the descriptors. */
 #pragma once
 
 #include "collect/rings/ring_set.h"
 #include "plan.h"
 
-/* Stands where an event's index would. */
+/* In place of an event's index: the tracker, which produces the sideband records. */
 #define TRACKER_INDEX (NO_ID - 1)
 
-/* Zero-initialise, and set the first five; what they point to must outlive it. */
+/* Set the members from @plan to @program_fd, which are borrowed, and zero the rest. */
 struct event_set {
 	const struct plan *plan;
 	const struct target *target;
@@ -19,8 +19,8 @@ struct event_set {
 		int fd;
 		u32 index;
 	}) open;
-	cpu_event_vec unattached; /* those of whole CPUs that want the program */
-	bool may_overlap; /* some thread may have an event twice: by attachment and by birth */
+	cpu_event_vec unattached; /* CPU-wide events that still need the BPF program */
+	bool may_overlap; /* a thread may have an event twice: opened on it, and inherited */
 };
 
 /* Opens every event of the plan, and the tracker. */
@@ -31,7 +31,7 @@ MUST_CHECK struct error *event_set_add_channel(struct event_set *set,
 void event_set_deinit(struct event_set *set);
 
 void event_set_enable_tracker(const struct event_set *set);
-/* Leaves out those that the command's exec will enable. */
+/* Enables the sampling events, except those that the command's exec will enable. */
 void event_set_enable_sampling(const struct event_set *set);
 void event_set_disable(const struct event_set *set);
 

@@ -143,7 +143,7 @@ static int probe_variants(struct event_spec *event, struct event_target target)
 	return cause;
 }
 
-/* Gives back, one by one, each field of @wanted that the kernel accepts. */
+/* Restores, one by one, each optional field of @wanted that the kernel accepts. */
 static void restore_optional(struct perf_event_attr *attr, const struct perf_event_attr *wanted,
 			     struct event_target target, struct notes *notes)
 {
@@ -158,7 +158,7 @@ static void restore_optional(struct perf_event_attr *attr, const struct perf_eve
 	}
 }
 
-/* Nearly every tracepoint fires in the kernel, so that one kept to user space would be silent. */
+/* Nearly every tracepoint fires in the kernel, so excluding the kernel would give no samples. */
 static bool may_keep_to_user_space(const struct event_spec *event)
 {
 	return !event->has_privilege_levels && !event->attr.exclude_user &&

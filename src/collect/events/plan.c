@@ -246,7 +246,7 @@ static struct error *plan_tracker(struct plan *plan, const struct target *target
 {
 	struct perf_event_attr *attr = &plan->tracker.attr;
 
-	/* If the kernel refuses it, the user should hear of an event that they know. */
+	/* If the kernel refuses the tracker, the error should name an event that the user knows. */
 	free(plan->tracker.name);
 	plan->tracker.name = string_copy(plan->events->events.data[0].name);
 	attr->mmap = attr->mmap2 = attr->build_id = 1;
@@ -256,7 +256,7 @@ static struct error *plan_tracker(struct plan *plan, const struct target *target
 	if (plan->tracker_is_wide)
 		return NULL;
 	attr->inherit = 1;
-	/* A task that inherits a sampling event must not be born unseen. */
+	/* The tracker must see the creation of every task that inherits a sampling event. */
 	attr->disabled = attr->enable_on_exec = target->kind == TARGET_COMMAND;
 	return NULL;
 }

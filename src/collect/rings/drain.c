@@ -15,7 +15,7 @@
 #define SIDEBAND_RESERVE (16 * MIB)
 
 #define IDLE_PASS_MS 100
-/* Sideband wakes us at once after a lull, and less and less often while it goes on. */
+/* The first sideband record wakes the drain at once. A steady flow wakes it ever less often. */
 #define LEAST_PAUSE_MS 1
 #define LONGEST_PAUSE_MS 16
 #define LULL_NS (50 * NSEC_PER_MSEC)
@@ -131,7 +131,7 @@ static void make_pass(struct drainer *drainer, bool is_last)
 	queue_batch(drainer, batch);
 }
 
-/* The reader can go no further than the slowest thread, so what wakes one wakes all. */
+/* Wakes the other drain threads, since the reader can advance only as far as the slowest. */
 static void kick_others(const struct drainer *drainer)
 {
 	vec_for_each(other, &drainer->drain->drainers)

@@ -1,7 +1,7 @@
 /*
- * Threads that empty the rings into bounded queues, and do nothing else: they never
- * wait for whoever reads the queues. When a queue is full, samples are counted as
- * lost while the records of tasks and mappings still get through.
+ * Threads that copy records from the ring buffers to bounded queues. They never wait for the
+ * queues' reader: when a queue is full, samples are counted as lost, while sideband records still
+ * get through. The drain owns the batches, and lends them to the reader.
  */
 #pragma once
 
@@ -12,8 +12,8 @@ struct batch {
 	struct batch *next;
 	byte_vec records;
 	VEC(size_t) run_ends; /* each ring that had records gave one run, in the ring's order */
-	u64 horizon; /* when the pass began; what came before is in this batch or an earlier one */
-	size_t users; /* for the reader to count with */
+	u64 horizon; /* when the pass began; older records are in this batch or an earlier one */
+	size_t users; /* a reference count, for the reader's use */
 };
 
 struct drain_options {
@@ -26,7 +26,7 @@ struct drain_options {
 struct drain;
 
 MUST_CHECK struct error *drain_start(const struct drain_options *options, struct drain **started);
-/* Makes a last pass, whose horizon is the end of time, and ends the threads. */
+/* Makes a last pass, whose horizon is unbounded, and ends the threads. */
 void drain_stop(struct drain *drain);
 /* Every batch that was taken must have been given back. */
 void drain_destroy(struct drain *drain);

@@ -1,9 +1,8 @@
 /*
- * The target's part of the samples that a ring lost.
+ * Estimates how many of a ring buffer's lost samples were the target's.
  *
- * Where whole CPUs are sampled on behalf of some tasks, the kernel's count includes the samples
- * of all others, and does not say whose they were. The samples that filled the ring are the
- * best witness, so a loss is divided as they were.
+ * When CPU-wide events are used to profile some tasks, the kernel's count of lost samples includes
+ * those of other tasks. A loss is split in the proportion of the samples that filled the ring.
  */
 #pragma once
 
@@ -17,11 +16,11 @@ struct loss_share {
 		u64 own;
 	}) by_cpu;
 	u64 round; /* the owner advances it whenever it has caught up with the rings */
-	u64 others_lost; /* the sum of what was put down to other tasks */
+	u64 others_lost; /* the total attributed to other tasks */
 };
 
 void loss_share_deinit(struct loss_share *share);
 void loss_share_add_sample(struct loss_share *share, u32 cpu, bool is_own);
 
-/* Returns the target's part of @lost samples of @cpu, or with NO_ID of the fullest ring. */
+/* Returns the target's part of @lost samples on @cpu. NO_ID means the fullest ring's CPU. */
 u64 loss_share_divide(struct loss_share *share, u32 cpu, u64 lost);

@@ -15,7 +15,7 @@ struct merge {
 	}) heap;
 	u64 runs_seen;
 	u64 horizon;
-	bool is_lending; /* the caller has the first run's record */
+	bool is_lending; /* the caller still holds the record at the top of the heap */
 };
 
 /* Sets @record, valid until the next call, or returns false if none is ready. */

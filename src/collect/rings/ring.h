@@ -22,7 +22,7 @@ struct ring_copy {
 };
 
 /*
- * Moves the ring's records to @copy->to, cutting each stack copy to the part that is filled.
- * Those of a full sideband ring are followed by a LOST record with a count of 0.
+ * Moves the ring's records to @copy->to, trimming each stack copy to its filled part. If a sideband
+ * ring was full, a LOST record with a count of 0 follows its records.
  */
 void ring_drain(struct ring *ring, const struct ring_copy *copy);

@@ -35,7 +35,7 @@ static u64 page_size(void)
 	return (u64)sysconf(_SC_PAGESIZE);
 }
 
-/* The least size of a ring that is no less than @bytes. */
+/* The smallest valid ring size that is at least @bytes. */
 static u64 round_up_size(u64 bytes)
 {
 	u64 size = page_size();
@@ -46,8 +46,8 @@ static u64 round_up_size(u64 bytes)
 }
 
 /*
- * A ring belongs to an idle event of our own thread. That of a target would hang
- * up when its task ended or its CPU went offline, with others still writing.
+ * Opens a ring on an idle event of sprof's thread. A ring on a target's event would hang up when
+ * that task ended or its CPU went offline, while other events still wrote to it.
  */
 static struct error *open_ring(struct ring *ring, u64 wake_size)
 {

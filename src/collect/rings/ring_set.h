@@ -1,7 +1,7 @@
 /*
- * Two rings for each CPU. The sideband (tasks and mappings) has one of its own, so that it
- * wakes us at once while samples do not, and so that a flood of samples cannot
- * push it out.
+ * The ring buffers, which the set owns: two for each CPU. Sideband records have a separate ring, so
+ * that they wake the drain at once while samples do not, and a flood of samples cannot displace
+ * them.
  */
 #pragma once
 
@@ -16,8 +16,8 @@ struct ring_set {
 };
 
 /*
- * Maps rings for sideband on the @online CPUs, and for samples on the @sampled ones: of
- * @wanted_size, or if that is 0 as large as suits @stacks and the limit on locked memory.
+ * Maps sideband rings on the @online CPUs, and sample rings of @wanted_size on the @sampled CPUs.
+ * If that is 0, the size is chosen from @stacks and the limit on locked memory.
  */
 MUST_CHECK struct error *ring_set_open(struct ring_set *set, const u32_vec *online,
 				       const u32_vec *sampled, u64 wanted_size,

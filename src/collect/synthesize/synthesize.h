@@ -1,4 +1,4 @@
-/* Records of what existed before the recording began, as the kernel would have made them. */
+/* Synthesizes the kernel's records for tasks and code that predate the recording. */
 #pragma once
 
 #include "collect/layout.h"
@@ -10,16 +10,16 @@ struct synthesis {
 	u64 time;
 };
 
-/* The threads of @pid, their names, and its executable mappings. False if these are unreadable. */
+/* Appends the threads, names and executable mappings of @pid. False if they are unreadable. */
 bool synthesize_process(const struct synthesis *synthesis, u32 pid);
 
-/* The kernel's own code. False if this user may not know where it is. */
+/* Appends the mapping of the kernel's image. False if its address is hidden from this user. */
 bool synthesize_kernel(const struct synthesis *synthesis);
 
-/* The modules that have been loaded since the last call with @known, which starts empty. */
+/* Appends the modules loaded since the last call with @known, which starts empty. */
 void synthesize_modules(const struct synthesis *synthesis, struct u64_map *known);
 
-/* The BPF programs that are loaded. Only an administrator may list them. */
+/* Appends the loaded BPF programs. Only an administrator may list them. */
 void synthesize_bpf_programs(const struct synthesis *synthesis);
 
 /* Parses a line of /proc/PID/maps, which @map then points into. */

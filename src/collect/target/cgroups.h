@@ -9,11 +9,11 @@ MUST_CHECK struct error *cgroup_open(const char *name, int *fd);
 
 /* A cache of bounded size. Zero-initialise. */
 struct cgroup_names {
-	struct u64_map paths; /* NULL for a cgroup that was looked for in vain */
+	struct u64_map paths; /* by id; NULL for a cgroup that was not found */
 	size_t limit;
 };
 
-/* Learns of a new cgroup, which may be gone by the time that it is asked for. */
+/* Caches a new cgroup's path, as the cgroup may be gone before it is looked up. */
 void cgroup_names_add(struct cgroup_names *names, u64 id, const char *path);
 /* Returns the path, valid until the next call, or NULL. */
 const char *cgroup_names_find(struct cgroup_names *names, u64 id);

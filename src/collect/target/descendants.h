@@ -12,12 +12,12 @@
 
 struct descendants {
 	const struct target *target;
-	u64 *processes; /* bit sets by id: all of whose threads are members */
-	u64 *threads; /* members by themselves */
+	u64 *processes; /* bit sets by id: processes whose threads are all members */
+	u64 *threads; /* threads that are members individually */
 	u64 *owners; /* processes that have a member, and whose mappings matter */
-	u64 *exited; /* ids that are free to be given to a stranger */
+	u64 *exited; /* ids that the kernel may reuse for an unrelated task */
 	u64 founded_at; /* by CLOCK_BOOTTIME */
-	s32 awaited; /* a command that is still sprof's own child; or 0 */
+	s32 awaited; /* the command's pid until it has called exec; or 0 */
 };
 
 /* @target must outlive @descendants. */
@@ -31,7 +31,7 @@ bool descendants_has_process(const struct descendants *descendants, s32 pid);
 bool descendants_follow(struct descendants *descendants, const struct record *record);
 
 /*
- * Learns from /proc what lost records would have told. That shows neither which thread made a
- * task nor whose child an orphan was, so it finds only the living children of whole processes.
+ * Recovers from lost sideband records by reading /proc. /proc shows neither which thread created a
+ * task nor an orphan's first parent, so this finds only the living children of whole processes.
  */
 void descendants_recover(struct descendants *descendants);

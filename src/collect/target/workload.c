@@ -53,7 +53,7 @@ static struct error *find_program(const char *name, char **program)
 	return TAKE(error);
 }
 
-/* The gate gives the child one byte to go on, and gives back the errno of a failed exec. */
+/* Waits for a byte on the socket @gate, then execs. Sends back the errno if exec fails. */
 static _Noreturn void run_child(int gate, const char *program, const char *const *argv,
 				bool stdout_to_stderr)
 {

@@ -1,8 +1,9 @@
 /*
  * Samples that are not yet in the profile, or not yet shown to the observer.
  *
- * A sample waits for the next one while its stack's hash slot is prefetched. With an observer,
- * such as script, samples then wait until another thread has read the symbols that they need.
+ * Each sample is held until the next arrives, while its stack's hash slot is prefetched. With an
+ * observer (load_options.observe, as in script), samples are then held until another thread has
+ * read the symbols that they need.
  */
 #pragma once
 
@@ -24,7 +25,7 @@ void backlog_deinit(struct backlog *backlog);
 /* Copies @sample, whose stack is @locations. Fails if the observer does. */
 MUST_CHECK struct error *backlog_add(struct backlog *backlog, const struct profile_sample *sample,
 				     const u32_vec *locations);
-/* Brings the profile up to date. */
+/* Adds the sample that is held, if any, to the profile. */
 void backlog_settle(struct backlog *backlog);
-/* Likewise the observer. */
+/* Does the same, and passes all held samples to the observer. */
 MUST_CHECK struct error *backlog_flush(struct backlog *backlog);

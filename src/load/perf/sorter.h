@@ -33,11 +33,11 @@ struct sorter {
 
 void sorter_deinit(struct sorter *sorter);
 
-/* Returns a block with the content of @bytes, which gets spare storage in exchange. */
+/* Returns a block with the content of @bytes, which receives a spare buffer in exchange. */
 struct sorter_block *sorter_begin_block(struct sorter *sorter, byte_vec *bytes);
 /* @record lies in @block, after the last that was added. */
 void sorter_add(struct sorter *sorter, struct sorter_block *block, const struct record *record);
-/* Gives @block up. It lives until its records have been passed on. */
+/* Releases the caller's reference to @block, which lives until its records are passed on. */
 void sorter_end_block(struct sorter *sorter, struct sorter_block *block);
 
 /* For FINISHED_ROUND, after which no record is older than the last of the round before. */

@@ -1,6 +1,7 @@
 /*
- * Builds the unwind tables that the walk in BPF lacks, on a thread of its own,
- * and loads them. Meanwhile the samples that need one come with stack copies.
+ * The feed supplies the BPF walker with unwind tables: it builds each on a background thread, which
+ * it owns, and loads it into the kernel. Until then, samples that need the table carry stack
+ * copies.
  */
 #pragma once
 
@@ -21,9 +22,9 @@ void bpf_feed_preload(struct bpf_feed *feed, const char *program);
 
 enum feed_urgency {
 	FEED_LIKELY, /* a target has mapped it: load it if there is room */
-	FEED_NEEDED, /* a walk has failed for what may be the lack of it */
+	FEED_NEEDED, /* a walk has failed, perhaps because this table was missing */
 };
 
-/* Returns at once, and costs next to nothing if it is repeated. @now is a record's time. */
+/* Queues a request for @object's table. Repeats are nearly free. @now is a record's time. */
 void bpf_feed_request(struct bpf_feed *feed, struct object *object, enum feed_urgency urgency,
 		      u64 now);

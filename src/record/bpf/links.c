@@ -3,7 +3,7 @@
 #include <bpf/bpf.h>
 #include <errno.h>
 
-/* The walker leaves a CPU that drops more than one sample in 50, once the excess is 16. */
+/* The walker is detached from a CPU that drops over one sample in 50, once the excess is 16. */
 #define WALKS_PER_TOLERATED_SKIP 50ULL
 #define TOLERATED_EXCESS 16
 /*
@@ -115,6 +115,6 @@ void bpf_links_note_copy(struct bpf_links *links, const struct record_origin *or
 		return;
 	cpu->is_absent = false;
 	cpu->returns_at = origin->time;
-	/* If this fails, the copies go on. */
+	/* If attaching fails, samples go on carrying stack copies. */
 	error_destroy(attach(links, cpu));
 }

@@ -1,7 +1,7 @@
 /*
- * Attaches the walker to the events of whole CPUs, and takes it off a CPU for a while when the
- * kernel drops samples there on its account (see bpf/skipped.h). An event without a program
- * drops none, and its samples come with a copy of the stack.
+ * Owns the BPF links that attach the walker to CPU-wide events. It detaches the walker from a CPU
+ * for a while when the kernel drops samples there instead of running it (see bpf/skipped.h). An
+ * event without a program drops none, and its samples carry a stack copy.
  */
 #pragma once
 
@@ -9,13 +9,13 @@
 
 struct bpf_links;
 
-/* @collector must exist during every call but the last. */
+/* @collector must exist during every call except bpf_links_destroy(). */
 MUST_CHECK struct error *bpf_links_create(const struct bpf_walker *walker,
 					  const struct collector *collector,
 					  struct bpf_links **created);
 void bpf_links_destroy(struct bpf_links *links);
 
-/* For a walked sample, before which @skipped were dropped. True if the walker was taken off. */
+/* Call for a walked sample that followed @skipped drops. True if the walker was detached. */
 bool bpf_links_note_walk(struct bpf_links *links, const struct record_origin *origin, u32 skipped);
-/* For a sample with a copy of the stack. Puts the walker back when its time has come. */
+/* Call for a sample with a stack copy. Reattaches the walker once its pause is over. */
 void bpf_links_note_copy(struct bpf_links *links, const struct record_origin *origin);

@@ -1,4 +1,4 @@
-/* The inside of a walker, for the files that load and feed it. */
+/* The private state of a BPF walker, which owns the libbpf skeleton. */
 #pragma once
 
 #include <sprof/record/bpf_walker.h>

@@ -1,10 +1,10 @@
-/* The stacks of threads that were asleep before the recording, and so never seen to leave. */
+/* Captures the stacks of threads that were already asleep, and so had no switch to record. */
 #pragma once
 
 #include <sprof/arch/arch.h>
 #include <sprof/record/bpf_walker.h>
 
-/* As a sample would hold it. */
+/* One thread's registers and stack copy. The caller of sleepers_capture() owns it. */
 struct sleeper {
 	struct sleeper_message message;
 	u64 regs[ARCH_REGISTERS];
@@ -12,7 +12,7 @@ struct sleeper {
 };
 typedef VEC(struct sleeper *) sleeper_list;
 
-/* Makes waits count from now, and lists the sleeping threads that @collector follows. */
+/* Starts counting waits, and lists the sleeping threads that @collector follows. */
 MUST_CHECK struct error *sleepers_capture(struct bpf_walker *walker,
 					  const struct collector *collector,
 					  sleeper_list *sleepers);

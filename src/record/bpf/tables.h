@@ -1,7 +1,6 @@
 /*
- * The unwind tables that the kernel holds for a walker. They take a fixed amount
- * of memory, and the one that was used longest ago makes way for a new one.
- * One thread at a time may call these, and it need not be the walker's.
+ * The cache of unwind tables in a walker's BPF maps. It has a fixed size, and evicts the least
+ * recently used table. Any one thread at a time may call these functions.
  */
 #pragma once
 
@@ -15,9 +14,9 @@ struct bpf_tables;
 MUST_CHECK struct error *bpf_tables_create(struct bpf_walker *walker, struct bpf_tables **created);
 void bpf_tables_destroy(struct bpf_tables *tables);
 
-/* What a table is for. */
+/* The identity of a table. */
 struct table_name {
-	u64 file_key; /* as walks know the file, or VDSO_FILE_KEY */
+	u64 file_key; /* the key under which BPF looks the file up, or VDSO_FILE_KEY */
 	u64 content; /* the caller's hash of what is in it */
 };
 
@@ -27,8 +26,8 @@ MUST_CHECK bool bpf_tables_file_key(struct bpf_tables *tables, int fd, u64 *key)
 bool bpf_tables_contain(const struct bpf_tables *tables, struct table_name name);
 
 /*
- * Loads a table, in place of any other for the same file. Returns false if there
- * is no room: tables that are in use are never evicted, nor any unless @may_evict.
+ * Loads a table, in place of any other for the same file. Returns false if there is no room: only
+ * idle tables are evicted, and only if @may_evict.
  */
 bool bpf_tables_add(struct bpf_tables *tables, struct table_name name,
 		    const struct table_layout *layout, const u32_vec *words, bool may_evict);

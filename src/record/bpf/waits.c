@@ -138,7 +138,7 @@ static void unwind_sleeper(struct bpf_waits *waits, struct waiting_thread *threa
 	sleeper_destroy(TAKE(thread->sleeper));
 }
 
-/* A sum can be sent after an exec or a dlclose, when its addresses would get wrong names. */
+/* A summed wait may arrive after an exec or a dlclose, when its addresses would get wrong names. */
 static void check_meaning(struct known_stack *stack, const struct address_space *space)
 {
 	if (stack->space_version == address_space_version(space))

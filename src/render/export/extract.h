@@ -1,4 +1,4 @@
-/* The part of a profile that a view refers to, numbered densely for an export. */
+/* The part of a profile that a borrowed view refers to, numbered densely for an export. */
 #pragma once
 
 #include <sprof/analysis/view.h>
@@ -24,7 +24,7 @@ struct extract {
 	const struct view *view;
 	const struct profile *profile;
 	struct renumbering threads, stacks, locations, functions, objects;
-	/* Functions again, where those of one name in objects of one name share an id. */
+	/* A second numbering of functions, in which equal function and object names share an id. */
 	struct renumbering symbols;
 	u64 *origins; /* by source: the time that counts as 0, or NO_TIME */
 };
@@ -51,7 +51,7 @@ void extract_moments(const struct extract *extract, moment_vec *moments);
 /* The end of the run of @moments that have the thread of @first. */
 const struct moment *moments_thread_end(const moment_vec *moments, const struct moment *first);
 
-/* The nanoseconds that one sample is taken to last, where its weight is no time. */
+/* The nanoseconds that one sample is assumed to last, if its weight is not a time. */
 u64 view_sample_interval(const struct view *view);
 /* What to call the profile: the command that was recorded, or else the input's file name. */
 const char *view_title(const struct view *view);

@@ -1,4 +1,4 @@
-/* What the two halves of the Firefox Profiler's format share. */
+/* What firefox.c and firefox_tables.c share in writing the Firefox Profiler's format. */
 #pragma once
 
 #include "extract.h"

@@ -145,7 +145,7 @@ static node_id find_child(const struct tree *tree, const struct profile *profile
 	return found;
 }
 
-/* Finds in @before the twins of the children of @node, and the weight that has no twin. */
+/* Matches the children of @node to nodes of @before, and sums the weight that has no match. */
 static void match_children(struct flame_layout *layout, const struct diff *diff,
 			   struct tree *before, node_id id, node_id *twins)
 {

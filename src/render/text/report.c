@@ -63,7 +63,7 @@ static void measure_column(struct table *table, struct column *column, bool is_l
 		const char *text = key_text(table, entry, column->key);
 		size_t width = name_width(text, table->cell.len);
 
-		/* In perf this overhangs, which does no harm at the end of a line. */
+		/* In perf this overflows its column, which is harmless at the end of a line. */
 		if (is_last && column->key == SORT_SYMBOL &&
 		    string_ends_with(text, NAME_INLINED_SUFFIX))
 			width -= strlen(NAME_INLINED_SUFFIX);
@@ -237,7 +237,7 @@ static void write_entry(void *context, size_t index, struct output *out)
 		chain_writer_write(&writer->chains, &histogram->entries.data[index], out);
 }
 
-/* Threads keep an entry's text in memory, which only a threshold on the total bounds. */
+/* Threads buffer each entry's text, whose size is bounded only by a threshold on the total. */
 static bool is_worth_threads(const struct table *table)
 {
 	const struct chain_options *chains = &table->options->chains;

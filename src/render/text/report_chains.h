@@ -1,4 +1,4 @@
-/* The chains below an entry of a report. */
+/* Writes the call chains below an entry of a report. A writer borrows its histogram. */
 #pragma once
 
 #include <sprof/analysis/tree.h>
@@ -13,7 +13,7 @@ struct chain_writer {
 	struct output *out; /* for the current entry */
 };
 
-/* The first one made for @histogram indexes it. After that, writers may run side by side. */
+/* The first writer for @histogram builds its index. After that, writers may run in parallel. */
 void chain_writer_init(struct chain_writer *writer, struct histogram *histogram,
 		       const struct report_options *options, u64 total);
 void chain_writer_deinit(struct chain_writer *writer);

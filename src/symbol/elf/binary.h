@@ -22,7 +22,7 @@ enum binary_detail {
 
 struct binary;
 
-/* Finds the files of @object. @notes, which may be NULL, hears of DWARF that cannot be used. */
+/* Finds the files of @object. Unusable DWARF adds a warning to @notes, which may be NULL. */
 MUST_CHECK struct error *binary_open(struct object *object, const struct binary_options *options,
 				     struct notes *notes, struct binary **opened);
 /* Reads @file, which stands for @object, and no debug file. */

@@ -51,7 +51,7 @@ static bool is_live(const struct jit_process *process)
 	return process->context->setting.options.live;
 }
 
-/* Keeps @fd in @slot if the budget allows, and takes it then. */
+/* Moves @fd to @slot, if the budget of descriptors allows. */
 static void hold(struct jit_process *process, int *slot, int *fd)
 {
 	if (*slot >= 0 || *fd < 0 || process->context->held_descriptors == MOST_HELD_DESCRIPTORS)
@@ -293,7 +293,7 @@ static void read_map(struct jit_process *process)
 		return;
 	size = MIN((u64)status.st_size, LIMIT_MAP_SIZE);
 	when = new_entry_times(process, &status);
-	/* A JVM writes snapshots, whose code may have come at any time since the last one. */
+	/* A JVM rewrites its whole map, so the code may date from any time since the last one. */
 	if (tail_hash(fd, process->map_offset) != process->map_tail_hash) {
 		process->map_offset = 0;
 		when.earliest = process->map_read_at;

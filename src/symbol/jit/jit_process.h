@@ -27,5 +27,5 @@ bool jit_process_poll(struct jit_process *process);
 bool jit_process_follow_successor(struct jit_process *process);
 
 struct jit_table *jit_process_table(struct jit_process *process);
-/* Why a file was there and not used, or NULL. */
+/* Why an existing perf map or jitdump file was rejected, or NULL. */
 const struct error *jit_process_refusal(const struct jit_process *process);

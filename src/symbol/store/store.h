@@ -50,7 +50,7 @@ struct stored_object *store_intern(struct symbol_store *store, const struct obje
 
 void store_add(struct symbol_store *store, struct stored_object *object, u64 offset,
 	       const struct resolution *resolution);
-/* Takes @explanation. */
+/* Takes ownership of @explanation. */
 void store_set_explanation(struct symbol_store *store, struct stored_object *object,
 			   struct error *explanation);
 /* Returns NULL if @object has none. */
@@ -63,7 +63,7 @@ bool store_resolve(const struct symbol_store *store, struct stored_object *objec
 void store_encode(struct symbol_store *store, byte_vec *to);
 /* Adds to what @store has. */
 MUST_CHECK struct error *store_decode(struct symbol_store *store, const void *data, size_t size);
-/* The same, of what is inside the header and the compression. */
+/* Like store_decode(), for a payload that is already decompressed and has no header. */
 MUST_CHECK struct error *store_decode_payload(struct symbol_store *store, struct cursor payload);
 
 #define STORE_VERSION 1

@@ -95,7 +95,7 @@ static void copies_are_cut_wherever_they_wrap(void **state)
 	fake_ring_destroy(&ring);
 }
 
-static void a_full_queue_counts_samples_and_keeps_news(void **state)
+static void a_full_queue_counts_samples_and_keeps_sideband(void **state)
 {
 	const struct event_table *events = *state;
 	struct ring ring = fake_ring_create(4096, 0);
@@ -185,7 +185,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(copies_are_cut_wherever_they_wrap),
-		cmocka_unit_test(a_full_queue_counts_samples_and_keeps_news),
+		cmocka_unit_test(a_full_queue_counts_samples_and_keeps_sideband),
 		cmocka_unit_test(a_corrupt_size_does_not_hang_the_reader),
 		cmocka_unit_test(causes_come_first_across_rings_and_threads),
 	};

@@ -18,5 +18,5 @@ struct stat_plan {
 };
 
 /* @command ends with NULL, and may be empty. *@status becomes its exit status. */
-MUST_CHECK struct error *stat_session_run(struct stat_plan *plan, const char *const *command,
-					  struct output *out, int *status);
+MUST_CHECK struct error *stat_runner_run(struct stat_plan *plan, const char *const *command,
+					 struct output *out, int *status);
