@@ -33,7 +33,7 @@ static void drop(struct rule_cache *cache, struct held_source *held)
 	held_destroy(held);
 }
 
-/* Drops the sources of objects that are out of use, then the stalest until @size more bytes fit. */
+/* Evicts the sources of unused objects, then the least recently used, until @size bytes fit. */
 static void make_room(struct rule_cache *cache, size_t size)
 {
 	for (;;) {
@@ -87,7 +87,7 @@ struct rule_origin rule_cache_query(struct rule_cache *cache, struct object *obj
 	if (source && elf_offset_to_address(rule_source_segments(source), offset, &query.address))
 		origin = rule_source_query(source, &query);
 	else if (!source && object->key.kind == OBJECT_FILE)
-		/* Its rules are out of reach, not absent: a frame pointer could skip frames. */
+		/* The unreadable file may have rules, so a frame pointer could skip frames. */
 		query.rule = RULE_OF_DEAD_END;
 	*rule = query.rule;
 	return origin;

@@ -1,6 +1,6 @@
 /*
- * Unwind rules by object and file offset, in bounded memory. The cache owns the tables that it
- * reads, and serves one thread. Zero-initialise it, and end it before the table of objects.
+ * A cache of unwind rules by object and file offset, in bounded memory. The cache owns the tables
+ * that it reads, and serves one thread. Zero-initialise it, and end it before the table of objects.
  */
 #pragma once
 
@@ -26,7 +26,7 @@ void rule_cache_deinit(struct rule_cache *cache);
 /* The rules of @object, or NULL. Valid until the cache is next asked for another object's. */
 struct rule_source *rule_cache_source(struct rule_cache *cache, struct object *object);
 
-/* Asks the source, and not the slots. The origin lasts until the next call. */
+/* Queries the object's rule source, bypassing the cache. The result lasts until the next call. */
 struct rule_origin rule_cache_query(struct rule_cache *cache, struct object *object, u64 offset,
 				    struct unwind_rule *rule);
 

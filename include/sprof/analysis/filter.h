@@ -11,7 +11,7 @@
 #define FILTER_FILE_PREFIX "file://"
 
 struct filter {
-	/* Lists of names parted by commas. An item file://PATH stands for that file's lines. */
+	/* Comma-separated names. An item file://PATH stands for the lines of that file. */
 	const char *comms;
 	const char *dsos; /* the object of the sampled address */
 	const char *symbols; /* the function of the sampled address */
@@ -26,7 +26,7 @@ struct filter {
 	const char *focus;
 	const char *ignore;
 
-	/* Keeps what a histogram entry's thread or object would: exact, where a list is not. */
+	/* The browser's zoom to one thread or object. Unlike a list, it matches exactly. */
 	struct filter_zoom {
 		str_id comm; /* 0 for any */
 		str_id object_name; /* of the sampled address; 0 for any */
@@ -36,9 +36,9 @@ struct filter {
 
 	bool hide_unnamed; /* drops samples in code with no name, and such frames from trees */
 
-	bool all_core_types; /* cycles on one type of core bring those of the others with them */
+	bool all_core_types; /* selecting cycles selects them on every type of core */
 
-	/* These change how stacks read, and drop no sample. */
+	/* These change how stacks are shown, and drop no sample. */
 	u64 max_stack; /* the addresses nearest the leaf that count; 0 for all */
 	bool merge_names; /* functions of one name in one object count as one, inlined or not */
 };
@@ -46,17 +46,17 @@ struct filter {
 /* Fails if @filter is malformed, which is worth knowing before a long load. */
 MUST_CHECK struct error *filter_check(const struct filter *filter);
 
-/* What some sample of a profile has. */
+/* Which optional fields occur in at least one sample of a profile. */
 struct sample_fields {
 	bool cpus, cgroups, times;
-	bool are_from_text; /* so recording again would not bring the others */
+	bool are_from_text; /* so recording again would not supply the missing fields */
 };
 
-/* Fails if @filter tests what was never recorded: it would drop all, and look like an answer. */
+/* Fails if @filter tests a field that was not recorded, and so would silently drop every sample. */
 MUST_CHECK struct error *filter_check_fields(const struct filter *filter,
 					     const struct sample_fields *fields);
 
-/* A filter made ready for one profile, which may still be growing. */
+/* A filter compiled for one profile, which it borrows and which may still be growing. */
 struct matcher;
 
 MUST_CHECK struct error *matcher_create(const struct filter *filter, const struct profile *profile,
@@ -64,7 +64,7 @@ MUST_CHECK struct error *matcher_create(const struct filter *filter, const struc
 void matcher_destroy(struct matcher *matcher);
 DEFINE_AUTO(struct matcher, matcher_destroy)
 
-/* CPUs and times set what counts as the whole; the other filters pick a part of that. */
+/* The CPU and time filters define the 100% total. The other filters select a part of it. */
 bool matcher_takes_cpu(const struct matcher *matcher, u32 cpu);
 bool matcher_takes_time(const struct matcher *matcher, thread_id thread, u64 time);
 bool matcher_takes_key(struct matcher *matcher, const struct bucket_key *key);

@@ -1,6 +1,6 @@
 /*
- * What differs between architectures, as data. A recording names its own, so
- * nothing that reads one depends on the host's.
+ * Static descriptions of the CPU architectures. A recording names its architecture, so reading it
+ * never depends on the host's.
  */
 #pragma once
 
@@ -13,7 +13,7 @@ enum arch_id {
 	ARCH_ARM,
 };
 
-/* Registers go by their DWARF numbers, all of which that matter are below this. */
+/* Registers have their DWARF numbers. All that unwinding uses are below this. */
 #define ARCH_REGISTERS 33
 
 struct arch {
@@ -27,7 +27,7 @@ struct arch {
 	u8 perf_register[ARCH_REGISTERS]; /* the PERF_REG_* number of each */
 	u64 callee_saved; /* a bit for each register that a call preserves */
 	bool signs_addresses; /* a return address may have a signature in its upper bits */
-	const struct arch *compat; /* that of its 32-bit processes, or NULL */
+	const struct arch *compat; /* the architecture of its 32-bit processes, or NULL */
 };
 
 /* Each returns NULL for an architecture that sprof does not know. */
@@ -35,7 +35,7 @@ const struct arch *arch_by_name(const char *name);
 const struct arch *arch_by_elf_machine(u16 machine);
 const struct arch *arch_host(void);
 
-/* Clears the signature of a return address here. Its width is the kernel's choice. */
+/* The mask that strips the signature from a return address on this host. The kernel sets it. */
 u64 arch_host_code_address_mask(void);
 
 /* The value of sample_regs_user that unwinding needs. */

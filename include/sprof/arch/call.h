@@ -1,4 +1,4 @@
-/* Whether a call precedes an address, as one must a return address. BPF compiles this too. */
+/* Tests whether a call precedes an address, as it must a return address. Also used in BPF. */
 #pragma once
 
 #include <sprof/base/types.h>

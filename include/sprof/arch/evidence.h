@@ -1,7 +1,7 @@
 /*
- * The check of a caller that no unwind information vouches for: one that was found by a frame
- * pointer, by a derived rule, or through a scratch register. Both walkers compile this header, and
- * each defines struct step_code and its reader.
+ * Checks a caller that did not come from unwind information, but from a frame pointer, a derived
+ * rule or a scratch register. The unwinder in user space and the BPF walker both compile this
+ * header, and each defines struct step_code and step_call_before().
  */
 #pragma once
 
@@ -21,9 +21,10 @@ STEP_INLINE enum call_kind step_call_before(struct step_code *code, u64 address)
 #define EVIDENCE_WORDS 2
 
 /*
- * Code that sets no frame pointer leaves that of an outer function in the register, and a step by
- * it skips every frame between. The sign of that is the code's own return address, lying below the
- * frame record. Returns whether the word at @index of the frame that was left is one.
+ * Returns whether word @index of the frame just left looks like a return address. That is the sign
+ * of skipped frames: code that sets no frame pointer leaves an outer function's value in the
+ * register, so a step by it skips the frames between, and the code's return address lies below the
+ * frame record.
  */
 STEP_INLINE bool step_has_skipped(const struct step_machine *machine, struct step_memory *memory,
 				  struct step_code *code, const struct step_frame *frame, u32 index)
@@ -35,7 +36,7 @@ STEP_INLINE bool step_has_skipped(const struct step_machine *machine, struct ste
 	       step_call_before(code, word & machine->code_address_mask) == CALL_INDIRECT;
 }
 
-/* Whether to believe the step that led to @frame, whose own rule is @rule. */
+/* Whether the step that led to @frame is plausible. @rule is the rule of @frame itself. */
 STEP_INLINE bool step_is_credible(const struct step_machine *machine, struct step_memory *memory,
 				  struct step_code *code, const struct step_frame *frame,
 				  const struct unwind_rule *rule)
@@ -43,7 +44,7 @@ STEP_INLINE bool step_is_credible(const struct step_machine *machine, struct ste
 	enum call_kind call;
 	u32 words;
 
-	/* The kernel and makecontext() make up the return addresses of these two. */
+	/* The kernel or makecontext() plants a trampoline's or an outermost frame's address. */
 	if (!frame->is_unproven || rule->kind == RULE_OUTERMOST || (rule->flags & RULE_SIGNAL))
 		return true;
 	call = step_call_before(code, frame->pc);

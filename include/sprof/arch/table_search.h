@@ -1,6 +1,6 @@
 /*
- * The search of a table of arch/rule.h, compiled into BPF and into its tests.
- * The includer defines struct table_memory and table_word().
+ * Binary search of an unwind table (see arch/rule.h), compiled into BPF and into its tests. The
+ * includer defines struct table_memory and table_word().
  */
 #pragma once
 

@@ -1,6 +1,6 @@
 /*
- * The maps that bpftrace prints: "@name[", keys parted by commas, "]: value". A stack
- * is a key of indented frames from the leaf down. Each map of counts becomes an event.
+ * The maps that bpftrace prints: "@name[", comma-separated keys, "]: value". A stack is a key of
+ * indented frames from the leaf down. Each map of counts becomes an event.
  */
 #include <sprof/base/limits.h>
 #include <sprof/base/parse.h>
@@ -130,7 +130,7 @@ static struct error *begin_entry(struct bpftrace *bpftrace, const char *line, si
 	return NULL;
 }
 
-/* What a map has, if @value is not a count. */
+/* Describes the kind of @value, for a map whose values are not counts. */
 static const char *name_values(const char *value)
 {
 	if (!value[0])

@@ -62,7 +62,7 @@ int bpftrace_frame_vote(const char *frame)
 	return starts_with_any(frame, kernel) - starts_with_any(frame, user);
 }
 
-/* The places of the keys that are the kernel's stack, as bits. */
+/* A bit for the position of each key that is a kernel stack. */
 static u32 kernel_keys(const struct bpftrace_map *map)
 {
 	u32 kernel = 0, user = 0;

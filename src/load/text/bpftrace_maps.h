@@ -13,13 +13,15 @@
 
 struct bpftrace_map {
 	str_id name;
-	/* By the place of the key: the entries whose stack there looks like the kernel's, less
-	 * those whose stack looks like a program's. */
+	/*
+	 * By key position: the number of entries whose stack there looks like the kernel's, minus
+	 * the number whose stack looks like a program's.
+	 */
 	s64 kernel_votes[MOST_KEYS];
 	u32 stack_keys; /* a bit for each place that held a stack */
 	u32 most_stacks; /* in one entry */
 	bool has_other_keys;
-	const char *refusal; /* why it is no profile, as a static text; or NULL */
+	const char *refusal; /* why the map is not a profile, as a static string; or NULL */
 };
 
 struct bpftrace_frame {
@@ -47,6 +49,6 @@ void bpftrace_maps_deinit(struct bpftrace_maps *maps);
 /* 1 if the text of @frame shows it to be the kernel's, -1 if a program's, and otherwise 0. */
 int bpftrace_frame_vote(const char *frame);
 
-/* Adds the entries to @load, and warns of each map that it leaves out. Fails if that is all. */
+/* Adds the entries to @load. Warns of each map that it leaves out, and fails if none remains. */
 MUST_CHECK struct error *bpftrace_maps_add(const struct bpftrace_maps *maps,
 					   struct text_load *load);

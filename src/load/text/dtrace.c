@@ -1,6 +1,6 @@
 /*
- * DTrace's stack counts, which `sprof stacks` and BCC print too: indented frames from
- * the leaf down, then a count. Empty lines part the stacks of one key, and mean nothing.
+ * DTrace's stack counts, which `sprof stacks` and BCC print too: indented frames from the leaf
+ * down, then a count. Empty lines between the stacks of one key are ignored.
  */
 #include <sprof/base/parse.h>
 

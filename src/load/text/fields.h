@@ -41,7 +41,7 @@ struct fields {
 	u32 unused;
 };
 
-/* Reads the @rest of a heading. It has no sampled address if the sample @has_stack. */
+/* Parses the @rest of a heading. If the sample @has_stack, @rest holds no sampled address. */
 MUST_CHECK struct error *fields_parse(const char *rest, bool has_stack, struct fields *fields);
 /* Whether @rest holds a sampled address in perf's own columns. */
 bool fields_have_address(const char *rest);

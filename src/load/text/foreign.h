@@ -1,9 +1,9 @@
-/* Outputs of the tools that sprof reads, in forms that it does not. It refuses them by name. */
+/* Recognises other tools' formats that sprof does not read, so that the error can name them. */
 #pragma once
 
 #include <sprof/base/error.h>
 
-/* Each returns what the input is and how to get one that sprof reads, or NULL. */
+/* Each returns an error that names the format and how to get a readable one, or NULL. */
 
 /* For a @line that no format that sprof reads begins with. */
 MUST_CHECK struct error *foreign_by_line(const char *line);

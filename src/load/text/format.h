@@ -1,4 +1,4 @@
-/* What the parser of each text format provides, and what it works with. */
+/* The operations that each text format's parser provides, and the helpers that they share. */
 #pragma once
 
 #include "lines.h"
@@ -43,12 +43,12 @@ MUST_CHECK struct error *text_read_lines(struct text_load *load, text_line_reade
 					 void *parser);
 /* Puts @line in the header, if it turned out to be a comment after all. */
 void text_add_comment(struct text_load *load, const char *line);
-/* Takes @warning, and names the input in it. */
+/* Takes ownership of @warning, and prefixes it with the input's name. */
 void text_warn(struct text_load *load, struct error *warning);
 /* Counts @count lines as not understood, from line @first on. */
 void text_skip(struct text_load *load, u64 first, u64 count);
 
-/* Says in which line @error, which may be NULL, was met. One of the system's is not the line's. */
+/* Adds the line number to @error, which may be NULL. System errors get no line number. */
 static inline struct error *text_at_line(const struct text_load *load, struct error *error)
 {
 	return error && !error->errnum ? error_context(error, "line %llu", load->lines.number) :

@@ -19,9 +19,9 @@ struct heading {
 };
 
 /*
- * Any of the fields may be missing, so every line gives some @heading. Returns whether the line
- * shows itself to be one: by a time, or by an event after a number.
+ * Any of the fields may be missing, so every line gives some @heading. Returns whether the line is
+ * surely a heading: it has a time, or an event after a number.
  */
 bool heading_parse(const char *line, struct heading *heading);
-/* The same for a line whose blanks are known to be perf's, though it has too few to show that. */
+/* Like heading_parse(), for a line known to have perf's padding, however short it is. */
 bool heading_parse_padded(const char *line, struct heading *heading);

@@ -19,7 +19,7 @@ struct text_lines {
 	byte_vec line;
 };
 
-/* At first all lines stay in memory, so that they can be read again. */
+/* Starts reading @input. Until a rewind, all lines stay in memory so they can be read again. */
 struct text_lines text_lines_make(struct load_input *input);
 /* Goes back to the first line. Unless @keep_all, it cannot be done again. */
 void text_lines_rewind(struct text_lines *lines, bool keep_all);

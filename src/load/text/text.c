@@ -1,4 +1,4 @@
-/* Telling the text formats apart, and what their parsers share. */
+/* Detects which text format an input has, and holds the code that the parsers share. */
 #include <sprof/base/parse.h>
 
 #include "foreign.h"
@@ -7,7 +7,7 @@
 
 #include <time.h>
 
-/* The format is decided by this many signs of it, or by the most in this much text. */
+/* The first format with this many signs wins, or else the one with the most in this much text. */
 #define ENOUGH_SIGNS 32U
 #define DETECTION_SIZE (4 * MIB)
 #define MOST_HEADER_LINES 10000U

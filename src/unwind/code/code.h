@@ -1,6 +1,6 @@
 /*
- * The machine code of one object, for what its unwind information does not say. Code is read and
- * analysed when it is first asked about, and no file is kept open. Serves one thread.
+ * Analyses the machine code of one object, where its unwind information is missing or wrong. Code
+ * is read when it is first queried, and no file is kept open. Not thread-safe.
  */
 #pragma once
 
@@ -28,9 +28,9 @@ bool code_exceeded_budget(const struct code *code);
  */
 bool code_query(struct code *code, u64 gap_start, u64 gap_end, struct rule_query *query);
 
-/* Corrects the answer to @query, which came from @row, at the end of an exception's flight. */
+/* Corrects the answer to @query, which came from @row, where an exception lands (landing.h). */
 void code_correct_landing(struct code *code, const struct cfi_reader *row,
 			  struct rule_query *query);
 
-/* What ends just before the file's @offset. */
+/* The kind of call instruction, if any, that ends just before the file's @offset. */
 enum call_kind code_call_before(struct code *code, u64 offset);

@@ -188,7 +188,7 @@ static bool try_as_function(struct derivation *derivation, u32 offset)
 	return true;
 }
 
-/* A call that a function follows does not return, and so neither does any other of that callee. */
+/* Finds callees that never return: a call of theirs is directly followed by a function. */
 static void find_fatal_functions(struct derivation *derivation)
 {
 	vec_for_each(prologue, &derivation->prologues)

@@ -1,7 +1,8 @@
 /*
- * The moment at which an exception lands. libgcc's _Unwind_RaiseException() and its kin overwrite
- * their own saved registers and return address with those of the frame that catches, and then leave
- * for it. Their unwind information does not say so, and would give calls that were never made.
+ * Corrects unwind rules while an exception lands. libgcc's _Unwind_RaiseException() and similar
+ * functions overwrite their saved registers and return address with those of the catching frame,
+ * and then jump to it. Their unwind information does not say so, and would give calls that were
+ * never made.
  */
 #pragma once
 
@@ -16,8 +17,8 @@ struct landing {
 	s32 spare_return; /* where a copy of the return address is, from the CFA; 0 if unknown */
 };
 
-/* Whether @row's function saves the registers that carry an exception, as only those do. */
+/* Whether @row's function saves the exception registers, as only these libgcc functions do. */
 bool landing_is_possible(const struct cfi_reader *row);
 struct landing landing_find(const struct code_stretch *function);
-/* Takes out of the query's rule what no longer holds at its address. */
+/* Removes from the query's rule whatever no longer holds at its address. */
 void landing_correct(const struct landing *landing, struct rule_query *query);

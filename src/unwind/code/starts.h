@@ -9,7 +9,7 @@ struct function_starts {
 	bool is_complete; /* the file is not stripped, so its local functions are there too */
 };
 
-/* Does nothing after the first time. A file that cannot be read has none. */
+/* Loads the starts of @object's functions, once. A file that cannot be read has none. */
 void function_starts_load(struct function_starts *starts, struct object *object);
 void function_starts_deinit(struct function_starts *starts);
 
