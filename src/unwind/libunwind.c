@@ -183,13 +183,20 @@ static struct unwind_rule enter_frame(struct context *context, u64 address)
 	return rule;
 }
 
+static unw_word_t stack_pointer(unw_cursor_t *cursor)
+{
+	unw_word_t sp;
+
+	return unw_get_reg(cursor, UNW_REG_SP, &sp) ? 0 : sp;
+}
+
 static bool walk_frames(struct context *context, unw_cursor_t *cursor)
 {
 	struct walk *walk = context->walk;
 
 	for (bool is_exact = true;;) {
 		struct unwind_rule rule;
-		unw_word_t pc;
+		unw_word_t pc, sp = stack_pointer(cursor);
 		int stepped;
 
 		if (unw_get_reg(cursor, UNW_REG_IP, &pc))
@@ -206,6 +213,12 @@ static bool walk_frames(struct context *context, unw_cursor_t *cursor)
 		stepped = unw_step(cursor);
 		if (stepped <= 0 || rule.kind == RULE_OUTERMOST)
 			return stepped >= 0 && rule.kind == RULE_OUTERMOST;
+		/*
+		 * A frame that holds a return address has a size. On arm64, libunwind 1.6 can miss
+		 * that in code that follows an epilogue, and then repeats the caller.
+		 */
+		if (rule.return_place == PLACE_AT_CFA && stack_pointer(cursor) == sp)
+			return false;
 		is_exact = rule.flags & RULE_SIGNAL;
 	}
 }
