@@ -1,3 +1,5 @@
+#include "remedies.h"
+
 #include <sprof/analysis/names.h>
 #include <sprof/analysis/quality.h>
 
@@ -33,11 +35,11 @@ static void describe_lost(const struct quality_facts *facts, struct notes *notes
 	if (share >= LOST_MATTERS)
 		notes_add(
 			notes,
-			error_remedy(
+			explain_lost(
 				error_new(
 					"%.1f%% of the samples (%llu) were lost, as they came too fast",
 					100 * share, lost),
-				"record with larger buffers (-m) or at a lower rate (-F)"));
+				&facts->recorded));
 }
 
 static void describe_skipped(const struct quality_facts *facts, struct notes *notes)
@@ -67,27 +69,31 @@ static void describe_throttled(const struct quality_facts *facts, struct notes *
 		 share_of(recorded->throttle_count, facts->samples) >= THROTTLED_MATTERS)
 		note = error_new("the kernel throttled sampling %llu times in %llu samples",
 				 recorded->throttle_count, facts->samples);
-	notes_add(
-		notes,
-		error_remedy(
-			note,
-			"record at a lower rate (-F or -c), or raise kernel.perf_event_max_sample_rate"));
+	if (note)
+		notes_add(notes, explain_throttled(note, recorded));
 }
 
 static void describe_truncated(const struct quality_facts *facts, struct notes *notes)
 {
-	double share = share_of(facts->truncated_samples, facts->samples);
+	double share = share_of(facts->truncated_samples, facts->samples - facts->unwalked_samples);
+	struct error *note;
 
-	if (share >= TRUNCATED_MATTERS && facts->truncated_samples >= MIN_SAMPLES)
-		notes_add(
-			notes,
-			error_remedy(
-				error_new(
-					"%.1f%% of the stacks are truncated, and lack their outer callers",
-					100 * share),
-				"record as root, or for deep stacks with --call-graph dwarf,65528 or bpf,65528\n"
-				"code with no unwind tables needs -fno-omit-frame-pointer, or in java "
-				"-XX:+PreserveFramePointer"));
+	if (share < TRUNCATED_MATTERS || facts->truncated_samples < MIN_SAMPLES)
+		return;
+	note = error_new("%.1f%% of the stacks are truncated, and lack their outer callers",
+			 100 * share);
+	notes_add(notes, explain_truncated(note, &facts->recorded, facts->is_text));
+}
+
+static void describe_stackless_waits(const struct quality_facts *facts, struct notes *notes)
+{
+	double share = share_of(facts->stackless_wait_ns, facts->wait_ns);
+
+	if (share >= TRUNCATED_MATTERS)
+		notes_add(notes,
+			  explain_stackless_waits(
+				  error_new("%.1f%% of the waiting time has no stack", 100 * share),
+				  &facts->recorded));
 }
 
 static const char *unnamed_remedy(const struct unnamed_code *code)
@@ -156,16 +162,11 @@ static bool unsampled_matters(u64 ns, const struct profile_quality *recorded)
 	return ns >= MIN_UNSAMPLED_NS && share_of(ns, recorded->target_cpu_ns) >= least;
 }
 
-static const char *unsampled_remedy(const struct profile_quality *recorded)
+static struct error *unsampled_note(u64 ns, const struct profile_quality *recorded,
+				    const char *what)
 {
-	if (recorded->others_lost)
-		return "other tasks' samples filled the buffers: record with larger buffers (-m), "
-		       "or with --per-thread";
-	if (recorded->walked_in_bpf && !recorded->kernel_excluded)
-		return "samples that interrupt other BPF code or a system call on a BPF map are "
-		       "dropped: record with --call-graph dwarf\n"
-		       "with --per-thread, threads that end within one period escape too";
-	return "threads that end within one period escape: record as root, or at a higher rate (-F)";
+	return error_new("%.0f%% of the CPU time (%.2f s) %s",
+			 100 * share_of(ns, recorded->target_cpu_ns), seconds(ns), what);
 }
 
 static void describe_unsampled(const struct quality_facts *facts, struct notes *notes)
@@ -179,22 +180,18 @@ static void describe_unsampled(const struct quality_facts *facts, struct notes *
 	u64 missing = 0;
 
 	if (unsampled_matters(kernel_ns, recorded))
-		notes_add(
-			notes,
-			error_remedy(
-				error_new(
-					"%.0f%% of the CPU time (%.2f s) was spent in the kernel, which was not sampled",
-					100 * share_of(kernel_ns, recorded->target_cpu_ns),
-					seconds(kernel_ns)),
-				"record without :u, as root or with kernel.perf_event_paranoid at 1 or lower"));
-	if (facts->sampled_ns && explained < (double)recorded->target_cpu_ns)
+		notes_add(notes,
+			  explain_unsampled_kernel(
+				  unsampled_note(kernel_ns, recorded,
+						 "was spent in the kernel, which was not sampled"),
+				  recorded));
+	if ((facts->sampled_ns || recorded->ended_periods_ns) &&
+	    explained < (double)recorded->target_cpu_ns)
 		missing = recorded->target_cpu_ns - (u64)explained;
 	if (unsampled_matters(missing, recorded))
 		notes_add(notes,
-			  error_remedy(error_new("%.0f%% of the CPU time (%.2f s) went unsampled",
-						 100 * share_of(missing, recorded->target_cpu_ns),
-						 seconds(missing)),
-				       "%s", unsampled_remedy(recorded)));
+			  explain_unsampled(unsampled_note(missing, recorded, "went unsampled"),
+					    recorded, missing));
 }
 
 void quality_describe(const struct quality_facts *facts, struct notes *notes)
@@ -204,6 +201,7 @@ void quality_describe(const struct quality_facts *facts, struct notes *notes)
 	describe_throttled(facts, notes);
 	describe_unsampled(facts, notes);
 	describe_truncated(facts, notes);
+	describe_stackless_waits(facts, notes);
 	describe_unnamed(facts, notes);
 }
 
@@ -232,6 +230,21 @@ u64 quality_lost_samples(const struct profile *profile)
 	return MAX(by_source, by_event);
 }
 
+/* Of recordings that were made in different ways, only what they share is known. */
+static struct recording_setup common_setup(const struct profile *profile)
+{
+	const struct recording_setup unknown = { 0 };
+	struct recording_setup setup =
+		profile->sources.len ? profile->sources.data[0].quality.setup : unknown;
+
+	vec_for_each(source, &profile->sources) {
+		if ((source->quality.setup.flags ^ setup.flags) & ~(u32)SETUP_UNWOUND_BY_READER)
+			setup.flags &= source->quality.setup.flags & SETUP_FIXED_PERIOD;
+		setup.copy_size = MIN(setup.copy_size, source->quality.setup.copy_size);
+	}
+	return setup;
+}
+
 void quality_describe_recordings(const struct profile *profile, struct notes *notes)
 {
 	struct quality_facts facts = { .sampled_ns = sampled_time(profile) };
@@ -241,8 +254,11 @@ void quality_describe_recordings(const struct profile *profile, struct notes *no
 	vec_for_each(event, &profile->events)
 		facts.samples += event->samples;
 	sum->lost_samples = quality_lost_samples(profile);
+	sum->setup = common_setup(profile);
 	vec_for_each(source, &profile->sources) {
 		sum->skipped_samples += source->quality.skipped_samples;
+		sum->ended_periods_ns += source->quality.ended_periods_ns;
+		sum->lost_with_room += source->quality.lost_with_room;
 		sum->others_lost += source->quality.others_lost;
 		sum->walked_in_bpf |= source->quality.walked_in_bpf;
 		sum->throttled_ns += source->quality.throttled_ns;
@@ -294,24 +310,79 @@ static u32 location_flags(const struct profile *profile, location_id location)
 	return profile->functions.data[profile_location_function(profile, location)].flags;
 }
 
+/* The gaps in the stacks and names of some samples. Zero-initialise, and set the first. */
+struct tally {
+	const struct profile *profile;
+	struct quality_facts facts;
+	struct u64_map unnamed_places;
+	u64_vec truncated_by_source;
+};
+
+static void tally_add(struct tally *tally, const struct bucket_key *key, u64 samples, u64 weight)
+{
+	const struct profile *profile = tally->profile;
+	struct quality_facts *facts = &tally->facts;
+	u32 depth;
+	const location_id *locations = profile_stack_locations(profile, key->stack, &depth);
+	bool is_truncated = depth &&
+			    location_flags(profile, locations[depth - 1]) & FUNCTION_TRUNCATED;
+	bool is_wait = key->state != STATE_RUNNING;
+
+	facts->samples += samples;
+	facts->wait_ns += is_wait ? weight : 0;
+	if (is_truncated && is_wait && depth == 1) {
+		facts->stackless_wait_ns += weight;
+		facts->unwalked_samples += samples;
+	} else if (is_truncated) {
+		facts->truncated_samples += samples;
+	}
+	if (is_truncated) {
+		vec_resize(&tally->truncated_by_source, profile->sources.len, 0);
+		tally->truncated_by_source.data[profile->threads.data[key->thread].source] +=
+			samples;
+	}
+	if (depth && location_flags(profile, locations[0]) & FUNCTION_UNNAMED)
+		count_unnamed(profile, locations[0], samples, &tally->unnamed_places, facts);
+}
+
+/* Frees the tally. The causes and remedies are those of the source with the most truncated stacks. */
+static void tally_describe(struct tally *tally, struct notes *notes)
+{
+	u64 most = 0;
+
+	for (size_t i = 0; i < tally->truncated_by_source.len; i++) {
+		const struct profile_source *source = &tally->profile->sources.data[i];
+		struct profile_quality *recorded = &tally->facts.recorded;
+
+		if (tally->truncated_by_source.data[i] <= most)
+			continue;
+		most = tally->truncated_by_source.data[i];
+		tally->facts.is_text = source->kind == SOURCE_TEXT;
+		recorded->walked_in_bpf = source->quality.walked_in_bpf;
+		recorded->setup = source->quality.setup;
+		memcpy(recorded->cuts, source->quality.cuts, sizeof(recorded->cuts));
+	}
+	quality_describe_recordings(tally->profile, notes);
+	quality_describe(&tally->facts, notes);
+	vec_deinit(&tally->facts.unnamed);
+	vec_deinit(&tally->truncated_by_source);
+	u64_map_deinit(&tally->unnamed_places);
+}
+
 void quality_describe_view(const struct view *view, struct notes *notes)
 {
-	const struct profile *profile = view->profile;
-	struct quality_facts facts = { .samples = view->samples };
-	CLEANUP(u64_map_deinit) struct u64_map places = { 0 };
+	struct tally tally = { view->profile };
 
-	quality_describe_recordings(profile, notes);
-	vec_reserve(&facts.unnamed, profile->objects.len);
-	vec_for_each(row, &view->rows) {
-		u32 depth;
-		const location_id *locations =
-			profile_stack_locations(profile, row->key.stack, &depth);
+	vec_for_each(row, &view->rows)
+		tally_add(&tally, &row->key, row->samples, row->weight);
+	tally_describe(&tally, notes);
+}
 
-		if (depth && location_flags(profile, locations[depth - 1]) & FUNCTION_TRUNCATED)
-			facts.truncated_samples += row->samples;
-		if (depth && location_flags(profile, locations[0]) & FUNCTION_UNNAMED)
-			count_unnamed(profile, locations[0], row->samples, &places, &facts);
-	}
-	quality_describe(&facts, notes);
-	vec_deinit(&facts.unnamed);
+void quality_describe_profile(const struct profile *profile, struct notes *notes)
+{
+	struct tally tally = { profile };
+
+	vec_for_each(bucket, &profile->buckets)
+		tally_add(&tally, &bucket->key, bucket->samples, bucket->weight);
+	tally_describe(&tally, notes);
 }

@@ -135,6 +135,8 @@ void record_status_file(void *context, const struct finished_file *file)
 	describe_stacks(&out, counts);
 	if (file->is_read_by_sprof)
 		return;
+	/* The recorder has not counted the truncated stacks of waits. */
+	facts.unwalked_samples = counts->waits;
 	vec_for_each(object, &file->unnamed)
 		vec_push(&facts.unnamed, describe_unnamed(object));
 	quality_describe(&facts, file->notes);

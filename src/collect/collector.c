@@ -34,6 +34,7 @@ struct collector {
 	size_t made_at;
 	u64 last_time;
 	u64 unreported_lost; /* for the end of the stream */
+	u64 lost_with_room;
 	bool has_lost_sideband;
 	u64 next_resync;
 	u64 next_machine_check;
@@ -109,6 +110,11 @@ u64 collector_others_lost(const struct collector *collector)
 	return collector->losses.others_lost;
 }
 
+u64 collector_lost_with_room(const struct collector *collector)
+{
+	return collector->lost_with_room;
+}
+
 bool collector_follows(const struct collector *collector, s32 pid, s32 tid)
 {
 	return descendants_has_thread(&collector->descendants, pid, tid);
@@ -137,7 +143,7 @@ static void synthesize_tasks(struct collector *collector)
 				  error_new("cannot read the mappings of %zu running %s, whose "
 					    "code will have no names",
 					    unreadable, unreadable == 1 ? "process" : "processes"),
-				  "run as root, or with CAP_SYS_PTRACE"));
+				  "run %swith CAP_SYS_PTRACE", geteuid() ? "as root, or " : ""));
 }
 
 static void synthesize_system(struct collector *collector)
@@ -199,16 +205,20 @@ static void check_cpus(struct collector *collector)
 
 void collector_stop(struct collector *collector)
 {
+	bool any_ended_full = false;
 	u64 reported = 0, lost;
 
 	event_set_disable(&collector->events);
 	drain_stop(collector->merge.drain);
 	check_cpus(collector);
 	/* The kernel reports a loss only ahead of the next record that fits. */
-	vec_for_each(ring, &collector->rings.rings)
+	vec_for_each(ring, &collector->rings.rings) {
 		reported += ring->is_sideband ? 0 : ring->reported_lost;
+		any_ended_full |= !ring->is_sideband && ring->ended_full;
+	}
 	lost = event_set_lost(&collector->events);
 	collector->unreported_lost = lost > reported ? lost - reported : 0;
+	collector->lost_with_room = any_ended_full ? 0 : collector->unreported_lost;
 }
 
 int collector_fd(const struct collector *collector)
@@ -377,7 +387,8 @@ static void resynchronize(struct collector *collector)
 	notes_add(collector->notes,
 		  error_remedy(error_new("the recorder fell behind and missed some new tasks or "
 					 "mappings; those that still existed were read from /proc"),
-			       "raise `ulimit -l` for larger buffers, or run as root"));
+			       geteuid() ? "raise `ulimit -l` for larger buffers, or run as root" :
+					   "the recorder was stopped, or short of CPU time"));
 	descendants_recover(&collector->descendants);
 	synthesize_tasks(collector);
 	collector->has_lost_sideband = false;

@@ -12,6 +12,7 @@ enum section_kind {
 	SECTION_QUALITY = 2,
 	SECTION_SYMBOLS = 3,
 	SECTION_ADDRESSES = 4,
+	SECTION_CAUSES = 5,
 };
 
 #define QUALITY_KERNEL_EXCLUDED 1U
@@ -52,6 +53,18 @@ static void put_quality(byte_vec *to, const struct profile_quality *quality)
 	put_section(to, SECTION_QUALITY, words, sizeof(words));
 }
 
+static void put_causes(byte_vec *to, const struct profile_quality *quality)
+{
+	AUTO_VEC byte_vec body = { 0 };
+
+	bytes_put_u64(&body, quality->setup.flags);
+	bytes_put_u64(&body, quality->setup.copy_size);
+	bytes_put_u64(&body, quality->ended_periods_ns);
+	bytes_put_u64(&body, quality->lost_with_room);
+	vec_append(&body, quality->cuts, sizeof(quality->cuts));
+	put_section(to, SECTION_CAUSES, body.data, body.len);
+}
+
 void extras_put(byte_vec *to, u64 started_at, const struct perfdata_trailer *trailer)
 {
 	u64 code_address_mask = arch_host_code_address_mask();
@@ -60,8 +73,10 @@ void extras_put(byte_vec *to, u64 started_at, const struct perfdata_trailer *tra
 	bytes_put_u64(to, EXTRAS_VERSION);
 	put_origin(to, started_at, trailer);
 	put_section(to, SECTION_ADDRESSES, &code_address_mask, sizeof(code_address_mask));
-	if (trailer)
+	if (trailer) {
 		put_quality(to, &trailer->quality);
+		put_causes(to, &trailer->quality);
+	}
 	if (trailer && trailer->symbols_size)
 		put_section(to, SECTION_SYMBOLS, trailer->symbols, trailer->symbols_size);
 }
@@ -89,6 +104,16 @@ static void parse_quality(struct cursor in, struct profile_quality *quality)
 	quality->others_lost = cursor_u64(&in);
 }
 
+static void parse_causes(struct cursor in, struct profile_quality *quality)
+{
+	quality->setup.flags = (u32)cursor_u64(&in) & ~(u32)SETUP_UNWOUND_BY_READER;
+	quality->setup.copy_size = (u32)cursor_u64(&in);
+	quality->ended_periods_ns = cursor_u64(&in);
+	quality->lost_with_room = cursor_u64(&in);
+	for (u32 cause = 0; cause < CUT_CAUSES; cause++)
+		quality->cuts[cause] = cursor_u64(&in);
+}
+
 struct error *extras_parse(struct cursor in, struct perfdata_extras *extras)
 {
 	const void *magic = cursor_bytes(&in, MAGIC_SIZE);
@@ -113,6 +138,8 @@ struct error *extras_parse(struct cursor in, struct perfdata_extras *extras)
 			parse_origin(section, extras);
 		else if (kind == SECTION_QUALITY)
 			parse_quality(section, &extras->quality);
+		else if (kind == SECTION_CAUSES)
+			parse_causes(section, &extras->quality);
 		else if (kind == SECTION_SYMBOLS)
 			extras->symbols = section;
 		else if (kind == SECTION_ADDRESSES)

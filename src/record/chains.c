@@ -40,6 +40,7 @@ bool chain_from_frame_pointers(struct chain_maker *maker, struct sample *sample)
 		}
 		break;
 	}
+	maker->cuts[CUT_FRAME_POINTER] += !finished;
 	if (!finished)
 		chain_mark_truncated(chain);
 	adopt(maker, sample);
@@ -93,6 +94,8 @@ bool chain_from_copy(struct chain_maker *maker, struct sample *sample)
 	bool finished =
 		unwind_sample(maker->unwinder, space_of(maker, sample), sample, &maker->chain);
 
+	if (unwinder_last_cut(maker->unwinder) < CUT_CAUSES)
+		maker->cuts[unwinder_last_cut(maker->unwinder)]++;
 	if (!finished)
 		fill_stack_hole(maker, sample);
 	request_tables(maker, sample);
@@ -110,6 +113,10 @@ bool chain_from_walk(struct chain_maker *maker, const struct stack_message *mess
 		vec_append(&maker->chain, sample->chain, sample->chain_length);
 	vec_append(&maker->chain, entries, message->length);
 	if (!finished) {
+		enum cut_cause cause = unwinder_explain_cut(maker->unwinder,
+							    space_of(maker, sample), &maker->chain);
+
+		maker->cuts[cause == CUT_UNEXPLAINED ? CUT_IN_BPF : cause]++;
 		request_tables(maker, sample);
 		chain_mark_truncated(&maker->chain);
 	}

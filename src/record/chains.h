@@ -9,6 +9,7 @@ struct chain_maker {
 	struct task_table *tasks; /* borrowed */
 	struct unwinder *unwinder;
 	struct bpf_feed *feed; /* told of the tables that walks lacked; may be NULL */
+	u64 cuts[CUT_CAUSES]; /* the stacks that it truncated, by cause */
 	u64_vec chain; /* what each function below points the sample to */
 	u64 holes[256]; /* hashes of the places in stacks that were lately made present */
 };

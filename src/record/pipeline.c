@@ -73,6 +73,9 @@ void pipeline_add_event(struct pipeline *pipeline, const struct event_descriptio
 	vec_push(&pipeline->events, event);
 	vec_push(&pipeline->measures_time,
 		 event_attr_is_clock(attr) || (opened->counts_cycles && attr->freq));
+	if (vec_last(&pipeline->measures_time) && attr->inherit)
+		pipeline->thread_period_ns = attr->freq ? NSEC_PER_SEC / attr->sample_freq :
+							  attr->sample_period;
 	pipeline->stream.events = pipeline->events.data;
 	pipeline->stream.event_count = (u32)pipeline->events.len;
 }
@@ -189,6 +192,8 @@ static struct error *add_sideband(struct pipeline *pipeline, struct collected *n
 	next->sample.origin.id = recorded_id(0);
 	mapping = sideband_apply(&sideband, pipeline->stream.tasks, &pipeline->throttled_since,
 				 &pipeline->counts.quality);
+	if (sideband.kind == SIDEBAND_EXIT)
+		pipeline->counts.quality.ended_periods_ns += pipeline->thread_period_ns;
 	encode(pipeline, next, &sideband);
 	if (mapping && sideband.kind == SIDEBAND_MMAP) {
 		object_attach(mapping->object, sideband.mmap.pid, sideband.mmap.tid, mapping->start,

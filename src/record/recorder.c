@@ -6,6 +6,8 @@
 #include <sprof/base/clock.h>
 #include <sprof/base/thread.h>
 
+#include <unistd.h>
+
 /* How long recorder_process() may keep its caller, and how often it looks at the clock. */
 #define SLICE_NS (20 * NSEC_PER_MSEC)
 #define RECORDS_PER_LOOK 64
@@ -44,6 +46,21 @@ static void describe_events(struct recorder *recorder, bool keep_copies)
 	}
 }
 
+static struct recording_setup describe_setup(const struct recorder *recorder,
+					     const struct recorder_options *options)
+{
+	const struct perf_event_attr *first = &collector_event(recorder->collector, 0)->attr;
+	struct recording_setup setup = { SETUP_KNOWN, first->sample_stack_user };
+
+	setup.flags |= geteuid() == 0 ? SETUP_ROOT : 0;
+	setup.flags |= options->sampling.per_task ? SETUP_PER_THREAD : 0;
+	setup.flags |= first->freq ? 0 : SETUP_FIXED_PERIOD;
+	vec_for_each(event, &options->events->events)
+		if (event->attr.exclude_kernel && !event->has_privilege_levels)
+			setup.flags |= SETUP_KERNEL_REFUSED;
+	return setup;
+}
+
 static struct error *add_waits(struct recorder *recorder)
 {
 	struct pipeline *pipeline = &recorder->pipeline;
@@ -73,6 +90,7 @@ struct error *recorder_create(const struct recorder_options *options, struct not
 	TRY(collector_create(&collecting, notes, &recorder->collector));
 	pipeline->collector = recorder->collector;
 	describe_events(recorder, options->stacks.keep_copies);
+	pipeline->counts.quality.setup = describe_setup(recorder, options);
 	TRY(stacks_attach(pipeline->stacks, recorder->collector,
 			  &(struct stack_targets){ &target->owners, options->command }));
 	if (options->stacks.off_cpu)
@@ -195,9 +213,9 @@ struct recorder_counts recorder_counts(const struct recorder *recorder)
 	const struct cpu_time *first = &recorder->first_cpu_time, *last = &recorder->last_cpu_time;
 
 	counts.stacks = stacks_counts(recorder->pipeline.stacks);
-	counts.quality.walked_in_bpf = counts.stacks.mode == STACKS_BPF;
-	counts.quality.skipped_samples = counts.stacks.skipped;
+	stacks_describe(recorder->pipeline.stacks, &counts.quality);
 	counts.quality.others_lost = collector_others_lost(recorder->collector);
+	counts.quality.lost_with_room = collector_lost_with_room(recorder->collector);
 	counts.quality.target_cpu_ns = last->total_ns - first->total_ns;
 	counts.quality.target_kernel_ns = last->kernel_ns - first->kernel_ns;
 	return counts;
@@ -207,6 +225,7 @@ struct recorder_counts recorder_counts_since(struct recorder_counts now,
 					     const struct recorder_counts *earlier)
 {
 	now.samples -= earlier->samples;
+	now.waits -= earlier->waits;
 	now.sampled_ns -= earlier->sampled_ns;
 	now.stacks.in_kernel -= earlier->stacks.in_kernel;
 	now.stacks.from_copies -= earlier->stacks.from_copies;
@@ -219,5 +238,8 @@ struct recorder_counts recorder_counts_since(struct recorder_counts now,
 	now.quality.throttle_count -= earlier->quality.throttle_count;
 	now.quality.target_cpu_ns -= earlier->quality.target_cpu_ns;
 	now.quality.target_kernel_ns -= earlier->quality.target_kernel_ns;
+	now.quality.ended_periods_ns -= earlier->quality.ended_periods_ns;
+	for (u32 cause = 0; cause < CUT_CAUSES; cause++)
+		now.quality.cuts[cause] -= earlier->quality.cuts[cause];
 	return now;
 }

@@ -4,6 +4,7 @@
 #include "waits.h"
 
 #include <errno.h>
+#include <unistd.h>
 
 /* Covers all but the deepest stacks, and the kernel copies only the part that is in use. */
 #define DEFAULT_COPY_SIZE (32 * KIB)
@@ -20,6 +21,7 @@ struct stacks {
 	struct notes *notes;
 	u32 sample_channel;
 	bool has_targets;
+	bool lacks_bpf; /* and being root would not bring it */
 	bool has_default_copy_size;
 };
 
@@ -55,6 +57,7 @@ static struct error *choose_mode(struct stacks *stacks, struct notes *notes)
 		stacks->counts.mode = is_auto ? STACKS_BPF : options->mode;
 		return bpf_feed_create(stacks->walker, &stacks->maker.feed);
 	}
+	stacks->lacks_bpf = error->errnum != EPERM || geteuid() == 0;
 	if (options->mode == STACKS_BPF)
 		return error_context(error, "cannot walk stacks in the kernel");
 	note_fallback(options, error, notes);
@@ -207,4 +210,13 @@ bool stacks_finish_sample(struct stacks *stacks, u32 *event, struct sample *samp
 struct stack_counts stacks_counts(const struct stacks *stacks)
 {
 	return stacks->counts;
+}
+
+void stacks_describe(const struct stacks *stacks, struct profile_quality *quality)
+{
+	quality->walked_in_bpf = stacks->counts.mode == STACKS_BPF;
+	quality->skipped_samples = stacks->counts.skipped;
+	quality->setup.flags |= (stacks->walker ? SETUP_HAS_BPF : 0) |
+				(stacks->lacks_bpf || !HAVE_BPF ? SETUP_LACKS_BPF : 0);
+	memcpy(quality->cuts, stacks->maker.cuts, sizeof(quality->cuts));
 }

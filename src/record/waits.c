@@ -13,6 +13,7 @@ struct error *wait_deliver(const struct wait_source *source, struct sample sampl
 	blocked.period = blocked_ns;
 	runnable.period = runnable_ns;
 	runnable.misc |= SAMPLE_MISC_RUNNABLE;
+	source->pipeline->counts.waits += (u64)(runnable_ns != 0) + (blocked_ns != 0);
 	if (runnable_ns)
 		TRY(pipeline_deliver(source->pipeline, event, &runnable));
 	return blocked_ns ? pipeline_deliver(source->pipeline, event, &blocked) : NULL;

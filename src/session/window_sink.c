@@ -27,7 +27,8 @@ struct batch {
 	byte_vec items;
 	u64 closed_at; /* the window ends after these items, at this time; 0 if it goes on */
 	u64 lost_samples;
-	bool kernel_excluded, is_last;
+	struct profile_quality quality; /* of the whole run */
+	bool is_last;
 };
 
 struct window_sink {
@@ -92,8 +93,12 @@ static void close_window(struct window_sink *sink, const struct batch *batch)
 	window = TAKE(sink->window);
 	vec_for_each(event, &window->profile.events)
 		vec_push(&window->interval_samples, event->samples);
-	vec_for_each(source, &window->profile.sources)
-		source->quality.kernel_excluded = batch->kernel_excluded;
+	vec_for_each(source, &window->profile.sources) {
+		source->quality.kernel_excluded = batch->quality.kernel_excluded;
+		source->quality.walked_in_bpf = batch->quality.walked_in_bpf;
+		source->quality.setup = batch->quality.setup;
+		memcpy(source->quality.cuts, batch->quality.cuts, sizeof(batch->quality.cuts));
+	}
 	window->interval_ns = MAX(batch->closed_at - sink->opened_at, 1);
 	window->lost_samples = batch->lost_samples;
 	window->is_last = batch->is_last;
@@ -208,7 +213,7 @@ static struct error *hand_over(struct record_sink *base, const struct record_pro
 	sink->queued = sink->ready.items.len;
 	sink->handed_over_at = now;
 	sink->ready.lost_samples = progress->total.quality.lost_samples + sink->dropped_samples;
-	sink->ready.kernel_excluded = progress->total.quality.kernel_excluded;
+	sink->ready.quality = progress->total.quality;
 	sink->ready.is_last = progress->is_over;
 	if (closes || sink->ready.closed_at)
 		sink->ready.closed_at = now;

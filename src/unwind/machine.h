@@ -15,6 +15,7 @@ struct step_memory {
 	size_t size;
 	u64 start;
 	u32 word_size;
+	u64 missed; /* the last address that was asked for outside the copy, or 0 */
 };
 
 static inline bool register_is_known(const struct registers *registers, u64 number)
@@ -35,8 +36,10 @@ STEP_INLINE bool step_read_stack(struct step_memory *memory, u64 address, u64 *v
 	u64 at = address - memory->start;
 	u32 narrow;
 
-	if (at >= memory->size || memory->size - at < memory->word_size)
+	if (at >= memory->size || memory->size - at < memory->word_size) {
+		memory->missed = address;
 		return false;
+	}
 	if (likely(memory->word_size == sizeof(*value))) {
 		memcpy(value, memory->data + at, sizeof(*value));
 	} else {

@@ -1,5 +1,6 @@
 #include <sprof/unwind/unwind.h>
 
+#include "cut.h"
 #include "retired.h"
 #include "walk.h"
 
@@ -18,6 +19,7 @@ struct unwinder {
 	u64 code_address_mask; /* 0 if it is not known */
 	struct rule_cache cache;
 	struct retired_cache retired;
+	enum cut_cause last_cut;
 	void *libunwind; /* NULL for the built-in walk */
 };
 
@@ -197,6 +199,7 @@ bool unwind_sample(struct unwinder *unwinder, const struct address_space *space,
 		.chain = chain,
 	};
 
+	unwinder->last_cut = CUT_CAUSES;
 	chain->len = 0;
 	vec_append(chain, sample->chain, sample->chain_length);
 	if (sample->regs_abi == PERF_SAMPLE_REGS_ABI_NONE || !sample->regs)
@@ -212,6 +215,20 @@ bool unwind_sample(struct unwinder *unwinder, const struct address_space *space,
 	}
 	if (walk_copy(unwinder, &walk, sample))
 		return true;
+	unwinder->last_cut = cut_of_copy(&walk, sample->misc & PERF_RECORD_MISC_EXACT_IP);
 	chain_mark_truncated(chain);
 	return false;
+}
+
+enum cut_cause unwinder_last_cut(const struct unwinder *unwinder)
+{
+	return unwinder->last_cut;
+}
+
+enum cut_cause unwinder_explain_cut(struct unwinder *unwinder, const struct address_space *space,
+				    u64_vec *chain)
+{
+	struct walk walk = { .cache = &unwinder->cache, .space = space, .chain = chain };
+
+	return cut_by_code(&walk);
 }

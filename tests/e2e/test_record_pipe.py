@@ -47,7 +47,8 @@ def test_a_reader_that_resumes_after_the_signal_gets_everything():
     assert b"unfinished" not in read.stderr
 
 
-@pytest.mark.parametrize("reader", [f"{SPROF} folded -i -", "cat"], ids=["sprof", "other"])
+@pytest.mark.parametrize("reader", [f"{SPROF} folded -i -", f"{SPROF} script -i -", "cat"],
+                         ids=["sprof", "script", "other"])
 def test_a_warning_is_printed_once_whoever_reads(reader):
     said = run("sh", "-c", f"{SPROF} record --call-graph dwarf,64 -o - {case('chain')} 0.3"
                            f" | {reader} > /dev/null").stderr

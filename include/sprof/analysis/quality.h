@@ -22,6 +22,10 @@ struct quality_facts {
 	u64 sampled_ns; /* the CPU time that the samples stand for */
 	struct profile_quality recorded;
 	VEC(struct unnamed_code) unnamed; /* in any order; the caller frees it */
+	u64 unwalked_samples; /* waits with no stack, which cannot count as truncated or whole */
+	u64 wait_ns;
+	u64 stackless_wait_ns;
+	bool is_text;
 };
 
 /* Adds a note for each problem that @facts show. Often there is none. */
@@ -31,6 +35,8 @@ void quality_describe(const struct quality_facts *facts, struct notes *notes);
 void quality_describe_recordings(const struct profile *profile, struct notes *notes);
 /* Adds notes on the samples of @view and on the recordings behind it. */
 void quality_describe_view(const struct view *view, struct notes *notes);
+/* The same for all the samples of @profile, of every event. */
+void quality_describe_profile(const struct profile *profile, struct notes *notes);
 
 /* The samples that all the recordings of @profile lost. */
 u64 quality_lost_samples(const struct profile *profile);

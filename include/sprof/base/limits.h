@@ -10,3 +10,5 @@
 /* Bytes in the name of a symbol, a thread or a file. */
 #define LIMIT_NAME_LENGTH (64 * KIB)
 #define LIMIT_CPUS 65536U
+/* Bytes in a stack copy. A record's size has 16 bits, and the kernel trims a copy to what fits. */
+#define LIMIT_COPY_SIZE 65528U

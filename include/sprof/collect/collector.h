@@ -67,6 +67,8 @@ bool collector_follows(const struct collector *collector, s32 pid, s32 tid);
 
 /* The lost samples that were attributed to other tasks, and so left out of LOST records. */
 u64 collector_others_lost(const struct collector *collector);
+/* Once stopped: the samples that the kernel counted as lost, though no ring was full. */
+u64 collector_lost_with_room(const struct collector *collector);
 
 struct cpu_event {
 	u32 cpu;

@@ -3,6 +3,39 @@
 
 #include <sprof/base/strpool.h>
 
+/* Why a stack is truncated. Recordings store counts in this order, so new causes go last. */
+enum cut_cause {
+	CUT_UNEXPLAINED, /* its last frame has a rule, which led to no caller */
+	CUT_COPY_SIZE,
+	CUT_OUTSIDE_COPY, /* on another stack, or past a page that was not present */
+	CUT_NO_RULES,
+	CUT_NO_BINARY,
+	CUT_NO_MAPPING,
+	CUT_JIT,
+	CUT_IN_BPF, /* the walk there stopped, further up the stack than a copy would reach */
+	CUT_FRAME_POINTER,
+	CUT_PRECISE,
+	CUT_CAUSES
+};
+
+/* Recordings store these bits. */
+enum setup_flags {
+	SETUP_KNOWN = 1 << 0, /* without it, the next five are not known */
+	SETUP_ROOT = 1 << 1,
+	SETUP_HAS_BPF = 1 << 2,
+	SETUP_LACKS_BPF = 1 << 3, /* and being root would not bring it */
+	SETUP_PER_THREAD = 1 << 4, /* --per-thread */
+	SETUP_KERNEL_REFUSED = 1 << 5, /* the kernel is left out, though the user did not ask */
+	SETUP_FIXED_PERIOD = 1 << 6,
+	SETUP_UNWOUND_BY_READER = 1 << 7, /* never stored */
+};
+
+/* How a recording was made, which decides the remedies that are open to its maker. */
+struct recording_setup {
+	u32 flags;
+	u32 copy_size; /* 0 if no stacks were copied */
+};
+
 /* What the recorder knew to be missing. Zero also stands for "not known". */
 struct profile_quality {
 	u64 lost_samples;
@@ -14,6 +47,11 @@ struct profile_quality {
 	bool walked_in_bpf;
 	u64 skipped_samples; /* at least so many were dropped as they could not run the walker */
 	u64 others_lost; /* lost samples of shared CPUs that were put down to other tasks */
+	u64 lost_with_room; /* of the lost samples, those that no full buffer explains */
+	/* One period for each thread that ended with an event of its own: the most that can escape. */
+	u64 ended_periods_ns;
+	struct recording_setup setup;
+	u64 cuts[CUT_CAUSES]; /* the truncated stacks, by cause */
 };
 
 /* A line of `report --header`, without its "# ". */

@@ -24,6 +24,7 @@ struct record_stream {
 
 struct recorder_counts {
 	u64 samples;
+	u64 waits; /* among the samples */
 	u64 sampled_ns; /* the CPU time that they stand for; 0 if no event measures that */
 	bool user_excluded; /* if so, the samples cannot be compared with the target's CPU time */
 	struct stack_counts stacks;

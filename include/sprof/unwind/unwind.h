@@ -5,6 +5,7 @@
 #pragma once
 
 #include <sprof/arch/arch.h>
+#include <sprof/profile/source.h>
 #include <sprof/task/frames.h>
 
 enum unwind_backend {
@@ -32,3 +33,8 @@ void unwinder_set_code_address_mask(struct unwinder *unwinder, u64 mask);
  */
 bool unwind_sample(struct unwinder *unwinder, const struct address_space *space,
 		   const struct sample *sample, u64_vec *chain);
+/* Why the last unwind_sample() cut its stack, or CUT_CAUSES if it did not. */
+enum cut_cause unwinder_last_cut(const struct unwinder *unwinder);
+/* Why a walk in BPF could not go on from the last frame of @chain, as far as its code tells. */
+enum cut_cause unwinder_explain_cut(struct unwinder *unwinder, const struct address_space *space,
+				    u64_vec *chain);

@@ -144,7 +144,11 @@ static struct error *write_samples(struct session *session, const struct load_op
 	vec_for_each(sample, &session->held)
 		TRY(write_sample(session, *sample));
 	write_new_headers(session);
-	quality_describe_recordings(&session->profile, &session->notes);
+	/* A recorder that writes into our pipe leaves its warnings to us. */
+	if (profile_is_from(&session->profile, SOURCE_STREAM))
+		quality_describe_profile(&session->profile, &session->notes);
+	else
+		quality_describe_recordings(&session->profile, &session->notes);
 	if (!session->profile.buckets.len)
 		return NULL;
 	session->seen.are_from_text = profile_is_from(&session->profile, SOURCE_TEXT);

@@ -1,13 +1,12 @@
 #include "sampling_options.h"
 
+#include <sprof/base/limits.h>
 #include <sprof/base/parse.h>
 
 #include <ctype.h>
 
 #define FIELD(name) offsetof(struct sampling_arguments, name)
 
-/* A record's size has 16 bits, and the kernel trims a copy to what fits. */
-#define MAX_COPY_SIZE 65528
 #define MAX_RING_SIZE GIB
 
 static struct error *parse_events(void *field, const char *value)
@@ -87,8 +86,8 @@ static struct error *parse_copy_size(const char *text, u32 *copy_size)
 	u64 size;
 
 	TRY(parse_size(text, &size));
-	if (!size || size > MAX_COPY_SIZE)
-		return error_new("a stack copy holds from 1 to %u bytes", MAX_COPY_SIZE);
+	if (!size || size > LIMIT_COPY_SIZE)
+		return error_new("a stack copy holds from 1 to %u bytes", LIMIT_COPY_SIZE);
 	*copy_size = (u32)ALIGN_UP(size, sizeof(u64));
 	return NULL;
 }

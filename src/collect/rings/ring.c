@@ -78,6 +78,8 @@ void ring_drain(struct ring *ring, const struct ring_copy *copy)
 	struct record_origin last = { 0 };
 	u64 dropped = 0;
 
+	if (head != tail)
+		ring->ended_full = head - tail + UINT16_MAX > ring->size;
 	while (tail != head && copy->to->len < copy->limit) {
 		struct perf_event_header header;
 		struct record record;

@@ -11,6 +11,7 @@ struct ring {
 	u32 cpu;
 	bool is_sideband; /* it holds records of tasks and mappings, and no samples */
 	u64 reported_lost; /* the sum of the kernel's LOST records so far */
+	bool ended_full; /* when it last held records, the largest might not have fitted */
 };
 
 struct ring_copy {

@@ -49,15 +49,30 @@ static struct error *create_unwinder(struct ingester *ingester)
 	return NULL;
 }
 
-/* Gives @sample the chain that its registers and stack copy hold. */
-static struct error *unwind(struct ingester *ingester, const struct task *task,
-			    struct sample *sample)
+void ingester_count_cut(struct ingester *ingester, enum cut_cause cause)
 {
+	struct profile_quality *quality = &builder_source(&ingester->builder)->quality;
+
+	quality->cuts[cause]++;
+	quality->setup.flags |= SETUP_UNWOUND_BY_READER;
+}
+
+/* Gives @sample the chain that its registers and stack copy hold. */
+static struct error *unwind(struct ingester *ingester, const struct perf_event_attr *attr,
+			    const struct task *task, struct sample *sample)
+{
+	enum cut_cause cause;
+
 	if (!ingester->unwinder && !ingester->cannot_unwind)
 		TRY(create_unwinder(ingester));
 	if (ingester->cannot_unwind)
 		return NULL;
 	unwind_sample(ingester->unwinder, task->space, sample, &ingester->chain);
+	cause = unwinder_last_cut(ingester->unwinder);
+	if (cause < CUT_CAUSES)
+		ingester_count_cut(ingester, cause == CUT_UNEXPLAINED && attr->precise_ip ?
+						     CUT_PRECISE :
+						     cause);
 	sample->chain = ingester->chain.data;
 	sample->chain_length = ingester->chain.len;
 	return NULL;
@@ -159,14 +174,14 @@ static struct error *place(struct ingester *ingester, const struct perf_event_at
 
 	if (sample->regs_abi && attr->sample_type & PERF_SAMPLE_CALLCHAIN) {
 		unwound = *sample;
-		TRY(unwind(ingester, task, &unwound));
+		TRY(unwind(ingester, attr, task, &unwound));
 		sample = &unwound;
 		if (unlikely(skid_is_precise(attr, sample)))
 			skid_note_copy(ingester, sample);
 	}
 	if (unlikely(skid_is_present(attr, sample))) {
 		resolved = *sample;
-		skid_resolve(ingester, task, &resolved);
+		skid_resolve(ingester, attr, task, &resolved);
 		sample = &resolved;
 	}
 	added->key.thread = intern_thread(ingester, task, sample->cgroup);

@@ -86,3 +86,5 @@ MUST_CHECK struct error *deferred_release(struct ingester *ingester, s32 tid,
 					  const struct deferred_record *frames);
 MUST_CHECK struct error *deferred_release_all(struct ingester *ingester);
 void deferred_deinit(struct ingester *ingester);
+/* Counts a stack that the reader itself had to truncate. */
+void ingester_count_cut(struct ingester *ingester, enum cut_cause cause);

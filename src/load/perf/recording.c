@@ -275,20 +275,39 @@ static void count_records(struct recording *recording)
 	}
 }
 
+/* What the events tell of a recording that does not say how it was made. */
+static void infer_setup(const struct ingester *ingester, struct profile_quality *quality)
+{
+	vec_for_each(event, &ingester->events) {
+		if (event->id == NO_ID || event->is_off_cpu)
+			continue;
+		quality->setup.flags |= event->attr.freq ? 0 : SETUP_FIXED_PERIOD;
+		quality->setup.copy_size =
+			MAX(quality->setup.copy_size, event->attr.sample_stack_user);
+	}
+}
+
 static void settle_quality(struct recording *recording)
 {
 	struct profile_quality *quality = &builder_source(&recording->ingester->builder)->quality;
-	u64 lost = quality->lost_samples;
+	const struct profile_quality seen = *quality;
 
 	if (recording->extras.finished_at) {
 		*quality = recording->extras.quality;
-		quality->lost_samples = MAX(quality->lost_samples, lost);
-		return;
+		quality->lost_samples = MAX(quality->lost_samples, seen.lost_samples);
+	} else {
+		quality->kernel_excluded = true;
+		vec_for_each(event, &recording->ingester->events)
+			if (event->id != NO_ID && !event->attr.exclude_kernel)
+				quality->kernel_excluded = false;
 	}
-	quality->kernel_excluded = true;
-	vec_for_each(event, &recording->ingester->events)
-		if (event->id != NO_ID && !event->attr.exclude_kernel)
-			quality->kernel_excluded = false;
+	/* Copies in the file were unwound again, perhaps without the binaries. */
+	if (seen.setup.flags & SETUP_UNWOUND_BY_READER) {
+		quality->setup.flags |= SETUP_UNWOUND_BY_READER;
+		memcpy(quality->cuts, seen.cuts, sizeof(seen.cuts));
+	}
+	if (!(quality->setup.flags & SETUP_KNOWN))
+		infer_setup(recording->ingester, quality);
 }
 
 static struct error *describe_ending(const struct recording *recording, enum perfdata_ending ending)
@@ -321,6 +340,8 @@ static struct error *finish(struct recording *recording, const struct perfdata_r
 	TRY(ingester_finish(recording->ingester));
 	if (recording->options->depth == LOAD_HEADER)
 		return NULL;
+	if (recording->header.is_pipe)
+		builder_source(&recording->ingester->builder)->kind = SOURCE_STREAM;
 	count_records(recording);
 	settle_quality(recording);
 	notes_add(recording->options->notes,

@@ -37,16 +37,25 @@ static void join(struct skid *skid, const struct sample *sample, const struct ch
 		vec_append(&skid->chain, frame->entries + frame->next, frame->length - frame->next);
 }
 
-static void note_lost_callers(struct ingester *ingester)
+static void note_lost_callers(struct ingester *ingester, bool is_precise)
 {
-	if (!ingester->skid.told_of_lost_callers)
-		notes_add(
-			ingester->options.notes,
-			error_remedy(
-				error_new(
-					"some stacks are [truncated] because the event is precise: the sampled function had returned when its stack was taken"),
-				EVENT_PRECISION_REMEDY));
+	const char *cause = "the sampled function had returned when its stack was taken";
+	struct error *note;
+
+	ingester_count_cut(ingester, is_precise ? CUT_PRECISE : CUT_UNEXPLAINED);
+	if (ingester->skid.told_of_lost_callers)
+		return;
 	ingester->skid.told_of_lost_callers = true;
+	if (is_precise)
+		note = error_remedy(
+			error_new("some stacks are [truncated] because the event is precise: %s",
+				  cause),
+			EVENT_PRECISION_REMEDY);
+	else
+		note = error_new(
+			"some stacks are [truncated] as if the event were precise, which it does not claim: %s",
+			cause);
+	notes_add(ingester->options.notes, note);
 }
 
 static void note_moved_leaf(struct ingester *ingester)
@@ -59,7 +68,8 @@ static void note_moved_leaf(struct ingester *ingester)
 	ingester->skid.told_of_moved_leaves = true;
 }
 
-void skid_resolve(struct ingester *ingester, const struct task *task, struct sample *sample)
+void skid_resolve(struct ingester *ingester, const struct perf_event_attr *attr,
+		  const struct task *task, struct sample *sample)
 {
 	const struct chain_frame leaf = { sample->ip, sample_mode(sample) };
 	const struct profile_function function = sampled_function(ingester, task, sample);
@@ -79,7 +89,7 @@ void skid_resolve(struct ingester *ingester, const struct task *task, struct sam
 			       frame_code_address(at.frame) - start >= function.size))
 		chain_advance(&at);
 	if (at.is_done)
-		note_lost_callers(ingester);
+		note_lost_callers(ingester, skid_is_precise(attr, sample));
 	join(&ingester->skid, sample, &at);
 	sample->chain = ingester->skid.chain.data;
 	sample->chain_length = ingester->skid.chain.len;

@@ -38,6 +38,7 @@ static inline bool skid_is_present(const struct perf_event_attr *attr, const str
  * Gives such a @sample a chain that begins at its address, and shows only calls that happened.
  * The chain is the ingester's, and lasts until the next call.
  */
-void skid_resolve(struct ingester *ingester, const struct task *task, struct sample *sample);
+void skid_resolve(struct ingester *ingester, const struct perf_event_attr *attr,
+		  const struct task *task, struct sample *sample);
 /* Says, once, what is uncertain if a precise @sample was unwound from a copy of the stack. */
 void skid_note_copy(struct ingester *ingester, const struct sample *sample);

@@ -48,7 +48,11 @@ static struct error *check_preconditions(void)
 		struct error *error = error_new("this user may not load BPF programs");
 
 		error->errnum = EPERM;
-		return error_remedy(error, "run as root, or with CAP_BPF and CAP_PERFMON");
+		return error_remedy(
+			error,
+			geteuid() ?
+				"run as root, or with CAP_BPF and CAP_PERFMON" :
+				"root needs CAP_BPF and CAP_PERFMON too, which a container may withhold");
 	}
 	if (access(KERNEL_BTF, R_OK))
 		return error_remedy(error_errno(errno, "the kernel has no BTF: " KERNEL_BTF),

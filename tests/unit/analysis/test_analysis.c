@@ -350,6 +350,23 @@ static void gaps_are_noted_only_when_they_matter(void **state)
 		    "25.0% of the samples are in unnamed code of libfoo.so");
 }
 
+static void threads_are_blamed_only_if_enough_of_them_ended(void **state)
+{
+	struct quality_facts facts = {
+		1000, 0, NSEC_PER_SEC, { .target_cpu_ns = 4 * NSEC_PER_SEC }
+	};
+	CLEANUP(notes_deinit) struct notes few = { 0 };
+	CLEANUP(notes_deinit) struct notes many = { 0 };
+
+	facts.recorded.setup.flags = SETUP_KNOWN;
+	facts.recorded.ended_periods_ns = NSEC_PER_MSEC;
+	quality_describe(&facts, &few);
+	assert_string_equal(few.list.data[0]->remedy, "the recording does not say why");
+	facts.recorded.ended_periods_ns = 3 * NSEC_PER_SEC;
+	quality_describe(&facts, &many);
+	assert_non_null(strstr(many.list.data[0]->remedy, "escape: record as root, or"));
+}
+
 /* Draws @samples samples over many functions, of which the first few are hot. */
 static void make_run(struct profile *profile, struct view *view, u64 *seed, u32 samples, u64 period)
 {
@@ -402,6 +419,7 @@ int main(void)
 		cmocka_unit_test(a_cgroup_stands_for_those_below_it),
 		cmocka_unit_test(wall_time_adds_waits_to_cycles_at_their_rate),
 		cmocka_unit_test(gaps_are_noted_only_when_they_matter),
+		cmocka_unit_test(threads_are_blamed_only_if_enough_of_them_ended),
 		cmocka_unit_test(sampling_noise_rarely_fails_the_strictest_gate),
 	};
 
