@@ -13,7 +13,7 @@
  * and so allow smaller pieces.
  */
 #define PIECE_SIZE (192 * KIB)
-#define PIECE_SIZE_WITH_SYMBOLS (8 * KIB)
+#define SYMBOL_BLOCK_SIZE (8 * KIB)
 #define PIECE_MARGIN (48 * KIB)
 #define READ_AHEAD (32 * KIB)
 /* Beyond these, all that was learnt is forgotten. */
@@ -182,29 +182,34 @@ static bool clip_to_section(const struct code *code, struct rule_query *query, u
 	return false;
 }
 
+/* Narrows [*@low, *@high) to the functions that begin in the same block as that of @address. */
+static void narrow_by_symbols(const struct function_starts *starts, u64 address, u64 *low, u64 *high)
+{
+	u64 function = MAX(function_start_before(starts, address), *low);
+	u64 block = function - function % SYMBOL_BLOCK_SIZE;
+
+	if (block > *low)
+		*low = function_start_after(starts, block);
+	if (block + SYMBOL_BLOCK_SIZE > block)
+		*high = MIN(*high, function_start_after(starts, block + SYMBOL_BLOCK_SIZE));
+}
+
 /* Sets @stretch and its @size for the piece that holds the query's address, and returns its start. */
 static u64 choose_piece(struct code *code, struct rule_query *query, struct code_stretch *stretch,
 			u64 *size)
 {
-	u64 gap_start = stretch->gap_start, gap_end = stretch->gap_end;
-	u64 piece_size = PIECE_SIZE, start, end, to;
+	u64 low = stretch->gap_start, high = stretch->gap_end, start, end;
 
-	if (gap_end - gap_start > PIECE_MARGIN) {
+	if (high - low > PIECE_MARGIN) {
 		function_starts_load(&code->starts, code->object);
 		stretch->has_all_symbols = code->starts.is_complete;
 	}
 	if (stretch->has_all_symbols)
-		piece_size = PIECE_SIZE_WITH_SYMBOLS;
-	start = query->address - (query->address - gap_start) % piece_size;
-	end = start + MIN(gap_end - start, piece_size);
-	stretch->address = start - MIN(start - gap_start, PIECE_MARGIN);
-	to = end + MIN(gap_end - end, PIECE_MARGIN);
-	if (stretch->has_all_symbols) {
-		stretch->address =
-			MAX(stretch->address, function_start_before(&code->starts, start));
-		to = MIN(to, function_start_after(&code->starts, end));
-	}
-	*size = to - stretch->address;
+		narrow_by_symbols(&code->starts, query->address, &low, &high);
+	start = query->address - (query->address - low) % PIECE_SIZE;
+	end = start + MIN(high - start, PIECE_SIZE);
+	stretch->address = start - MIN(start - low, PIECE_MARGIN);
+	*size = end + MIN(high - end, PIECE_MARGIN) - stretch->address;
 	query_limit(query, end);
 	return start;
 }
