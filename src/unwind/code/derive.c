@@ -9,6 +9,7 @@
 
 /* A case is tried with the frames of this many of the indirect jumps that precede it. */
 #define SWITCHES_TRIED 3
+#define LONGEST_CALL 9
 
 struct switch_jump {
 	u32 offset;
@@ -211,8 +212,23 @@ static void salvage_start(struct derivation *derivation, u32 offset)
 	accept(derivation, evidence.is_contradicted ? ACCEPT_RECORDS_AND_START : ACCEPT_ALL, 0);
 }
 
+/* Whether @offset comes right after a call that has no rule yet, and so may be amid its function. */
+static bool follows_open_call(const struct tracer *tracer, u32 offset)
+{
+	for (u32 length = 1; length <= MIN(offset, LONGEST_CALL); length++) {
+		u32 index = tracer->site_at[offset - length];
+		const struct site *site = index ? &tracer->sites.data[index - 1] : NULL;
+
+		if (site && site->instruction.length == length)
+			return site->instruction.control == CONTROL_CALL && site->rule.kind == RULE_NONE;
+	}
+	return false;
+}
+
 static void try_on_proof(struct derivation *derivation, u32 offset)
 {
+	if (follows_open_call(&derivation->tracer, offset))
+		return;
 	if (!try_as_function(derivation, offset))
 		try_as_case(derivation, offset);
 }
