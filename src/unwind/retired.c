@@ -1,8 +1,8 @@
 #include "retired.h"
 
-#include <sprof/object/elf.h>
+#include "code/instruction.h"
 
-#include <capstone.h>
+#include <sprof/object/elf.h>
 
 #define SLOT_COUNT (1U << 14)
 #define LONGEST_INSTRUCTION 15
@@ -18,26 +18,17 @@ struct retired_instruction {
 void retired_cache_deinit(struct retired_cache *cache)
 {
 	free(TAKE(cache->slots));
+	decoder_destroy(TAKE(cache->decoder));
 }
 
-/* What Capstone does not know is a vector instruction, which leaves the frame alone. */
-static void decode(const u8 *code, struct retired_instruction *instruction)
+static void decode(struct decoder *decoder, struct cursor code, struct retired_instruction *retired)
 {
-	cs_insn *decoded;
-	csh handle;
+	struct machine_instruction instruction = decoder_decode(decoder, code, 0);
 
-	if (cs_open(CS_ARCH_X86, CS_MODE_64, &handle) != CS_ERR_OK)
-		return;
-	cs_option(handle, CS_OPT_DETAIL, CS_OPT_ON);
-	if (cs_disasm(handle, code, LONGEST_INSTRUCTION, 0, 1, &decoded)) {
-		instruction->is_call = cs_insn_group(handle, decoded, CS_GRP_CALL);
-		instruction->is_return = cs_insn_group(handle, decoded, CS_GRP_RET);
-		if (!instruction->is_call && !cs_insn_group(handle, decoded, CS_GRP_JUMP) &&
-		    !cs_insn_group(handle, decoded, CS_GRP_BRANCH_RELATIVE))
-			instruction->advance = (u8)decoded->size;
-		cs_free(decoded, 1);
-	}
-	cs_close(&handle);
+	retired->is_call = instruction.control == CONTROL_CALL;
+	retired->is_return = instruction.control == CONTROL_RETURN;
+	if (instruction.control <= CONTROL_SYSCALL || retired->is_return)
+		retired->advance = instruction.length;
 }
 
 /* Returns NULL if the code cannot be read, as that of a JIT cannot. */
@@ -49,16 +40,18 @@ static const struct retired_instruction *find_instruction(struct retired_cache *
 	struct retired_instruction *slot;
 	u8 code[LONGEST_INSTRUCTION];
 
-	if (!cache->slots)
+	if (!cache->slots) {
 		cache->slots = NEW_ARRAY(struct retired_instruction, SLOT_COUNT);
+		cache->decoder = decoder_create(arch_by_elf_machine(EM_X86_64));
+	}
 	slot = &cache->slots[hash_combine((uintptr_t)object, offset) % SLOT_COUNT];
 	if (slot->object == object && slot->offset == offset)
 		return slot;
 	error = elf_file_open(object, &file);
-	if (error || !elf_file_read(file, offset, code, sizeof(code)))
+	if (error || !cache->decoder || !elf_file_read(file, offset, code, sizeof(code)))
 		return NULL;
 	*slot = (struct retired_instruction){ object, offset };
-	decode(code, slot);
+	decode(cache->decoder, cursor_make(code, sizeof(code)), slot);
 	return slot;
 }
 

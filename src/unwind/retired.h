@@ -9,6 +9,7 @@
 /* Instructions that were decoded, in bounded memory. Zero-initialise. */
 struct retired_cache {
 	struct retired_instruction *slots;
+	struct decoder *decoder;
 };
 
 void retired_cache_deinit(struct retired_cache *cache);

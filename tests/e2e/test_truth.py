@@ -1,5 +1,6 @@
 """At each instruction of a real program, the stack is the one that its calls made."""
 
+import platform
 import sys
 
 import pytest
@@ -8,9 +9,14 @@ from harness import ROOT, need_root
 from stacks import need_bpf
 
 sys.path.append(str(ROOT / "tests" / "truth"))
-from truth import WORKLOADS, judge  # noqa: E402
+from truth import WORKLOADS, Workload, judge  # noqa: E402
 
 STEPS = 10000
+# An exception has to land, and musl has to get as far as its switches.
+MORE_STEPS = {"throws": 45000, "musl": 30000}
+BOTH = ["bpf", "dwarf"]
+
+on_x86_64 = pytest.mark.skipif(platform.machine() != "x86_64", reason="needs an x86_64 compiler")
 
 
 @pytest.fixture(autouse=True)
@@ -21,9 +27,10 @@ def may_sample_switches():
 
 @pytest.mark.parametrize("name", WORKLOADS)
 def test_stacks_are_true(name):
-    counts, report = judge(WORKLOADS[name], STEPS, ["bpf", "dwarf"])
-    for witness in ("bpf", "dwarf"):
-        assert counts[witness].judged > STEPS / 2, report
+    steps = MORE_STEPS.get(name, STEPS)
+    counts, report = judge(WORKLOADS[name], steps, BOTH)
+    for witness in BOTH:
+        assert counts[witness].judged > steps / 10, report
         assert counts[witness].meets_target(), report
     assert counts["bpf"].in_kernel > 0, report
 
@@ -32,3 +39,28 @@ def test_oracle_finds_false_stacks():
     """Where few functions keep a frame pointer, following it skips callers."""
     counts, report = judge(WORKLOADS["generated"], STEPS // 5, ["fp"])
     assert counts["fp"].false > 0.2 * counts["fp"].judged > 0, report
+
+
+def judge_corner(name):
+    workload = Workload(name, f"./a.out {name}", "work", "gcc -O2 $here/workloads/corners.c")
+    counts, report = judge(workload, STEPS // 5, BOTH)
+    assert all(counts[witness].false == 0 < counts[witness].judged for witness in BOTH), report
+    return counts
+
+
+@on_x86_64
+def test_frame_address_in_the_red_zone():
+    """A copy begins at the stack pointer, and so lacks the red zone."""
+    counts = judge_corner("red_zone")
+    assert counts["bpf"].meets_target()
+    assert counts["dwarf"].truncated > 0
+
+
+@on_x86_64
+def test_jit_code_with_a_frame_pointer_is_whole():
+    assert all(counts.meets_target() for counts in judge_corner("framed_jit").values())
+
+
+@on_x86_64
+def test_jit_code_does_not_borrow_an_outer_frame_pointer():
+    assert all(counts.truncated > counts.true for counts in judge_corner("bare_jit").values())

@@ -24,6 +24,8 @@ PATHS = {
     "main_exited": ["worker", "hot"],
     "realigned": ["main", "outer", "realigned"],
     "plt_calls": ["main", "call_often"],
+    "no_tables": ["main", "framed", "plain", "aligned", "leaf"],
+    "in_register": ["main", "outer", "inner"],
     "untouched_stack": ["main", "spacious", "child", "hot"],
 }
 

@@ -1,6 +1,7 @@
 /*
  * The input is an ELF file, and its last bytes are also a sample's registers and stack. Covers
- * call frame instructions, expressions, stubs, Go's function table and the table builder.
+ * call frame instructions, expressions, stubs, Go's function table, the analysis of machine code
+ * and the table builder.
  */
 #include <sprof/base/file.h>
 #include <sprof/unwind/table.h>

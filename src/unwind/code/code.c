@@ -183,7 +183,8 @@ static bool clip_to_section(const struct code *code, struct rule_query *query, u
 }
 
 /* Narrows [*@low, *@high) to the functions that begin in the same block as that of @address. */
-static void narrow_by_symbols(const struct function_starts *starts, u64 address, u64 *low, u64 *high)
+static void narrow_by_symbols(const struct function_starts *starts, u64 address, u64 *low,
+			      u64 *high)
 {
 	u64 function = MAX(function_start_before(starts, address), *low);
 	u64 block = function - function % SYMBOL_BLOCK_SIZE;

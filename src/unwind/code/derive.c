@@ -200,8 +200,14 @@ static void find_fatal_functions(struct derivation *derivation)
 
 static void try_start(struct derivation *derivation, u32 offset)
 {
-	if (!trace(derivation, offset, &derivation->entry, UNTIL_CONTRADICTED).is_contradicted)
-		accept(derivation, ACCEPT_ALL, 0);
+	struct evidence evidence =
+		trace(derivation, offset, &derivation->entry, UNTIL_CONTRADICTED);
+
+	if (evidence.is_contradicted)
+		return;
+	accept(derivation, ACCEPT_ALL, 0);
+	tracer_site(&derivation->tracer, derivation->stretch->address + offset)->returns =
+		evidence.is_confirmed;
 }
 
 /* For a function that breaks the conventions, as one that pops its own arguments does. */
@@ -220,7 +226,8 @@ static bool follows_open_call(const struct tracer *tracer, u32 offset)
 		const struct site *site = index ? &tracer->sites.data[index - 1] : NULL;
 
 		if (site && site->instruction.length == length)
-			return site->instruction.control == CONTROL_CALL && site->rule.kind == RULE_NONE;
+			return site->instruction.control == CONTROL_CALL &&
+			       site->rule.kind == RULE_NONE;
 	}
 	return false;
 }

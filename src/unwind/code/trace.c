@@ -94,7 +94,8 @@ static void join_accepted(struct tracer *tracer, const struct visit *arrival,
 		      rule.cfa_offset == accepted->cfa_offset;
 
 	if (arrival->follows_call)
-		tracer->evidence.is_confirmed |= agrees && !has_no_frame(tracer, arrival);
+		tracer->evidence.is_confirmed |=
+			agrees && (arrival->callee_returns || !has_no_frame(tracer, arrival));
 	else if (agrees)
 		tracer->evidence.is_confirmed = true;
 	else if (accepted->kind == RULE_FROM_SP &&
@@ -143,7 +144,9 @@ static void arrive(struct tracer *tracer, u64 address, const struct visit *arriv
 	if (!site)
 		return;
 	if (site->is_start && !is_first) {
-		if (arrival->follows_call || arrival->state.is_outermost)
+		if ((arrival->follows_call &&
+		     !(arrival->callee_returns && has_no_frame(tracer, arrival))) ||
+		    arrival->state.is_outermost)
 			return;
 		/* It is a tail call, unless the two functions share a frame. */
 		tracer->evidence.is_confirmed |= has_no_frame(tracer, arrival);
@@ -263,14 +266,16 @@ static bool is_end_of_function(struct tracer *tracer, u64 address)
 static void follow_return_of_call(struct tracer *tracer, u32 index)
 {
 	struct visit visit = tracer->visits.data[index];
-	const struct site *site = &tracer->sites.data[visit.site];
-	u64 next = tracer->stretch->address + site->offset + site->instruction.length;
+	struct site call = tracer->sites.data[visit.site];
+	const struct site *callee = tracer_site(tracer, call.instruction.target);
+	u64 next = tracer->stretch->address + call.offset + call.instruction.length;
 
 	visit.last_call = index;
 	visit.follows_call = true;
-	if (!site->never_returns &&
-	    !u64_map_find(&tracer->fatal_functions, site->instruction.target) &&
-	    state_apply(tracer->arch, &visit.state, &site->instruction) &&
+	visit.callee_returns = call.instruction.target && callee && callee->returns;
+	if (!call.never_returns &&
+	    !u64_map_find(&tracer->fatal_functions, call.instruction.target) &&
+	    state_apply(tracer->arch, &visit.state, &call.instruction) &&
 	    !is_end_of_function(tracer, next))
 		arrive(tracer, next, &visit);
 }

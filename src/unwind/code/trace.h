@@ -17,6 +17,7 @@ struct site {
 	u32 offset; /* in the code */
 	u32 visit; /* in the current trace, or NO_ID */
 	bool is_start; /* of a function, for certain */
+	bool returns; /* of such a start: the function is seen to return */
 	bool never_returns; /* of a call: what follows it is other code */
 };
 
@@ -26,6 +27,7 @@ struct visit {
 	u32 site;
 	u32 last_call; /* the visit of the latest call on the way here, or NO_ID */
 	bool follows_call; /* with at most padding between */
+	bool callee_returns; /* that call's, as far as is known */
 	bool is_queued;
 };
 
