@@ -16,7 +16,7 @@
 
 /* What a profile needs of a sample. Its chain follows, or else a whole sideband record. */
 struct item {
-	u32 event; /* or one of the two above */
+	u32 event; /* an event's index, or one of the two constants above */
 	u32 size; /* of what follows */
 	struct record_origin origin;
 	u64 period, cgroup, ip;

@@ -14,7 +14,7 @@ struct arguments {
 	bool header, header_only, verbose_header;
 };
 
-struct session {
+struct printer {
 	const struct arguments *arguments;
 	struct profile profile;
 	struct notes notes;
@@ -57,109 +57,109 @@ static const struct option_spec options[] = {
 	{ 0 },
 };
 
-static void session_deinit(struct session *session)
+static void printer_deinit(struct printer *printer)
 {
-	output_file_deinit(&session->file);
-	message_notes(&session->notes);
-	if (session->script)
-		script_destroy(session->script);
-	if (session->matcher)
-		matcher_destroy(session->matcher);
-	vec_deinit(&session->uses);
-	vec_deinit(&session->held);
-	arena_deinit(&session->traces);
-	profile_deinit(&session->profile);
+	output_file_deinit(&printer->file);
+	message_notes(&printer->notes);
+	if (printer->script)
+		script_destroy(printer->script);
+	if (printer->matcher)
+		matcher_destroy(printer->matcher);
+	vec_deinit(&printer->uses);
+	vec_deinit(&printer->held);
+	arena_deinit(&printer->traces);
+	profile_deinit(&printer->profile);
 }
 
 /* Each input may bring events of its own. */
-static struct error *choose_events(struct session *session)
+static struct error *choose_events(struct printer *printer)
 {
-	const struct input_options *input = &session->arguments->input;
+	const struct input_options *input = &printer->arguments->input;
 	event_id event;
 
-	session->uses.len = 0;
-	vec_resize(&session->uses, session->profile.events.len, 0);
+	printer->uses.len = 0;
+	vec_resize(&printer->uses, printer->profile.events.len, 0);
 	if (!input->event && !input->wall) {
-		vec_for_each(use, &session->uses)
+		vec_for_each(use, &printer->uses)
 			use->is_used = true;
 		return NULL;
 	}
-	TRY(input_event(input, &session->profile, &event));
-	return view_use_events(&session->profile, event, input_filter(input).all_core_types,
-			       session->uses.data);
+	TRY(input_event(input, &printer->profile, &event));
+	return view_use_events(&printer->profile, event, input_filter(input).all_core_types,
+			       printer->uses.data);
 }
 
-static void write_new_headers(struct session *session)
+static void write_new_headers(struct printer *printer)
 {
-	const struct arguments *arguments = session->arguments;
+	const struct arguments *arguments = printer->arguments;
 
 	if (arguments->header || arguments->header_only || arguments->verbose_header)
-		report_write_header(&session->profile, session->headers_written,
-				    arguments->verbose_header, &session->file.out);
-	session->headers_written = session->profile.sources.len;
+		report_write_header(&printer->profile, printer->headers_written,
+				    arguments->verbose_header, &printer->file.out);
+	printer->headers_written = printer->profile.sources.len;
 }
 
-static struct error *write_sample(struct session *session, struct profile_sample sample)
+static struct error *write_sample(struct printer *printer, struct profile_sample sample)
 {
 	const struct event_use *use;
 
-	if (unlikely(session->headers_written < session->profile.sources.len))
-		write_new_headers(session);
-	if (unlikely(session->uses.len < session->profile.events.len))
-		TRY(choose_events(session));
-	use = &session->uses.data[sample.key.event];
+	if (unlikely(printer->headers_written < printer->profile.sources.len))
+		write_new_headers(printer);
+	if (unlikely(printer->uses.len < printer->profile.events.len))
+		TRY(choose_events(printer));
+	use = &printer->uses.data[sample.key.event];
 	if (!use->is_used)
 		return NULL;
-	session->seen.cpus |= sample.key.cpu != NO_ID;
-	session->seen.cgroups |= session->profile.threads.data[sample.key.thread].cgroup != 0;
-	session->seen.times |= sample.time != 0;
-	if (!matcher_takes_cpu(session->matcher, sample.key.cpu) ||
-	    !matcher_takes_time(session->matcher, sample.key.thread, sample.time) ||
-	    !matcher_takes_key(session->matcher, &sample.key))
+	printer->seen.cpus |= sample.key.cpu != NO_ID;
+	printer->seen.cgroups |= printer->profile.threads.data[sample.key.thread].cgroup != 0;
+	printer->seen.times |= sample.time != 0;
+	if (!matcher_takes_cpu(printer->matcher, sample.key.cpu) ||
+	    !matcher_takes_time(printer->matcher, sample.key.thread, sample.time) ||
+	    !matcher_takes_key(printer->matcher, &sample.key))
 		return NULL;
 	if (use->sample_ns)
 		sample.weight = use->sample_ns;
-	TRY(script_write(session->script, &sample));
+	TRY(script_write(printer->script, &sample));
 	/* There is no point in loading the rest once nothing can be written. */
-	return session->file.out.errnum ? output_flush(&session->file.out) : NULL;
+	return printer->file.out.errnum ? output_flush(&printer->file.out) : NULL;
 }
 
 static struct error *observe(void *context, UNUSED const struct profile *profile,
 			     const struct profile_sample *sample)
 {
-	struct session *session = context;
+	struct printer *printer = context;
 	struct profile_sample copy = *sample;
 
-	if (!session->holds_samples)
-		return write_sample(session, copy);
+	if (!printer->holds_samples)
+		return write_sample(printer, copy);
 	if (copy.trace)
-		copy.trace = arena_string(&session->traces, copy.trace, strlen(copy.trace));
-	vec_push(&session->held, copy);
+		copy.trace = arena_string(&printer->traces, copy.trace, strlen(copy.trace));
+	vec_push(&printer->held, copy);
 	return NULL;
 }
 
-static struct error *write_samples(struct session *session, const struct load_options *load)
+static struct error *write_samples(struct printer *printer, const struct load_options *load)
 {
-	TRY(input_load(&session->profile, &session->arguments->input, load));
-	vec_for_each(sample, &session->held)
-		TRY(write_sample(session, *sample));
-	write_new_headers(session);
+	TRY(input_load(&printer->profile, &printer->arguments->input, load));
+	vec_for_each(sample, &printer->held)
+		TRY(write_sample(printer, *sample));
+	write_new_headers(printer);
 	/* A recorder that writes into our pipe leaves its warnings to us. */
-	if (profile_is_from(&session->profile, SOURCE_STREAM))
-		quality_describe_profile(&session->profile, &session->notes);
+	if (profile_is_from(&printer->profile, SOURCE_STREAM))
+		quality_describe_profile(&printer->profile, &printer->notes);
 	else
-		quality_describe_recordings(&session->profile, &session->notes);
-	if (!session->profile.buckets.len)
+		quality_describe_recordings(&printer->profile, &printer->notes);
+	if (!printer->profile.buckets.len)
 		return NULL;
-	session->seen.are_from_text = profile_is_from(&session->profile, SOURCE_TEXT);
-	return filter_check_fields(&session->arguments->input.filter, &session->seen);
+	printer->seen.are_from_text = profile_is_from(&printer->profile, SOURCE_TEXT);
+	return filter_check_fields(&printer->arguments->input.filter, &printer->seen);
 }
 
 static struct error *run(struct invocation *call)
 {
 	struct arguments *arguments = call->arguments;
 	const struct filter *filter = &arguments->input.filter;
-	CLEANUP(session_deinit) struct session session = { arguments };
+	CLEANUP(printer_deinit) struct printer printer = { arguments };
 	AUTO(error_destroy) struct error *error = NULL;
 	struct load_options load;
 
@@ -171,20 +171,20 @@ static struct error *run(struct invocation *call)
 	TRY(input_load_options(&arguments->input, &load));
 	load.depth = arguments->header_only ? LOAD_HEADER : LOAD_EVERYTHING;
 	load.keep_timeline = load.keep_cpus = false;
-	load.notes = &session.notes;
+	load.notes = &printer.notes;
 	load.observe = observe;
-	load.context = &session;
-	session.holds_samples = filter->time && strchr(filter->time, '%');
+	load.context = &printer;
+	printer.holds_samples = filter->time && strchr(filter->time, '%');
 
-	TRY(matcher_create(filter, &session.profile, &session.matcher));
-	TRY(output_file_open(&session.file, arguments->input.output, OUTPUT_PAGED));
-	load.output_fd = session.file.out.fd;
-	session.script = script_create(&session.profile, &arguments->script, &session.file.out);
-	error = write_samples(&session, &load);
-	if (!error || session.file.out.errnum)
-		return output_file_close(&session.file);
+	TRY(matcher_create(filter, &printer.profile, &printer.matcher));
+	TRY(output_file_open(&printer.file, arguments->input.output, OUTPUT_PAGED));
+	load.output_fd = printer.file.out.fd;
+	printer.script = script_create(&printer.profile, &arguments->script, &printer.file.out);
+	error = write_samples(&printer, &load);
+	if (!error || printer.file.out.errnum)
+		return output_file_close(&printer.file);
 	/* Show the samples up to the fault, and not up to the end of some buffer. */
-	error_destroy(output_flush(&session.file.out));
+	error_destroy(output_flush(&printer.file.out));
 	return TAKE(error);
 }
 

@@ -1,4 +1,4 @@
-/* The insides of the ingester, which the loader of perf.data sets up for a recording. */
+/* The private state of the ingester (load/ingest.h), shared with the perf.data loader. */
 #pragma once
 
 #include <sprof/event/tracepoint.h>
@@ -12,7 +12,7 @@ struct ingested_event {
 	char *name;
 	event_id id; /* NO_ID for a dummy event until it has a sample */
 	bool is_off_cpu;
-	/* perf tells of the same losses in both ways. */
+	/* perf reports the same losses twice: in LOST records, and as a LOST_SAMPLES total. */
 	u64 lost_in_rings;
 	u64 lost_in_total;
 };
@@ -68,7 +68,7 @@ u32 ingester_event_of(const struct ingester *ingester, const struct record *reco
 /* The time of a record of the kernel's, or 0. */
 u64 ingester_record_time(const struct ingester *ingester, const struct record *record);
 
-/* Adds what still waits, names everything, and notes what was skipped. */
+/* Adds the samples still held, symbolizes everything, and warns of skipped records. */
 MUST_CHECK struct error *ingester_finish(struct ingester *ingester);
 
 /* The event's id in the profile. */
@@ -81,7 +81,7 @@ event_id ingester_profile_event(struct ingester *ingester, struct ingested_event
 bool deferred_is_wanted(const struct sample *sample);
 MUST_CHECK struct error *deferred_hold(struct ingester *ingester, const struct record *record,
 				       s32 tid);
-/* Adds the samples of @tid. Those that @frames, which may be NULL, is not for stay unfinished. */
+/* Adds the held samples of @tid. Those that @frames (may be NULL) does not match are truncated. */
 MUST_CHECK struct error *deferred_release(struct ingester *ingester, s32 tid,
 					  const struct deferred_record *frames);
 MUST_CHECK struct error *deferred_release_all(struct ingester *ingester);

@@ -1,6 +1,7 @@
 /*
- * A precise event names one instruction, but its stack is that of the interrupt, which comes
- * later. By then the thread may have entered other functions, or left the sampled one.
+ * Corrects for skid. A precise event reports one instruction, but its stack is taken at the
+ * interrupt, which comes later. By then the thread may have entered other functions, or left the
+ * sampled one.
  */
 #pragma once
 
@@ -40,5 +41,5 @@ static inline bool skid_is_present(const struct perf_event_attr *attr, const str
  */
 void skid_resolve(struct ingester *ingester, const struct perf_event_attr *attr,
 		  const struct task *task, struct sample *sample);
-/* Says, once, what is uncertain if a precise @sample was unwound from a copy of the stack. */
+/* Warns, once, that a precise @sample was unwound from a stack copy. */
 void skid_note_copy(struct ingester *ingester, const struct sample *sample);
