@@ -1,8 +1,9 @@
 /* Derives unwind rules from a stretch of code that has no unwind information, and maybe no symbols. */
 #pragma once
 
-#include "instruction.h"
 #include "unwind/span.h"
+
+#include <sprof/arch/instruction.h>
 
 /* Where compilers like a function to begin. */
 #define FUNCTION_ALIGNMENT 16

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "instruction.h"
+#include <sprof/arch/instruction.h>
 
 /* A value is one of these unknowns plus a constant. */
 enum origin {

@@ -1,7 +1,7 @@
 /* The inside of a decoder, for the file of each architecture. */
 #pragma once
 
-#include "instruction.h"
+#include <sprof/arch/instruction.h>
 
 /* Capstone 6 renames ARM64 to AARCH64, and keeps the old names for those who ask. */
 #define CAPSTONE_AARCH64_COMPAT_HEADER
