@@ -157,3 +157,12 @@ struct error *elf_section_bytes(struct elf_file *file, const struct elf_section 
 	vec_push(&file->kept, (struct kept_section){ section->index, TAKE(data), size });
 	return NULL;
 }
+
+struct cursor elf_section_try_bytes(struct elf_file *file, const struct elf_section *section)
+{
+	struct cursor bytes = { 0 };
+
+	if (section)
+		error_destroy(elf_section_bytes(file, section, &bytes));
+	return bytes;
+}

@@ -102,3 +102,5 @@ MUST_CHECK struct error *elf_section_read(const struct elf_file *file,
 /* Gives the same bytes, which @file then keeps. A NUL follows them. */
 MUST_CHECK struct error *elf_section_bytes(struct elf_file *file, const struct elf_section *section,
 					   struct cursor *bytes);
+/* The same, but empty if @section is NULL or damaged. */
+struct cursor elf_section_try_bytes(struct elf_file *file, const struct elf_section *section);
