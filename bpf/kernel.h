@@ -36,16 +36,16 @@ struct inode {
 	unsigned long i_ino;
 	s64 i_size;
 	u32 i_generation;
-	s64 i_mtime_sec;
-	u32 i_mtime_nsec;
+	s64 i_ctime_sec;
+	u32 i_ctime_nsec;
 };
 
 struct inode___before_6_11 {
-	struct timespec64 __i_mtime;
+	struct timespec64 __i_ctime;
 };
 
-struct inode___before_6_7 {
-	struct timespec64 i_mtime;
+struct inode___before_6_6 {
+	struct timespec64 i_ctime;
 };
 
 struct file {

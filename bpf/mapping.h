@@ -69,19 +69,22 @@ INLINE struct vm_area_struct *find_vma(struct mapping_search *search, u64 addres
 	return NULL;
 }
 
-INLINE u64 modification_time(const struct inode *inode)
+/* From Linux 6.13, this bit says that somebody has read the time. */
+#define I_CTIME_QUERIED (1U << 31)
+
+INLINE u64 change_time(const struct inode *inode)
 {
 	const struct inode___before_6_11 *hidden = (const void *)inode;
-	const struct inode___before_6_7 *plain = (const void *)inode;
+	const struct inode___before_6_6 *plain = (const void *)inode;
 
-	if (bpf_core_field_exists(inode->i_mtime_sec))
-		return mix(inode->i_mtime_sec, inode->i_mtime_nsec);
-	if (bpf_core_field_exists(hidden->__i_mtime))
-		return mix(hidden->__i_mtime.tv_sec, hidden->__i_mtime.tv_nsec);
-	return mix(plain->i_mtime.tv_sec, plain->i_mtime.tv_nsec);
+	if (bpf_core_field_exists(inode->i_ctime_sec))
+		return mix(inode->i_ctime_sec, inode->i_ctime_nsec & ~I_CTIME_QUERIED);
+	if (bpf_core_field_exists(hidden->__i_ctime))
+		return mix(hidden->__i_ctime.tv_sec, hidden->__i_ctime.tv_nsec);
+	return mix(plain->i_ctime.tv_sec, plain->i_ctime.tv_nsec);
 }
 
-/* Size and time are part of it, so that a file that is rewritten in place gets a new table. */
+/* With the change time, which nothing can set, a file that is rewritten gets a new table. */
 INLINE bool hash_inode(struct copy *copy, struct file *file, u64 *key)
 {
 	struct inode *original = BPF_CORE_READ(file, f_inode);
@@ -91,7 +94,7 @@ INLINE bool hash_inode(struct copy *copy, struct file *file, u64 *key)
 
 	if (!inode)
 		return false;
-	*key = mix(mix(modification_time(inode), inode->i_ino), inode->i_size);
+	*key = mix(mix(change_time(inode), inode->i_ino), inode->i_size);
 	*key = mix(mix(*key, (u64)inode->i_sb), generation);
 	return true;
 }

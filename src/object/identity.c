@@ -9,10 +9,46 @@
 #include <sys/ioctl.h>
 #include <sys/vfs.h>
 
-static u64 stamp_of(const struct stat *status)
+#define SAMPLE_COUNT 16
+#define SAMPLE_SIZE (4 * KIB)
+
+/* Hashes a small file whole, and of a large one parts that are spread from its start to its end. */
+static u64 sample_content(const struct elf_file *file)
 {
-	return STAMP_BIT | (u64)status->st_size << STAMP_SIZE_SHIFT |
-	       (u32)hash_u64(timespec_ns(status->st_mtim));
+	const u64 size = (u64)file->status.st_size, length = MIN(size, SAMPLE_SIZE);
+	u8 sample[SAMPLE_SIZE];
+	u64 hash = 0;
+
+	for (u64 i = 0; i < SAMPLE_COUNT; i++)
+		if (elf_file_read(file, (size - length) * i / (SAMPLE_COUNT - 1), sample, length))
+			hash = hash_combine(hash, hash_bytes(sample, length));
+	return hash;
+}
+
+static u64 stamp_of_size(const struct elf_file *file)
+{
+	return STAMP_BIT | (u64)file->status.st_size << STAMP_SIZE_SHIFT;
+}
+
+/* Reproducible builds set the modification time, but nothing can set the change time. */
+static u64 stamp_of(const struct elf_file *file)
+{
+	const u64 content = hash_u64(sample_content(file) ^ timespec_ns(file->status.st_mtim));
+
+	return stamp_of_size(file) | (u64)(u16)content << STAMP_CONTENT_SHIFT |
+	       (u16)hash_u64(timespec_ns(file->status.st_ctim));
+}
+
+static bool has_stamp(const struct object_entry *entry, const struct elf_file *file)
+{
+	const u64 wanted = entry->object.key.generation;
+	/* Renaming or unlinking a running program moves its change time, and leaves it the same. */
+	const int ignored_bits = entry->table->live ? STAMP_CONTENT_SHIFT : 0;
+
+	/* The stamps of the first release hold 32 bits of a hash of the modification time alone. */
+	if (wanted == (stamp_of_size(file) | (u32)hash_u64(timespec_ns(file->status.st_mtim))))
+		return true;
+	return wanted >> ignored_bits == stamp_of(file) >> ignored_bits;
 }
 
 /* overlayfs may keep a layer's number in the high bits that stat() shows. */
@@ -51,14 +87,14 @@ static bool changed_after_recording(const struct object_entry *entry, struct tim
 static bool matches_without_build_id(const struct object_entry *entry, const struct elf_file *file)
 {
 	const struct object_key *key = &entry->object.key;
-	u64 stamp = stamp_of(&file->status);
 
 	/* The user vouches for the copies under symfs, whose times and inodes are their own. */
 	if (entry->table->symfs)
 		return !(key->generation & STAMP_BIT) ||
-		       key->generation >> STAMP_SIZE_SHIFT == stamp >> STAMP_SIZE_SHIFT;
+		       key->generation >> STAMP_SIZE_SHIFT ==
+			       stamp_of_size(file) >> STAMP_SIZE_SHIFT;
 	if (key->generation & STAMP_BIT)
-		return key->generation == stamp && same_inode(key, file);
+		return same_inode(key, file) && has_stamp(entry, file);
 	if (key->kind == OBJECT_VDSO)
 		return true;
 	if (changed_after_recording(entry, file->status.st_mtim))
@@ -162,6 +198,6 @@ void object_key_identify(struct object_key *key, const struct process_mapping *m
 		key->build_id = file->build_id;
 		key->device = key->inode = key->generation = 0;
 	} else if (key->kind == OBJECT_FILE) {
-		key->generation = file ? stamp_of(&file->status) : STAMP_BIT;
+		key->generation = file ? stamp_of(file) : STAMP_BIT;
 	}
 }

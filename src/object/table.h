@@ -8,11 +8,13 @@
 
 /*
  * A stamp stands in a key's generation, of which the kernel uses 32 bits: the top
- * bit, 31 bits of the file's size, and 32 of a hash of its modification time. The
- * top bit alone marks a file that could not be identified, and matches none.
+ * bit, 31 bits of the file's size, 16 of a hash of its content and modification time,
+ * and 16 of a hash of its change time. The top bit alone marks a file that could not be
+ * identified, and matches none.
  */
 #define STAMP_BIT (1ULL << 63)
 #define STAMP_SIZE_SHIFT 32
+#define STAMP_CONTENT_SHIFT 16
 
 /* The live processes through which a file may be found again. */
 struct holders {
