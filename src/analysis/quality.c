@@ -105,7 +105,7 @@ static const char *unnamed_remedy(const struct unnamed_code *code)
 		       "java -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit, DOTNET_PerfMapEnabled=1";
 	if (strcmp(code->object, NAME_UNKNOWN) == 0)
 		return "no known mapping holds these addresses; root can read those of every process";
-	return "install its debug symbols, set DEBUGINFOD_URLS, or give the same build with --symfs";
+	return "install its debug symbols, or give an unstripped copy of that build with --symfs";
 }
 
 static struct error *unnamed_note(const struct unnamed_code *code, double share)
@@ -152,7 +152,7 @@ static void describe_unnamed(const struct quality_facts *facts, struct notes *no
 				error_new("%.1f%% of the samples are in unnamed code of %s objects",
 					  100 * share_of(rest, facts->samples),
 					  shown ? "other" : "many"),
-				"install their debug symbols, or set DEBUGINFOD_URLS"));
+				"install the debug symbols of those that are stripped"));
 }
 
 static bool unsampled_matters(u64 ns, const struct profile_quality *recorded)

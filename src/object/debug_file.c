@@ -1,12 +1,23 @@
 /* Files that belong with an object: its separate debug file, and those that its DWARF names. */
 #include "identity.h"
 
+#include <sprof/base/parse.h>
+
 #include <fcntl.h>
 #include <zlib.h>
 
 #define DEBUG_FOLDER "/usr/lib/debug"
 #define CHECKSUM_CHUNK (256 * KIB)
 #define LIMIT_CHECKSUM_SIZE (4 * GIB)
+
+bool object_is_packaged(const struct object *object)
+{
+	const char *path = object_file_path(object);
+
+	return (string_starts_with(path, "/usr/") && !string_starts_with(path, "/usr/local/")) ||
+	       string_starts_with(path, "/lib/") || string_starts_with(path, "/lib64/") ||
+	       string_starts_with(path, "/bin/") || string_starts_with(path, "/sbin/");
+}
 
 static struct elf_file *offer(int fd, const char *path, const struct elf_filter *filter)
 {
@@ -19,6 +30,7 @@ static struct elf_file *find_under_process(const struct process_mapping *holder,
 					   const struct elf_filter *filter)
 {
 	AUTO_CLOSE int root = process_open_root(holder->pid, holder->tid);
+	AUTO_CLOSE int outer = root < 0 ? -1 : process_root_open_outer(root);
 	const char *inner = root < 0 ? NULL : process_root_strip(root, path);
 	struct elf_file *file = NULL;
 
@@ -26,7 +38,21 @@ static struct elf_file *find_under_process(const struct process_mapping *holder,
 		file = offer(root_open_file(root, inner, LINKS_IN_ROOT), inner, filter);
 	if (!file && root >= 0)
 		file = offer(root_open_file(root, path, LINKS_IN_ROOT), path, filter);
+	/* A daemon maps its files, and then calls chroot(). No link that it plants may lead out. */
+	if (!file && outer >= 0)
+		file = offer(root_open_file(outer, path, LINKS_REFUSED), path, filter);
 	return file;
+}
+
+/* Whether the path of @entry leads to its file under our root too. */
+static bool is_under_our_root(const struct object_entry *entry)
+{
+	AUTO(elf_file_close)
+	struct elf_file *file =
+		elf_file_try(route_open(ROUTE_OUR_ROOT, NULL, entry->file_path), entry->file_path);
+	AUTO(error_destroy) struct error *error = file ? identity_check(entry, file) : NULL;
+
+	return file && !error;
 }
 
 static struct elf_file *find_under_folder(const char *folder, const char *path,
@@ -46,7 +72,11 @@ struct elf_file *elf_file_find(struct object *object, const char *path,
 
 	if (holders.foreign_root) {
 		file = find_under_process(&holders.latest, path, filter);
-		return file ? file : find_under_process(&holders.first, path, filter);
+		if (!file)
+			file = find_under_process(&holders.first, path, filter);
+		if (!file && is_under_our_root(entry))
+			file = offer(route_open(ROUTE_OUR_ROOT, NULL, path), path, filter);
+		return file;
 	}
 	if (entry->table->symfs)
 		file = find_under_folder(entry->table->symfs, path, filter);

@@ -12,6 +12,7 @@
 #include <sys/syscall.h>
 
 #define PROC_PATH_SIZE 96
+#define LIMIT_ROOT_DEPTH 64
 #define DESCRIPTOR_PATH "/proc/thread-self/fd/%d"
 
 /*
@@ -62,15 +63,35 @@ const char *process_root_strip(int root, const char *path)
 	return path + length;
 }
 
-bool process_root_is_ours(int root)
+static bool is_same_folder(int folder, const char *path)
 {
 	const unsigned int wanted = STATX_INO | STATX_MNT_ID;
 	struct statx theirs = { 0 }, ours = { 0 };
 
-	return !statx(root, "", AT_EMPTY_PATH, wanted, &theirs) &&
-	       !statx(AT_FDCWD, "/", 0, wanted, &ours) && theirs.stx_ino == ours.stx_ino &&
+	return !statx(folder, "", AT_EMPTY_PATH, wanted, &theirs) &&
+	       !statx(folder, path, 0, wanted, &ours) && theirs.stx_ino == ours.stx_ino &&
 	       theirs.stx_dev_major == ours.stx_dev_major &&
 	       theirs.stx_dev_minor == ours.stx_dev_minor && theirs.stx_mnt_id == ours.stx_mnt_id;
+}
+
+bool process_root_is_ours(int root)
+{
+	return is_same_folder(root, "/");
+}
+
+/* Another process's root does not stop our "..", but the top of its mount namespace does. */
+int process_root_open_outer(int root)
+{
+	AUTO_CLOSE int at = -1;
+
+	for (int depth = 0; depth < LIMIT_ROOT_DEPTH && !is_same_folder(root, ".."); depth++) {
+		AUTO_CLOSE int below = take_fd(&at);
+
+		root = at = openat(root, "..", O_PATH | O_CLOEXEC);
+		if (at < 0)
+			break;
+	}
+	return take_fd(&at);
 }
 
 int process_open_mapped(const struct process_mapping *mapping)

@@ -195,6 +195,8 @@ static struct error *add_sideband(struct pipeline *pipeline, struct collected *n
 	if (sideband.kind == SIDEBAND_EXIT)
 		pipeline->counts.quality.ended_periods_ns += pipeline->thread_period_ns;
 	encode(pipeline, next, &sideband);
+	if (sideband.kind == SIDEBAND_FORK && pipeline->stream.symbols)
+		symbol_collector_note_fork(pipeline->stream.symbols, &sideband.task);
 	if (mapping && sideband.kind == SIDEBAND_MMAP) {
 		object_attach(mapping->object, sideband.mmap.pid, sideband.mmap.tid, mapping->start,
 			      mapping->end);

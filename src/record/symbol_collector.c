@@ -20,6 +20,8 @@ struct batch {
 	VEC(struct noted_mapping {
 		struct object *object; /* a reference */
 		struct mmap_record map; /* it owns the path */
+		struct object *parent; /* a reference, if this stands for a fork; else NULL */
+		u64 forked_at;
 	}) mappings;
 	VEC(struct request {
 		struct object *object;
@@ -49,6 +51,8 @@ static void batch_deinit(struct batch *batch)
 {
 	vec_for_each(mapping, &batch->mappings) {
 		object_unref(mapping->object);
+		if (mapping->parent)
+			object_unref(mapping->parent);
 		free((void *)mapping->map.path);
 	}
 	vec_deinit(&batch->mappings);
@@ -65,7 +69,12 @@ static void hand_over_batch(struct symbol_collector *collector)
 	collector->batch = (struct batch){ 0 };
 	pthread_mutex_unlock(&collector->batch_lock);
 	vec_for_each(mapping, &batch.mappings)
-		symbolizer_note_mapping(collector->symbolizer, mapping->object, &mapping->map);
+		if (mapping->parent)
+			symbolizer_note_fork(collector->symbolizer, mapping->object,
+					     mapping->parent, mapping->forked_at);
+		else
+			symbolizer_note_mapping(collector->symbolizer, mapping->object,
+						&mapping->map);
 	vec_for_each(request, &batch.requests)
 		symbolizer_request(collector->symbolizer, request->object, request->offset);
 }
@@ -130,6 +139,18 @@ void symbol_collector_note_mapping(struct symbol_collector *collector,
 	noted.map.path = string_copy(map->path);
 	SCOPED_LOCK(&collector->batch_lock);
 	vec_push(&collector->batch.mappings, noted);
+}
+
+void symbol_collector_note_fork(struct symbol_collector *collector, const struct task_record *fork)
+{
+	struct object *child, *parent;
+
+	if (!task_table_inherited_jit(collector->tasks, fork, &child, &parent))
+		return;
+	SCOPED_LOCK(&collector->batch_lock);
+	vec_push(&collector->batch.mappings,
+		 (struct noted_mapping){ object_ref(child), .parent = object_ref(parent),
+					 .forked_at = fork->time });
 }
 
 /* Adds the place of @frame, in @mapping or in none. Returns false if it is in no object. */

@@ -13,6 +13,7 @@
 
 #include <sprof/base/output.h>
 #include <sprof/base/work_queue.h>
+#include <sprof/symbol/demangle.h>
 
 struct source {
 	const struct source_ops *ops;
@@ -59,6 +60,7 @@ struct source_ops {
 	/* Hears of the mappings of every source, as a runtime is known by the files that it maps. */
 	void (*note_mapping)(struct source *source, struct object *object,
 			     const struct mmap_record *map);
+	void (*note_fork)(struct source_entry *child, struct object *parent, u64 time);
 	enum stored_trust (*trust)(const struct source_entry *entry);
 	void (*prefetch)(struct source_entry *entry);
 	u32 (*version)(struct source_entry *entry, u64 offset, u64 time);
@@ -81,6 +83,7 @@ struct symbolizer {
 	struct resolution after_padding;
 	struct u64_map shown_by_name; /* by the address of a name: clear it when names are freed */
 	struct strpool shown;
+	struct demangler demangler;
 	struct output text;
 };
 

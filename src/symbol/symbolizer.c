@@ -1,7 +1,5 @@
 #include "source.h"
 
-#include <sprof/symbol/demangle.h>
-
 #define LIMIT_DWARF_SIZE (4 * GIB)
 /* The recorder leaves larger DWARF for the reader of the recording to load. */
 #define LIMIT_COLLECTED_DWARF_SIZE (512 * MIB)
@@ -68,6 +66,7 @@ void symbolizer_destroy(struct symbolizer *symbolizer)
 	resolution_deinit(&symbolizer->after_padding);
 	u64_map_deinit(&symbolizer->shown_by_name);
 	strpool_deinit(&symbolizer->shown);
+	demangler_deinit(&symbolizer->demangler, symbolizer->notes);
 	output_deinit(&symbolizer->text);
 	free(symbolizer);
 }
@@ -135,6 +134,15 @@ void symbolizer_note_mapping(struct symbolizer *symbolizer, struct object *objec
 		make_pending(symbolizer->entries.data[object->id]);
 }
 
+void symbolizer_note_fork(struct symbolizer *symbolizer, struct object *child,
+			  struct object *parent, u64 time)
+{
+	struct source_entry *entry = symbolizer_entry(symbolizer, child);
+
+	if (entry->source->ops->note_fork)
+		entry->source->ops->note_fork(entry, parent, time);
+}
+
 void symbolizer_prefetch(struct symbolizer *symbolizer, struct object *object)
 {
 	struct source_entry *entry = entry_to_read(symbolizer, object);
@@ -198,14 +206,14 @@ static bool is_padding(struct symbolizer *symbolizer, struct source_entry *entry
 static const char *shown_name(struct symbolizer *symbolizer, const char *name)
 {
 	const struct symbol_options *options = &symbolizer->options;
-	const bool demangle = !options->no_demangle && name[0] == '_';
 	struct u64_map_slot *slot;
 
-	if (!demangle && !options->short_names)
+	if (symbol_is_plain(name) && !options->short_names)
 		return name;
 	slot = u64_map_insert(&symbolizer->shown_by_name, (uintptr_t)name);
 	if (!slot->value) {
-		AUTO_FREE char *shown = symbol_display_name(name, demangle, options->short_names);
+		AUTO_FREE char *shown = symbol_display_name(
+			&symbolizer->demangler, name, !options->no_demangle, options->short_names);
 
 		slot->value = strpool_intern(&symbolizer->shown, shown);
 	}
@@ -280,7 +288,8 @@ struct error *symbolizer_explain(struct symbolizer *symbolizer, struct object *o
 	struct error *stored = NULL;
 
 	if (entry->stored && !entry->is_read)
-		stored = store_explain(&symbolizer->store, entry->stored);
+		stored = debuginfod_withdraw_suggestion(
+			store_explain(&symbolizer->store, entry->stored));
 	return stored ?: entry->source->ops->explain(entry);
 }
 

@@ -227,6 +227,28 @@ void task_table_apply_fork(struct task_table *table, const struct task_record *f
 	}
 }
 
+static struct object *jit_object(const struct task_table *table, s32 pid)
+{
+	const struct process *process = lookup(&table->processes, (u32)pid);
+
+	if (!process || !process->space.has_jit)
+		return NULL;
+	address_space_for_each(mapping, &process->space)
+		if (mapping->object->key.kind == OBJECT_ANONYMOUS)
+			return mapping->object;
+	return NULL;
+}
+
+bool task_table_inherited_jit(struct task_table *table, const struct task_record *fork,
+			      struct object **child, struct object **parent)
+{
+	if (fork->pid == fork->parent_pid || fork->pid != fork->tid || fork->is_synthesized)
+		return false;
+	*child = jit_object(table, fork->pid);
+	*parent = jit_object(table, fork->parent_pid);
+	return *child && *parent;
+}
+
 static void thread_remove(struct task_table *table, s32 pid, s32 tid)
 {
 	struct thread *thread = lookup(&table->threads, thread_key(pid, tid));

@@ -1,7 +1,6 @@
 #include "retired.h"
 
-#include "code/instruction.h"
-
+#include <sprof/arch/instruction.h>
 #include <sprof/object/elf.h>
 
 #define SLOT_COUNT (1U << 14)

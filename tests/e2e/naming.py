@@ -1,11 +1,16 @@
 """What the tests of names share: building workloads, and judging the names that they get."""
 
+import os
+import platform
 import re
 import shutil
 from pathlib import Path
 
+import pytest
+
 from harness import ROOT, case_source, folded, has_path, need_program, run, share, sprof
 
+X86_ONLY = pytest.mark.skipif(platform.machine() != "x86_64", reason="needs x86_64")
 SECONDS = "0.2"
 INLINED = ["main", "outer", "mid", "innermost"]
 # The workloads then count CPU time, so a busy machine does not starve them of samples.
@@ -85,3 +90,42 @@ def copy_with_libraries(program, root):
     for source, path in [(program, Path(program).name), *((path, path[1:]) for path in libraries)]:
         (root / path).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(source, root / path)
+
+
+def build_assembly(text, *flags):
+    """Builds a program that calls `entry` in the text, which spins until a timer ends it."""
+    Path("code.s").write_text(f'.text\n{text}\n.section .note.GNU-stack,"",@progbits\n')
+    Path("main.c").write_text("""
+        #include <signal.h>
+        #include <sys/time.h>
+        #include <unistd.h>
+        void entry(void);
+        static void stop(int number) { _exit(!number); }
+        int main(void) {
+            signal(SIGPROF, stop);
+            setitimer(ITIMER_PROF, &(struct itimerval){ { 0 }, { 0, 150000 } }, 0);
+            entry(); }""")
+    if "-shared" not in flags:
+        return build("app", "code.s", *flags, source=Path("main.c").resolve())
+    build("libcode.so", *flags, source=Path("code.s").resolve())
+    return build("app", "./libcode.so", source=Path("main.c").resolve())
+
+
+def server_environment(port, **more):
+    environment = {name: value for name, value in os.environ.items()
+                   if not name.lower().endswith("_proxy")}
+    return {**environment, "DEBUGINFOD_URLS": f"http://127.0.0.1:{port}",
+            "DEBUGINFOD_CACHE_PATH": str(Path("cache").resolve()), **more}
+
+
+def built_source(name):
+    """A workload that its test builds, with a particular compiler or linker."""
+    return ROOT / "tests" / "cases" / "names" / "built" / name
+
+
+def line_share(name, file_name, mark):
+    """The share of the object's samples on the last line of a built source that has mark."""
+    lines = built_source(file_name).read_text().splitlines()
+    number = max(i for i, line in enumerate(lines, 1) if mark in line)
+    text = report("--dsos", name, "--percentage", "relative", "--sort", "srcline")
+    return sum(map(float, re.findall(rf"([\d.]+)% +{file_name}:{number}\b", text))) / 100

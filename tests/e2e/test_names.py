@@ -11,11 +11,10 @@ from pathlib import Path
 import pytest
 
 from harness import SPROF, case, folded, need_program, need_root, run, share, sprof
-from naming import (INLINED, SECONDS, assert_only_offsets, assert_path, build, build_id, names,
-                    perf_record, record, report, split_debug_file, stacks_in)
+from naming import (INLINED, SECONDS, X86_ONLY, assert_only_offsets, assert_path, build,
+                    build_assembly, build_id, names, perf_record, record, report,
+                    server_environment, split_debug_file, stacks_in)
 from recording import CHAIN, running, wait_until
-
-X86_ONLY = pytest.mark.skipif(platform.machine() != "x86_64", reason="needs x86_64")
 
 
 def assert_inlines_and_lines(name="app", *arguments, **options):
@@ -102,26 +101,7 @@ def test_stripped_code_is_grouped_by_function():
     said = record("./app", SECONDS)
     assert_path("app", [f"app+0x{address}"])
     for text in (said, report()):
-        assert "is stripped" in text and "DEBUGINFOD_URLS" in text
-
-
-def build_assembly(text, *flags):
-    """Builds a program that calls `entry` in the text, which spins until a timer ends it."""
-    Path("code.s").write_text(f'.text\n{text}\n.section .note.GNU-stack,"",@progbits\n')
-    Path("main.c").write_text("""
-        #include <signal.h>
-        #include <sys/time.h>
-        #include <unistd.h>
-        void entry(void);
-        static void stop(int number) { _exit(!number); }
-        int main(void) {
-            signal(SIGPROF, stop);
-            setitimer(ITIMER_PROF, &(struct itimerval){ { 0 }, { 0, 150000 } }, 0);
-            entry(); }""")
-    if "-shared" not in flags:
-        return build("app", "code.s", *flags, source=Path("main.c").resolve())
-    build("libcode.so", *flags, source=Path("code.s").resolve())
-    return build("app", "./libcode.so", source=Path("main.c").resolve())
+        assert "is stripped" in text and "not stripped" in text
 
 
 @X86_ONLY
@@ -260,13 +240,6 @@ def serves(url):
             return True
     except OSError:
         return False
-
-
-def server_environment(port, **more):
-    environment = {name: value for name, value in os.environ.items()
-                   if not name.lower().endswith("_proxy")}
-    return {**environment, "DEBUGINFOD_URLS": f"http://127.0.0.1:{port}",
-            "DEBUGINFOD_CACHE_PATH": str(Path("cache").resolve()), **more}
 
 
 def test_debuginfod():

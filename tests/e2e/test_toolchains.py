@@ -84,7 +84,7 @@ def test_red_hat_s_place_for_the_demangler():
             (headers / header.name).symlink_to(header)
     own = run("gcc", "-print-file-name=include").stdout.strip()
     machine = run("gcc", "-print-multiarch").stdout.strip()
-    build("src/symbol/demangle.o", "NO_BPF=1", "CC=gcc",
+    build("src/symbol/demangle/demangle.o", "NO_BPF=1", "CC=gcc",
           f"CPPFLAGS=-nostdinc -isystem {own} -isystem {headers} -isystem {headers}/{machine}")
 
 

@@ -33,9 +33,4 @@ def test_true_paths(flags, tmp_path_factory):
 
 def test_stripped(tmp_path_factory):
     run("strip", "-o", "program", build(tmp_path_factory, "named", "-buildmode=pie"))
-    stacks = record("-g", "./program")[1]
-    places = list({name for frames, _ in stacks for name in frames if name.startswith("program+")})
-    found = run("addr2line", "-f", "-e", "named", *(place.split("+")[1] for place in places)).stdout
-    names = dict(zip(places, found.splitlines()[::2], strict=True))
-    assert_true_path([([names.get(name, name) for name in frames], count)
-                      for frames, count in stacks], GO_PATH)
+    assert_true_path(record("-g", "./program")[1], GO_PATH)

@@ -91,6 +91,6 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 	else if (data[0] == 's' || data[0] == 'p')
 		try_store(text, size, data[0] == 'p');
 	else if (data[0] == 'n')
-		free(symbol_display_name(text, false, true));
+		free(symbol_display_name(NULL, text, false, true));
 	return 0;
 }

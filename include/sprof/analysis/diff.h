@@ -45,5 +45,11 @@ MUST_CHECK struct error *diff_init(struct diff *diff, const struct view *before,
 				   const struct view *after, const struct diff_options *options);
 void diff_deinit(struct diff *diff);
 
+/*
+ * Renames each copy or part that a compiler made of a function, such as "work.isra.0", after the
+ * function. Call it before diff_init(), and add no function to the profiles afterwards.
+ */
+void diff_unify_names(struct profile *before, struct profile *after);
+
 /* Sets @margin and @is_noise in further @measures, correcting for @count comparisons. */
 void diff_judge(const struct diff *diff, struct diff_measure *measures, size_t count);

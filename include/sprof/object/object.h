@@ -95,6 +95,8 @@ bool object_key_equal(const struct object_key *a, const struct object_key *b);
 NEVER_NULL const char *object_name(const struct object *object);
 /* The key's path, without the " (deleted)" that the kernel may have added. */
 NEVER_NULL const char *object_file_path(const struct object *object);
+/* Whether its path is one where distributions install their files. */
+bool object_is_packaged(const struct object *object);
 /* The key's build id, or else the one that the recording lists for its path. May be empty. */
 struct build_id object_build_id(const struct object *object);
 

@@ -29,6 +29,8 @@ int process_open_root(s32 pid, s32 tid);
 const char *process_root_strip(int root, const char *path);
 /* Whether the folder @root is this process's root too. */
 bool process_root_is_ours(int root);
+/* Opens the root that a process had before chroot() gave it @root. Returns -1 if there was none. */
+int process_root_open_outer(int root);
 
 /* The very file of @mapping, even if it is deleted. It needs privilege. */
 int process_open_mapped(const struct process_mapping *mapping);

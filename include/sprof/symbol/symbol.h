@@ -71,6 +71,10 @@ void symbolizer_set_monotonic(struct symbolizer *symbolizer);
 void symbolizer_note_mapping(struct symbolizer *symbolizer, struct object *object,
 			     const struct mmap_record *map);
 
+/* Tells that a process was forked at @time, with the JIT code of @parent in its own object @child. */
+void symbolizer_note_fork(struct symbolizer *symbolizer, struct object *child,
+			  struct object *parent, u64 time);
+
 /* For a kernel address that no mapping holds, ask with the OBJECT_KERNEL. */
 void symbolizer_lookup(struct symbolizer *symbolizer, const struct symbol_query *query,
 		       struct symbol_answer *answer);

@@ -53,6 +53,12 @@ const struct mapping *task_table_apply_mmap(struct task_table *table,
 					    const struct mmap_record *map);
 void task_table_apply_comm(struct task_table *table, const struct comm_record *comm);
 void task_table_apply_fork(struct task_table *table, const struct task_record *fork);
+/*
+ * After @fork is applied, gives the objects of the JIT code that a new process has inherited, and
+ * of its parent's. Returns false if there is none. They last until the next record is applied.
+ */
+bool task_table_inherited_jit(struct task_table *table, const struct task_record *fork,
+			      struct object **child, struct object **parent);
 void task_table_apply_exit(struct task_table *table, const struct task_record *exit);
 
 /* Returns the new mapping, or NULL for a removal. Its object's path is the symbol's name. */

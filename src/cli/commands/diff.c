@@ -107,6 +107,7 @@ static struct error *run(struct invocation *call)
 	TRY(overwrite_check(arguments->input.output, after_path));
 	TRY(open_side(&before, arguments, before_path));
 	TRY(open_side(&after, arguments, after_path));
+	diff_unify_names(&before.profile, &after.profile);
 	TRY(diff_init(&diff, &before.view, &after.view, &how));
 	TRY(output_file_open(&file, arguments->input.output,
 			     arguments->json ? OUTPUT_PLAIN : OUTPUT_PAGED));

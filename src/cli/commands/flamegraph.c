@@ -85,6 +85,7 @@ static struct error *run(struct invocation *call)
 	input_warn_quality(&input);
 	if (arguments->before) {
 		TRY(input_open_path(&before, &arguments->input, arguments->before));
+		diff_unify_names(&before.profile, &input.profile);
 		TRY(diff_init(&diff, &before.view, &input.view, &arguments->diff));
 		input_warn_quality(&before);
 		graph.diff = &diff;

@@ -198,6 +198,14 @@ static void note_mapping(struct ingester *ingester, const struct mapping *mappin
 	symbolizer_note_mapping(ingester->symbolizer, mapping->object, &map);
 }
 
+static void note_fork(struct ingester *ingester, const struct task_record *fork)
+{
+	struct object *child, *parent;
+
+	if (task_table_inherited_jit(ingester->tasks, fork, &child, &parent))
+		symbolizer_note_fork(ingester->symbolizer, child, parent, fork->time);
+}
+
 /*
  * Charges @lost to its event, and reduces it to what earlier records have not told of.
  * Returns false if there is no event.
@@ -240,6 +248,8 @@ static bool add_sideband(struct ingester *ingester, const struct record *record)
 				 &builder_source(&ingester->builder)->quality);
 	if (mapping)
 		note_mapping(ingester, mapping, &sideband);
+	if (sideband.kind == SIDEBAND_FORK)
+		note_fork(ingester, &sideband.task);
 	return true;
 }
 

@@ -1,6 +1,5 @@
 #include <sprof/base/limits.h>
 #include <sprof/base/parse.h>
-#include <sprof/symbol/demangle.h>
 
 #include "lines.h"
 #include "stacks.h"
@@ -15,6 +14,8 @@ void text_stacks_deinit(struct text_stacks *stacks)
 	u64_map_deinit(&stacks->unnamed_objects);
 	vec_deinit(&stacks->stack);
 	vec_deinit(&stacks->locations);
+	demangler_deinit(&stacks->demangler,
+			 stacks->builder ? stacks->builder->options->notes : NULL);
 }
 
 u64 text_take_offset(char *name, bool decimal)
@@ -118,11 +119,12 @@ static void explain_unnamed(struct text_stacks *stacks, object_id object)
 	vec_push(&builder_source(stacks->builder)->unnamed, reason);
 }
 
-static str_id intern_name(const struct builder *builder, const char *name)
+static str_id intern_name(struct text_stacks *stacks, const char *name)
 {
+	const struct builder *builder = stacks->builder;
 	const struct load_options *options = builder->options;
-	AUTO_FREE char *shown =
-		symbol_display_name(name, !options->no_demangle, options->short_names);
+	AUTO_FREE char *shown = symbol_display_name(&stacks->demangler, name, !options->no_demangle,
+						    options->short_names);
 
 	return profile_intern(builder->profile, shown);
 }
@@ -149,7 +151,7 @@ static struct parsed_frame parse_frame(struct text_stacks *stacks, const char *t
 	parsed.object = intern_object(stacks->builder, &frame);
 	parsed.name = strcmp(frame.name, UNKNOWN_NAME) == 0 ?
 			      name_after_object(stacks->builder->profile, parsed.object) :
-			      intern_name(stacks->builder, frame.name);
+			      intern_name(stacks, frame.name);
 	parsed.address = frame.address;
 	parsed.file = profile_intern(stacks->builder->profile, frame.file);
 	parsed.line = frame.line;

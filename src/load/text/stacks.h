@@ -3,6 +3,8 @@
 
 #include "load/builder.h"
 
+#include <sprof/symbol/demangle.h>
+
 /* Kernels of 64 bits lie from here up. */
 #define KERNEL_ADDRESSES 0xffff000000000000ULL
 /* A bare word of this many hexadecimal digits is an address, and not a name such as "add". */
@@ -45,6 +47,7 @@ struct text_stacks {
 	struct u64_map unnamed_objects;
 	u32_vec stack; /* indices into @frames, leaf first, for the sample at hand */
 	u32_vec locations;
+	struct demangler demangler;
 };
 
 void text_stacks_deinit(struct text_stacks *stacks);

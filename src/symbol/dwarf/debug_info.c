@@ -1,15 +1,17 @@
 #include "debug_info.h"
 #include "dwarf_image.h"
+#include "function_name.h"
 #include "lines.h"
 #include "scopes.h"
 
 #include <sprof/base/limits.h>
-#include <sprof/base/parse.h>
 
 #include <dwarf.h>
 
 /* What libdw allocates, for debug_info_size(). */
 #define BYTES_PER_UNIT_RANGE 1024
+/* The units that are read for one address. Each that has a copy of a function may claim it. */
+#define MOST_UNITS_TRIED 4
 
 struct unit {
 	Dwarf_Die die; /* the skeleton, if the unit is split; the line table is always its own */
@@ -28,6 +30,7 @@ struct debug_info {
 	bool all_units_listed;
 	struct u64_map units;
 	struct line_reader line_reader;
+	struct function_names names;
 	size_t unit_bytes;
 };
 
@@ -94,21 +97,23 @@ static void list_units_by_aranges(struct debug_info *info)
 		Dwarf_Off die;
 
 		if (!dwarf_getarangeinfo(dwarf_onearange(aranges, i), &start, &size, &die) &&
-		    start > 1)
+		    range_is_live(start, start + size))
 			vec_push(&info->unit_ranges,
 				 (struct id_range){ start, start + size, 0, die });
 	}
 	id_ranges_finish(&info->unit_ranges);
 }
 
-/* clang writes no .debug_aranges, so a program may have them for some of its units or for none. */
+/*
+ * clang writes no .debug_aranges, so a program may have them for some of its units or for none.
+ * Those that it has are kept, as BOLT lists the functions that it has moved only there.
+ */
 static void list_units_by_dies(struct debug_info *info)
 {
 	Dwarf_CU *unit = NULL;
 	Dwarf_Die die;
 
 	info->all_units_listed = true;
-	info->unit_ranges.len = 0;
 	while (!dwarf_get_units(info->image.dwarf, unit, &unit, NULL, NULL, &die, NULL))
 		if (die.addr)
 			id_ranges_add_die(&info->unit_ranges, &die, 0, dwarf_dieoffset(&die));
@@ -124,7 +129,7 @@ struct error *debug_info_create(struct object *object, struct elf_file *file,
 	info->options = *options;
 	TRY(dwarf_image_load(&info->image, file, options->lines, options->size_limit));
 	load_supplement(info, file);
-	info->line_reader = (struct line_reader){ info->image.elf, info->supplement.dwarf };
+	info->line_reader = (struct line_reader){ &info->image, info->supplement.dwarf };
 	list_units_by_aranges(info);
 	*created = TAKE(info);
 	return NULL;
@@ -144,6 +149,7 @@ void debug_info_destroy(struct debug_info *info)
 	}
 	u64_map_deinit(&info->units);
 	line_reader_deinit(&info->line_reader);
+	function_names_deinit(&info->names);
 	vec_deinit(&info->unit_ranges);
 	dwarf_image_deinit(&info->image);
 	dwarf_image_deinit(&info->supplement);
@@ -237,17 +243,13 @@ static void read_scopes(struct debug_info *info, struct unit *unit)
 			    unit->scopes.ranges.cap * sizeof(struct id_range);
 }
 
-static struct unit *find_unit(struct debug_info *info, u64 address)
+static struct unit *get_unit(struct debug_info *info, u64 offset)
 {
 	struct u64_map_slot *slot;
 	struct unit *unit;
 	Dwarf_Die die;
-	u64 offset;
 
-	if (!info->all_units_listed && !id_ranges_find(&info->unit_ranges, address, &offset))
-		list_units_by_dies(info);
-	if (!id_ranges_find(&info->unit_ranges, address, &offset) ||
-	    !dwarf_offdie(info->image.dwarf, offset, &die))
+	if (!dwarf_offdie(info->image.dwarf, offset, &die))
 		return NULL;
 	slot = u64_map_insert(&info->units, offset);
 	if (slot->pointer)
@@ -258,8 +260,54 @@ static struct unit *find_unit(struct debug_info *info, u64 address)
 	read_scopes(info, unit);
 	if (info->options.lines)
 		line_table_read(&unit->lines, &info->line_reader, offset, unit->folder);
-	info->unit_bytes += unit->lines.rows.cap * sizeof(struct line_row);
+	info->unit_bytes += unit->lines.rows.cap * sizeof(struct line_row) +
+			    unit->lines.ranges.cap * sizeof(struct id_range);
 	return unit;
+}
+
+/* The first unit after the one at @after that claims @address, or 0. */
+static u64 next_unit_at(const struct debug_info *info, u64 address, u64 after)
+{
+	u64 next = 0;
+
+	id_ranges_for_each(range, &info->unit_ranges,
+			   address) if (range->id > after && (!next || range->id < next))
+		next = range->id;
+	return next;
+}
+
+/*
+ * Finds the first unit that has a function at @address whose symbol begins at @start, and gives
+ * that function's scope. Failing that, it finds the first unit there, which may still have lines.
+ */
+static struct unit *find_unit(struct debug_info *info, u64 address, u64 start, u32 *function)
+{
+	struct unit *first = NULL;
+	u64 offset = 0;
+
+	*function = NO_ID;
+	if (!info->all_units_listed && !next_unit_at(info, address, 0))
+		list_units_by_dies(info);
+	for (int i = 0; i < MOST_UNITS_TRIED && (offset = next_unit_at(info, address, offset));
+	     i++) {
+		struct unit *unit = get_unit(info, offset);
+		const struct id_range *range =
+			unit ? scopes_find_function(&unit->scopes, address, start) : NULL;
+
+		if (range) {
+			*function = (u32)range->id;
+			return unit;
+		}
+		first = first ?: unit;
+	}
+	return first;
+}
+
+static bool scope_die(const struct debug_info *info, const struct unit *unit, u32 id,
+		      Dwarf_Die *die)
+{
+	return id != NO_ID && dwarf_offdie(unit->split.dwarf ?: info->image.dwarf,
+					   unit->scopes.list.data[id].die, die);
 }
 
 static void set_line(const struct debug_info *info, struct symbol_frame *frame, struct line_row row)
@@ -278,46 +326,77 @@ static struct line_row call_site(const struct unit *unit, Dwarf_Die *callee)
 	};
 }
 
-/* A mangled name carries the namespace. Any other linkage name is an alias for the assembler. */
-static const char *function_name(Dwarf_Die *die)
+/* Adds the frames that are inlined into @function, and leaves @frame at the outermost call. */
+static void add_inlined(struct debug_info *info, const struct unit *unit, u32 function, u64 address,
+			struct symbol_frame *frame, struct resolution *resolution)
 {
-	Dwarf_Attribute attribute;
-	const char *name =
-		dwarf_formstring(dwarf_attr_integrate(die, DW_AT_linkage_name, &attribute));
+	Dwarf_Die die;
 
-	if (!name)
-		name = dwarf_formstring(
-			dwarf_attr_integrate(die, DW_AT_MIPS_linkage_name, &attribute));
-	if (name && (string_starts_with(name, "_Z") || string_starts_with(name, "_R")))
-		return name;
-	return dwarf_diename(die);
+	for (u32 id = scopes_find_inlined(&unit->scopes, function, address);
+	     id != function && scope_die(info, unit, id, &die);
+	     id = unit->scopes.list.data[id].caller) {
+		frame->name = function_name(&info->names, &die);
+		if (frame->name && frame->name[0] &&
+		    resolution->frames.len < LIMIT_INLINE_DEPTH - 1)
+			vec_push(&resolution->frames, *frame);
+		set_line(info, frame, call_site(unit, &die));
+	}
 }
 
 void debug_info_describe(struct debug_info *info, u64 address, struct resolution *resolution)
 {
-	struct unit *unit = find_unit(info, address);
-	const char *function = vec_last(&resolution->frames).name;
+	const char *symbol = vec_last(&resolution->frames).name;
 	struct symbol_frame frame = { .file = "" };
-	const struct scope *scopes;
-	Dwarf *dwarf;
+	u32 function;
+	struct unit *unit =
+		find_unit(info, address, resolution->size ? resolution->start : 0, &function);
+	int declared_at = 0;
+	bool has_function;
 	Dwarf_Die die;
 
 	if (!unit)
 		return;
-	scopes = unit->scopes.list.data;
-	dwarf = unit->split.dwarf ? unit->split.dwarf : info->image.dwarf;
+	has_function = scope_die(info, unit, function, &die);
+	if (has_function)
+		dwarf_decl_line(&die, &declared_at);
 	resolution->frames.len = 0;
-	set_line(info, &frame, line_table_find(&unit->lines, address));
-	for (u32 id = scopes_find(&unit->scopes, address);
-	     id != NO_ID && scopes[id].caller != NO_ID && dwarf_offdie(dwarf, scopes[id].die, &die);
-	     id = scopes[id].caller) {
-		frame.name = function_name(&die);
-		if (frame.name && frame.name[0] && resolution->frames.len < LIMIT_INLINE_DEPTH - 1)
-			vec_push(&resolution->frames, frame);
-		set_line(info, &frame, call_site(unit, &die));
-	}
-	frame.name = function;
+	set_line(info, &frame, line_table_find(&unit->lines, address, (u32)declared_at));
+	if (has_function)
+		add_inlined(info, unit, function, address, &frame, resolution);
+	frame.name = symbol;
 	vec_push(&resolution->frames, frame);
+}
+
+static bool find_function(struct debug_info *info, u64 start, Dwarf_Die *die)
+{
+	u32 function;
+	const struct unit *unit = find_unit(info, start, start, &function);
+
+	return unit && scope_die(info, unit, function, die);
+}
+
+const char *debug_info_function_name(struct debug_info *info, u64 start)
+{
+	Dwarf_Die die;
+
+	return find_function(info, start, &die) ? function_name(&info->names, &die) : NULL;
+}
+
+bool debug_info_defines(struct debug_info *info, u64 start, const char *name)
+{
+	Dwarf_Die die, top;
+
+	if (!find_function(info, start, &die) || !dwarf_diecu(&die, &top, NULL, NULL))
+		return false;
+	/* The assembler describes each alias as a function. */
+	if (dwarf_srclang(&top) == DW_LANG_Mips_Assembler)
+		return false;
+	for (int end = dwarf_child(&top, &die); !end; end = dwarf_siblingof(&die, &die))
+		if (dwarf_tag(&die) == DW_TAG_subprogram &&
+		    !dwarf_hasattr(&die, DW_AT_declaration) &&
+		    strcmp(string_attribute(&die, DW_AT_name) ?: "", name) == 0)
+			return true;
+	return false;
 }
 
 size_t debug_info_size(const struct debug_info *info)

@@ -27,5 +27,9 @@ DEFINE_AUTO(struct debug_info, debug_info_destroy)
 
 /* Adds what is known of @address to @resolution, which holds its function's one frame. */
 void debug_info_describe(struct debug_info *info, u64 address, struct resolution *resolution);
+/* The name of the function that is described at @start, where a symbol begins; or NULL. */
+const char *debug_info_function_name(struct debug_info *info, u64 start);
+/* Whether the source of the function that begins at @start also defines a C function @name. */
+bool debug_info_defines(struct debug_info *info, u64 start, const char *name);
 /* Roughly the memory that it takes by now. */
 size_t debug_info_size(const struct debug_info *info);

@@ -119,6 +119,7 @@ static struct error *assemble(struct dwarf_image *image, const struct elf_file *
 	}
 	image->tables = (struct skeleton_tables){ part_bytes(image, &head, PART_ADDR),
 						  part_bytes(image, &head, PART_RANGES) };
+	image->line_programs = part_bytes(image, &head, PART_LINE);
 	image->elf = elf_memory((char *)image->bytes, image->size);
 	image->dwarf = image->elf ? dwarf_begin_elf(image->elf, DWARF_C_READ, NULL) : NULL;
 	if (!image->dwarf)

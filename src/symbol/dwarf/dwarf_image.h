@@ -23,6 +23,7 @@ struct dwarf_image {
 	u8 *bytes;
 	size_t size;
 	struct skeleton_tables tables; /* the whole sections */
+	struct cursor line_programs;
 };
 
 /* Leaves out the line tables unless @lines. Fails if the rest is more than @limit bytes. */

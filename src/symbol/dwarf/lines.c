@@ -1,6 +1,9 @@
 #include "lines.h"
+#include "line_program.h"
 
 #include <sprof/base/parse.h>
+
+#include <dwarf.h>
 
 #define MOST_ROWS_HELD 100000
 
@@ -15,61 +18,90 @@ static str_id intern_path(struct line_reader *reader, const char *folder, const 
 }
 
 /* Of several rows for an address the last counts, and a row that changes nothing is dropped. */
-static void add_row(struct line_table *table, Dwarf_Line *line)
+static void add_row(struct line_table *table, const struct line_sequence *sequence,
+		    const struct line_state *state)
 {
-	Dwarf_Files *files;
-	Dwarf_Addr address;
-	struct line_row row;
-	size_t file;
-	int number;
-	bool ends;
+	const struct line_row row = { state->address, line_table_file(table, state->file),
+				      state->line };
 
-	if (dwarf_lineaddr(line, &address) || dwarf_lineno(line, &number) ||
-	    dwarf_lineendsequence(line, &ends))
-		return;
-	row = (struct line_row){ address };
-	if (!ends && !dwarf_line_file(line, &files, &file))
-		row = (struct line_row){ address, line_table_file(table, file), (u32)number };
-	if (table->rows.len && vec_last(&table->rows).address == address)
+	if (table->rows.len > sequence->first_row && vec_last(&table->rows).address >= row.address)
 		table->rows.len--;
-	if (!table->rows.len || vec_last(&table->rows).file != row.file ||
+	if (table->rows.len == sequence->first_row || vec_last(&table->rows).file != row.file ||
 	    vec_last(&table->rows).line != row.line)
 		vec_push(&table->rows, row);
+}
+
+/* Reads the sequence whose first row @program has just made. */
+static void read_sequence(struct line_table *table, struct line_program *program)
+{
+	struct line_sequence sequence = { (u32)table->rows.len, 0, program->row.line };
+	const u64 start = program->row.address;
+
+	for (bool has_row = true; has_row && !program->row.ends_sequence;
+	     has_row = line_program_next(program))
+		add_row(table, &sequence, &program->row);
+	if (!range_is_live(start, program->row.address)) {
+		table->rows.len = sequence.first_row;
+		return;
+	}
+	sequence.row_count = (u32)table->rows.len - sequence.first_row;
+	vec_push(&table->ranges,
+		 (struct id_range){ start, program->row.address, 0, table->sequences.len });
+	vec_push(&table->sequences, sequence);
 }
 
 void line_table_read(struct line_table *table, struct line_reader *reader, Dwarf_Off unit,
 		     const char *folder)
 {
-	size_t row_count, file_count;
-	Dwarf_Lines *lines;
+	struct line_program program;
+	Dwarf_Attribute attribute;
+	size_t file_count;
+	Dwarf_Word offset;
 	Dwarf_Files *files;
 	Dwarf_Die die;
 
 	if (!reader->dwarf || reader->rows_held > MOST_ROWS_HELD) {
 		dwarf_end(reader->dwarf);
-		reader->dwarf = dwarf_begin_elf(reader->elf, DWARF_C_READ, NULL);
+		reader->dwarf = dwarf_begin_elf(reader->image->elf, DWARF_C_READ, NULL);
 		if (reader->dwarf && reader->supplement)
 			dwarf_setalt(reader->dwarf, reader->supplement);
 		reader->rows_held = 0;
 	}
 	if (!dwarf_offdie(reader->dwarf, unit, &die) ||
-	    dwarf_getsrclines(&die, &lines, &row_count) ||
+	    dwarf_formudata(dwarf_attr(&die, DW_AT_stmt_list, &attribute), &offset) ||
 	    dwarf_getsrcfiles(&die, &files, &file_count))
 		return;
-	reader->rows_held += row_count;
 	for (size_t i = 0; i < file_count; i++)
 		vec_push(&table->files,
 			 intern_path(reader, folder, dwarf_filesrc(files, i, NULL, NULL)));
-	for (size_t i = 0; i < row_count; i++)
-		add_row(table, dwarf_onesrcline(lines, i));
+	program = line_program_make(reader->image->line_programs, offset);
+	/* A row takes about four bytes. */
+	reader->rows_held += program.code.left / 4;
+	while (line_program_next(&program))
+		read_sequence(table, &program);
 	vec_fit(&table->rows);
+	id_ranges_finish(&table->ranges);
 }
 
-struct line_row line_table_find(const struct line_table *table, u64 address)
+struct line_row line_table_find(const struct line_table *table, u64 address, u32 declared_at)
 {
-	size_t rank = vec_rank(&table->rows, address, address);
+	const struct line_sequence *best = NULL;
+	const struct line_row *rows;
+	size_t rank;
 
-	return rank ? table->rows.data[rank - 1] : (struct line_row){ 0 };
+	/* A function's first row is at its declaration, or soon after. Earlier lines wrap around. */
+	id_ranges_for_each(range, &table->ranges, address)
+	{
+		const struct line_sequence *sequence = &table->sequences.data[range->id];
+
+		if (!best || sequence->first_line - declared_at < best->first_line - declared_at)
+			best = sequence;
+	}
+	if (!best)
+		return (struct line_row){ 0 };
+	rows = &table->rows.data[best->first_row];
+	rank = binary_search(i, best->row_count, rows[i].address <= address);
+	return rank ? rows[rank - 1] : (struct line_row){ 0 };
 }
 
 str_id line_table_file(const struct line_table *table, u64 number)
@@ -80,6 +112,8 @@ str_id line_table_file(const struct line_table *table, u64 number)
 void line_table_deinit(struct line_table *table)
 {
 	vec_deinit(&table->rows);
+	vec_deinit(&table->sequences);
+	vec_deinit(&table->ranges);
 	vec_deinit(&table->files);
 }
 

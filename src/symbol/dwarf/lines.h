@@ -1,16 +1,17 @@
 /*
- * Line tables in a compact form. libdw keeps 80 bytes for each row until its handle
- * ends, so tables are copied out of a handle of their own that is ended often.
+ * Line tables in a compact form. libdw lists their files, and in doing so keeps 80 bytes for
+ * each row until its handle ends, so it has a handle of its own that is ended often.
  */
 #pragma once
 
-#include <sprof/base/strpool.h>
+#include "dwarf_image.h"
+#include "scopes.h"
 
-#include <elfutils/libdw.h>
+#include <sprof/base/strpool.h>
 
 /* Zero-initialise. */
 struct line_reader {
-	Elf *elf; /* set these two before the first read */
+	const struct dwarf_image *image; /* set these two before the first read */
 	Dwarf *supplement; /* may be NULL */
 	Dwarf *dwarf;
 	size_t rows_held;
@@ -21,17 +22,27 @@ struct line_reader {
 struct line_table {
 	VEC(struct line_row {
 		u64 address;
-		str_id file; /* empty where a sequence has ended */
+		str_id file;
 		u32 line;
 	}) rows;
+	VEC(struct line_sequence {
+		u32 first_row;
+		u32 row_count;
+		u32 first_line;
+	}) sequences; /* each covers one stretch of code */
+	id_range_vec ranges; /* of the sequences */
 	VEC(str_id) files; /* by their numbers in the unit */
 };
 
 /* Reads the unit whose DIE is at @unit. @folder, where it was built, may be NULL. */
 void line_table_read(struct line_table *table, struct line_reader *reader, Dwarf_Off unit,
 		     const char *folder);
-/* Each gives no file if there is none. */
-struct line_row line_table_find(const struct line_table *table, u64 address);
+/*
+ * Folded functions each have rows for one address, so give the line at which the wanted one is
+ * declared, or 0. The row has no file if there is none.
+ */
+struct line_row line_table_find(const struct line_table *table, u64 address, u32 declared_at);
+/* Gives the empty string if there is no such file. */
 str_id line_table_file(const struct line_table *table, u64 number);
 
 void line_table_deinit(struct line_table *table);

@@ -16,8 +16,7 @@ void id_ranges_add_die(id_range_vec *ranges, Dwarf_Die *die, u64 base, u64 id)
 		/* libdw does not know the skeleton, so it takes a split unit's base to be 0. */
 		u64 shift = is_list && !list_base ? base : 0;
 
-		/* Linkers leave discarded code at address 0 or 1. */
-		if (start + shift > 1 && start < end)
+		if (range_is_live(start + shift, end + shift))
 			vec_push(ranges, (struct id_range){ start + shift, end + shift, 0, id });
 	}
 }
@@ -39,20 +38,16 @@ void id_ranges_finish(id_range_vec *ranges)
 		reach = range->reach = MAX(reach, range->end);
 }
 
-bool id_ranges_find(const id_range_vec *ranges, u64 address, u64 *id)
+const struct id_range *id_ranges_next(const id_range_vec *ranges, u64 address,
+				      const struct id_range *previous)
 {
-	bool found = false;
+	size_t rank = previous ? (size_t)(previous - ranges->data) :
+				 vec_rank(ranges, start, address);
 
-	for (size_t rank = vec_rank(ranges, start, address);
-	     rank && ranges->data[rank - 1].reach > address; rank--) {
-		const struct id_range *range = &ranges->data[rank - 1];
-
-		if (range->end > address && (!found || range->id > *id)) {
-			*id = range->id;
-			found = true;
-		}
-	}
-	return found;
+	for (; rank && ranges->data[rank - 1].reach > address; rank--)
+		if (ranges->data[rank - 1].end > address)
+			return &ranges->data[rank - 1];
+	return NULL;
 }
 
 /* Returns the scope that the children of @die are in. */
@@ -60,16 +55,20 @@ static u32 visit(struct scopes *scopes, Dwarf_Die *die, u32 enclosing, u64 base)
 {
 	const int tag = dwarf_tag(die);
 	const size_t ranges_before = scopes->ranges.len;
+	const u32 id = (u32)scopes->list.len;
+	struct scope scope = { (u32)dwarf_dieoffset(die), NO_ID, id };
 
 	/* What is inlined into discarded code has small addresses, which real code may have too. */
 	if (tag != DW_TAG_subprogram && (tag != DW_TAG_inlined_subroutine || enclosing == NO_ID))
 		return enclosing;
-	id_ranges_add_die(&scopes->ranges, die, base, scopes->list.len);
+	id_ranges_add_die(&scopes->ranges, die, base, id);
 	if (tag == DW_TAG_subprogram && scopes->ranges.len == ranges_before)
 		return NO_ID;
-	vec_push(&scopes->list, (struct scope){ (u32)dwarf_dieoffset(die),
-						tag == DW_TAG_subprogram ? NO_ID : enclosing });
-	return (u32)scopes->list.len - 1;
+	if (tag != DW_TAG_subprogram)
+		scope = (struct scope){ scope.die, enclosing,
+					scopes->list.data[enclosing].function };
+	vec_push(&scopes->list, scope);
+	return id;
 }
 
 /* Returns the byte after the unit whose DIE is @unit, or NULL. */
@@ -119,11 +118,30 @@ void scopes_read(struct scopes *scopes, Dwarf_Die *unit, u64 base)
 	id_ranges_finish(&scopes->ranges);
 }
 
-u32 scopes_find(const struct scopes *scopes, u64 address)
+/*
+ * gold leaves a discarded function at its offset in its section, which can be any address. So a
+ * function that starts before the symbol is not the symbol's, and the nearest to it is the best.
+ */
+const struct id_range *scopes_find_function(const struct scopes *scopes, u64 address, u64 start)
 {
-	u64 id;
+	const struct id_range *best = NULL;
 
-	return id_ranges_find(&scopes->ranges, address, &id) ? (u32)id : NO_ID;
+	id_ranges_for_each(range, &scopes->ranges,
+			   address) if (scopes->list.data[range->id].caller == NO_ID &&
+					range->start >= start &&
+					(!best || range->start < best->start ||
+					 range->id < best->id)) best = range;
+	return best;
+}
+
+u32 scopes_find_inlined(const struct scopes *scopes, u32 function, u64 address)
+{
+	u32 innermost = function;
+
+	id_ranges_for_each(range, &scopes->ranges,
+			   address) if (scopes->list.data[range->id].function == function)
+		innermost = MAX(innermost, (u32)range->id);
+	return innermost;
 }
 
 void scopes_deinit(struct scopes *scopes)

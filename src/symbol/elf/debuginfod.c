@@ -1,20 +1,27 @@
 #include "debuginfod.h"
 
 #include <sprof/base/clock.h>
+#include <sprof/base/output.h>
 #include <sprof/base/parse.h>
+#include <sprof/base/strpool.h>
 
 #include <dlfcn.h>
 #include <elfutils/debuginfod.h>
 #include <errno.h>
+#include <sys/stat.h>
 
 #define LIBRARY "libdebuginfod.so.1"
 #define DEFAULT_PATIENCE_SECONDS 10
+#define MOST_LISTED 4
+#define SUGGESTION ", or set DEBUGINFOD_URLS"
 
 struct downloader {
 	const struct symbol_options *options;
 	struct notes *notes;
-	u64 patience_ns;
-	bool given_up;
+	u64 patience_ns; /* for all downloads together */
+	u64 waited_ns;
+	struct error *failure; /* why it gave up; NULL until then */
+	struct strpool missed; /* the names of the objects that it gave up on */
 
 	debuginfod_client *client;
 	__typeof__(debuginfod_end) *end;
@@ -22,19 +29,38 @@ struct downloader {
 
 	/* The download in hand. */
 	const char *name;
-	long received;
-	u64 progressed_at;
-	bool stalled;
+	u64 started_at;
+	bool is_out_of_time;
 };
+
+static bool has_servers(void)
+{
+	const char *urls = getenv(DEBUGINFOD_URLS_ENV_VAR);
+
+	return urls && urls[strspn(urls, " ")];
+}
+
+struct error *debuginfod_suggest(struct error *error)
+{
+	AUTO_FREE char *remedy = string_copy(error->remedy);
+
+	return has_servers() ? error : error_remedy(error, "%s" SUGGESTION, remedy);
+}
+
+struct error *debuginfod_withdraw_suggestion(struct error *error)
+{
+	if (error && error->remedy && has_servers() && string_ends_with(error->remedy, SUGGESTION))
+		error->remedy[strlen(error->remedy) - strlen(SUGGESTION)] = '\0';
+	return error;
+}
 
 struct downloader *downloader_create(const struct symbol_options *options, struct notes *notes)
 {
-	const char *urls = getenv(DEBUGINFOD_URLS_ENV_VAR);
 	const char *timeout = getenv(DEBUGINFOD_TIMEOUT_ENV_VAR);
 	u64 seconds = DEFAULT_PATIENCE_SECONDS;
 	struct downloader *downloader;
 
-	if (!urls || !urls[strspn(urls, " ")])
+	if (!has_servers())
 		return NULL;
 	if (timeout)
 		notes_add(notes, error_context(parse_u64(timeout, &seconds), "DEBUGINFOD_TIMEOUT"));
@@ -45,10 +71,31 @@ struct downloader *downloader_create(const struct symbol_options *options, struc
 	return downloader;
 }
 
+static void note_missed(struct downloader *downloader)
+{
+	const size_t count = strpool_count(&downloader->missed) - 1;
+	CLEANUP(output_deinit) struct output list = output_to_memory();
+
+	for (str_id id = 1; id <= MIN(count, MOST_LISTED); id++)
+		output_format(&list, "%s%s", id > 1 ? ", " : "",
+			      strpool_text(&downloader->missed, id));
+	if (count > MOST_LISTED)
+		output_format(&list, " and %zu more", count - MOST_LISTED);
+	notes_add(downloader->notes,
+		  error_context(TAKE(downloader->failure), "names or lines may be missing from %s",
+				output_text(&list)));
+}
+
 void downloader_destroy(struct downloader *downloader)
 {
-	if (downloader && downloader->client)
+	if (!downloader)
+		return;
+	if (strpool_count(&downloader->missed) > 1)
+		note_missed(downloader);
+	error_destroy(downloader->failure);
+	if (downloader->client)
 		downloader->end(downloader->client);
+	strpool_deinit(&downloader->missed);
 	free(downloader);
 }
 
@@ -67,16 +114,13 @@ static int on_progress(debuginfod_client *client, long done, long total)
 	__typeof__(debuginfod_get_user_data) *get_context =
 		dlsym(RTLD_DEFAULT, "debuginfod_get_user_data");
 	struct downloader *active = get_context(client);
-	u64 now = clock_now_ns();
 
 	if (total <= 0 && done < (long)KIB)
 		done = 0;
-	if (done != active->received)
-		active->progressed_at = now;
-	active->received = done;
-	active->stalled = now - active->progressed_at > active->patience_ns;
+	active->is_out_of_time = active->waited_ns + clock_now_ns() - active->started_at >
+				 active->patience_ns;
 	tell_progress(active, active->name, done, total);
-	return active->stalled;
+	return active->is_out_of_time;
 }
 
 /* It brings libcurl and a TLS library with it, which would slow the start of every command. */
@@ -106,23 +150,60 @@ static struct error *start_client(struct downloader *downloader)
 	return NULL;
 }
 
-static void give_up(struct downloader *downloader, struct error *cause)
+/* Where the library keeps a file, by the rules of debuginfod-client-config(7). */
+static char *cache_path(enum download_kind kind, const struct build_id *id)
 {
-	downloader->given_up |= cause != NULL;
-	notes_add(downloader->notes, cause);
+	const char *chosen = getenv(DEBUGINFOD_CACHE_PATH_ENV_VAR), *xdg = getenv("XDG_CACHE_HOME");
+	const char *home = getenv("HOME") ?: "";
+	AUTO_FREE char *folder = chosen ? string_copy(chosen) :
+					  string_format("%s/.debuginfod_client_cache", home);
+	char text[BUILD_ID_TEXT_SIZE];
+
+	if (!chosen && access(folder, F_OK)) {
+		free(folder);
+		folder = xdg && *xdg ? string_format("%s/debuginfod_client", xdg) :
+				       string_format("%s/.cache/debuginfod_client", home);
+	}
+	return string_format("%s/%s/%s", folder, build_id_format(id, text),
+			     kind == DOWNLOAD_DEBUG_FILE ? "debuginfo" : "executable");
 }
 
-/* A server that is down would otherwise be waited for once for each object. */
-static void judge_failure(struct downloader *downloader, int errnum)
+/* elfutils 0.188 remembers a cancelled download, by an empty file, as one that no server has. */
+static void forget_miss(const char *path)
 {
-	if (downloader->stalled)
-		errnum = ETIMEDOUT;
-	if (errnum != ENOENT && errnum != EFBIG)
-		give_up(downloader,
-			error_remedy(
-				error_errno(errnum == ETIME ? ETIMEDOUT : errnum,
-					    "gave up on debuginfod"),
-				"check DEBUGINFOD_URLS, or set DEBUGINFOD_TIMEOUT to more seconds"));
+	struct stat status;
+
+	if (!lstat(path, &status) && S_ISREG(status.st_mode) && !status.st_size)
+		unlink(path);
+}
+
+/* Returns NULL unless further requests would fail too, each after a wait of its own. */
+static struct error *judge_failure(const struct downloader *downloader, int errnum)
+{
+	if (downloader->is_out_of_time || errnum == ETIME)
+		return error_remedy(error_new("gave up on debuginfod after %llu s",
+					      downloader->waited_ns / NSEC_PER_SEC),
+				    "set DEBUGINFOD_TIMEOUT to more seconds, or to 0 for no limit");
+	if (errnum == ENOENT || errnum == EFBIG)
+		return NULL;
+	return error_remedy(error_errno(errnum, "gave up on debuginfod"),
+			    "check that the servers in DEBUGINFOD_URLS can be reached");
+}
+
+static int download(struct downloader *downloader, enum download_kind kind,
+		    const struct build_id *id, const char *name)
+{
+	int fd;
+
+	downloader->name = name;
+	downloader->started_at = clock_now_ns();
+	downloader->is_out_of_time = false;
+	fd = downloader->find[kind](downloader->client, id->bytes, id->size, NULL);
+	downloader->waited_ns += clock_now_ns() - downloader->started_at;
+	tell_progress(downloader, NULL, 0, 0);
+	if (fd < 0)
+		downloader->failure = judge_failure(downloader, -fd);
+	return fd;
 }
 
 struct elf_file *downloader_fetch(struct downloader *downloader, enum download_kind kind,
@@ -130,22 +211,24 @@ struct elf_file *downloader_fetch(struct downloader *downloader, enum download_k
 {
 	AUTO(elf_file_close) struct elf_file *file = NULL;
 	const struct elf_filter filter = elf_filter_by_build_id(id);
-	int fd;
+	AUTO_FREE char *cached = NULL;
+	int fd = -1;
 
 	if (!downloader || !id->size)
 		return NULL;
-	if (!downloader->client && !downloader->given_up)
-		give_up(downloader, start_client(downloader));
-	if (downloader->given_up)
-		return NULL;
-	downloader->name = name;
-	downloader->received = 0;
-	downloader->progressed_at = clock_now_ns();
-	fd = downloader->find[kind](downloader->client, id->bytes, id->size, NULL);
-	tell_progress(downloader, NULL, 0, 0);
-	if (fd < 0)
-		judge_failure(downloader, -fd);
-	else
+	if (!downloader->client && !downloader->failure)
+		downloader->failure = start_client(downloader);
+	if (!downloader->failure)
+		fd = download(downloader, kind, id, name);
+	/* What earlier commands fetched needs no server. */
+	if (downloader->failure) {
+		cached = cache_path(kind, id);
+		forget_miss(cached);
+		fd = path_open_file(cached);
+	}
+	if (fd >= 0)
 		notes_add(downloader->notes, elf_file_from_fd(fd, name, &file));
+	else if (downloader->failure)
+		strpool_intern(&downloader->missed, name);
 	return file && filter.accept(file, filter.context) ? TAKE(file) : NULL;
 }

@@ -170,12 +170,17 @@ static void file_resolve(struct source_entry *entry, u64 offset, UNUSED u64 time
 static struct error *file_explain(struct source_entry *entry)
 {
 	const struct binary *binary = get_binary(entry);
+	struct error *error;
 
 	if (binary)
 		return binary_explain(binary);
-	return error_remedy(
-		error_copy(((struct file_entry *)entry)->failure),
-		"pass --symfs with a copy of the recorded files, or set DEBUGINFOD_URLS");
+	error = error_copy(((struct file_entry *)entry)->failure);
+	if (object_setting(entry->object).options.live)
+		return error;
+	error = error_remedy(error, "pass --symfs with a copy of the recorded files");
+	return object_build_id(entry->object).size && object_is_packaged(entry->object) ?
+		       debuginfod_suggest(error) :
+		       error;
 }
 
 static bool file_collect(struct source_entry *entry, bool is_last)

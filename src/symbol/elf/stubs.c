@@ -12,6 +12,9 @@
 #define X86_ENDBR 0xfa1e0ff3U
 #define X86_BND 0xf2
 #define X86_PUSH 0x68
+#define X86_REX_B 0x41
+#define X86_MOVE_TO_R11 0xbb /* after that prefix */
+#define X86_MOVE_TO_ECX 0xb9
 #define X86_JUMP 0xe9
 #define X86_JUMP_SIZE 5
 #define X86_INDIRECT 0xff
@@ -90,6 +93,12 @@ static void decode_x86_stub(struct plt_reader *reader, struct cursor code, u64 s
 			 cursor_u32(&code) / (wide ? 1 : sizeof(Elf32_Rel)), start, end);
 		return;
 	}
+	/* mold puts the stub's number in a register first. */
+	if (wide ? opcode == X86_REX_B && cursor_u8(&code) == X86_MOVE_TO_R11 :
+		   opcode == X86_MOVE_TO_ECX) {
+		cursor_u32(&code);
+		opcode = cursor_u8(&code);
+	}
 	if (opcode == X86_BND)
 		opcode = cursor_u8(&code);
 	mode = cursor_u8(&code);
@@ -106,9 +115,10 @@ static void decode_x86_stub(struct plt_reader *reader, struct cursor code, u64 s
 
 static void decode_x86(struct plt_reader *reader, struct cursor code, u64 address)
 {
-	/* A stub that is never bound lazily is a six-byte jump and a two-byte nop. */
+	/* A stub that is never bound lazily is a six-byte jump and two bytes of padding. */
 	const bool is_short = code.left >= X86_SHORT_STUB && code.at[0] == X86_INDIRECT &&
-			      memcmp(code.at + X86_SHORT_STUB - 2, "\x66\x90", 2) == 0;
+			      (memcmp(code.at + X86_SHORT_STUB - 2, "\x66\x90", 2) == 0 ||
+			       memcmp(code.at + X86_SHORT_STUB - 2, "\xcc\xcc", 2) == 0);
 	const size_t size = is_short ? X86_SHORT_STUB : X86_LONG_STUB;
 
 	for (; code.left >= size; address += size)
@@ -144,20 +154,10 @@ static void decode_arm64(struct plt_reader *reader, struct cursor code, u64 addr
 	}
 }
 
-/* Empty if the section is missing or damaged. */
-static struct cursor section_bytes(struct elf_file *file, const struct elf_section *section)
-{
-	struct cursor bytes = { 0 };
-
-	if (section)
-		error_destroy(elf_section_bytes(file, section, &bytes));
-	return bytes;
-}
-
 static void decode_section(struct plt_reader *reader, const char *name)
 {
 	const struct elf_section *section = elf_file_find_section(reader->file, name);
-	struct cursor code = section_bytes(reader->file, section);
+	struct cursor code = elf_section_try_bytes(reader->file, section);
 	u16 machine = elf_file_machine(reader->file);
 
 	if (section && (machine == EM_X86_64 || machine == EM_386))
@@ -180,7 +180,7 @@ static const char *relocation_target(const struct plt_reader *reader, u64 symbol
 static void apply_relocations(struct plt_reader *reader, const char *name, bool indexed)
 {
 	struct cursor entries =
-		section_bytes(reader->file, elf_file_find_section(reader->file, name));
+		elf_section_try_bytes(reader->file, elf_file_find_section(reader->file, name));
 	const bool wide = elf_file_word_size(reader->file) == sizeof(u64);
 
 	for (u64 index = 0; entries.left; index++) {

@@ -1,6 +1,7 @@
 #include "symtab.h"
 
 #include <sprof/base/limits.h>
+#include <sprof/base/parse.h>
 
 static bool read_whole(const struct elf_file *file, const struct elf_section *section, void *to,
 		       size_t *size)
@@ -63,6 +64,28 @@ static bool is_function(const GElf_Sym *entry, const char *name, const struct el
 	       (type == STT_NOTYPE && name[0] != '$' && name[0] != '.');
 }
 
+/* mold calls its stubs NAME$plt and the like, which a demangler would take for NAME itself. */
+static const char *stub_name(struct symtab *table, const char *name)
+{
+	static const struct {
+		const char *mold, *ours;
+	} suffixes[] = { { "$plt", "@plt" }, { "$pltgot", "@plt" }, { "$thunk", "@thunk" } };
+	const char *suffix = memrchr(name, '$', strnlen(name, LIMIT_NAME_LENGTH));
+
+	for (size_t i = 0; suffix && i < ARRAY_SIZE(suffixes); i++) {
+		char *renamed;
+
+		if (strcmp(suffix, suffixes[i].mold) != 0 ||
+		    table->string_bytes > LIMIT_SECTION_SIZE)
+			continue;
+		renamed = arena_string(&table->names, name, strlen(name));
+		memcpy(renamed + (suffix - name), suffixes[i].ours, strlen(suffixes[i].ours) + 1);
+		table->string_bytes += strlen(name);
+		return renamed;
+	}
+	return name;
+}
+
 static void add_entry(struct symtab *table, const struct elf_file *file, const GElf_Sym *entry,
 		      const char *name)
 {
@@ -72,8 +95,12 @@ static void add_entry(struct symtab *table, const struct elf_file *file, const G
 
 	if (table->anchor_name && strcmp(name, table->anchor_name) == 0)
 		table->anchor = entry->st_value;
+	table->has_locals |= GELF_ST_TYPE(entry->st_info) == STT_FILE && name[0];
+	table->has_ada |= string_starts_with(name, "__gnat_");
 	if (!is_function(entry, name, home))
 		return;
+	if (GELF_ST_BIND(entry->st_info) == STB_LOCAL && !entry->st_size)
+		name = stub_name(table, name);
 	vec_push(&table->symbols,
 		 (struct function_symbol){
 			 .start = start,
@@ -112,6 +139,15 @@ void symtab_add(struct symtab *table, const char *name, u64 start, u64 end)
 					   STT_FUNC, true });
 }
 
+void symtab_add_go(struct symtab *table, const struct go_functions *functions)
+{
+	struct go_function function;
+
+	for (u64 rank = 0; rank < go_functions_count(functions); rank++)
+		if (go_functions_get(functions, rank, &function) && function.name[0])
+			symtab_add(table, function.name, function.start, function.end);
+}
+
 /* Puts the preferred alias first. */
 static int compare_symbols(const void *left, const void *right)
 {
@@ -133,7 +169,7 @@ static int compare_symbols(const void *left, const void *right)
 	return order ? order : COMPARE(a->order, b->order);
 }
 
-/* Drops the other aliases, and the labels inside functions. */
+/* Sets the other aliases aside, and drops the labels inside functions. */
 static void keep_one_name(struct symtab *table)
 {
 	struct function_symbol *symbols = table->symbols.data;
@@ -141,8 +177,11 @@ static void keep_one_name(struct symtab *table)
 	size_t kept = 0;
 
 	vec_for_each(symbol, &table->symbols) {
-		if ((kept && symbol->start == symbols[kept - 1].start) ||
-		    (!symbol->sized && symbol->start < sized_end))
+		const bool is_alias = kept && symbol->start == symbols[kept - 1].start;
+
+		if (is_alias && symbol->sized && symbol->end == symbols[kept - 1].end)
+			vec_push(&table->aliases, *symbol);
+		if (is_alias || (!symbol->sized && symbol->start < sized_end))
 			continue;
 		if (symbol->sized)
 			sized_end = MAX(sized_end, symbol->end);
@@ -173,16 +212,31 @@ void symtab_finish(struct symtab *table, const struct frame_index *frames)
 
 	vec_sort(&table->symbols, compare_symbols);
 	keep_one_name(table);
+	vec_sort(&table->aliases, compare_symbols);
 	vec_for_each(symbol, &table->symbols) {
 		if (!symbol->sized) {
 			u64 boundary = next_boundary(frames, symbol->start);
+			struct frame_range range;
 
+			symbol->is_bounded = frames &&
+					     frame_index_find(frames, symbol->start, &range);
 			if (symbol != &vec_last(&table->symbols))
 				boundary = MIN(boundary, symbol[1].start);
 			symbol->end = MIN(symbol->end, boundary);
 		}
 		reach = symbol->reach = MAX(reach, symbol->end);
 	}
+}
+
+size_t symtab_aliases(const struct symtab *table, const struct function_symbol *symbol,
+		      const struct function_symbol **first)
+{
+	const size_t end = vec_rank(&table->aliases, start, symbol->start);
+	const size_t before = symbol->start ? vec_rank(&table->aliases, start, symbol->start - 1) :
+					      0;
+
+	*first = before < end ? &table->aliases.data[before] : NULL;
+	return end - before;
 }
 
 const struct function_symbol *symtab_find(const struct symtab *table, u64 address)
@@ -200,5 +254,6 @@ void symtab_deinit(struct symtab *table)
 		free(*strings);
 	vec_deinit(&table->string_tables);
 	vec_deinit(&table->symbols);
+	vec_deinit(&table->aliases);
 	arena_deinit(&table->names);
 }

@@ -6,6 +6,7 @@
 
 #include <sprof/base/arena.h>
 #include <sprof/object/frame_index.h>
+#include <sprof/object/go_functions.h>
 
 struct function_symbol {
 	u64 start;
@@ -16,10 +17,14 @@ struct function_symbol {
 	u8 binding;
 	u8 type;
 	bool sized;
+	bool is_bounded; /* without a size of its own, it has an unwind range */
 };
 
 struct symtab {
 	VEC(struct function_symbol) symbols;
+	VEC(struct function_symbol) aliases; /* the sized functions that lost to another name */
+	bool has_locals; /* it names source files, so its static functions were kept too */
+	bool has_ada;
 	VEC(char *) string_tables;
 	struct arena names;
 	size_t string_bytes;
@@ -50,6 +55,8 @@ size_t symtab_add_section(struct symtab *table, const struct elf_file *file, con
 void symtab_add_mini_debug_info(struct symtab *table, struct elf_file *file);
 /* Adds NAME@plt for the stubs of @file. Add its other symbols first. */
 void symtab_add_plt(struct symtab *table, struct elf_file *file);
+/* Adds the functions of a Go program. @functions must outlive the table. */
+void symtab_add_go(struct symtab *table, const struct go_functions *functions);
 /* Gives a vDSO function that is only a jump the name of its target too, if that has none. */
 void symtab_add_jump_targets(struct symtab *table, const struct elf_file *file,
 			     const struct frame_index *frames);
@@ -58,6 +65,11 @@ void symtab_add(struct symtab *table, const char *name, u64 start, u64 end);
 
 /* Sorts, chooses among aliases, and ends symbols that have no size. @frames may be NULL. */
 void symtab_finish(struct symtab *table, const struct frame_index *frames);
+/* Ends the symbols that are left with no known size where their instructions do. */
+void symtab_trace_ends(struct symtab *table, const struct elf_file *file);
+/* Returns the number of the other names of @symbol, and points @first at them. */
+size_t symtab_aliases(const struct symtab *table, const struct function_symbol *symbol,
+		      const struct function_symbol **first);
 /* Returns the innermost symbol that holds @address, or NULL. */
 const struct function_symbol *symtab_find(const struct symtab *table, u64 address);
 void symtab_deinit(struct symtab *table);

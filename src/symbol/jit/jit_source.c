@@ -10,6 +10,7 @@
 #define LINGER_NS (10 * NSEC_PER_SEC)
 /* Beyond this many, the runtimes of processes that are long gone are forgotten. */
 #define MOST_RUNTIMES 16384
+#define MOST_GENERATIONS 16
 
 #define NODE_REMEDY "run node with --perf-basic-prof, or with --perf-prof"
 #define ANY_REMEDY                                                                                 \
@@ -36,12 +37,16 @@ struct jit_source {
 	struct jit_context context;
 	struct u64_map processes; /* by pid */
 	struct u64_map runtimes; /* by pid: an index into the table above */
+	struct u64_map heirs; /* by pid: the jit_object of each process that has a parent */
 };
 
 struct jit_object {
 	struct source_entry base;
 	u64 polled_at; /* by a reader */
 	u64 watched_until; /* by the recorder */
+	struct object *parent; /* a reference to the code that it was forked with, or NULL */
+	u64 forked_at;
+	bool has_children; /* which may yet run any of its code */
 };
 
 static void jit_deinit(struct source *source)
@@ -52,6 +57,7 @@ static void jit_deinit(struct source *source)
 		jit_process_destroy(slot->pointer);
 	u64_map_deinit(&jit->processes);
 	u64_map_deinit(&jit->runtimes);
+	u64_map_deinit(&jit->heirs);
 }
 
 static struct jit_process *get_process(struct source *source, const struct object *object, s32 pid)
@@ -82,6 +88,32 @@ static void note_runtime(struct jit_source *jit, const char *name, s32 pid)
 	}
 }
 
+static void disinherit(struct jit_source *jit, s32 pid)
+{
+	const struct u64_map_slot *heir = u64_map_find(&jit->heirs, (u32)pid);
+
+	if (!heir)
+		return;
+	object_unref(TAKE(((struct jit_object *)heir->pointer)->parent));
+	u64_map_remove(&jit->heirs, (u32)pid);
+}
+
+/* The recorder reads the parent's files now, which tells their old entries from later ones. */
+static void jit_note_fork(struct source_entry *entry, struct object *parent, u64 time)
+{
+	struct jit_source *jit = (struct jit_source *)entry->source;
+	struct source_entry *elder = symbolizer_entry(jit->base.symbolizer, parent);
+	struct jit_object *child = (struct jit_object *)entry;
+
+	disinherit(jit, entry->object->key.pid);
+	child->parent = object_ref(parent);
+	child->forked_at = time;
+	u64_map_insert(&jit->heirs, (u32)entry->object->key.pid)->pointer = child;
+	((struct jit_object *)elder)->has_children = true;
+	if (jit->base.symbolizer->options.is_collecting)
+		jit_process_poll(process_of(elder));
+}
+
 /* Learns of runtimes and jitdump files. The recorder reads a new one at once, while it is there. */
 static void jit_note_mapping(struct source *source, struct object *object,
 			     const struct mmap_record *map)
@@ -94,6 +126,9 @@ static void jit_note_mapping(struct source *source, struct object *object,
 	if (known && jit_process_follow_successor(known->pointer))
 		changed = known->pointer;
 	note_runtime(jit, name, map->pid);
+	/* Only execve() maps the vDSO, and it leaves none of the parent's code. */
+	if (object->key.kind == OBJECT_VDSO)
+		disinherit(jit, map->pid);
 	if (string_starts_with(name, "jit-") && string_ends_with(name, ".dump")) {
 		changed = get_process(source, object, map->pid);
 		jit_process_set_dump(changed, map);
@@ -112,6 +147,7 @@ static void jit_forget(struct source_entry *entry)
 		jit_process_destroy(slot->pointer);
 	u64_map_remove(&jit->processes, pid);
 	u64_map_remove(&jit->runtimes, pid);
+	disinherit(jit, entry->object->key.pid);
 }
 
 /* The table that the recording stores, or else that of the runtime's files. */
@@ -131,6 +167,51 @@ static struct jit_table *table_to_read(struct source_entry *entry)
 	return jit_process_table(process);
 }
 
+/*
+ * Finds the code that the process of @entry inherited at @address, and gives the @table that has
+ * it. Returns NULL if the process has announced code of its own there.
+ */
+static const struct jit_entry *find_inherited(struct source_entry *entry, u64 address,
+					      struct jit_table **table)
+{
+	const struct jit_object *heir = (struct jit_object *)entry;
+
+	*table = table_to_read(entry);
+	for (int i = 0;
+	     i < MOST_GENERATIONS && heir->parent && !jit_table_matches(*table, address)->len;
+	     i++) {
+		struct source_entry *elder =
+			symbolizer_entry(entry->source->symbolizer, heir->parent);
+		bool depends_on_time;
+		u32 index;
+
+		*table = table_to_read(elder);
+		index = jit_table_find(*table, address, heir->forked_at, &depends_on_time);
+		if (index != NO_ID && (*table)->entries.data[index].earliest <= heir->forked_at)
+			return &(*table)->entries.data[index];
+		heir = (struct jit_object *)elder;
+	}
+	return NULL;
+}
+
+/* A recording stores inherited code as the child's own. */
+static void store_inherited(struct source_entry *entry, struct jit_table *output)
+{
+	CLEANUP(u64_map_deinit) struct u64_map stored = { 0 }; /* by start */
+	struct jit_table *table;
+
+	vec_for_each(address, &entry->requests) {
+		const struct jit_entry *code = find_inherited(entry, *address, &table);
+
+		if (code && !u64_map_insert(&stored, code->start)->value++)
+			jit_table_add(output,
+				      &(struct jit_entry){ code->start, code->end,
+							   .until = TIME_UNBOUNDED },
+				      strpool_text(&table->names, code->name),
+				      strpool_length(&table->names, code->name));
+	}
+}
+
 static void jit_resolve(struct source_entry *entry, u64 address, u64 time,
 			struct resolution *resolution)
 {
@@ -139,6 +220,8 @@ static void jit_resolve(struct source_entry *entry, u64 address, u64 time,
 	u32 index = jit_table_find(table, address, time, &depends_on_time);
 	const struct jit_entry *code = index == NO_ID ? NULL : &table->entries.data[index];
 
+	if (!code && !entry->stored)
+		code = find_inherited(entry, address, &table);
 	if (code)
 		resolution_set(resolution, strpool_text(&table->names, code->name), code->start,
 			       code->end - code->start);
@@ -182,12 +265,15 @@ static bool jit_collect(struct source_entry *entry, bool is_last)
 	if (jit_process_poll(process) || !*watched_until)
 		*watched_until = clock_now_ns() + LINGER_NS;
 	if (is_last && entry->requests.len) {
+		store_inherited(entry, &source_output(entry)->jit);
 		jit_table_select(table, &entry->requests, &source_output(entry)->jit);
 		store_set_explanation(&entry->source->symbolizer->store, source_output(entry),
 				      jit_explain(entry));
 	}
 	if (clock_now_ns() < *watched_until)
 		return true;
+	if (((struct jit_object *)entry)->has_children)
+		return false;
 	/* The process is gone, so only the code that was hit is worth keeping. */
 	jit_table_select(table, &entry->requests, &hit);
 	jit_table_deinit(table);
@@ -205,5 +291,6 @@ const struct source_ops jit_source = {
 	.forget = jit_forget,
 	.deinit = jit_deinit,
 	.note_mapping = jit_note_mapping,
+	.note_fork = jit_note_fork,
 	.version = jit_version,
 };

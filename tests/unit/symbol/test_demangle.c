@@ -5,8 +5,10 @@
 
 static void assert_shown(const char *raw, bool short_names, const char *expected)
 {
-	AUTO_FREE char *shown = symbol_display_name(raw, true, short_names);
+	struct demangler demangler = { 0 };
+	AUTO_FREE char *shown = symbol_display_name(&demangler, raw, true, short_names);
 
+	demangler_deinit(&demangler, NULL);
 	assert_string_equal(shown, expected);
 }
 
@@ -20,6 +22,32 @@ static void demangles_without_parameters(UNUSED void **state)
 	assert_shown("_RNvNtCs1234_7mycrate3foo3bar", false, "mycrate::foo::bar");
 	assert_shown("_start", false, "_start");
 	assert_shown("_Znonsense!", false, "_Znonsense!");
+}
+
+/* The expected names are those of perf, or of c++filt less the parameters. */
+static void demangles_other_languages(UNUSED void **state)
+{
+	assert_shown("_D3app4work3hotFmZv", false, "app.work.hot");
+	assert_shown("_D3app__T4spinTiZQiFNaNbNiNfiZv.part.0", false, "app.spin!(int).spin");
+	assert_shown("_Dmain", false, "D main");
+	assert_shown("camlStdlib__array__map_154", false, "Stdlib.array.map_154");
+	assert_shown("camlStdlib__List$add_12", false, "Stdlib.List.add_12");
+	assert_shown("camlStdlib__bytes__$2b$2b_2205", false, "Stdlib.bytes.++_2205");
+	assert_shown("Ljava/lang/StringLatin1;equals([B[B)Z", false,
+		     "java.lang.StringLatin1.equals");
+	assert_shown("_ada_app", false, "app");
+	assert_shown("work__hot" SYMBOL_TAG_ADA, false, "work.hot");
+	assert_shown("_Z3hotv" SYMBOL_TAG_FOLDED, false, "hot (folded)");
+}
+
+static void leaves_c_names_alone(UNUSED void **state)
+{
+	static const char *const names[] = { "bpf_object__open", "_DYNAMIC",	 "_Reset",
+					     "caml_alloc",	 "camlIdl_free", "LZ4_compress",
+					     "_ZGVbN2v_sin",	 "memcpy@plt" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		assert_shown(names[i], false, names[i]);
 }
 
 static void folds_template_arguments(UNUSED void **state)
@@ -55,16 +83,34 @@ static void leaves_a_name_that_would_explode(UNUSED void **state)
 	assert_shown(output_text(&raw), false, output_text(&raw));
 }
 
+/* The same after a template parameter's declaration, which only LLVM can read. */
+static void outlives_a_name_that_explodes_in_the_child(UNUSED void **state)
+{
+	CLEANUP(output_deinit) struct output raw = output_to_memory();
+	struct demangler demangler = { 0 };
+	AUTO_FREE char *left = NULL;
+	AUTO_FREE char *next = NULL;
+
+	output_string(&raw, "_Z1fITnDaLi7E1pIiiE");
+	for (const char *level = "123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"; *level; level++)
+		output_format(&raw, "S0_IS%c_S%c_E", *level, *level);
+	output_string(&raw, "Evv");
+	left = symbol_display_name(&demangler, output_text(&raw), true, false);
+	next = symbol_display_name(&demangler, "_Z7by_autoITnDaLi7EEvv", true, false);
+	demangler_deinit(&demangler, NULL);
+	assert_string_equal(left, output_text(&raw));
+	assert_int_equal(demangler.failures, 1);
+	assert_string_equal(next, "by_auto<7>");
+}
+
 static void survives_deep_nesting(UNUSED void **state)
 {
 	for (const char *filler = "PNIJFL"; *filler; filler++) {
 		CLEANUP(output_deinit) struct output raw = output_to_memory();
-		AUTO_FREE char *shown = NULL;
 
 		output_string(&raw, "_Z1fI");
 		output_repeat(&raw, *filler, 8000);
-		shown = symbol_display_name(output_text(&raw), true, true);
-		assert_string_equal(shown, output_text(&raw));
+		assert_shown(output_text(&raw), true, output_text(&raw));
 	}
 }
 
@@ -72,6 +118,9 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(demangles_without_parameters),
+		cmocka_unit_test(demangles_other_languages),
+		cmocka_unit_test(leaves_c_names_alone),
+		cmocka_unit_test(outlives_a_name_that_explodes_in_the_child),
 		cmocka_unit_test(folds_template_arguments),
 		cmocka_unit_test(demangles_long_names),
 		cmocka_unit_test(leaves_a_name_that_would_explode),
