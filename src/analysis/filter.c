@@ -5,6 +5,7 @@
 #include <sprof/base/file.h>
 #include <sprof/base/limits.h>
 #include <sprof/base/parse.h>
+#include <sprof/symbol/demangle.h>
 
 #include <regex.h>
 
@@ -39,6 +40,17 @@ struct matcher {
 	struct pattern focus, ignore;
 	byte_vec threads, functions, locations; /* verdicts, by id */
 };
+
+/* A function answers to its name even if it is shown as folded. */
+static void add_folded_names(struct name_list *list)
+{
+	for (str_id id = (str_id)strpool_count(&list->names) - 1; id; id--) {
+		AUTO_FREE char *name =
+			string_format("%s" SYMBOL_FOLDED_SUFFIX, strpool_text(&list->names, id));
+
+		strpool_intern(&list->names, name);
+	}
+}
 
 /* The profile holds safe forms, so a name matches both as it is and as it is shown. */
 static void add_names(struct name_list *list, char *text, const char *separators)
@@ -104,6 +116,7 @@ struct error *matcher_create(const struct filter *filter, const struct profile *
 	TRY(error_context(parse_names(&matcher->comms, filter->comms), "--comms"));
 	TRY(error_context(parse_names(&matcher->dsos, filter->dsos), "--dsos"));
 	TRY(error_context(parse_names(&matcher->symbols, filter->symbols), "--symbols"));
+	add_folded_names(&matcher->symbols);
 	TRY(error_context(parse_names(&matcher->cgroups, filter->cgroups), "--cgroups"));
 	TRY(error_context(parse_ids(&matcher->pids, filter->pids, MAX_PID), "--pid"));
 	TRY(error_context(parse_ids(&matcher->tids, filter->tids, MAX_PID), "--tid"));

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import folded, need_program, run, share, sprof
+from harness import SPROF, folded, need_mount_namespace, need_program, run, share, sprof
 from naming import (X86_ONLY, assert_path, build, built_source, line_share, names, path_share,
                     perf_record, record, report, stacks_in)
 
@@ -31,6 +31,23 @@ def test_only_a_name_that_needs_llvm_loads_it():
 
     assert not loads_llvm("_ZN3app4fillEid")
     assert loads_llvm("_Z7by_autoITnDaLi7EEvv")
+
+
+def test_a_name_that_explodes_in_llvm_stays_mangled():
+    # Each level names the one before it twice, which doubles the text.
+    levels = "".join(f"S0_IS{level}_S{level}_E" for level in "123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ")
+    name = f"_Z1fITnDaLi7E1pIiiE{levels}Evv"
+    Path("stacks").write_text(f"main;{name} 1\nmain;_Z7by_autoITnDaLi7EEvv 1\n")
+    assert {frames[-1] for frames, _ in folded("-i", "stacks")} == {name, "by_auto<7>"}
+
+
+def test_without_llvm_a_note_names_its_package():
+    need_mount_namespace()
+    Path("stacks").write_text("main;_Z7by_autoITnDaLi7EEvv 1\n")
+    result = run("unshare", "--mount", "sh", "-ec", """
+        for library in /usr/lib/*/libLLVM.so.*; do mount --bind /dev/null $library; done
+        "$0" folded -i stacks""", SPROF)
+    assert "_Z7by_auto" in result.stdout and "libllvm19" in result.stderr
 
 
 @pytest.mark.parametrize("compiler,flags", [("g++", "-g"), ("g++", "-g -flto"),

@@ -71,6 +71,19 @@ def test_folded_functions(compiler, linker):
     function = shown.split()[0]
     assert_path("app", ["main", shown, f"{function}_part"])
     assert line_share("app", "folded.c", f"in {function}") >= 0.9
+    assert folded("--symbols", function) == folded("--symbols", shown)
+    assert shown in sprof("annotate", "--stdio", function).stdout
+
+
+def test_functions_that_gcc_folded():
+    Path("main.c").write_text("""
+        #define LOOP for (unsigned long i = 0; i < 100000000; i++) sink += i
+        static volatile unsigned long sink;
+        static __attribute__((noinline)) void one(void) { LOOP; }
+        static __attribute__((noinline)) void two(void) { LOOP; }
+        int main(int argc, char **argv) { argc > 5 ? one() : two(); return 0; }""")
+    record(build("app", "-g", source=Path("main.c")))
+    assert names(stacks_in("app")) & {"two", "one (folded)", "two (folded)"}
 
 
 def test_folded_cxx_functions_without_dwarf():

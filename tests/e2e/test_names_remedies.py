@@ -78,7 +78,7 @@ def in_own_folders(folders, script, **options):
 
 def test_ones_own_stripped_build():
     said = record_stripped() + report()
-    assert "DEBUGINFOD_URLS" not in said and "dbgsym" not in said
+    assert "DEBUGINFOD_URLS" not in said and "dbgsym" not in said and "\\x" not in said
     place = re.search(r"/usr/lib/debug/\S+", said)[0]
     assert ";".join(CHAIN) in in_own_folders(["/usr/lib/debug"], f"""
         install -D app.debug {place}

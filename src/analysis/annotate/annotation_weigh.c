@@ -1,5 +1,6 @@
 /* Finding the functions to annotate, and sharing a view's samples among their instructions. */
 #include <sprof/analysis/annotation.h>
+#include <sprof/symbol/demangle.h>
 
 u32 annotation_find_instruction(const struct annotation *annotation, u64 offset)
 {
@@ -154,6 +155,14 @@ static int compare_functions(const void *a, const void *b, void *context)
 	return order ? order : COMPARE(first, second);
 }
 
+static bool answers_to(const char *shown, const char *name)
+{
+	const size_t length = strlen(name);
+
+	return strncmp(shown, name, length) == 0 &&
+	       (!shown[length] || strcmp(shown + length, SYMBOL_FOLDED_SUFFIX) == 0);
+}
+
 /* Which locations have a frame called @name. */
 static bool *find_named_locations(const struct profile *profile, const char *name)
 {
@@ -166,7 +175,7 @@ static bool *find_named_locations(const struct profile *profile, const char *nam
 		for (u32 i = 0; i < count; i++) {
 			str_id known = profile->functions.data[frames[i].function].name;
 
-			named[id] |= strcmp(profile_text(profile, known), name) == 0;
+			named[id] |= answers_to(profile_text(profile, known), name);
 		}
 	}
 	return named;

@@ -296,7 +296,7 @@ static struct error *explain_stripped(const struct binary *binary, const char *p
 	build_id_format(&binary->build_id, id);
 	return error_remedy(
 		error,
-		"record a build that is not stripped, or copy this one's unstripped file to\n"
+		"record a build that is not stripped, or copy this one's unstripped file to "
 		"/usr/lib/debug/.build-id/%.2s/%s.debug",
 		id, id + 2);
 }

@@ -83,26 +83,6 @@ static void leaves_a_name_that_would_explode(UNUSED void **state)
 	assert_shown(output_text(&raw), false, output_text(&raw));
 }
 
-/* The same after a template parameter's declaration, which only LLVM can read. */
-static void outlives_a_name_that_explodes_in_the_child(UNUSED void **state)
-{
-	CLEANUP(output_deinit) struct output raw = output_to_memory();
-	struct demangler demangler = { 0 };
-	AUTO_FREE char *left = NULL;
-	AUTO_FREE char *next = NULL;
-
-	output_string(&raw, "_Z1fITnDaLi7E1pIiiE");
-	for (const char *level = "123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"; *level; level++)
-		output_format(&raw, "S0_IS%c_S%c_E", *level, *level);
-	output_string(&raw, "Evv");
-	left = symbol_display_name(&demangler, output_text(&raw), true, false);
-	next = symbol_display_name(&demangler, "_Z7by_autoITnDaLi7EEvv", true, false);
-	demangler_deinit(&demangler, NULL);
-	assert_string_equal(left, output_text(&raw));
-	assert_int_equal(demangler.failures, 1);
-	assert_string_equal(next, "by_auto<7>");
-}
-
 static void survives_deep_nesting(UNUSED void **state)
 {
 	for (const char *filler = "PNIJFL"; *filler; filler++) {
@@ -120,7 +100,6 @@ int main(void)
 		cmocka_unit_test(demangles_without_parameters),
 		cmocka_unit_test(demangles_other_languages),
 		cmocka_unit_test(leaves_c_names_alone),
-		cmocka_unit_test(outlives_a_name_that_explodes_in_the_child),
 		cmocka_unit_test(folds_template_arguments),
 		cmocka_unit_test(demangles_long_names),
 		cmocka_unit_test(leaves_a_name_that_would_explode),
