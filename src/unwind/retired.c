@@ -7,7 +7,7 @@
 #define LONGEST_INSTRUCTION 15
 
 struct retired_instruction {
-	const struct object *object;
+	u64 serial; /* of the object, which may be freed and its address reused */
 	u64 offset;
 	u8 advance; /* to the next instruction; 0 for a branch, or if it is unknown */
 	bool is_call;
@@ -43,13 +43,13 @@ static const struct retired_instruction *find_instruction(struct retired_cache *
 		cache->slots = NEW_ARRAY(struct retired_instruction, SLOT_COUNT);
 		cache->decoder = decoder_create(arch_by_elf_machine(EM_X86_64));
 	}
-	slot = &cache->slots[hash_combine((uintptr_t)object, offset) % SLOT_COUNT];
-	if (slot->object == object && slot->offset == offset)
+	slot = &cache->slots[hash_combine(object->serial << 32, offset) % SLOT_COUNT];
+	if (slot->serial == object->serial && slot->offset == offset)
 		return slot;
 	error = elf_file_open(object, &file);
 	if (error || !cache->decoder || !elf_file_read(file, offset, code, sizeof(code)))
 		return NULL;
-	*slot = (struct retired_instruction){ object, offset };
+	*slot = (struct retired_instruction){ object->serial, offset };
 	decode(cache->decoder, cursor_make(code, sizeof(code)), slot);
 	return slot;
 }
