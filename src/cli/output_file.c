@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 
@@ -94,6 +95,41 @@ static int open_temporary(struct output_file *file, const char *path, mode_t mod
 	return fd;
 }
 
+/*
+ * A file that cannot be replaced by renaming may yet prove to be an input, such as a profiled
+ * binary. So its new content waits in a file with no name. Returns that file, or -1.
+ */
+static int open_staged(struct output_file *file, const char *path)
+{
+	struct stat status;
+	int fd;
+
+	if (stat(path, &status) < 0 || !S_ISREG(status.st_mode) || !status.st_size ||
+	    access(path, W_OK) < 0)
+		return -1;
+	fd = open(getenv("TMPDIR") ?: P_tmpdir, O_TMPFILE | O_RDWR | O_CLOEXEC, S_IRUSR | S_IWUSR);
+	if (fd >= 0)
+		file->staged_for = string_copy(path);
+	return fd;
+}
+
+static int open_in_place(const char *path)
+{
+	return open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOCTTY, NEW_FILE_MODE);
+}
+
+/* Returns 0 or an errno. */
+static int copy_staged(const struct output_file *file)
+{
+	int fd = open_in_place(file->staged_for), errnum;
+	ssize_t copied = fd < 0 ? -1 : 1;
+
+	for (off_t offset = 0; copied > 0;)
+		copied = sendfile(fd, file->out.fd, &offset, GIB);
+	errnum = copied < 0 ? errno : 0;
+	return fd >= 0 && close(fd) < 0 ? errno : errnum;
+}
+
 /* A device, a FIFO or a link such as /dev/stdout is written in place, as a shell would. */
 static struct error *open_file(struct output_file *file, const char *path)
 {
@@ -105,7 +141,9 @@ static struct error *open_file(struct output_file *file, const char *path)
 	else if (S_ISREG(status.st_mode) && access(path, W_OK) == 0)
 		fd = open_temporary(file, path, status.st_mode & MODE_BITS);
 	if (fd < 0)
-		fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOCTTY, NEW_FILE_MODE);
+		fd = open_staged(file, path);
+	if (fd < 0)
+		fd = open_in_place(path);
 	if (fd < 0)
 		return error_errno(errno, "cannot write to %s", path);
 	file->out = output_to_fd(fd, path);
@@ -149,8 +187,9 @@ static bool wait_for_pager(struct output_file *file)
 struct error *output_file_close(struct output_file *file)
 {
 	AUTO(error_destroy) struct error *error = output_flush(&file->out);
-	int errnum = release_fd(file);
+	int errnum = !error && file->staged_for ? copy_staged(file) : 0;
 
+	errnum = release_fd(file) ?: errnum;
 	if (!wait_for_pager(file))
 		return error_remedy(error_new("cannot run the pager '%s'", pager_command()),
 				    "name another in SPROF_PAGER, or set that to cat");
@@ -177,6 +216,7 @@ void output_file_deinit(struct output_file *file)
 	if (file->temporary)
 		unlink(file->temporary);
 	free(file->temporary);
+	free(file->staged_for);
 	free(file->path);
 	output_deinit(&file->out);
 	*file = (struct output_file){ 0 };

@@ -26,6 +26,7 @@ struct output_file {
 	bool owns_fd;
 	char *path; /* of the regular file to replace */
 	char *temporary; /* where its new content goes until then */
+	char *staged_for; /* a regular file to copy the output into, where no rename can serve */
 	pid_t pager;
 };
 

@@ -72,9 +72,20 @@ def test_both_sides_of_a_comparison_are_refused():
     assert_refused("diff", "-o", "perf.data")
 
 
-def test_a_profiled_binary_is_refused():
+@pytest.mark.parametrize("command", ["folded", "script"])
+def test_a_profiled_binary_is_refused(command):
     Path("samples").write_text(f"app 1 1.0: 1 cycles:\n\t1000 main ({Path.cwd()}/other)\n\n")
-    assert_refused("folded", "-i", "samples", "-o", "other")
+    os.symlink("other", "link")
+    for output in "other", "link":
+        assert_refused(command, "-i", "samples", "-o", output)
+
+
+def test_a_link_to_another_file_is_written_through():
+    Path("other").write_text("an earlier and longer result\n" * 100)
+    os.symlink("other", "link")
+    sprof("folded", "-i", "in", "-o", "link")
+    assert Path("link").is_symlink()
+    assert Path("other").read_text() == sprof("folded", "-i", "in").stdout
 
 
 @pytest.mark.parametrize("command", ["stat", "record"])
