@@ -108,7 +108,7 @@ static void choose_layout(struct perfdata_writer *writer, struct perfdata_writer
 {
 	vec_append(&writer->events, options->events, options->event_count);
 	writer->sideband_attr = options->events[0].attr;
-	if (!writer->level)
+	if (!writer->level && !options->keeps_cgroup_field)
 		vec_for_each(event, &writer->events)
 			attr_move_cgroup_to_stream(&event->attr);
 	options->events = writer->events.data;

@@ -100,6 +100,7 @@ static struct error *begin(struct record_sink *sink, const struct record_stream 
 			.pipe = file->destination.is_stream,
 			.is_interrupted = file->options->is_interrupted,
 			.compression_level = file->options->compression_level,
+			.keeps_cgroup_field = file->options->keeps_cgroup_field,
 			.events = stream->events,
 			.event_count = stream->event_count,
 			.command_line = file->command_line.data,

@@ -80,6 +80,15 @@ def test_a_compressed_file_keeps_the_field_that_perf_sorts_by(recordings):
     assert sample_type(recordings["file"]) & (SAMPLE_CGROUP | SAMPLE_STREAM_ID) == SAMPLE_CGROUP
 
 
+@pytest.mark.parametrize("options", [["--no-compress"], ["-z0"]], ids=" ".join)
+def test_all_cgroups_keeps_that_field_without_compression(options, tmp_path):
+    path = tmp_path / "perf.data"
+    sprof("record", "--all-cgroups", *options, "-o", path, case("chain"), 0.1)
+    assert sample_type(path) & (SAMPLE_CGROUP | SAMPLE_STREAM_ID) == SAMPLE_CGROUP
+    rows = run("perf", "report", "--stdio", "-q", "--sort", "cgroup", "-i", path).stdout
+    assert re.search(r"100.00% +/", rows), rows
+
+
 def test_every_form_names_the_same_cgroup(recordings):
     def cgroups(path):
         rows = sprof("report", "--stdio", "-q", "-g", "none", "--no-children", "--sort", "cgroup",

@@ -14,6 +14,7 @@ struct perfdata_writer_options {
 	const char *name; /* for error messages */
 	bool pipe;
 	int compression_level; /* of zstd; 0 for no compression */
+	bool keeps_cgroup_field; /* write PERF_SAMPLE_CGROUP even without compression */
 	/* Each with the attributes that its records are written in, and every id that they use. */
 	const struct event_description *events;
 	size_t event_count;
