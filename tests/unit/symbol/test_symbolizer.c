@@ -1,7 +1,10 @@
 #include "unit.h"
 
+#include <sprof/base/file.h>
 #include <sprof/object/elf.h>
 #include <sprof/symbol/symbol.h>
+
+#include <fcntl.h>
 
 static bool names_the_entry(struct symbolizer *symbolizer, const struct symbol_query *query)
 {
@@ -62,11 +65,42 @@ static void trimming_lets_an_unused_object_be_freed(void **state)
 			     serial);
 }
 
+/* top keeps its symbolizer for minutes, in which a missing file may come within reach. */
+static void a_live_file_that_failed_to_open_is_tried_again(void **state)
+{
+	char folder[] = "/tmp/sprof-test-XXXXXX";
+	AUTO_FREE char *path = string_format("%s/program", mkdtemp(folder));
+	AUTO(object_table_destroy)
+	struct object_table *objects =
+		object_table_create(&(struct object_table_options){ .live = true });
+	AUTO(symbolizer_destroy) struct symbolizer *symbolizer = NULL;
+	AUTO(elf_file_close) struct elf_file *self = NULL;
+	AUTO_VEC byte_vec program = { 0 };
+	AUTO_CLOSE int copy = -1;
+	struct symbol_query query = { 0 };
+
+	assert_ok(elf_file_from_fd(path_open_file("/proc/self/exe"), "self", &self));
+	assert_true(elf_address_to_offset(elf_file_segments(self), elf_file_entry(self),
+					  &query.offset));
+	query.object = object_table_intern(
+		objects, &(struct object_key){ OBJECT_FILE, path, elf_file_build_id(self) });
+	assert_ok(symbolizer_create(&(struct symbol_options){ .no_inlines = true }, NULL,
+				    &symbolizer));
+	assert_false(names_the_entry(symbolizer, &query));
+
+	assert_ok(file_read("/proc/self/exe", GIB, &program));
+	copy = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+	assert_int_equal(file_write_all(copy, program.data, program.len), 0);
+	assert_true(names_the_entry(symbolizer, &query));
+	assert_int_equal(unlink(path) || rmdir(folder), 0);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(trimming_closes_only_idle_binaries_beyond_the_limit),
 		cmocka_unit_test(trimming_lets_an_unused_object_be_freed),
+		cmocka_unit_test(a_live_file_that_failed_to_open_is_tried_again),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
