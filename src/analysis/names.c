@@ -10,12 +10,9 @@ bool name_is_address(const struct profile *profile, const struct profile_functio
 		     u64 *address)
 {
 	const char *name = profile_text(profile, function->name);
-	char *end;
 
-	if (!(function->flags & FUNCTION_UNNAMED) || !string_starts_with(name, "0x"))
-		return false;
-	*address = strtoull(name, &end, 16);
-	return !*end;
+	return function->flags & FUNCTION_UNNAMED && string_starts_with(name, "0x") &&
+	       !name[parse_hex(name, address)];
 }
 
 void name_write_function(const struct profile *profile, const struct profile_function *function,

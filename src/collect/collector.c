@@ -319,7 +319,7 @@ static bool accept_from_event(struct collector *collector, struct collected *nex
 	return next->record.type == PERF_RECORD_UNTHROTTLE;
 }
 
-static bool accept_news(struct collector *collector, struct collected *next)
+static bool accept_sideband(struct collector *collector, struct collected *next)
 {
 	struct record_origin *origin = &next->sample.origin;
 	struct cgroup_record cgroup;
@@ -356,7 +356,7 @@ static bool accept_record(struct collector *collector, struct collected *next)
 	if (next->event != TRACKER_INDEX)
 		return next->event != NO_ID && accept_from_event(collector, next);
 	next->event = 0;
-	return accept_news(collector, next);
+	return accept_sideband(collector, next);
 }
 
 static bool next_made(struct collector *collector, struct collected *next)

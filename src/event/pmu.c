@@ -168,12 +168,11 @@ void pmu_find_generic_twin(const struct pmu *pmu, struct event_spec *event)
 
 bool pmu_parse_raw(const char *text, u64 *config)
 {
-	const char *digits = text + (string_starts_with(text, "r0x") ? 3 : 1);
-	size_t count = *text == 'r' ? strspn(digits, "0123456789abcdefABCDEF") : 0;
+	u64 value = 0;
 
-	if (!count || count > CONFIG_BITS / 4 || digits[count])
+	if (text[0] != 'r' || !text[1] || text[1 + parse_hex(text + 1, &value)])
 		return false;
-	*config = strtoull(digits, NULL, 16);
+	*config = value;
 	return true;
 }
 

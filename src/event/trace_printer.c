@@ -2,6 +2,7 @@
 
 #include <sprof/base/cursor.h>
 #include <sprof/base/escape.h>
+#include <sprof/base/parse.h>
 
 #include <event-parse.h>
 
@@ -27,11 +28,11 @@ static void register_strings(struct tep_handle *library, char *strings)
 {
 	for (char *line; (line = strsep(&strings, "\n"));) {
 		const char *text = strstr(line, " : \"");
+		u64 address;
 
 		/* The library strips a closing quote and "\n" without checking the length. */
-		if (text && strlen(text) >= strlen(" : \"..\""))
-			tep_register_print_string(library, text + strlen(" : "),
-						  strtoull(line, NULL, 16));
+		if (text && strlen(text) >= strlen(" : \"..\"") && parse_hex(line, &address))
+			tep_register_print_string(library, text + strlen(" : "), address);
 	}
 }
 

@@ -1,11 +1,10 @@
 #include "elf_file.h"
 
 #include <sprof/base/file.h>
+#include <sprof/base/parse.h>
 
 #include <elf.h>
 #include <stdio.h>
-
-static const char hex_digits[] = "0123456789abcdef";
 
 static size_t significant_size(const struct build_id *id)
 {
@@ -34,14 +33,13 @@ char *build_id_format(const struct build_id *id, char text[BUILD_ID_TEXT_SIZE])
 struct build_id build_id_parse(const char *text)
 {
 	struct build_id id = { 0 };
-	size_t length = strspn(text, hex_digits);
 
-	if (text[length] || length % 2 || length >= BUILD_ID_TEXT_SIZE)
-		return id;
-	for (size_t i = 0; i < length; i++)
-		id.bytes[i / 2] =
-			(u8)(id.bytes[i / 2] << 4 | (strchr(hex_digits, text[i]) - hex_digits));
-	id.size = (u8)(length / 2);
+	for (u64 byte; *text; text += 2) {
+		if (id.size == sizeof(id.bytes) ||
+		    parse_hex((char[]){ text[0], text[1], '\0' }, &byte) != 2)
+			return (struct build_id){ 0 };
+		id.bytes[id.size++] = (u8)byte;
+	}
 	return id;
 }
 

@@ -37,8 +37,8 @@ DEFINE_AUTO(struct symbol_collector, symbol_collector_destroy)
 void symbol_collector_note_mapping(struct symbol_collector *collector,
 				   const struct mapping *mapping, const struct mmap_record *map);
 
-/* Tells of a sample that is written, with its finished chain if it has one. */
 void symbol_collector_note_fork(struct symbol_collector *collector, const struct task_record *fork);
+/* Tells of a sample that is written, with its finished chain if it has one. */
 void symbol_collector_note_sample(struct symbol_collector *collector, const struct sample *sample);
 
 /*
