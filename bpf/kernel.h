@@ -16,6 +16,8 @@
 #define PF_KTHREAD 0x200000U
 #define TASK_DEAD 0x80U
 #define VM_EXEC 0x4U
+#define VM_MAYSHARE 0x80U
+#define VM_HUGETLB 0x400000U
 #define PERF_CONTEXT_USER ((u64)-512)
 #define PERF_SAMPLE_CALLCHAIN (1U << 5)
 
@@ -34,6 +36,7 @@ struct timespec64 {
 struct inode {
 	void *i_sb;
 	unsigned long i_ino;
+	unsigned int i_nlink;
 	s64 i_size;
 	u32 i_generation;
 	s64 i_ctime_sec;
@@ -60,9 +63,31 @@ typedef struct {
 	void *vdso;
 } mm_context_t;
 
+struct xol_area {
+	unsigned long vaddr;
+};
+
+struct uprobes_state {
+	struct xol_area *xol_area;
+};
+
+struct return_instance {
+	unsigned long stack;
+	unsigned long orig_ret_vaddr;
+	struct return_instance *next;
+};
+
+struct uprobe_task {
+	struct return_instance *return_instances;
+};
+
 struct mm_struct {
 	struct maple_tree mm_mt;
 	mm_context_t context;
+	unsigned long start_code;
+	unsigned long end_code;
+	struct file *exe_file;
+	struct uprobes_state uprobes_state;
 };
 
 struct vm_area_struct {
@@ -95,6 +120,15 @@ struct task_struct {
 	struct mm_struct *mm;
 	struct task_struct *group_leader;
 	struct pid *thread_pid;
+	struct uprobe_task *utask;
+};
+
+struct thread_struct___x86 {
+	unsigned long fsbase;
+};
+
+struct task_struct___x86 {
+	struct thread_struct___x86 thread;
 };
 
 struct perf_callchain_entry {

@@ -29,6 +29,8 @@ struct mapping_search {
 	u64 mm;
 	u64 root;
 	u64 vdso;
+	u64 code_start; /* of the program, as it was loaded */
+	u64 code_end;
 	u64 child;
 	struct copy copy;
 };
@@ -38,6 +40,8 @@ INLINE void search_begin(struct mapping_search *search, const struct task_struct
 	search->mm = (u64)task->mm;
 	search->root = (u64)task->mm->mm_mt.ma_root;
 	search->vdso = (u64)task->mm->context.vdso;
+	search->code_start = task->mm->start_code;
+	search->code_end = task->mm->end_code;
 }
 
 /* Sets @search->child to the slot of @node that covers @address. */
@@ -99,6 +103,15 @@ INLINE bool hash_inode(struct copy *copy, struct file *file, u64 *key)
 	return true;
 }
 
+/* Huge pages have a file behind them, and so has the memory that a JIT maps twice. */
+INLINE bool is_anonymous(const struct vm_area_struct *vma)
+{
+	struct file *file = vma->vm_file;
+
+	return !file || (vma->vm_flags & VM_HUGETLB) ||
+	       ((vma->vm_flags & VM_MAYSHARE) && !BPF_CORE_READ(file, f_inode, i_nlink));
+}
+
 /* Fills @found with the mapping that holds @address, if it has all of @vm_flags. */
 VERIFIED_ALONE int mapping_find(struct mapping_search *search, u64 address, u64 vm_flags,
 				struct mapping *found)
@@ -110,7 +123,7 @@ VERIFIED_ALONE int mapping_find(struct mapping_search *search, u64 address, u64 
 	    address >= vma->vm_end || (vma->vm_flags & vm_flags) != vm_flags)
 		return false;
 	*found = (struct mapping){ vma->vm_start, vma->vm_end };
-	if (!vma->vm_file) {
+	if (is_anonymous(vma)) {
 		found->file_key = found->start == search->vdso ? VDSO_FILE_KEY : 0;
 		return true;
 	}

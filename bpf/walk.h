@@ -1,10 +1,15 @@
 /* The walk of the current thread's user stack, by the tables that the recorder loads. */
 #pragma once
 
-#include "mapping.h"
+#include "goroutine.h"
+#include "recursion.h"
+#include "remapped.h"
+#include "targets.h"
+#include "uprobes.h"
 
-#include <sprof/arch/evidence.h>
+#include <sprof/arch/edge.h>
 #include <sprof/arch/table_search.h>
+#include <sprof/arch/trampoline.h>
 
 struct block {
 	u32 words[BLOCK_WORDS];
@@ -25,6 +30,14 @@ struct {
 	__type(value, struct table_entry);
 } tables SEC(".maps");
 
+/* The processes whose JIT code has rules that only the recorder knows. */
+struct {
+	__uint(type, BPF_MAP_TYPE_LRU_HASH);
+	__uint(max_entries, 1024);
+	__type(key, u32);
+	__type(value, u32);
+} described_jits SEC(".maps");
+
 /* For each CPU, an event whose samples carry messages into that CPU's ring. */
 #define CHANNEL(name)                                        \
 	struct {                                             \
@@ -36,7 +49,6 @@ struct {
 /* The stack is read a window at a time. An aligned one never spans two pages. */
 #define WINDOW_WORDS 64
 #define KNOWN_MAPPINGS 8
-#define CHAIN_LIMIT (KERNEL_CHAIN_LIMIT + USER_CHAIN_LIMIT)
 
 struct step_memory {
 	u64 start;
@@ -65,6 +77,10 @@ struct walk {
 		bool has_table;
 	} known[KNOWN_MAPPINGS];
 	struct mapping probed; /* of a word that may be a return address */
+	struct go_thread go;
+	struct probed_calls probed_calls;
+	struct recursion recursion;
+	bool has_described_jit;
 	u32 known_count;
 	u32 current;
 	u32 result;
@@ -138,6 +154,7 @@ VERIFIED_ALONE int walk_enter_mapping(struct walk *walk, u64 address)
 {
 	struct known_mapping *known;
 	struct table_entry *table;
+	int remapped = REMAPPED_NOT;
 	u64 file_key;
 
 	if (!walk)
@@ -151,6 +168,8 @@ VERIFIED_ALONE int walk_enter_mapping(struct walk *walk, u64 address)
 	known = current_mapping(walk);
 	if (!mapping_find(&walk->search, address, VM_EXEC, &known->mapping))
 		return false;
+	if (!known->mapping.file_key)
+		remapped = remapped_find_file(&walk->search, &known->mapping, &walk->probed);
 	/* Linux 6.1 takes no key from the memory of a function that is verified alone. */
 	file_key = known->mapping.file_key;
 	table = bpf_map_lookup_elem(&tables, &file_key);
@@ -161,17 +180,24 @@ VERIFIED_ALONE int walk_enter_mapping(struct walk *walk, u64 address)
 		if (table->last_use != state.epoch)
 			table->last_use = state.epoch;
 	}
+	if (remapped == REMAPPED_LIBRARY ||
+	    (remapped == REMAPPED_PROGRAM &&
+	     !remapped_place_program(&walk->search, &known->mapping, &known->table.layout)))
+		known->has_table = false;
 	return true;
 }
 
 /* Sets @walk->rule for @address, in the current mapping. False if its table is not loaded. */
-INLINE bool walk_find_rule(struct walk *walk, u64 address)
+VERIFIED_ALONE int walk_find_rule(struct walk *walk, u64 address)
 {
-	const struct known_mapping *known = current_mapping(walk);
+	const struct known_mapping *known;
 	struct table_memory memory;
 	const struct block *block;
 	u32 position;
 
+	if (!walk)
+		return false;
+	known = current_mapping(walk);
 	walk->rule = (struct unwind_rule){ RULE_NONE };
 	if (!known->has_table)
 		return !known->mapping.file_key;
@@ -228,19 +254,49 @@ VERIFIED_ALONE int walk_is_credible(struct walk *walk)
 					&walk->frame, &walk->rule);
 }
 
+/* Looks further for the rule of a frame that unwind information does not describe. */
+VERIFIED_ALONE int walk_refine_rule(struct walk *walk)
+{
+	struct step_machine machine = walk_machine();
+	struct step_frame *frame;
+	u64 code;
+
+	if (!walk)
+		return 0;
+	frame = &walk->frame;
+	if (walk->rule.kind == RULE_NONE) {
+		if (trampoline_is_possible(&machine, frame) &&
+		    !bpf_probe_read_user(&code, sizeof(code), (void *)frame->pc))
+			trampoline_find_rule(code, &walk->rule);
+	} else if (edge_may_follow_sigreturn(&machine, frame, &walk->rule)) {
+		walk_find_rule(walk, frame->pc - 1);
+		if (walk->rule.flags & RULE_SIGNAL)
+			frame->pc -= SYSCALL_SIZE;
+		else
+			walk->rule = RULE_OF_DEAD_END;
+	} else if (edge_is_forged(&(struct step_code){ walk }, frame, &walk->rule)) {
+		walk_find_rule(walk, frame->pc);
+		edge_settle_forged(frame, &walk->rule);
+	}
+	return 0;
+}
+
+INLINE u64 walk_register(const struct walk *walk, u32 number)
+{
+	u64 word = settings.machine.word_of[number];
+
+	barrier_var(word);
+	return word < REGISTER_WORDS ? walk->registers[word] : 0;
+}
+
 VERIFIED_ALONE int walk_step(struct walk *walk)
 {
 	struct step_machine machine = walk_machine();
 
 	if (!walk)
 		return STEP_FAILED;
-	if (rule_needs_register(&walk->rule)) {
-		u64 word = settings.machine.word_of[rule_register(&walk->rule)];
-
-		barrier_var(word);
-		if (word < REGISTER_WORDS)
-			walk->frame.other = walk->registers[word];
-	}
+	if (rule_needs_register(&walk->rule))
+		walk->frame.other = walk_register(walk, rule_register(&walk->rule));
 	if (walk->rule.kind != RULE_NONE)
 		return step_by_rule(&machine, &walk->stack, &walk->frame, &walk->rule);
 	return step_by_frame_pointer(&machine, &walk->stack, &walk->frame,
@@ -248,10 +304,36 @@ VERIFIED_ALONE int walk_step(struct walk *walk)
 						    walk->frame.link & machine.code_address_mask));
 }
 
+/* Returns true if the frame is now the caller's, and otherwise leaves it ready for a step. */
+INLINE bool walk_leave_system_stack(struct walk *walk)
+{
+	walk->go.g_register = walk_register(walk, settings.machine.link ? GO_G_REGISTER_ARM64 :
+									  GO_G_REGISTER_X86);
+	return go_leave_system_stack(&walk->go, &walk->frame, &walk->rule);
+}
+
+/* For a frame that meets a full chain, or that repeats one in the gap. */
+VERIFIED_ALONE int walk_shorten_chain(struct walk *walk)
+{
+	if (!walk)
+		return 0;
+	if (walk->frame.pc == walk->recursion.pc &&
+	    recursion_leap(&walk->recursion, &walk->stack, &walk->frame))
+		walk->message.length = GAP_POSITION;
+	if (walk->message.length >= CHAIN_LIMIT) {
+		walk->message.length = recursion_widen_gap(walk->chain, walk->message.length);
+		walk->recursion = recursion_at(&walk->frame);
+	}
+	return 0;
+}
+
 INLINE bool walk_add_frame(struct walk *walk)
 {
-	u64 length = walk->message.length;
+	u64 length;
 
+	if (walk->message.length >= CHAIN_LIMIT || walk->frame.pc == walk->recursion.pc)
+		walk_shorten_chain(walk);
+	length = walk->message.length;
 	barrier_var(length);
 	if (length >= CHAIN_LIMIT)
 		return false;
@@ -272,8 +354,11 @@ VERIFIED_ALONE int walk_frame(struct walk *walk)
 
 	if (!walk)
 		return false;
-	address = step_lookup_address(&walk->frame);
 	walk->result = WALK_NEEDS_COPY;
+	if (probed_calls_hold(&walk->probed_calls, walk->frame.pc) &&
+	    !probed_calls_restore(&walk->probed_calls, &walk->frame))
+		return false;
+	address = step_lookup_address(&walk->frame);
 	if (!mapping_holds(&current_mapping(walk)->mapping, address) &&
 	    !walk_enter_mapping(walk, address)) {
 		if (walk->frame.by_frame_pointer)
@@ -281,6 +366,10 @@ VERIFIED_ALONE int walk_frame(struct walk *walk)
 		return false;
 	}
 	has_rule = walk_find_rule(walk, address);
+	if (has_rule && rule_is_undescribed(&walk->rule))
+		walk_refine_rule(walk);
+	if (walk->has_described_jit && walk->rule.kind == RULE_NONE)
+		has_rule = false;
 	if (walk->frame.is_unproven && !walk_is_credible(walk)) {
 		/* Without its table, a signal's trampoline cannot be told from a stray address. */
 		if (has_rule)
@@ -289,6 +378,8 @@ VERIFIED_ALONE int walk_frame(struct walk *walk)
 	}
 	if (!walk_add_frame(walk) || !has_rule)
 		return false;
+	if ((walk->rule.flags & RULE_GO_SWITCH) && walk_leave_system_stack(walk))
+		return true;
 	step = walk_step(walk);
 	if (step == STEP_OUTERMOST)
 		walk->result = WALK_FINISHED;
@@ -315,6 +406,13 @@ INLINE bool task_has_user_stack(const struct task_struct *task)
 	return task->mm && !(task->flags & (PF_KTHREAD | PF_IO_WORKER));
 }
 
+INLINE bool task_has_described_jit(struct task_struct *task)
+{
+	u32 pid = process_id(task);
+
+	return bpf_map_lookup_elem(&described_jits, &pid);
+}
+
 /* Returns false for a 32-bit process. To the verifier the settings are constants, and in range. */
 INLINE bool walk_begin(struct walk *walk, struct task_struct *task)
 {
@@ -336,6 +434,9 @@ INLINE bool walk_begin(struct walk *walk, struct task_struct *task)
 	current_mapping(walk)->mapping.end = current_mapping(walk)->mapping.start;
 	walk->stack.start = 0;
 	walk->known_count = 0;
+	walk->recursion.pc = 0;
+	walk->has_described_jit = state.has_described_jits && task_has_described_jit(task);
+	probed_calls_begin(&walk->probed_calls, task);
 	return (walk->registers[machine->mode] & machine->mode_mask) == machine->mode_64_bit;
 }
 
@@ -354,7 +455,7 @@ INLINE bool walk_user_stack(struct walk *walk)
 	if (!walk_begin(walk, task))
 		return false;
 	top = walk->frame.sp;
-	bpf_loop(USER_CHAIN_LIMIT, walk_loop, &walk, 0);
+	bpf_loop(WALK_STEP_LIMIT, walk_loop, &walk, 0);
 	if (walk->result == WALK_FINISHED)
 		return true;
 	/* Once the walk has left what a copy would hold, its frames are the most there can be. */

@@ -138,7 +138,8 @@ static void describe_cause(struct output *out, enum cut_cause cause,
 			"the stack and the rules do not belong together, as with a precise event",
 		[CUT_COPY_SIZE] = "are deeper than the part of the stack that was copied",
 		[CUT_OUTSIDE_COPY] = "go on where no copy reaches: on another stack, as below a "
-				     "signal handler's, or past a page that was not present",
+				     "signal handler's or Go's system stack, or past a page that "
+				     "was not present",
 		[CUT_NO_RULES] = "end in code that has no unwind rules: install its debug file, or "
 				 "build it with -fasynchronous-unwind-tables (assembly needs .cfi "
 				 "directives)",
@@ -152,11 +153,14 @@ static void describe_cause(struct output *out, enum cut_cause cause,
 				      "--call-graph dwarf",
 		[CUT_PRECISE] =
 			"were taken later than their address, as the event is precise: " EVENT_PRECISION_REMEDY,
+		[CUT_RETURN_PROBE] = "end at a return address that a uretprobe has replaced",
 	};
 
 	output_string(out, causes[cause]);
-	if (cause == CUT_COPY_SIZE || cause == CUT_OUTSIDE_COPY || cause == CUT_IN_BPF)
-		add_copy_remedy(out, recorded, cause != CUT_OUTSIDE_COPY);
+	if (cause == CUT_COPY_SIZE || cause == CUT_IN_BPF)
+		add_copy_remedy(out, recorded, true);
+	else if (cause == CUT_OUTSIDE_COPY || cause == CUT_RETURN_PROBE)
+		add_copy_remedy(out, recorded, false);
 	else if (cause == CUT_NO_BINARY && has(recorded, SETUP_UNWOUND_BY_READER))
 		output_string(out, ": give the same build with --symfs");
 }

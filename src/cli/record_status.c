@@ -81,7 +81,8 @@ static void describe_stacks(struct output *out, const struct recorder_counts *co
 		return;
 	output_string(out, "[ sprof record: Stacks by ");
 	if (stacks->mode == STACKS_FP)
-		output_string(out, "fp: frame pointers only");
+		output_format(out, "fp: frame pointers only, %llu do not reach an entry",
+			      stacks->without_entry);
 	else if (stacks->mode == STACKS_DWARF)
 		output_format(out, "dwarf: %llu from stack copies", stacks->from_copies);
 	else

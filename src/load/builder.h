@@ -5,6 +5,7 @@
 
 #define UNKNOWN_NAME "[unknown]"
 #define TRUNCATED_NAME "[truncated]"
+#define GAP_NAME "[omitted]"
 
 /* Adds one source's samples. */
 struct builder {

@@ -91,6 +91,10 @@ static location_id add_location(struct locator *locator, const struct known_loca
 		return profile_add_location(locator->builder->profile,
 					    intern_object(locator, query->object), query->offset,
 					    query->is_return);
+	if (query->offset == CHAIN_GAP)
+		return builder_add_named_location(
+			locator->builder, builder_unknown_object(locator->builder, CODE_USER),
+			CHAIN_GAP, GAP_NAME, 0);
 	name = string_format("0x%llx", query->offset);
 	return builder_add_named_location(
 		locator->builder,

@@ -257,6 +257,15 @@ struct frame_index *frame_index_create(struct elf_file *file, enum frame_format 
 	return TAKE(index);
 }
 
+struct frame_index *frame_index_from_section(const struct frame_section *section)
+{
+	struct frame_index *index = NEW(struct frame_index);
+
+	index->section = *section;
+	index_by_scan(index);
+	return index;
+}
+
 void frame_index_destroy(struct frame_index *index)
 {
 	if (!index)

@@ -10,6 +10,7 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 
 #define PROC_PATH_SIZE 96
 #define LIMIT_ROOT_DEPTH 64
@@ -154,4 +155,11 @@ int root_open_folder(int root, const char *path)
 int path_open_file(const char *path)
 {
 	return reopen_if_regular(open(path, O_PATH | O_CLOEXEC));
+}
+
+bool process_read_memory(s32 tid, u64 address, void *data, size_t size)
+{
+	struct iovec ours = { data, size }, theirs = { (void *)address, size };
+
+	return process_vm_readv(tid, &ours, 1, &theirs, 1, 0) == (ssize_t)size;
 }

@@ -2,8 +2,6 @@
 
 #include <sprof/base/hash.h>
 
-#include <sys/uio.h>
-
 /* As much as a copy holds by default. */
 #define HOLE_SIZE (32 * KIB)
 
@@ -74,7 +72,6 @@ static void fill_stack_hole(struct chain_maker *maker, const struct sample *samp
 {
 	const struct arch *arch = arch_host();
 	u8 unused[HOLE_SIZE];
-	struct iovec ours = { unused, sizeof(unused) }, theirs = { NULL, sizeof(unused) };
 	u64 end, hash;
 
 	if (sample->regs_abi != PERF_SAMPLE_REGS_ABI_64 || !sample->stack_size)
@@ -85,8 +82,7 @@ static void fill_stack_hole(struct chain_maker *maker, const struct sample *samp
 	if (end % (u64)getpagesize() || maker->holes[hash % ARRAY_SIZE(maker->holes)] == hash)
 		return;
 	maker->holes[hash % ARRAY_SIZE(maker->holes)] = hash;
-	theirs.iov_base = (void *)end;
-	process_vm_readv(sample->origin.tid, &ours, 1, &theirs, 1, 0);
+	process_read_memory(sample->origin.tid, end, unused, sizeof(unused));
 }
 
 bool chain_from_copy(struct chain_maker *maker, struct sample *sample)

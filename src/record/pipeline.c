@@ -1,5 +1,6 @@
 #include "pipeline.h"
 
+#include "code_origin.h"
 #include "replay.h"
 #include "symbol_collector.h"
 #include "waits.h"
@@ -58,6 +59,8 @@ void pipeline_add_event(struct pipeline *pipeline, const struct event_descriptio
 	struct perf_event_attr *attr = &event.attr;
 	bool is_first = !pipeline->events.len;
 
+	/* Beside a copy, the chain that is written is not the kernel's, and others must ignore it. */
+	attr->exclude_callchain_user |= !!(attr->sample_type & PERF_SAMPLE_STACK_USER);
 	if (!keep_copies) {
 		attr->sample_type &= ~(u64)(PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER);
 		attr->sample_regs_user = attr->sample_stack_user = attr->exclude_callchain_user = 0;
@@ -136,6 +139,21 @@ struct error *pipeline_deliver(struct pipeline *pipeline, u32 event, struct samp
 	return NULL;
 }
 
+static bool prepare_mmap(const struct pipeline *pipeline, struct mmap_record *map, u64 time)
+{
+	if (map->build_id_size)
+		return true;
+	if (!map->in_kernel) {
+		code_unmask_memfd(map);
+		if (code_is_remapped(
+			    task_table_find(pipeline->stream.tasks, map->pid, map->tid)->space,
+			    map))
+			return false;
+	}
+	mapping_identify(map, time);
+	return true;
+}
+
 /* Makes @sideband ready to be applied. Returns false if it is to be dropped. */
 static bool prepare(const struct pipeline *pipeline, const struct collected *next,
 		    struct sideband *sideband)
@@ -143,8 +161,8 @@ static bool prepare(const struct pipeline *pipeline, const struct collected *nex
 	const struct record_origin *origin = &next->sample.origin;
 	const u64 stream = (u64)next->event << 32 | origin->cpu;
 
-	if (sideband->kind == SIDEBAND_MMAP && !sideband->mmap.build_id_size)
-		mapping_identify(&sideband->mmap, origin->time);
+	if (sideband->kind == SIDEBAND_MMAP)
+		return prepare_mmap(pipeline, &sideband->mmap, origin->time);
 	if (sideband->kind != SIDEBAND_THROTTLE && sideband->kind != SIDEBAND_UNTHROTTLE)
 		return sideband->kind != SIDEBAND_IGNORED && sideband->kind != SIDEBAND_CGROUP;
 	sideband->throttle = (struct throttle_record){ .time = origin->time, .stream_id = stream };
@@ -204,7 +222,7 @@ static struct error *add_sideband(struct pipeline *pipeline, struct collected *n
 			symbol_collector_note_mapping(pipeline->stream.symbols, mapping,
 						      &sideband.mmap);
 		if (!sideband.mmap.in_kernel)
-			stacks_note_mapping(pipeline->stacks, mapping);
+			stacks_note_mapping(pipeline->stacks, mapping, &next->sample.origin);
 		if (mapping->object->key.kind == OBJECT_KERNEL)
 			vec_append(&pipeline->kernel_records, pipeline->encoded.data,
 				   pipeline->encoded.len);

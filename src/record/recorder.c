@@ -230,6 +230,7 @@ struct recorder_counts recorder_counts_since(struct recorder_counts now,
 	now.stacks.in_kernel -= earlier->stacks.in_kernel;
 	now.stacks.from_copies -= earlier->stacks.from_copies;
 	now.stacks.truncated -= earlier->stacks.truncated;
+	now.stacks.without_entry -= earlier->stacks.without_entry;
 	now.stacks.skipped -= earlier->stacks.skipped;
 	now.quality.skipped_samples -= earlier->quality.skipped_samples;
 	now.quality.others_lost -= earlier->quality.others_lost;

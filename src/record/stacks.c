@@ -77,6 +77,7 @@ struct error *stacks_create(const struct stack_options *options, struct task_tab
 	stacks->maker.tasks = tasks;
 	TRY(unwinder_create(arch_host(), options->backend, &stacks->maker.unwinder));
 	unwinder_set_code_address_mask(stacks->maker.unwinder, arch_host_code_address_mask());
+	unwinder_set_live(stacks->maker.unwinder);
 	TRY(choose_mode(stacks, notes));
 	*created = TAKE(stacks);
 	return NULL;
@@ -104,7 +105,8 @@ struct stack_needs stacks_needs(const struct stacks *stacks)
 	if (mode == STACKS_FP && arch->link != arch->pc)
 		needs.user_registers = 1ULL << arch->perf_register[arch->link];
 	if (mode == STACKS_DWARF || mode == STACKS_BPF) {
-		needs.exclude_user_callchain = true;
+		/* Frame pointers lead on where a copy ends, as from Go's system stack. */
+		needs.exclude_user_callchain = mode == STACKS_BPF;
 		needs.user_registers = arch_sample_registers(arch);
 		needs.copy_size = stacks->options.copy_size;
 		needs.copy_may_shrink = mode == STACKS_DWARF && stacks->has_default_copy_size;
@@ -153,9 +155,12 @@ struct error *stacks_create_waits(struct stacks *stacks, const struct target *ta
 	return NULL;
 }
 
-/* Most of what a whole machine maps is never sampled, so there a table waits to be needed. */
-void stacks_note_mapping(struct stacks *stacks, const struct mapping *mapping)
+void stacks_note_mapping(struct stacks *stacks, const struct mapping *mapping,
+			 const struct record_origin *origin)
 {
+	if (stacks->counts.mode == STACKS_DWARF || stacks->counts.mode == STACKS_BPF)
+		unwinder_note_mapping(stacks->maker.unwinder, mapping, origin);
+	/* Most of what a whole machine maps is never sampled, so there a table waits to be needed. */
 	if (HAVE_BPF && stacks->maker.feed && stacks->has_targets)
 		bpf_feed_request(stacks->maker.feed, mapping->object, FEED_LIKELY, 0);
 }
@@ -169,6 +174,12 @@ static void count_skipped(struct stacks *stacks, const struct record_origin *ori
 		notes_add(stacks->notes,
 			  error_new("stacks were copied on CPUs that were busy with other BPF code "
 				    "or maps, where a walk in BPF loses samples"));
+}
+
+static const struct address_space *space_of(const struct stacks *stacks,
+					    const struct sample *sample)
+{
+	return task_table_find(stacks->maker.tasks, sample->origin.pid, sample->origin.tid)->space;
 }
 
 static bool finish_walked(struct stacks *stacks, u32 *event, struct sample *sample)
@@ -186,6 +197,9 @@ static bool finish_walked(struct stacks *stacks, u32 *event, struct sample *samp
 	sample->address = message.address;
 	sample->raw_size = 0;
 	stacks->counts.in_kernel++;
+	if (HAVE_BPF && unwinder_has_jitdumps(stacks->maker.unwinder) &&
+	    unwinder_finds_jit_rules(stacks->maker.unwinder, space_of(stacks, sample), sample))
+		bpf_walker_copy_jit_stacks(stacks->walker, (u32)sample->origin.pid);
 	stacks->counts.truncated += !chain_from_walk(&stacks->maker, &message, entries, sample);
 	return true;
 }
@@ -198,6 +212,8 @@ bool stacks_finish_sample(struct stacks *stacks, u32 *event, struct sample *samp
 		return false;
 	if (stacks->counts.mode == STACKS_FP) {
 		stacks->counts.truncated += !chain_from_frame_pointers(&stacks->maker, sample);
+		stacks->counts.without_entry += !unwinder_reaches_entry(
+			stacks->maker.unwinder, space_of(stacks, sample), sample);
 	} else if (stacks->counts.mode != STACKS_NONE) {
 		if (HAVE_BPF && stacks->links)
 			bpf_links_note_copy(stacks->links, &sample->origin);

@@ -36,7 +36,8 @@ MUST_CHECK struct error *stacks_create_waits(struct stacks *stacks, const struct
 					     struct wait_source **created);
 
 /* Tells of a new user mapping, whose object has been attached. */
-void stacks_note_mapping(struct stacks *stacks, const struct mapping *mapping);
+void stacks_note_mapping(struct stacks *stacks, const struct mapping *mapping,
+			 const struct record_origin *origin);
 
 /*
  * Gives @sample its whole chain, valid until the next call. *@event is the

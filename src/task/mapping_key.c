@@ -27,6 +27,14 @@ static bool is_anonymous(const char *path)
 	return !path[0];
 }
 
+/* Huge pages have a file behind them, and so has the memory that a JIT maps twice. */
+static bool has_nominal_file(const struct mmap_record *map)
+{
+	return !map->build_id_size &&
+	       ((map->flags & MAP_HUGETLB) ||
+		((map->flags & MAP_SHARED) && string_ends_with(map->path, " (deleted)")));
+}
+
 static bool is_module(const char *path)
 {
 	const char *name = strrchr(path, '/');
@@ -49,7 +57,7 @@ struct object_key mapping_object_key(const struct mmap_record *map)
 	} else if (string_starts_with(map->path, "[vdso")) {
 		key.kind = OBJECT_VDSO;
 		key.path = map->start < 4 * GIB ? VDSO32_PATH : VDSO_PATH;
-	} else if (is_anonymous(map->path)) {
+	} else if (is_anonymous(map->path) || has_nominal_file(map)) {
 		key = (struct object_key){ OBJECT_ANONYMOUS, ANONYMOUS_PATH, .pid = map->pid };
 	} else {
 		key.kind = OBJECT_FILE;

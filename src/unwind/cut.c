@@ -17,10 +17,14 @@ enum cut_cause cut_by_code(struct walk *walk)
 		return CUT_NO_MAPPING;
 	if (object_is_jit(mapping->object))
 		return CUT_JIT;
+	if (mapping_is_of_probes(mapping))
+		return CUT_RETURN_PROBE;
 	if (!rule_cache_source(walk->cache, mapping->object))
 		return CUT_NO_BINARY;
 	rule = rule_cache_find(walk->cache, mapping->object,
 			       mapping_offset(mapping, frame_code_address(last)));
+	if (rule->flags & RULE_GO_SWITCH)
+		return CUT_OUTSIDE_COPY;
 	return rule->kind == RULE_NONE || rule_is_dead_end(rule) ? CUT_NO_RULES : CUT_UNEXPLAINED;
 }
 

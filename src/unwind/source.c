@@ -121,6 +121,13 @@ static void query_gap(struct rule_source *source, struct rule_query *query)
 		query->rule = RULE_OF_DEAD_END;
 }
 
+/* Not every compiler says that a program's first function has no caller. A vDSO's has one. */
+static bool is_entry_point(const struct rule_source *source, const struct cfi_reader *row)
+{
+	return row->fde_start == source->entry_point.start &&
+	       source->object->key.kind == OBJECT_FILE;
+}
+
 struct rule_origin rule_source_query(struct rule_source *source, struct rule_query *query)
 {
 	struct rule_origin origin = { 0 };
@@ -135,6 +142,8 @@ struct rule_origin rule_source_query(struct rule_source *source, struct rule_que
 	if (origin.row) {
 		query->rule = cfi_rule(origin.row);
 		code_correct_landing(source->code, origin.row, query);
+		if (is_entry_point(source, origin.row))
+			query->rule = (struct unwind_rule){ .kind = RULE_OUTERMOST };
 	} else if (source->eh_frame && frames_is_after_clone(source->eh_frame, query)) {
 		query->rule.kind = RULE_COMPLEX;
 		origin.after_clone = true;

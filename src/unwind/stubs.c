@@ -79,24 +79,40 @@ static const struct signal_return {
 	const char *code;
 	size_t size;
 	s16 fp, sp, pc;
+	bool pops; /* its first instruction, of one byte, pops a word */
 } signal_returns[] = {
 	/* mov $15, %rax; syscall. The stack pointer is at a ucontext_t. */
 	{ ARCH_X86_64, "\x48\xc7\xc0\x0f\0\0\0\x0f\x05", 9, 120, 160, 168 },
+	/* The same with %eax. */
+	{ ARCH_X86_64, "\xb8\x0f\0\0\0\x0f\x05", 7, 120, 160, 168 },
+	/* pop %eax; mov $119, %eax; int $0x80. The signal's number precedes a struct sigcontext. */
+	{ ARCH_I386, "\x58\xb8\x77\0\0\0\xcd\x80", 8, 28, 32, 60, true },
+	/* mov $173, %eax; int $0x80. Three arguments and a siginfo_t precede a ucontext_t. */
+	{ ARCH_I386, "\xb8\xad\0\0\0\xcd\x80", 7, 184, 188, 216 },
 	/* mov x8, 139; svc 0. The stack pointer is at a struct rt_sigframe. */
 	{ ARCH_ARM64, "\x68\x11\x80\xd2\x01\0\0\xd4", 8, 544, 560, 568 },
 };
 
-static void describe_signal_return(const struct stub_code *code, const struct signal_return *kind)
+static struct unwind_rule rule_of_signal(const struct signal_return *kind, s16 popped)
 {
-	const struct unwind_rule rule = {
+	return (struct unwind_rule){
 		.kind = RULE_FROM_SP,
 		.flags = RULE_INDIRECT | RULE_SIGNAL,
 		.fp_place = PLACE_AT_SP,
-		.fp_offset = kind->fp,
-		.cfa_offset = kind->sp,
+		.fp_offset = (s16)(kind->fp - popped),
+		.cfa_offset = kind->sp - popped,
 		.return_place = PLACE_AT_SP,
-		.return_offset = kind->pc,
+		.return_offset = kind->pc - popped,
 	};
+}
+
+struct unwind_rule stubs_x86_64_signal_rule(void)
+{
+	return rule_of_signal(&signal_returns[0], 0);
+}
+
+static void describe_signal_return(const struct stub_code *code, const struct signal_return *kind)
+{
 	const u8 *end = code->bytes.at + code->bytes.left;
 
 	for (const u8 *at = code->bytes.at;
@@ -104,9 +120,16 @@ static void describe_signal_return(const struct stub_code *code, const struct si
 		u64 start = code->address + (u64)(at - code->bytes.at);
 
 		/* It starts early, as a return address is looked up less one. */
-		spans_add(code->spans, start - 1, start + kind->size + (kind->arch == ARCH_ARM64),
-			  rule);
+		spans_add(code->spans, start - 1, start + 1, rule_of_signal(kind, 0));
+		/* In a vDSO it ends late, for the pc during the call. See arch/edge.h for the rest. */
+		spans_add(code->spans, start + 1, start + kind->size + (kind->arch != ARCH_X86_64),
+			  rule_of_signal(kind, (s16)(kind->pops ? code->arch->word_size : 0)));
 	}
+}
+
+static int compare_spans(const void *a, const void *b)
+{
+	return COMPARE(((const struct span *)a)->start, ((const struct span *)b)->start);
 }
 
 void stubs_add_signal_returns(const struct arch *arch, struct cursor bytes, u64 address,
@@ -116,6 +139,7 @@ void stubs_add_signal_returns(const struct arch *arch, struct cursor bytes, u64 
 		if (signal_returns[i].arch == arch->id && bytes.left)
 			describe_signal_return(&(struct stub_code){ arch, bytes, address, spans },
 					       &signal_returns[i]);
+	vec_sort(spans, compare_spans);
 }
 
 static bool load_code(struct elf_file *file, const char *name, struct stub_code *code)
@@ -128,11 +152,6 @@ static bool load_code(struct elf_file *file, const char *name, struct stub_code 
 	code->address = section->header.sh_addr;
 	error = elf_section_bytes(file, section, &code->bytes);
 	return !error;
-}
-
-static int compare_spans(const void *a, const void *b)
-{
-	return COMPARE(((const struct span *)a)->start, ((const struct span *)b)->start);
 }
 
 void stubs_describe(struct elf_file *file, const struct arch *arch, bool is_vdso, span_vec *spans)
@@ -148,7 +167,7 @@ void stubs_describe(struct elf_file *file, const struct arch *arch, bool is_vdso
 	for (size_t i = 0; i < ARRAY_SIZE(functions); i++)
 		if (load_code(file, functions[i], &code))
 			add_leaf(&code, 0, 1, 0);
-	if (is_vdso && arch->id == ARCH_ARM64 && load_code(file, ".text", &code))
+	if (is_vdso && arch->id != ARCH_X86_64 && load_code(file, ".text", &code))
 		stubs_add_signal_returns(arch, code.bytes, code.address, spans);
 	vec_sort(spans, compare_spans);
 }

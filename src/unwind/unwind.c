@@ -1,10 +1,15 @@
 #include <sprof/unwind/unwind.h>
 
 #include "cut.h"
+#include "pointers/entry.h"
 #include "retired.h"
 #include "walk.h"
 
 #include <errno.h>
+
+/* A chain must fit a record, beside the kernel's part and the sample's other fields. */
+#define USER_ENTRY_LIMIT 6000
+#define ROOT_ENTRIES 256
 
 #define ARM64_SYSCALL_REGISTER 8
 enum {
@@ -20,6 +25,9 @@ struct unwinder {
 	struct rule_cache cache;
 	struct retired_cache retired;
 	enum cut_cause last_cut;
+	struct u64_map entries; /* for entry_is_reached() */
+	bool is_live;
+	struct jit_rules jit;
 	void *libunwind; /* NULL for the built-in walk */
 };
 
@@ -50,6 +58,8 @@ void unwinder_destroy(struct unwinder *unwinder)
 		libunwind_destroy(unwinder->libunwind);
 	rule_cache_deinit(&unwinder->cache);
 	retired_cache_deinit(&unwinder->retired);
+	u64_map_deinit(&unwinder->entries);
+	jit_rules_deinit(&unwinder->jit);
 	free(unwinder);
 }
 
@@ -175,6 +185,13 @@ static bool walk_copy(struct unwinder *unwinder, struct walk *walk, const struct
 	walk->memory = (struct step_memory){ sample->stack, sample->stack_size,
 					     walk->registers.value[walk->arch->sp],
 					     walk->arch->word_size };
+	if (unwinder->is_live) {
+		walk->jit = &unwinder->jit;
+		walk->origin = &sample->origin;
+		walk->kernel_chain_length = sample->chain_length - walk->chain_start;
+		if (walk->kernel_chain_length)
+			walk->kernel_chain = sample->chain + walk->chain_start;
+	}
 	/* Within exec and exit the registers are those of an image that is gone. */
 	if (walk->chain_start && !sample->stack_size &&
 	    (may_have_dropped_image(walk) || !walk_find_mapping(walk, pc)))
@@ -188,6 +205,20 @@ static bool walk_copy(struct unwinder *unwinder, struct walk *walk, const struct
 	return walk_by_backend(unwinder, walk);
 }
 
+/* Keeps both ends of a chain that is too long, with a gap between them. */
+static void shorten_chain(struct walk *walk)
+{
+	u64_vec *chain = walk->chain;
+	size_t root_end = walk->chain_start + USER_ENTRY_LIMIT - ROOT_ENTRIES;
+
+	if (chain->len <= root_end + ROOT_ENTRIES)
+		return;
+	chain->data[root_end - 1] = CHAIN_GAP;
+	memmove(chain->data + root_end, chain->data + chain->len - ROOT_ENTRIES,
+		ROOT_ENTRIES * sizeof(u64));
+	chain->len = root_end + ROOT_ENTRIES;
+}
+
 bool unwind_sample(struct unwinder *unwinder, const struct address_space *space,
 		   const struct sample *sample, u64_vec *chain)
 {
@@ -198,6 +229,7 @@ bool unwind_sample(struct unwinder *unwinder, const struct address_space *space,
 		.space = space,
 		.chain = chain,
 	};
+	bool finished;
 
 	unwinder->last_cut = CUT_CAUSES;
 	chain->len = 0;
@@ -208,16 +240,52 @@ bool unwind_sample(struct unwinder *unwinder, const struct address_space *space,
 	walk.code_address_mask = find_code_address_mask(unwinder, &walk);
 	if (!register_is_known(&walk.registers, walk.arch->pc) ||
 	    !register_is_known(&walk.registers, walk.arch->sp) ||
-	    (!sample->stack_size &&
+	    (!unwinder->is_live && !sample->stack_size &&
 	     chain_user_part(sample->chain, sample->chain_length) < sample->chain_length)) {
 		add_link_caller(&walk, sample);
 		return !chain_is_truncated(chain->data, chain->len);
 	}
-	if (walk_copy(unwinder, &walk, sample))
+	finished = walk_copy(unwinder, &walk, sample);
+	shorten_chain(&walk);
+	if (finished)
 		return true;
 	unwinder->last_cut = cut_of_copy(&walk, sample->misc & PERF_RECORD_MISC_EXACT_IP);
 	chain_mark_truncated(chain);
 	return false;
+}
+
+bool unwinder_reaches_entry(struct unwinder *unwinder, const struct address_space *space,
+			    const struct sample *sample)
+{
+	struct chain_frame root = { .mode = sample_mode(sample) };
+
+	chain_for_each(at, chain_frames(sample->chain, sample->chain_length, root.mode))
+		root = at.frame;
+	return root.mode != MODE_USER ||
+	       entry_is_reached(&unwinder->cache, &unwinder->entries, space, root);
+}
+
+void unwinder_set_live(struct unwinder *unwinder)
+{
+	unwinder->is_live = true;
+}
+
+void unwinder_note_mapping(struct unwinder *unwinder, const struct mapping *mapping,
+			   const struct record_origin *origin)
+{
+	jit_rules_note_mapping(&unwinder->jit, mapping, origin);
+}
+
+bool unwinder_has_jitdumps(const struct unwinder *unwinder)
+{
+	return unwinder->jit.dump_count;
+}
+
+bool unwinder_finds_jit_rules(struct unwinder *unwinder, const struct address_space *space,
+			      const struct sample *sample)
+{
+	return jit_rules_become_needed(&unwinder->jit,
+				       (struct jit_moment){ space, &sample->origin });
 }
 
 enum cut_cause unwinder_last_cut(const struct unwinder *unwinder)

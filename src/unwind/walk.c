@@ -4,9 +4,13 @@
  */
 #include "walk.h"
 
+#include "pointers/kernel_chain.h"
 #include "row_step.h"
 
-#include <sprof/arch/evidence.h>
+#include <sprof/arch/edge.h>
+#include <sprof/arch/go_switch.h>
+
+#define SMALLEST_PAGE_SIZE 4096
 
 struct walker {
 	struct walk *walk;
@@ -85,11 +89,13 @@ static enum step_result step_after_clone(struct walker *walker, const struct map
 	return walker->all->value[0] ? step_quickly(walker, mapping, &rule) : STEP_OUTERMOST;
 }
 
-static enum step_result step_fully(struct walker *walker, const struct mapping *mapping, u64 offset)
+static enum step_result step_fully(struct walker *walker, const struct mapping *mapping,
+				   struct unwind_rule rule)
 {
 	struct walk *walk = walker->walk;
-	struct unwind_rule rule;
-	struct rule_origin origin = rule_cache_query(walk->cache, mapping->object, offset, &rule);
+	u64 offset = mapping_offset(mapping, step_lookup_address(&walker->frame));
+	struct rule_origin origin =
+		rule_cache_query(walk->cache, mapping->object, offset, &(struct unwind_rule){ 0 });
 	enum step_result result;
 
 	if (rule_is_dead_end(&rule) || (origin.row && origin.row->section->arch != walk->arch))
@@ -110,6 +116,45 @@ static enum step_result step_fully(struct walker *walker, const struct mapping *
 	return result;
 }
 
+static struct unwind_rule rule_at(struct walk *walk, const struct mapping *mapping, u64 address)
+{
+	return *rule_cache_find(walk->cache, mapping->object, mapping_offset(mapping, address));
+}
+
+/* Looks further for the @rule of a frame that unwind information does not describe. */
+static void refine_rule(struct walker *walker, const struct mapping *mapping,
+			struct unwind_rule *rule)
+{
+	struct step_frame *frame = &walker->frame;
+	struct walk *walk = walker->walk;
+
+	if (object_is_jit(mapping->object)) {
+		if (walk->jit)
+			*rule = jit_rules_find(walk->jit,
+					       (struct jit_moment){ walk->space, walk->origin },
+					       mapping->object, &walker->machine, frame);
+	} else if (edge_may_follow_sigreturn(&walker->machine, frame, rule)) {
+		struct unwind_rule before = rule_at(walk, mapping, frame->pc - 1);
+
+		if (before.flags & RULE_SIGNAL) {
+			frame->pc -= SYSCALL_SIZE;
+			*rule = before;
+		}
+	} else if (edge_is_forged(&(struct step_code){ walk }, frame, rule)) {
+		*rule = rule_at(walk, mapping, frame->pc);
+		edge_settle_forged(frame, rule);
+	}
+}
+
+static bool is_probed(struct walk *walk, const struct step_frame *frame)
+{
+	const struct mapping *mapping = frame->pc % SMALLEST_PAGE_SIZE || frame->is_exact ?
+						NULL :
+						walk_find_mapping(walk, frame->pc);
+
+	return mapping && mapping_is_of_probes(mapping);
+}
+
 static enum step_result walk_frames(struct walk *walk, struct registers *all)
 {
 	const struct arch *arch = walk->arch;
@@ -125,23 +170,30 @@ static enum step_result walk_frames(struct walk *walk, struct registers *all)
 	walk->chain->len = walk->chain_start;
 	frame_from_registers(arch, &walk->registers, true, frame);
 	while (result == STEP_CALLER) {
-		u64 address = step_lookup_address(frame), offset;
-		const struct mapping *mapping = walk_find_mapping(walk, address);
-		const struct unwind_rule *rule;
+		const struct mapping *mapping;
+		struct unwind_rule rule;
 
+		/* Where the true address is lost, the trampoline's frame shows why. */
+		if (unlikely(is_probed(walk, frame)) && !kernel_chain_restore(walk, frame))
+			frame->is_exact = true;
+		mapping = walk_find_mapping(walk, step_lookup_address(frame));
 		if (!mapping)
 			return STEP_FAILED;
-		offset = mapping_offset(mapping, address);
-		rule = rule_cache_find(walk->cache, mapping->object, offset);
+		rule = rule_at(walk, mapping, step_lookup_address(frame));
+		if (unlikely(rule_is_undescribed(&rule)))
+			refine_rule(&walker, mapping, &rule);
+		else if (unlikely(rule.flags & RULE_GO_SWITCH))
+			go_switch_fall_back(&rule, walker.machine.has_link_register);
 		if (!step_is_credible(&walker.machine, &walk->memory, &(struct step_code){ walk },
-				      frame, rule))
+				      frame, &rule))
 			return STEP_FAILED;
 		/* A handler returns to the trampoline's first instruction, which no call precedes. */
-		if (!walk_add_frame(walk, frame->pc,
-				    frame->is_exact || (rule->flags & RULE_SIGNAL)))
+		if (!walk_add_frame(walk, frame->pc, frame->is_exact || (rule.flags & RULE_SIGNAL)))
 			return STEP_FAILED;
-		result = all ? step_fully(&walker, mapping, offset) :
-			       step_quickly(&walker, mapping, rule);
+		result = all ? step_fully(&walker, mapping, rule) :
+			       step_quickly(&walker, mapping, &rule);
+		if (result == STEP_FAILED && kernel_chain_finish(walk, frame, &rule))
+			return STEP_OUTERMOST;
 	}
 	return result;
 }

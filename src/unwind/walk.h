@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cache.h"
+#include "jit/jit_rules.h"
 #include "machine.h"
 
 #include <sprof/task/frames.h>
@@ -16,16 +17,28 @@ struct walk {
 	u64_vec *chain;
 	size_t chain_start; /* where the user's part begins */
 	const struct mapping *mapping; /* the last that was found */
+
+	/* Only a live unwinder has the rest. */
+	struct jit_rules *jit;
+	const struct record_origin *origin;
+	const unaligned_u64 *kernel_chain; /* the user's part of it, from its marker on */
+	size_t kernel_chain_length;
 };
 
-/* A chain must fit a record, beside the kernel's part and the sample's other fields. */
-#define WALK_ENTRY_LIMIT 6000
+/* A copy holds fewer frames, so only signal frames that lead in a circle reach this. */
+#define WALK_ENTRY_LIMIT 20000
 
 static inline const struct mapping *walk_find_mapping(struct walk *walk, u64 address)
 {
 	if (!walk->mapping || address < walk->mapping->start || address >= walk->mapping->end)
 		walk->mapping = address_space_find(walk->space, address);
 	return walk->mapping;
+}
+
+/* Whether it is the page of the trampoline that return probes put in place of return addresses. */
+static inline bool mapping_is_of_probes(const struct mapping *mapping)
+{
+	return strcmp(mapping->object->key.path, "[uprobes]") == 0;
 }
 
 /* Returns false if the chain is full. */

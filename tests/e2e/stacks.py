@@ -16,6 +16,7 @@ from harness import SPROF, case_source, folded, has_path, need_program, run, sha
 PT_LOAD = 1
 CLONE_SIZE = 0x60
 TRUNCATED = "[truncated]"
+OMITTED = "[omitted]"
 # Where a thread begins: in a program, the dynamic loader, the C library or Go's runtime. Go's
 # scheduler starts afresh on an empty stack at each runtime.mcall.
 ENTRY = re.compile(r"_start|_dl_start_user|(__GI_)?_*clone3?|thread_start|"
@@ -147,6 +148,18 @@ def compile_case(name, output, *flags, compiler="gcc"):
     run(need_program(compiler), "-O2", "-g", "-fno-optimize-sibling-calls", "-fomit-frame-pointer",
         *flags, "-o", output, case_source(f"{name}.c"))
     return f"./{output}"
+
+
+def compile_32_bit_case(name, *flags):
+    if not os.path.isabs(run("gcc", "-m32", "-print-file-name=32/libgcc.a").stdout):
+        pytest.skip("gcc's 32-bit libraries are not installed")
+    program = compile_case(name, name, "-m32", *flags, "-idirafter",
+                           "/usr/include/x86_64-linux-gnu")
+    try:
+        run(program, "0")
+    except OSError as error:
+        pytest.skip(f"cannot run 32-bit programs: {error}")
+    return program
 
 
 def script_stacks(*arguments):

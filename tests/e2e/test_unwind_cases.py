@@ -9,8 +9,8 @@ import pytest
 
 from harness import case, folded, has_path, need_program, run, share, sprof
 from recording import CHAIN, finish, ordinary_user, recording, running, samples, wait_until
-from stacks import (TRUNCATED, assert_true_path, compile_case, is_whole, need_bpf, record,
-                    script_stacks, ways, within)
+from stacks import (TRUNCATED, assert_true_path, compile_32_bit_case, compile_case, is_whole,
+                    need_bpf, record, script_stacks, ways, within)
 
 SECONDS = os.environ.get("SPROF_CASE_SECONDS", "0.4")
 MODES = ["-g", "dwarf"]
@@ -67,14 +67,7 @@ def test_debug_frame_in_a_debug_file(mode):
 @both_ways
 @pytest.mark.parametrize("flag", ["-fomit-frame-pointer", "-fno-omit-frame-pointer"])
 def test_32_bit_process(mode, flag):
-    if not os.path.isabs(run("gcc", "-m32", "-print-file-name=32/libgcc.a").stdout):
-        pytest.skip("gcc's 32-bit libraries are not installed")
-    program = compile_case("chain", "chain", "-m32", flag, "-idirafter",
-                           "/usr/include/x86_64-linux-gnu")
-    try:
-        run(program, "0")
-    except OSError as error:
-        pytest.skip(f"cannot run 32-bit programs: {error}")
+    program = compile_32_bit_case("chain", flag)
     assert_true_path(record(mode, program, SECONDS)[1], CHAIN)
 
 
@@ -89,7 +82,6 @@ def test_beyond_any_copy(name, path):
 @pytest.mark.parametrize("mode, arguments", [
     ("dwarf", ["big_frame", SECONDS]),
     ("dwarf,1024", ["deep_recursion", SECONDS]),
-    ("bpf", ["very_deep", SECONDS, "3000"]),
 ])
 def test_unfinished_stacks_say_so(mode, arguments):
     said, stacks = record(mode, case(arguments[0]), *arguments[1:])

@@ -18,11 +18,15 @@ enum rule_kind {
 	RULE_FROM_REGISTER, /* plus the DWARF number of any other register */
 };
 
+#define RULE_GO_SWITCH_SHIFT 5
+
 enum rule_flags {
 	RULE_INDIRECT = 1 << 0, /* the CFA is read from that address, and @cfa_addend added */
 	RULE_SIGNAL = 1 << 1, /* a signal's trampoline: the next frame was interrupted */
 	RULE_SWITCHES_STACK = 1 << 2, /* the caller's frame may be anywhere */
 	RULE_DERIVED = 1 << 3, /* from the instructions, for want of unwind information */
+	RULE_KEEPS_FP = 1 << 4, /* the frame pointer is at a live record, its own or an outer one */
+	RULE_GO_SWITCH = 3 << RULE_GO_SWITCH_SHIFT, /* holds an enum go_switch */
 };
 
 /* Where the caller's value of a register is. */
@@ -56,6 +60,12 @@ struct unwind_rule {
 RULE_INLINE bool rule_is_dead_end(const struct unwind_rule *rule)
 {
 	return rule->kind >= RULE_FROM_SP && rule->return_place == PLACE_LOST;
+}
+
+/* Whether @rule comes from no unwind information. */
+RULE_INLINE bool rule_is_undescribed(const struct unwind_rule *rule)
+{
+	return rule->kind == RULE_NONE || rule_is_dead_end(rule) || (rule->flags & RULE_DERIVED);
 }
 
 /* The kind of a rule whose CFA is found from the register @base. */

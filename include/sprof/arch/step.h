@@ -31,6 +31,7 @@ struct step_frame {
 	bool sp_is_bound; /* the true stack pointer is @sp or above */
 	bool by_frame_pointer; /* reached without a rule */
 	bool is_unproven; /* so the walker must ask step_is_credible() */
+	u64 pc_slot; /* where on the stack @pc was read, or 0 */
 	u64 callee_sp; /* that of the frame before, after a step by the frame pointer */
 	u64 intact; /* a bit for each other register that still has its sampled value */
 	u64 other; /* the walker puts the value of rule_register() here before a step */
@@ -68,8 +69,10 @@ STEP_INLINE enum step_result step_by_frame_pointer(const struct step_machine *ma
 	frame->callee_sp = frame->sp;
 	if (frame->has_link && link_is_foreign && link && link != pc) {
 		frame->pc = link;
+		frame->pc_slot = 0;
 	} else if (has_record && pc) {
 		frame->pc = pc;
+		frame->pc_slot = record + word;
 		frame->fp = fp;
 		frame->sp = record + 2 * word;
 	} else {
@@ -94,7 +97,7 @@ STEP_INLINE bool step_find_cfa(struct step_memory *memory, const struct step_fra
 		/* The frame pointer points at its own saved value, which gives the CFA back. */
 		*cfa = frame->fp - (u64)rule->fp_offset;
 		return frame->has_fp && rule->fp_place == PLACE_AT_CFA &&
-		       !(rule->flags & ~RULE_DERIVED);
+		       !(rule->flags & ~(RULE_DERIVED | RULE_KEEPS_FP));
 	}
 	*cfa = (from_fp			   ? frame->fp :
 		rule->kind == RULE_FROM_SP ? frame->sp :
@@ -172,6 +175,7 @@ STEP_INLINE enum step_result step_by_rule(const struct step_machine *machine,
 	} else if (rule->return_place == PLACE_LOST || !frame->has_link) {
 		return STEP_FAILED;
 	}
+	frame->pc_slot = slot;
 	/* A signal's context holds the link register, the stack pointer and the pc in a row. */
 	frame->has_link = is_signal && machine->has_link_register &&
 			  step_read_stack(memory, slot - 2ULL * machine->word_size, &frame->link);

@@ -55,3 +55,6 @@ static inline double percent_of(u64 part, u64 whole)
 {
 	return whole ? 100.0 * (double)part / (double)whole : 0;
 }
+
+/* Stands in a callchain for frames that are left out. No code can have this address. */
+#define CHAIN_GAP 0x7fffffffffffffffULL

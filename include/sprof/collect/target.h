@@ -2,6 +2,7 @@
 #pragma once
 
 #include <sprof/base/error.h>
+#include <sprof/object/process.h>
 
 /* The kernel's PID_MAX_LIMIT. */
 #define TARGET_MAX_PID (4U * 1024 * 1024)
@@ -62,3 +63,6 @@ struct cpu_time {
  * ends.
  */
 struct cpu_time target_cpu_time(const struct target *target);
+
+/* Whether the process now maps a file called @name within @range, or right beside it. */
+bool target_maps_file_beside(const struct process_mapping *range, const char *name);

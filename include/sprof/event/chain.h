@@ -8,6 +8,8 @@
  * - The address after a marker is exact, and any other is a return address. The
  *   frame that a signal interrupted therefore follows a repeated marker.
  * - Two PERF_CONTEXT_USER markers at the very end say that the stack is truncated.
+ *
+ * The address CHAIN_GAP stands for frames that were left out between its two neighbours.
  */
 #pragma once
 

@@ -31,6 +31,8 @@ struct frame_index;
 
 /* Returns NULL if @file has no such section that can be read. */
 struct frame_index *frame_index_create(struct elf_file *file, enum frame_format format);
+/* Likewise for a @section in memory, whose bytes must outlive the index. */
+struct frame_index *frame_index_from_section(const struct frame_section *section);
 /* Accepts NULL. */
 void frame_index_destroy(struct frame_index *index);
 DEFINE_AUTO(struct frame_index, frame_index_destroy)

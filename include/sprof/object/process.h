@@ -37,6 +37,9 @@ int process_open_mapped(const struct process_mapping *mapping);
 /* The program that the process runs, even if it is deleted. */
 int process_open_program(s32 pid, s32 tid);
 
+/* Whether all @size bytes could be read. It needs the right to trace @tid. */
+bool process_read_memory(s32 tid, u64 address, void *data, size_t size);
+
 /* The regular file at @path, with the folder @root standing for "/". */
 int root_open_file(int root, const char *path, enum link_policy links);
 /* Likewise a folder, as a path-only descriptor. */

@@ -15,6 +15,7 @@ enum cut_cause {
 	CUT_IN_BPF, /* the walk there stopped, further up the stack than a copy would reach */
 	CUT_FRAME_POINTER,
 	CUT_PRECISE,
+	CUT_RETURN_PROBE,
 	CUT_CAUSES
 };
 

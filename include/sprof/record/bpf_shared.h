@@ -46,6 +46,7 @@ struct walker_state {
 	u32 epoch; /* the recorder advances it, and evicts the tables that have the oldest */
 	bool has_targets;
 	bool waits_enabled;
+	bool has_described_jits;
 	u32 namespace_level; /* pids are those of the recorder's namespace, as in its records */
 	u64 namespace_address;
 	u64 found_file_key; /* the answer of find_file_key() */

@@ -51,6 +51,9 @@ static inline MUST_CHECK struct error *bpf_walker_probe(void)
 /* The program for every sampling event. */
 int bpf_walker_program(const struct bpf_walker *walker);
 
+/* From now on, a stack of @pid that has JIT code in it is copied. */
+void bpf_walker_copy_jit_stacks(struct bpf_walker *walker, u32 pid);
+
 /* From now on, walks only @pids and their later children. */
 MUST_CHECK struct error *bpf_walker_follow(struct bpf_walker *walker, const u32_vec *pids);
 

@@ -24,5 +24,6 @@ struct stack_counts {
 	u64 in_kernel;
 	u64 from_copies;
 	u64 truncated;
+	u64 without_entry; /* chains of frame pointers that end before their thread's entry */
 	u64 skipped; /* samples that the kernel is known to have dropped instead of running BPF */
 };

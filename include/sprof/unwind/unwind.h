@@ -38,3 +38,20 @@ enum cut_cause unwinder_last_cut(const struct unwinder *unwinder);
 /* Why a walk in BPF could not go on from the last frame of @chain, as far as its code tells. */
 enum cut_cause unwinder_explain_cut(struct unwinder *unwinder, const struct address_space *space,
 				    u64_vec *chain);
+
+/* Whether the chain of @sample, which frame pointers gave, ends at its thread's entry. */
+bool unwinder_reaches_entry(struct unwinder *unwinder, const struct address_space *space,
+			    const struct sample *sample);
+
+/*
+ * Says that samples come straight from the kernel, in time order. Their processes can then be asked
+ * about JIT code, and any user frames beside a copy are the kernel's walk of frame pointers.
+ */
+void unwinder_set_live(struct unwinder *unwinder);
+/* Tells a live unwinder of each new user mapping, among which it finds jitdump files. */
+void unwinder_note_mapping(struct unwinder *unwinder, const struct mapping *mapping,
+			   const struct record_origin *origin);
+bool unwinder_has_jitdumps(const struct unwinder *unwinder);
+/* True once for @sample's process, when its jitdump describes code without a frame pointer. */
+bool unwinder_finds_jit_rules(struct unwinder *unwinder, const struct address_space *space,
+			      const struct sample *sample);

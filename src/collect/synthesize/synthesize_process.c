@@ -1,6 +1,8 @@
 #include "synthesize.h"
 
+#include <sprof/base/parse.h>
 #include <sprof/base/procfs.h>
+#include <sprof/collect/target.h>
 
 #include <limits.h>
 #include <sys/mman.h>
@@ -67,25 +69,91 @@ bool synthesize_parse_mapping(char *line, struct mmap_record *map)
 	return true;
 }
 
+/* All the mappings of a process, in address order. Their paths point into @text. */
+struct maps {
+	char *text;
+	VEC(struct mmap_record) all;
+};
+
+static void maps_deinit(struct maps *maps)
+{
+	free(maps->text);
+	vec_deinit(&maps->all);
+}
+
+static struct maps read_maps(u32 pid, u32 tid)
+{
+	AUTO_FREE char *path = string_format("/proc/%u/task/%u/maps", pid, tid);
+	struct maps maps = { procfs_read(path, MAPS_LIMIT) };
+	struct mmap_record map;
+
+	for (char *rest = maps.text; rest;)
+		if (synthesize_parse_mapping(strsep(&rest, "\n"), &map))
+			vec_push(&maps.all, map);
+	return maps;
+}
+
+bool target_maps_file_beside(const struct process_mapping *range, const char *name)
+{
+	CLEANUP(maps_deinit) struct maps maps = read_maps((u32)range->pid, (u32)range->tid);
+
+	vec_for_each(map, &maps.all)
+		if (map->inode && map->start <= range->end &&
+		    map->start + map->length >= range->start &&
+		    string_starts_with(basename(map->path), name))
+			return true;
+	return false;
+}
+
+static u64 load_bias(const struct mmap_record *map)
+{
+	return map->start - map->file_offset;
+}
+
+/*
+ * Loaders of huge pages move a file's code to memory that has no file, or a deleted one. That
+ * leaves a hole among the file's other mappings. Returns the one whose offsets go on in it, or NULL.
+ */
+static const struct mmap_record *find_remapped_file(const struct maps *maps, size_t index)
+{
+	const struct mmap_record *hole = &maps->all.data[index], *after = hole + 1;
+	const struct mmap_record *before = index ? hole - 1 : NULL;
+
+	if (index + 1 == maps->all.len || after->start != hole->start + hole->length ||
+	    !after->inode || after->inode == hole->inode ||
+	    (hole->inode && !string_ends_with(hole->path, " (deleted)")))
+		return NULL;
+	if ((after->protection & PROT_EXEC) && after->file_offset >= hole->length)
+		return after;
+	if (!before || before->inode != after->inode || !after->file_offset ||
+	    before->start + before->length != hole->start)
+		return NULL;
+	return (before->protection & PROT_EXEC) || load_bias(before) == load_bias(after) ? before :
+											   NULL;
+}
+
 /* Returns whether the thread has any mapping. One that has exited has none. */
 static bool put_mappings(const struct synthesis *synthesis, u32 pid, u32 tid)
 {
-	AUTO_FREE char *path = string_format("/proc/%u/task/%u/maps", pid, tid);
-	AUTO_FREE char *text = procfs_read(path, MAPS_LIMIT);
+	CLEANUP(maps_deinit) struct maps maps = read_maps(pid, tid);
 	struct record_origin origin = synthesis_origin(synthesis, (s32)pid, (s32)tid);
-	bool has_any = text && *text;
 
-	for (char *rest = text; rest;) {
+	for (size_t i = 0; i < maps.all.len; i++) {
+		const struct mmap_record *listed = &maps.all.data[i];
 		struct mmap_record map;
 
-		if (!synthesize_parse_mapping(strsep(&rest, "\n"), &map) ||
-		    !(map.protection & PROT_EXEC))
+		if (!(listed->protection & PROT_EXEC))
 			continue;
+		map = *(find_remapped_file(&maps, i) ?: listed);
+		map.file_offset = listed->start - load_bias(&map);
+		map.start = listed->start;
+		map.length = listed->length;
+		map.protection = listed->protection;
 		map.pid = origin.pid;
 		map.tid = origin.tid;
 		record_encode_mmap(synthesis->to, synthesis->attr, &origin, &map);
 	}
-	return has_any;
+	return maps.all.len;
 }
 
 static void put_thread(const struct synthesis *synthesis, u32 pid, u32 tid, const char *name)

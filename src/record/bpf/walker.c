@@ -148,6 +148,13 @@ struct error *bpf_walker_follow(struct bpf_walker *walker, const u32_vec *pids)
 	return bpf_walker_attach(programs->progs.on_fork, &programs->links.on_fork);
 }
 
+void bpf_walker_copy_jit_stacks(struct bpf_walker *walker, u32 pid)
+{
+	walker->programs->bss->state.has_described_jits = true;
+	bpf_map_update_elem(bpf_map__fd(walker->programs->maps.described_jits), &pid, &pid,
+			    BPF_ANY);
+}
+
 static struct perf_event_attr channel_attributes(const struct bpf_walker *walker,
 						 enum bpf_channel channel)
 {

@@ -4,6 +4,7 @@
 
 #include <sprof/base/clock.h>
 #include <sprof/base/parse.h>
+#include <sprof/object/jitdump.h>
 
 #define POLL_NS (250 * NSEC_PER_MSEC)
 /* Samples of a process may still arrive for this long after it has gone. */
@@ -129,7 +130,7 @@ static void jit_note_mapping(struct source *source, struct object *object,
 	/* Only execve() maps the vDSO, and it leaves none of the parent's code. */
 	if (object->key.kind == OBJECT_VDSO)
 		disinherit(jit, map->pid);
-	if (string_starts_with(name, "jit-") && string_ends_with(name, ".dump")) {
+	if (jitdump_is_name(name)) {
 		changed = get_process(source, object, map->pid);
 		jit_process_set_dump(changed, map);
 	}
