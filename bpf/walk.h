@@ -289,12 +289,10 @@ INLINE u64 walk_register(const struct walk *walk, u32 number)
 	return word < REGISTER_WORDS ? walk->registers[word] : 0;
 }
 
-VERIFIED_ALONE int walk_step(struct walk *walk)
+INLINE enum step_result walk_step(struct walk *walk)
 {
 	struct step_machine machine = walk_machine();
 
-	if (!walk)
-		return STEP_FAILED;
 	if (rule_needs_register(&walk->rule))
 		walk->frame.other = walk_register(walk, rule_register(&walk->rule));
 	if (walk->rule.kind != RULE_NONE)

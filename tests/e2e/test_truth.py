@@ -2,14 +2,15 @@
 
 import platform
 import sys
+from pathlib import Path
 
 import pytest
 
-from harness import ROOT, need_root
-from stacks import need_bpf
+from harness import ROOT, need_root, share
+from stacks import TRUNCATED, is_whole, need_bpf, record, within
 
 sys.path.append(str(ROOT / "tests" / "truth"))
-from truth import WORKLOADS, Workload, judge  # noqa: E402
+from truth import WORKLOADS, Workload, judge, write_clip  # noqa: E402
 
 STEPS = 10000
 # An exception has to land, and musl has to get as far as its switches.
@@ -33,6 +34,16 @@ def test_stacks_are_true(name):
         assert counts[witness].judged > steps / 10, report
         assert counts[witness].meets_target(), report
     assert counts["bpf"].in_kernel > 0, report
+
+
+@pytest.mark.parametrize("mode", [
+    "bpf", pytest.param("dwarf", marks=pytest.mark.xfail(
+        strict=True, reason="x264's stacks are deeper than the default copy"))])
+def test_whole_encode(mode):
+    write_clip(Path("clip.yuv"))
+    Path("clip.yuv").write_bytes(Path("clip.yuv").read_bytes() * 40)
+    stacks = record(mode, *WORKLOADS["x264"].command.split())[1]
+    assert share(within(stacks, "x264_encoder_encode") + within(stacks, TRUNCATED), is_whole) > 0.95
 
 
 def test_oracle_finds_false_stacks():

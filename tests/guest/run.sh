@@ -36,6 +36,7 @@ install "$HERE/init" "$stage/initramfs"
 # A disk is many times faster than 9p, and has the inodes and mappings of a real machine.
 cp -r tests "$kernel/spare-modules" "$stage/work"
 programs=(sprof cases)
+[ ! -d "$BUILD/truth" ] || programs+=(truth)
 [ ! -d "$BUILD/tests/unit" ] || programs+=(tests/unit)
 tar -C "$BUILD" -c --exclude '*.[od]' "${programs[@]}" | tar -C "$stage/work/build" -x
 chmod -R a+rX "$stage/work"
