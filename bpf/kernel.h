@@ -171,11 +171,11 @@ struct bpf_iter__task {
 
 #pragma clang attribute pop
 
-/* The recorder fixes the first before loading, and shares the second. */
+/* The recorder sets @settings before loading, and reads and writes @state through a mapping. */
 const volatile struct walker_settings settings;
 struct walker_state state;
 
-/* Room for a copy of a structure: one read of it costs far less than one for each field. */
+/* Room to copy a kernel structure: reading it whole costs far less than field by field. */
 struct copy {
 	u64 words[128];
 };

@@ -1,4 +1,4 @@
-/* What sprof doctor looks at. Wherever it can, a check tries the thing itself. */
+/* The checks of `sprof doctor`. Where possible, a check tries the feature and does not guess. */
 #pragma once
 
 #include <sprof/base/error.h>

@@ -30,7 +30,7 @@ struct collector {
 	struct u64_map modules;
 	struct u64_map chosen_ids; /* by sampler_key(), where a thread may have an event twice */
 
-	byte_vec made; /* records of our own, which come before the rings' next */
+	byte_vec made; /* synthesized records, which precede the next from the rings */
 	size_t made_at;
 	u64 last_time;
 	u64 unreported_lost; /* for the end of the stream */
@@ -136,7 +136,9 @@ static void synthesize_tasks(struct collector *collector)
 	vec_for_each(pid, &pids)
 		if (descendants_has_process(&collector->descendants, (s32)*pid))
 			unreadable += !synthesize_process(&synthesis, *pid);
-	/* Of a whole machine, some always refuse; the count of unnamed samples says if it mattered. */
+	/*
+	 * System-wide, some are always unreadable; the count of unnamed samples shows the effect.
+	 */
 	if (unreadable && collector->target->kind != TARGET_CPUS)
 		notes_add(collector->notes,
 			  error_remedy(
@@ -241,7 +243,7 @@ static bool is_per_task(const struct collector *collector, u32 event)
 	return event < collector->plan.is_wide.len && !collector->plan.is_wide.data[event];
 }
 
-/* Of a thread's two copies of an event, the first to give a sample is the one that counts. */
+/* A thread may have an event twice. Only the copy that gave the first sample counts. */
 static bool is_double(struct collector *collector, u32 event, u64 id,
 		      const struct record_origin *origin)
 {
@@ -381,7 +383,7 @@ static bool next_made(struct collector *collector, struct collected *next)
 	return true;
 }
 
-/* Mappings that went unheard of would leave stale ones in their place, and wrong names. */
+/* After lost sideband records, rereads /proc: stale mappings would give wrong names. */
 static void resynchronize(struct collector *collector)
 {
 	notes_add(collector->notes,

@@ -1,7 +1,7 @@
 /*
- * Addresses to the locations of a profile, and locations to their frames. Finding
- * is done for every frame of every sample, and naming once for each location.
- * The locator holds a reference to each object with a location, until it is reset.
+ * The locator maps addresses to a profile's locations, which it does for every frame of every
+ * sample, and symbolizes each location once. The locator holds a reference to each object with a
+ * location, until it is reset.
  */
 #pragma once
 
@@ -46,7 +46,7 @@ void locator_reset(struct locator *locator);
 struct address_context {
 	const struct address_space *space;
 	enum address_mode mode;
-	u32 tag; /* stands for the two above in the cache; never 0, and even */
+	u32 tag; /* a cache key for @space and @mode; never 0, and even */
 	u64 time;
 };
 
@@ -66,7 +66,7 @@ static inline size_t locator_cache_slot(const struct locator *locator, u64 addre
 	return ((address ^ (u64)tag << 24) * 0x9e3779b97f4a7c15ULL) >> 40 & locator->cache_mask;
 }
 
-/* Starts to fetch what finding these return addresses needs, so that the cache misses overlap. */
+/* Prefetches the cache slots of these return addresses, so that the cache misses overlap. */
 static inline void locator_prefetch(const struct locator *locator,
 				    const struct address_context *context,
 				    const unaligned_u64 *addresses, size_t count)
@@ -95,7 +95,7 @@ static inline location_id locator_find(struct locator *locator,
 
 location_id locator_truncated_root(struct locator *locator);
 
-/* Gives their frames to the locations that have none yet. */
+/* Symbolizes the locations that have no frames yet. */
 void locator_name_new(struct locator *locator);
-/* Tells the source why each object with unnamed addresses has them. */
+/* Stores in the profile's source why each object with unnamed addresses lacks names. */
 void locator_explain(struct locator *locator);

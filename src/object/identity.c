@@ -147,7 +147,7 @@ int route_open(enum route route, const struct process_mapping *mapping, const ch
 		return process_open_program(mapping->pid, mapping->tid);
 	root = route == ROUTE_THEIR_ROOT ? process_open_root(mapping->pid, mapping->tid) :
 					   open("/", O_PATH | O_CLOEXEC);
-	/* The kernel names a mapped file by its real path, so a link on the way is a later plant. */
+	/* The kernel names a mapped file by its real path, so any link in it was added later. */
 	return root < 0 ? -1 : root_open_file(root, path, LINKS_REFUSED);
 }
 

@@ -63,9 +63,9 @@ static inline struct object_entry *object_entry(const struct object *object)
 size_t path_length_undeleted(const char *path);
 
 struct holders object_holders(struct object_entry *entry);
-/* Keeps a copy of @fd, and may close another object's to stay within the limit. */
+/* Keeps a duplicate of @fd, and may evict another object's descriptor to stay within the limit. */
 void object_hold(struct object_entry *entry, int fd);
-/* Returns a copy of the descriptor that is held, or -1. */
+/* Returns a duplicate of the held descriptor, for the caller to close; or -1. */
 int object_borrow(struct object_entry *entry);
 /* Closes the descriptor that is held, if there is one. */
 void object_let_go(struct object_entry *entry);

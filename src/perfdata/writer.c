@@ -257,7 +257,9 @@ static void begin_pipe(struct perfdata_writer *writer,
 	put_carriers(to, &writer->header, FEATURE_SPROF);
 	for (size_t i = 0; i < options->event_count; i++)
 		put_attr_record(to, &options->events[i]);
-	/* perf ends these with an empty one, but no number for it suits all of its versions. */
+	/*
+	 * perf ends the features with an empty one, but no number for that suits all its versions.
+	 */
 	for (enum perfdata_feature feature = FEATURE_BUILD_ID; feature < FEATURE_END_OF_KNOWN;
 	     feature++)
 		put_feature_record(to, &writer->header, feature);

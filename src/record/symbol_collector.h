@@ -1,7 +1,8 @@
 /*
- * The symbol collector makes a recording stand alone. It notes each address that a sample hits,
- * and has it symbolized on a thread of its own soon after, while the files are still there. It
- * owns that thread and a symbolizer, and holds references to the objects that were hit.
+ * The symbol collector gathers the symbols that are stored in a recording. It notes each address
+ * that a sample hits, and has it symbolized on a thread of its own soon after, while the files are
+ * still there. It owns that thread and a symbolizer, and holds references to the objects that were
+ * hit.
  *
  * Call it from the one thread that owns the tasks. Times are on CLOCK_MONOTONIC.
  */

@@ -20,7 +20,7 @@ struct source {
 	struct symbolizer *symbolizer;
 };
 
-/* How far the symbols that a recording stores for an object stand in for its source. */
+/* When the symbols stored in a recording are used in place of an object's source. */
 enum stored_trust {
 	TRUST_NOTHING, /* the source is asked first */
 	TRUST_NAMES, /* the source is asked about what they leave unnamed */
@@ -57,7 +57,7 @@ struct source_ops {
 	/* The rest may be NULL. Those named after a function of the symbolizer do its work. */
 	struct error *(*init)(struct source *source);
 	void (*deinit)(struct source *source); /* also called if @init failed */
-	/* Hears of the mappings of every source, as a runtime is known by the files that it maps. */
+	/* Called for every mapping, of any source: a runtime is recognised by the files it maps. */
 	void (*note_mapping)(struct source *source, struct object *object,
 			     const struct mmap_record *map);
 	void (*note_fork)(struct source_entry *child, struct object *parent, u64 time);

@@ -50,7 +50,7 @@ struct unwind_rule {
 	s16 cfa_addend;
 };
 
-/* The rule of code whose caller cannot be found, and where a frame pointer could skip frames. */
+/* The rule for code whose caller cannot be found, where a frame pointer could skip frames. */
 #define RULE_OF_DEAD_END ((struct unwind_rule){ RULE_FROM_SP, .return_place = PLACE_LOST })
 
 #define RULE_INLINE static inline __attribute__((always_inline, unused))

@@ -1,10 +1,11 @@
 /*
- * Objects: the files and other things that hold code, each known once by its
- * identity however many processes map it.
+ * Objects: the files and other things that hold code, with one object for each identity, however
+ * many processes map it.
  *
- * An object is counted: it is freed with its last reference, or else with its table. Mappings
- * hold references, and so must whatever keeps an object, or state under its id, for longer.
- * One thread adds and attaches objects. Any thread may open them, and take or drop references.
+ * Objects are reference-counted, and any that remain are freed with their table. Mappings hold
+ * references. Code that keeps an object, or state indexed by its id, beyond a mapping's life must
+ * take a reference too. One thread adds and attaches objects. Any thread may open them, and take or
+ * drop references.
  */
 #pragma once
 
@@ -25,10 +26,10 @@ bool build_id_equal(const struct build_id *a, const struct build_id *b);
 char *build_id_format(const struct build_id *id, char text[BUILD_ID_TEXT_SIZE]);
 /* Gives an empty id if @text is not one. */
 struct build_id build_id_parse(const char *text);
-/* That of the running kernel, or of its @module, as in "[ext4]", if not NULL. May be empty. */
+/* The build id of the running kernel or, unless NULL, of its @module ("[ext4]"). May be empty. */
 struct build_id build_id_of_kernel(const char *module);
 
-/* The paths of OBJECT_VDSO keys. A vDSO that is mapped below 4 GiB is the second. */
+/* The paths of OBJECT_VDSO keys. VDSO32_PATH is for a vDSO mapped below 4 GiB. */
 #define VDSO_PATH "[vdso]"
 #define VDSO32_PATH "[vdso32]"
 
@@ -53,8 +54,8 @@ struct object_key {
 };
 
 struct object {
-	u32 id; /* dense, for arrays of state; it is given out again once the object is freed */
-	u64 serial; /* never 0, and never given out again: for caches that hold no reference */
+	u32 id; /* dense, to index arrays of state; reused once the object is freed */
+	u64 serial; /* never 0 and never reused: a key for caches that hold no reference */
 	struct object_key key;
 };
 
@@ -81,7 +82,7 @@ struct object *object_ref(struct object *object);
 void object_unref(struct object *object);
 
 /*
- * The same for a cache, whose reference does not count as a use. A cache should drop its
+ * Take and drop a cache's reference, which object_is_in_use() ignores. A cache should drop its
  * entry once the object is no longer in use, so that both can be freed.
  */
 struct object *object_ref_cached(struct object *object);
@@ -111,13 +112,13 @@ struct object_table *object_table_create(const struct object_table_options *opti
 void object_table_destroy(struct object_table *table);
 DEFINE_AUTO(struct object_table, object_table_destroy)
 
-/* Where and when a recording was made, which decides whether a file with no build id is its. */
+/* Where and when a recording was made: decides if a local file with no build id may be used. */
 struct object_origin {
 	bool other_host; /* its host name or kernel release is known, and is not this machine's */
 	u64 written_at; /* when it ended, in nanoseconds since 1970; 0 if that is not known */
 };
 
-/* What the table of an object was told. */
+/* The options and origin of an object's table. */
 struct object_setting {
 	struct object_table_options options;
 	struct object_origin origin;
@@ -125,7 +126,7 @@ struct object_setting {
 
 struct object_setting object_setting(const struct object *object);
 void object_table_set_origin(struct object_table *table, const struct object_origin *origin);
-/* An entry of a recording's build-id list. It serves the objects at @path whose keys have none. */
+/* Adds an entry of a recording's build-id list, for objects at @path whose keys have no id. */
 void object_table_list_build_id(struct object_table *table, const char *path,
 				const struct build_id *id);
 
@@ -145,11 +146,11 @@ void object_key_identify(struct object_key *key, const struct process_mapping *m
 			 u64 mapped_at);
 
 /*
- * Gets hold of @object's file through the live process @pid, which maps it at
- * [@start, @end), so that it can be opened after the process or the path is gone.
+ * Keeps access to @object's file through the live process @pid, which maps it at [@start, @end), so
+ * that it can be opened after the process or the path is gone.
  */
 void object_attach(struct object *object, s32 pid, s32 tid, u64 start, u64 end);
-/* Counts those calls. A file that could not be opened is worth another try once it has risen. */
+/* The number of object_attach() calls so far. When it rises, a failed open is worth retrying. */
 u32 object_attach_count(const struct object *object);
 
 /* Closes the idle descriptors of files whose processes are gone: they pin mounts and disk space. */

@@ -7,7 +7,7 @@
 
 #include <sprof/base/types.h>
 
-/* Where a live process maps a file. @tid serves when the main thread has exited. */
+/* Where a live process maps a file. @tid is used if the main thread has exited. */
 struct process_mapping {
 	s32 pid;
 	s32 tid;
@@ -17,7 +17,7 @@ struct process_mapping {
 
 enum link_policy {
 	LINKS_REFUSED,
-	LINKS_IN_ROOT, /* symbolic links resolve as if the root were the only one */
+	LINKS_IN_ROOT, /* symbolic links resolve within the root, as after chroot() */
 };
 
 /* The root folder of a process, as a path-only descriptor. */
@@ -32,7 +32,7 @@ bool process_root_is_ours(int root);
 /* Opens the root that a process had before chroot() gave it @root. Returns -1 if there was none. */
 int process_root_open_outer(int root);
 
-/* The very file of @mapping, even if it is deleted. It needs privilege. */
+/* Opens the exact file behind @mapping, even if it is deleted. Needs privilege. */
 int process_open_mapped(const struct process_mapping *mapping);
 /* The program that the process runs, even if it is deleted. */
 int process_open_program(s32 pid, s32 tid);
@@ -44,5 +44,5 @@ bool process_read_memory(s32 tid, u64 address, void *data, size_t size);
 int root_open_file(int root, const char *path, enum link_policy links);
 /* Likewise a folder, as a path-only descriptor. */
 int root_open_folder(int root, const char *path);
-/* The regular file at a path of our own, wherever its links lead. */
+/* Opens the regular file at @path in sprof's own root, following any links. */
 int path_open_file(const char *path);

@@ -1,8 +1,8 @@
 /*
  * The profile model: what every input becomes, and what every output reads.
  *
- * It is a set of tables with dense 32-bit ids, which only grow. Loaders fill it
- * through the functions below, and all others read its fields. Every string is
+ * It is a set of tables with dense 32-bit ids, which only grow. Loaders fill it through the
+ * functions below, and other code reads its fields. The profile owns all of them. Every string is
  * kept in the safe form of base/escape.h, so it can go to a terminal as it is.
  */
 #pragma once
@@ -35,7 +35,7 @@ struct profile_object {
 enum function_flags {
 	FUNCTION_INLINED = 1 << 0, /* has no code of its own: @start and @size are 0 */
 	FUNCTION_UNNAMED = 1 << 1, /* @name is made of an offset, as no symbol was found */
-	FUNCTION_TRUNCATED = 1 << 2, /* the "[truncated]" root of an unfinished stack */
+	FUNCTION_TRUNCATED = 1 << 2, /* the "[truncated]" root of a truncated stack */
 };
 
 struct profile_function {
@@ -162,14 +162,14 @@ object_id profile_intern_object(struct profile *profile, const struct profile_ob
 function_id profile_intern_function(struct profile *profile,
 				    const struct profile_function *function);
 stack_id profile_intern_stack(struct profile *profile, const location_id *locations, u32 depth);
-/* The same in two steps. The first returns the hash, and starts to fetch what the second needs. */
+/* profile_intern_stack() in two steps. The first returns the hash, and prefetches its slot. */
 u64 profile_expect_stack(const struct profile *profile, const location_id *locations, u32 depth);
 stack_id profile_intern_hashed_stack(struct profile *profile, const location_id *locations,
 				     u32 depth, u64 hash);
 
 /*
- * Adds a location with no frames yet. Each loader has a cheaper key than this
- * table could offer, so finding an existing location is left to it.
+ * Adds a location with no frames yet. It does not look for an existing one: each loader does that,
+ * with a cheaper key than this table could offer.
  */
 location_id profile_add_location(struct profile *profile, object_id object, u64 offset,
 				 bool is_return);

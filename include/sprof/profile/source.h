@@ -46,8 +46,8 @@ struct profile_quality {
 	u64 target_kernel_ns; /* the part of it spent in the kernel */
 	bool kernel_excluded; /* only user space was sampled */
 	bool walked_in_bpf;
-	u64 skipped_samples; /* at least so many were dropped as they could not run the walker */
-	u64 others_lost; /* lost samples of shared CPUs that were put down to other tasks */
+	u64 skipped_samples; /* a lower bound on those dropped as they interrupted other BPF code */
+	u64 others_lost; /* lost samples of shared CPUs that were attributed to other tasks */
 	u64 lost_with_room; /* of the lost samples, those that no full buffer explains */
 	/* One period for each thread that ended with an event of its own: the most that can escape. */
 	u64 ended_periods_ns;

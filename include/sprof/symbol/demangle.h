@@ -1,4 +1,4 @@
-/* Making linkage names fit to show. docs/symbols.md lists the languages. */
+/* Turns linkage names into the names that reports show. */
 #pragma once
 
 #include <sprof/base/error.h>
@@ -30,9 +30,9 @@ bool symbol_is_mangled(const char *name);
 /* A quick test that symbol_display_name() would return @raw as it is, unless it shortens it. */
 bool symbol_is_plain(const char *raw);
 /*
- * Returns @raw, for the caller to free. With @demangle, it is demangled without its parameters.
- * With @short_names, each list of template arguments is "<...>". If @demangler is NULL, the names
- * that need it stay mangled.
+ * Returns a copy of @raw, for the caller to free. With @demangle, it is demangled without its
+ * parameters. With @short_names, each list of template arguments is "<...>". If @demangler is NULL,
+ * the names that need it stay mangled.
  */
 NEVER_NULL char *symbol_display_name(struct demangler *demangler, const char *raw, bool demangle,
 				     bool short_names);

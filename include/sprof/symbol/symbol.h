@@ -48,9 +48,9 @@ struct symbol_answer {
 struct symbolizer;
 
 /*
- * Fails if a file that @options names cannot be read. @notes, which may be NULL,
- * hears of what the user asked for and could not be used. It must outlive the
- * symbolizer, as must the one table of the objects that it is asked about.
+ * Fails if a file that @options names cannot be read. @notes, which may be NULL, gets a warning for
+ * each requested input that could not be used. All queried objects must be of one table, and both
+ * it and @notes must outlive the symbolizer.
  */
 MUST_CHECK struct error *symbolizer_create(const struct symbol_options *options,
 					   struct notes *notes, struct symbolizer **created);
@@ -64,9 +64,9 @@ MUST_CHECK struct error *symbolizer_add_stored(struct symbolizer *symbolizer, co
 void symbolizer_set_monotonic(struct symbolizer *symbolizer);
 
 /*
- * Tells of a mapping of @object; cheap enough for all of them. From these it learns
- * where the kernel and its modules lay, and of jitdump files. For a KSYMBOL record,
- * make up a @map with the symbol's range, and an OBJECT_BPF whose path is its name.
+ * Reports a mapping of @object, and is cheap enough to call for every mapping. The symbolizer
+ * learns from it where the kernel and its modules were loaded, and finds jitdump files. For a
+ * KSYMBOL record, make up a @map with the symbol's range, and an OBJECT_BPF whose path is its name.
  */
 void symbolizer_note_mapping(struct symbolizer *symbolizer, struct object *object,
 			     const struct mmap_record *map);
@@ -80,9 +80,9 @@ void symbolizer_lookup(struct symbolizer *symbolizer, const struct symbol_query 
 		       struct symbol_answer *answer);
 
 /*
- * A JIT compiler may reuse an address. Returns 0 if the answer to @query is the
- * same at all times, as it always is outside anonymous objects. Otherwise returns a
- * number that is equal for the times at which the answer for this address is equal.
+ * Returns a version for caching the answer to @query, since a JIT compiler may reuse an address.
+ * Queries of one address with the same version have the same answer. 0 means that the answer never
+ * changes, as is always so outside anonymous objects.
  */
 u32 symbolizer_version(struct symbolizer *symbolizer, const struct symbol_query *query);
 
@@ -90,26 +90,26 @@ u32 symbolizer_version(struct symbolizer *symbolizer, const struct symbol_query 
 NEVER_NULL struct error *symbolizer_explain(struct symbolizer *symbolizer, struct object *object);
 
 /*
- * Forgets the objects that are no longer in use. Then closes binaries that no lookup has
- * needed since the last call, until @most_bytes are open.
+ * Forgets the objects that are no longer in use. Then closes binaries that no lookup has needed
+ * since the last call, until at most @most_bytes are cached.
  */
 void symbolizer_trim(struct symbolizer *symbolizer, size_t most_bytes);
 
 /* A hint that @object will be looked up, so that slow work can begin on another core. */
 void symbolizer_prefetch(struct symbolizer *symbolizer, struct object *object);
-/* Whether that work is done, so that no lookup would wait for it. */
+/* Whether all prefetching is done, so that no lookup would block on it. */
 bool symbolizer_is_ready(const struct symbolizer *symbolizer);
-/* Finishes that work. Call it before listing build ids in the table of objects. */
+/* Waits for all prefetching. Call it before object_table_list_build_id(). */
 void symbolizer_wait(struct symbolizer *symbolizer);
 
-/* The rest is for a symbolizer that collects, which does no lookups. Its objects are live. */
+/* The rest is for the symbol collector (is_collecting): it does no lookups, on live objects. */
 
 /* Asks for the code at @offset to be stored. For a return address, subtract one first. */
 void symbolizer_request(struct symbolizer *symbolizer, struct object *object, u64 offset);
 /*
- * Serves the requests, but for those that are too costly to serve now. Call it several times a
- * second, as JIT code is dated by the calls between which it appears. With @is_last it serves
- * them all; follow that with the next two.
+ * Resolves the requested offsets, but defers the costly ones unless @is_last. Call it several times
+ * a second, because JIT code is dated by the calls between which it appears. After the last call,
+ * use symbolizer_check_collected() and symbolizer_take_collected().
  */
 void symbolizer_collect(struct symbolizer *symbolizer, bool is_last);
 /* Adds the samples at offsets that got no name to @unnamed. If there are any, returns why. */

@@ -1,7 +1,7 @@
 /*
  * Threads and address spaces as they are at one moment of a recording. Apply the records in time
- * order, and ask between them. The table owns its tasks and their spaces, and serves one thread.
- * To keep a space for longer, or to hand it to another thread, take a snapshot.
+ * order, and query the table between them. The table owns its tasks and their spaces, and serves
+ * one thread. To keep a space for longer, or to hand it to another thread, take a snapshot.
  */
 #pragma once
 
@@ -30,7 +30,7 @@ struct task {
 	s32 tid;
 	const char *comm; /* never NULL */
 	struct address_space *space;
-	u64 tag; /* the caller's, for a cache; cleared whenever @comm changes */
+	u64 tag; /* for the caller to cache a value in; cleared whenever @comm changes */
 };
 
 struct task_table;

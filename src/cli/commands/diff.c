@@ -52,7 +52,10 @@ static struct error *open_side(struct input *input, const struct arguments *argu
 	return NULL;
 }
 
-/* The culprit grew by as much as its callers and by a larger factor, unlike what is merely new. */
+/*
+ * Ranks the culprit first: it grew as much as its callers, but by a larger factor. A function that
+ * is merely new scores only its small growth.
+ */
 static double blame(const struct diff_measure *measure)
 {
 	double growth = measure->after - measure->before;

@@ -65,7 +65,7 @@ extern const struct option_spec input_filter_options[];
 struct input {
 	struct profile profile;
 	struct view view; /* of the event that was asked for, or the first that has samples */
-	struct notes warnings; /* already printed; kept for a view that covers them up */
+	struct notes warnings; /* already printed; kept for the browser and for exports */
 };
 
 /* Loads the inputs, with progress on a terminal and warnings on standard error, and filters them. */
@@ -75,14 +75,14 @@ MUST_CHECK struct error *input_open_path(struct input *input, const struct input
 					 const char *path);
 void input_deinit(struct input *input);
 
-/* For commands that read in a way of their own: what @options ask of the loader and the view. */
+/* For commands that do not use input_open(): the loader's options and the view's filter. */
 MUST_CHECK struct error *input_load_options(const struct input_options *options,
 					    struct load_options *load);
 struct filter input_filter(const struct input_options *options);
 /* The event that @options choose, which may be EVENT_WALL. */
 MUST_CHECK struct error *input_event(const struct input_options *options,
 				     const struct profile *profile, event_id *event);
-/* Loads the inputs of @options as @load says. Its notes hear the loader's warnings. */
+/* Loads the inputs of @options as @load says. The loader's warnings go to @load->notes. */
 MUST_CHECK struct error *input_load(struct profile *profile, const struct input_options *options,
 				    const struct load_options *load);
 

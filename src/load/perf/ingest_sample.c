@@ -1,4 +1,4 @@
-/* A decoded sample to a bucket of the profile. This is where a load spends its time. */
+/* Adds a decoded sample to its bucket of the profile. This is the hot path of a load. */
 #include "ingester.h"
 
 /* perf puts its off-CPU totals after all samples, by giving them times from here up. */

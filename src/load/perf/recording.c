@@ -1,4 +1,4 @@
-/* A perf.data file or stream to a profile. */
+/* Loads a perf.data file or stream into a profile. */
 #include "load/loaders.h"
 #include "load/prefetch.h"
 #include "sorter.h"
@@ -11,7 +11,7 @@
 /* Types from here up are counted as one. */
 #define COUNTED_TYPES 128U
 
-struct recording {
+struct recording_loader {
 	struct profile *profile;
 	const struct load_options *options;
 	const struct load_input *input;
@@ -26,67 +26,65 @@ struct recording {
 	u64 counts[COUNTED_TYPES + 1];
 };
 
-static void recording_deinit(struct recording *recording)
+static void loader_deinit(struct recording_loader *loader)
 {
-	sorter_deinit(&recording->sorter);
-	ingester_destroy(recording->ingester);
-	perfdata_header_deinit(&recording->header);
+	sorter_deinit(&loader->sorter);
+	ingester_destroy(loader->ingester);
+	perfdata_header_deinit(&loader->header);
 }
 
-static void warn(const struct recording *recording, struct error *warning)
+static void warn(const struct recording_loader *loader, struct error *warning)
 {
-	notes_add(recording->options->notes, error_context(warning, "%s", recording->input->name));
+	notes_add(loader->options->notes, error_context(warning, "%s", loader->input->name));
 }
 
-static void take_extras(struct recording *recording)
+static void take_extras(struct recording_loader *loader)
 {
-	struct perfdata_extras *extras = &recording->extras;
-	struct error *error = perfdata_extras_read(&recording->header, extras);
+	struct perfdata_extras *extras = &loader->extras;
+	struct error *error = perfdata_extras_read(&loader->header, extras);
 
-	builder_source(&recording->ingester->builder)->code_address_mask =
-		extras->code_address_mask;
-	if (!error && extras->symbols.left && recording->options->depth == LOAD_EVERYTHING) {
-		error = symbolizer_add_stored(recording->ingester->symbolizer, extras->symbols.at,
+	builder_source(&loader->ingester->builder)->code_address_mask = extras->code_address_mask;
+	if (!error && extras->symbols.left && loader->options->depth == LOAD_EVERYTHING) {
+		error = symbolizer_add_stored(loader->ingester->symbolizer, extras->symbols.at,
 					      extras->symbols.left);
-		recording->has_symbols = true;
+		loader->has_symbols = true;
 	}
-	warn(recording, error_context(error, "its stored symbols cannot be used"));
+	warn(loader, error_context(error, "its stored symbols cannot be used"));
 }
 
-static void take_build_ids(struct recording *recording)
+static void take_build_ids(struct recording_loader *loader)
 {
-	struct cursor list = perfdata_feature(&recording->header, FEATURE_BUILD_ID);
+	struct cursor list = perfdata_feature(&loader->header, FEATURE_BUILD_ID);
 	struct perfdata_build_id entry;
 	size_t size = list.left;
 
-	cursor_bytes(&list, recording->build_ids_taken);
-	recording->build_ids_taken = size;
-	symbolizer_wait(recording->ingester->symbolizer);
+	cursor_bytes(&list, loader->build_ids_taken);
+	loader->build_ids_taken = size;
+	symbolizer_wait(loader->ingester->symbolizer);
 	while (perfdata_next_build_id(&list, &entry)) {
 		struct build_id id = { .size = entry.size };
 
 		memcpy(id.bytes, entry.bytes, entry.size);
-		object_table_list_build_id(recording->ingester->objects, entry.path, &id);
+		object_table_list_build_id(loader->ingester->objects, entry.path, &id);
 	}
 }
 
-static void take_tracing_data(struct recording *recording)
+static void take_tracing_data(struct recording_loader *loader)
 {
-	struct cursor data = perfdata_feature(&recording->header, FEATURE_TRACING_DATA);
-	struct trace_formats **formats = &recording->ingester->trace_formats;
+	struct cursor data = perfdata_feature(&loader->header, FEATURE_TRACING_DATA);
+	struct trace_formats **formats = &loader->ingester->trace_formats;
 
 	if (data.left)
-		warn(recording, error_context(trace_formats_parse(data.at, data.left, formats),
-					      "the fields of its tracepoints cannot be shown"));
+		warn(loader, error_context(trace_formats_parse(data.at, data.left, formats),
+					   "the fields of its tracepoints cannot be shown"));
 }
 
-static void take_new_events(struct recording *recording)
+static void take_new_events(struct recording_loader *loader)
 {
-	struct ingester *ingester = recording->ingester;
+	struct ingester *ingester = loader->ingester;
 
-	while (ingester->events.len < recording->header.events.len) {
-		struct event_description event =
-			recording->header.events.data[ingester->events.len];
+	while (ingester->events.len < loader->header.events.len) {
+		struct event_description event = loader->header.events.data[ingester->events.len];
 		AUTO_FREE char *name = NULL;
 
 		if (!event.name && event.attr.type == PERF_TYPE_TRACEPOINT &&
@@ -105,11 +103,11 @@ static bool differs(const char *recorded, const char *here)
 	return recorded[0] && strcmp(recorded, here) != 0;
 }
 
-static void take_origin(struct recording *recording)
+static void take_origin(struct recording_loader *loader)
 {
-	const struct perfdata_header *header = &recording->header;
+	const struct perfdata_header *header = &loader->header;
 	struct object_origin origin = {
-		.written_at = recording->extras.finished_at ?: recording->input->modified_at,
+		.written_at = loader->extras.finished_at ?: loader->input->modified_at,
 	};
 	struct utsname here = { 0 };
 
@@ -117,7 +115,7 @@ static void take_origin(struct recording *recording)
 	origin.other_host =
 		differs(perfdata_feature_string(header, FEATURE_HOSTNAME), here.nodename) ||
 		differs(perfdata_feature_string(header, FEATURE_OSRELEASE), here.release);
-	object_table_set_origin(recording->ingester->objects, &origin);
+	object_table_set_origin(loader->ingester->objects, &origin);
 }
 
 static void add_header_line(void *builder, const char *text, bool verbose, bool brief)
@@ -125,98 +123,98 @@ static void add_header_line(void *builder, const char *text, bool verbose, bool 
 	builder_add_header_line(builder, text, verbose, brief);
 }
 
-static void describe_source(struct recording *recording)
+static void describe_source(struct recording_loader *loader)
 {
-	const struct perfdata_header *header = &recording->header;
-	struct builder *builder = &recording->ingester->builder;
+	const struct perfdata_header *header = &loader->header;
+	struct builder *builder = &loader->ingester->builder;
 	struct profile_source *source = builder_source(builder);
 	AUTO_FREE char *command = perfdata_command_line(header);
-	u64 captured_at = recording->extras.started_at ?: recording->input->modified_at;
+	u64 captured_at = loader->extras.started_at ?: loader->input->modified_at;
 
 	if (command[0])
 		command[strlen(command) - 1] = '\0';
-	source->command_line = profile_intern(recording->profile, command);
-	source->host = profile_intern(recording->profile,
-				      perfdata_feature_string(header, FEATURE_HOSTNAME));
+	source->command_line = profile_intern(loader->profile, command);
+	source->host =
+		profile_intern(loader->profile, perfdata_feature_string(header, FEATURE_HOSTNAME));
 	source->captured_at = captured_at ? captured_at / NSEC_PER_SEC : (u64)time(NULL);
 	source->header.len = 0;
 	perfdata_header_describe(header, source->captured_at, add_header_line, builder);
 }
 
-/* All that describes the records has come by now. */
-static struct error *start(struct recording *recording)
+/* Creates the ingester. Call it once all events and features have been read. */
+static struct error *start(struct recording_loader *loader)
 {
-	struct perfdata_header *header = &recording->header;
+	struct perfdata_header *header = &loader->header;
 
 	if (!header->events.len)
 		return error_new(header->is_pipe ? "it ends before it describes any event" :
 						   "it describes no event");
 	perfdata_header_name_events(header);
-	TRY(ingester_create(recording->profile, recording->options, recording->input->name,
+	TRY(ingester_create(loader->profile, loader->options, loader->input->name,
 			    perfdata_feature_string(header, FEATURE_ARCH), false,
-			    &recording->ingester));
-	take_extras(recording);
-	take_origin(recording);
-	take_build_ids(recording);
-	take_tracing_data(recording);
-	take_new_events(recording);
-	describe_source(recording);
-	recording->sorter.ingester = recording->ingester;
-	/* Where only samples have times, sorting would part them from their mappings. */
-	recording->needs_sorting = !recording->extras.is_present &&
-				   header->events.data[0].attr.sample_id_all;
-	recording->is_done = recording->options->depth == LOAD_HEADER;
+			    &loader->ingester));
+	take_extras(loader);
+	take_origin(loader);
+	take_build_ids(loader);
+	take_tracing_data(loader);
+	take_new_events(loader);
+	describe_source(loader);
+	loader->sorter.ingester = loader->ingester;
+	/* If only samples have times, sorting would separate them from their mappings. */
+	loader->needs_sorting = !loader->extras.is_present &&
+				header->events.data[0].attr.sample_id_all;
+	loader->is_done = loader->options->depth == LOAD_HEADER;
 	return NULL;
 }
 
-static struct error *add_tool_record(struct recording *recording, const struct record *record)
+static struct error *add_tool_record(struct recording_loader *loader, const struct record *record)
 {
-	TRY(perfdata_header_absorb(&recording->header, record));
-	if (!recording->ingester)
+	TRY(perfdata_header_absorb(&loader->header, record));
+	if (!loader->ingester)
 		return NULL;
 	if (record->type == RECORD_ATTR)
-		take_new_events(recording);
+		take_new_events(loader);
 	else if (record->type == RECORD_BUILD_ID)
-		take_build_ids(recording);
+		take_build_ids(loader);
 	else if (record->type == RECORD_FINISHED_ROUND)
-		return sorter_end_round(&recording->sorter);
+		return sorter_end_round(&loader->sorter);
 	return NULL;
 }
 
-static struct error *add_records(struct recording *recording, struct sorter_block *block)
+static struct error *add_records(struct recording_loader *loader, struct sorter_block *block)
 {
 	struct cursor in = cursor_make(block->bytes.data, block->bytes.len);
 	struct record record;
 
 	while (perfdata_next_record(&in, &record)) {
-		recording->counts[MIN(record.type, COUNTED_TYPES)]++;
+		loader->counts[MIN(record.type, COUNTED_TYPES)]++;
 		if (record.type >= RECORD_FIRST_TOOL_TYPE) {
-			TRY(add_tool_record(recording, &record));
+			TRY(add_tool_record(loader, &record));
 			continue;
 		}
-		if (unlikely(!recording->ingester)) {
-			TRY(start(recording));
-			if (recording->is_done)
+		if (unlikely(!loader->ingester)) {
+			TRY(start(loader));
+			if (loader->is_done)
 				break;
 		}
-		if (recording->needs_sorting)
-			sorter_add(&recording->sorter, block, &record);
+		if (loader->needs_sorting)
+			sorter_add(&loader->sorter, block, &record);
 		else
-			TRY(ingester_add_record(recording->ingester, &record));
+			TRY(ingester_add_record(loader->ingester, &record));
 	}
 	return NULL;
 }
 
-static struct error *read_records(struct recording *recording, struct perfdata_reader *reader)
+static struct error *read_records(struct recording_loader *loader, struct perfdata_reader *reader)
 {
-	const struct load_input *input = recording->input;
+	const struct load_input *input = loader->input;
 	CLEANUP(prefetcher_deinit)
 	struct prefetcher prefetcher = { reader,
 					 input->is_seekable && input->size > THREADED_SIZE };
 	AUTO_FREE char *activity = string_format("reading %s", input->name);
 	AUTO_VEC byte_vec bytes = { 0 };
 
-	while (!recording->is_done) {
+	while (!loader->is_done) {
 		struct sorter_block *block;
 		struct error *error;
 		u64 position;
@@ -224,14 +222,14 @@ static struct error *read_records(struct recording *recording, struct perfdata_r
 		TRY(prefetcher_read(&prefetcher, &bytes, &position));
 		if (!bytes.len)
 			break;
-		block = sorter_begin_block(&recording->sorter, &bytes);
-		error = add_records(recording, block);
-		sorter_end_block(&recording->sorter, block);
+		block = sorter_begin_block(&loader->sorter, &bytes);
+		error = add_records(loader, block);
+		sorter_end_block(&loader->sorter, block);
 		TRY(error);
-		TRY(sorter_bound_memory(&recording->sorter));
-		load_tell_progress(recording->options, activity, position, input->size);
+		TRY(sorter_bound_memory(&loader->sorter));
+		load_tell_progress(loader->options, activity, position, input->size);
 	}
-	return recording->ingester ? sorter_drain(&recording->sorter) : start(recording);
+	return loader->ingester ? sorter_drain(&loader->sorter) : start(loader);
 }
 
 /* sprof ends a stream with its symbols, which are needed before its samples. */
@@ -254,14 +252,14 @@ static struct error *read_trailer(const struct perfdata_input *input,
 	return NULL;
 }
 
-static void count_records(struct recording *recording)
+static void count_records(struct recording_loader *loader)
 {
-	struct profile_source *source = builder_source(&recording->ingester->builder);
+	struct profile_source *source = builder_source(&loader->ingester->builder);
 	u64 unknown = 0;
 
 	for (u32 type = 0; type <= COUNTED_TYPES; type++) {
 		const char *name = record_type_name(type);
-		struct record_count count = { .count = recording->counts[type] };
+		struct record_count count = { .count = loader->counts[type] };
 
 		if (!name && type < COUNTED_TYPES) {
 			unknown += count.count;
@@ -269,7 +267,7 @@ static void count_records(struct recording *recording)
 		}
 		count.count += name ? 0 : unknown;
 		if (count.count) {
-			count.name = profile_intern(recording->profile, name ?: "UNKNOWN");
+			count.name = profile_intern(loader->profile, name ?: "UNKNOWN");
 			vec_push(&source->record_counts, count);
 		}
 	}
@@ -287,17 +285,17 @@ static void infer_setup(const struct ingester *ingester, struct profile_quality 
 	}
 }
 
-static void settle_quality(struct recording *recording)
+static void settle_quality(struct recording_loader *loader)
 {
-	struct profile_quality *quality = &builder_source(&recording->ingester->builder)->quality;
+	struct profile_quality *quality = &builder_source(&loader->ingester->builder)->quality;
 	const struct profile_quality seen = *quality;
 
-	if (recording->extras.finished_at) {
-		*quality = recording->extras.quality;
+	if (loader->extras.finished_at) {
+		*quality = loader->extras.quality;
 		quality->lost_samples = MAX(quality->lost_samples, seen.lost_samples);
 	} else {
 		quality->kernel_excluded = true;
-		vec_for_each(event, &recording->ingester->events)
+		vec_for_each(event, &loader->ingester->events)
 			if (event->id != NO_ID && !event->attr.exclude_kernel)
 				quality->kernel_excluded = false;
 	}
@@ -307,12 +305,13 @@ static void settle_quality(struct recording *recording)
 		memcpy(quality->cuts, seen.cuts, sizeof(seen.cuts));
 	}
 	if (!(quality->setup.flags & SETUP_KNOWN))
-		infer_setup(recording->ingester, quality);
+		infer_setup(loader->ingester, quality);
 }
 
-static struct error *describe_ending(const struct recording *recording, enum perfdata_ending ending)
+static struct error *describe_ending(const struct recording_loader *loader,
+				     enum perfdata_ending ending)
 {
-	bool lacks_trailer = recording->extras.is_present && !recording->extras.finished_at;
+	bool lacks_trailer = loader->extras.is_present && !loader->extras.finished_at;
 	const char *what = "cut short or damaged; the records before that point are shown";
 	struct error *warning;
 
@@ -323,36 +322,35 @@ static struct error *describe_ending(const struct recording *recording, enum per
 	else if (ending != PERFDATA_CUT)
 		what = "unfinished, as its recorder was killed, ran out of room or still runs; "
 		       "what it holds so far is shown";
-	warning = error_new("%s is %s", recording->input->name, what);
+	warning = error_new("%s is %s", loader->input->name, what);
 	if (!lacks_trailer)
 		return warning;
 	return error_remedy(warning, "it has no stored symbols, so read it where its binaries are, "
 				     "or use --symfs");
 }
 
-static struct error *finish(struct recording *recording, const struct perfdata_reader *reader)
+static struct error *finish(struct recording_loader *loader, const struct perfdata_reader *reader)
 {
-	if (recording->header.is_pipe && !recording->has_symbols) {
-		take_extras(recording);
-		take_build_ids(recording);
-		describe_source(recording);
+	if (loader->header.is_pipe && !loader->has_symbols) {
+		take_extras(loader);
+		take_build_ids(loader);
+		describe_source(loader);
 	}
-	TRY(ingester_finish(recording->ingester));
-	if (recording->options->depth == LOAD_HEADER)
+	TRY(ingester_finish(loader->ingester));
+	if (loader->options->depth == LOAD_HEADER)
 		return NULL;
-	if (recording->header.is_pipe)
-		builder_source(&recording->ingester->builder)->kind = SOURCE_STREAM;
-	count_records(recording);
-	settle_quality(recording);
-	notes_add(recording->options->notes,
-		  describe_ending(recording, perfdata_reader_ending(reader)));
+	if (loader->header.is_pipe)
+		builder_source(&loader->ingester->builder)->kind = SOURCE_STREAM;
+	count_records(loader);
+	settle_quality(loader);
+	notes_add(loader->options->notes, describe_ending(loader, perfdata_reader_ending(reader)));
 	return NULL;
 }
 
 struct error *load_recording(struct profile *profile, struct load_input *input,
 			     const struct load_options *options)
 {
-	CLEANUP(recording_deinit) struct recording recording = { profile, options, input };
+	CLEANUP(loader_deinit) struct recording_loader loader = { profile, options, input };
 	enum perfdata_kind kind = perfdata_identify(input->head, input->head_size);
 	AUTO(perfdata_reader_close) struct perfdata_reader *reader = NULL;
 	bool can_stream = kind == PERFDATA_PIPE || kind == PERFDATA_LIVE_PIPE;
@@ -364,13 +362,13 @@ struct error *load_recording(struct profile *profile, struct load_input *input,
 	bytes = (struct perfdata_input){ input->fd, input->is_seekable, input->size, input->head,
 					 input->head_size };
 	if (input->is_seekable && (kind == PERFDATA_LIVE_PIPE || kind == PERFDATA_SAVED_PIPE))
-		TRY(read_trailer(&bytes, &recording.header));
-	TRY(perfdata_reader_open(&bytes, &recording.header, &reader));
-	error = read_records(&recording, reader);
+		TRY(read_trailer(&bytes, &loader.header));
+	TRY(perfdata_reader_open(&bytes, &loader.header, &reader));
+	error = read_records(&loader, reader);
 	if (!error)
-		return finish(&recording, reader);
+		return finish(&loader, reader);
 	/* The observer gets the samples before the fault. */
-	if (recording.ingester)
-		error_destroy(backlog_flush(&recording.ingester->backlog));
+	if (loader.ingester)
+		error_destroy(backlog_flush(&loader.ingester->backlog));
 	return error;
 }

@@ -1,4 +1,4 @@
-/* Frames that are text to the stacks of a profile. Each distinct text is parsed once. */
+/* Turns frames given as text into the stacks of a profile. Each distinct text is parsed once. */
 #pragma once
 
 #include "load/builder.h"

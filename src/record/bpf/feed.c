@@ -54,7 +54,7 @@ static bool name_table(struct bpf_feed *feed, struct object *object, struct tabl
 	return true;
 }
 
-/* A table that was built with the smaller limit has a name of its own, so the whole replaces it. */
+/* A table built with the smaller limit has a different table_name, so the full one replaces it. */
 static void load_table(struct bpf_feed *feed, struct object *object, enum feed_urgency urgency)
 {
 	CLEANUP(unwind_table_deinit) struct unwind_table table = { 0 };

@@ -79,7 +79,7 @@ static enum tint tint_of_node(const struct graph *graph, const struct tree_node 
 	return node->is_inlined ? TINT_INLINED : TINT_USER;
 }
 
-/* A name has the same shade in every graph, and a change is as deep as it is large. */
+/* A name has the same shade in every graph, and a larger change has a deeper colour. */
 static u32 choose_colour(struct graph *graph, const struct tree_node *node, const char *name,
 			 const struct diff_measure *change)
 {
@@ -289,7 +289,7 @@ static void write_footer(const struct graph *graph)
 	output_string(out, "</text>\n</g>\n");
 }
 
-/* With these, a search can count what it cannot see. */
+/* Writes the weights of the frames that are not drawn, so that a search can count them. */
 static void write_undrawn(const struct graph *graph)
 {
 	const u64_vec *weights = &graph->layout.undrawn;

@@ -61,7 +61,7 @@ static void read_symbols(struct binary *binary, const struct files *files)
 	if (!count && program)
 		count = symtab_add_section(table, program, ".symtab");
 	binary->stripped = !count;
-	/* A .symtab that is the smaller has been stripped in part. */
+	/* A .symtab that is smaller than .dynsym has been partly stripped. */
 	if (dynamic && count * dynamic->header.sh_entsize < dynamic->header.sh_size)
 		symtab_add_section(table, program, ".dynsym");
 	if (program && binary->stripped)
