@@ -5,8 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from harness import SANITIZED, SPROF, case, folded, has_path, need_program, run, share, sprof
+from harness import SANITIZED, SPROF, case, folded, need_program, run, sprof
 from recording import CHAIN
+from stacks import assert_true_path
 
 
 @pytest.mark.parametrize("mode", [["-g"], ["--call-graph", "dwarf"]], ids=" ".join)
@@ -16,7 +17,7 @@ def test_a_file_that_was_missed_once_is_unwound_when_it_is_back(mode):
     sprof("record", *mode, "-F", 199, "bash", "-c",
           "sleep 0.3; kill -STOP $PPID; ./app 0.1; mv app away; kill -CONT $PPID; sleep 0.7; "
           "mv away app; ln -s app second; ./second 0.4")
-    assert share(folded("--comms", "second"), lambda frames: has_path(frames, CHAIN)) > 0.9
+    assert_true_path(folded("--comms", "second"), CHAIN)
 
 
 def peak_megabytes(*arguments):

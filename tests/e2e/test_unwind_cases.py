@@ -107,7 +107,8 @@ def test_signal_handler(mode, stack):
 @both_ways
 def test_vdso(mode):
     stacks = record(mode, case("vdso"), SECONDS)[1]
-    inside = [stack for stack in stacks if re.search("vdso[]_+]|__kernel_", ";".join(stack[0][1:]))]
+    in_vdso = re.compile("vdso[]+]|__vdso_|__kernel_clock")
+    inside = [stack for stack in stacks if in_vdso.search(";".join(stack[0][1:]))]
     assert share(inside, lambda frames: is_whole(frames) and has_path(
         [re.sub("^_*|@.*", "", name) for name in frames],
         ["main", "poll_clock", "clock_gettime"])) >= 0.99
