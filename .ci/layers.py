@@ -16,6 +16,7 @@ ROWS = [
     ["arch", "event", "object", "profile"],
     ["perfdata", "collect", "task", "symbol"],
     ["unwind"],
+    ["runtime"],
     ["record", "load"],
     ["analysis", "session"],
     ["render", "tui"],

@@ -9,7 +9,8 @@ LINT_FILES := $(wildcard $(shell git ls-files --cached --others --exclude-standa
 C_FILES := $(filter %.c %.h,$(LINT_FILES))
 PYTHON_FILES := $(filter %.py,$(LINT_FILES))
 # Tests need no annotations, but the tools around them do.
-TYPED_FILES := $(filter-out tests/e2e/% tests/guest/% tests/unit/% tests/conftest.py,$(PYTHON_FILES))
+TYPED_FILES := $(filter-out tests/cases/% tests/e2e/% tests/guest/% tests/unit/% \
+	tests/conftest.py,$(PYTHON_FILES))
 SHELL_FILES := $(shell grep -slE '^\#!.*[/ ](ba)?sh$$|^\# shellcheck shell=' /dev/null \
 	$(filter-out %.md %.py,$(LINT_FILES)))
 SCRIPT_FILES := $(filter %.js,$(LINT_FILES))

@@ -104,7 +104,9 @@ INLINE void name_stack(void *context, struct thread_waits *thread, struct walk *
 	walk->message = (struct stack_message){ 0 };
 	walk->message.length = walk->message.bare_kernel_length =
 		kernel_size > 0 ? kernel_size / sizeof(u64) : 0;
+	walk->runtimes.owner = WALK_OF_SWITCH;
 	walked = walk_user_stack(walk);
+	runtimes_send(context, walk);
 	for (u32 i = 0; i < WAIT_KERNEL_DEPTH; i++)
 		walk->hash = mix(walk->hash,
 				 walk->chain[i] & -(u64)(i < walk->message.bare_kernel_length));

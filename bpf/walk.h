@@ -4,6 +4,7 @@
 #include "goroutine.h"
 #include "recursion.h"
 #include "remapped.h"
+#include "runtimes/state.h"
 #include "targets.h"
 #include "uprobes.h"
 
@@ -84,6 +85,7 @@ struct walk {
 	u32 known_count;
 	u32 current;
 	u32 result;
+	struct walk_runtimes runtimes;
 	u64 hash; /* of the user's frames */
 	struct stack_message message;
 	u64 chain[CHAIN_LIMIT + 2];
@@ -108,6 +110,11 @@ INLINE struct walk *walk_get(u32 owner)
 {
 	return bpf_map_lookup_elem(&walks, &owner);
 }
+
+/* These are in runtimes/visit.h. */
+INLINE void runtimes_begin(struct walk *walk);
+INLINE int runtimes_visit(struct walk *walk);
+INLINE void runtimes_send(void *context, struct walk *walk);
 
 STEP_INLINE bool step_read_stack(struct step_memory *memory, u64 address, u64 *value)
 {
@@ -329,7 +336,9 @@ INLINE bool walk_add_frame(struct walk *walk)
 {
 	u64 length;
 
-	if (walk->message.length >= CHAIN_LIMIT || walk->frame.pc == walk->recursion.pc)
+	/* A gap could fall within a runtime's frame, which takes several entries. */
+	if ((walk->message.length >= CHAIN_LIMIT || walk->frame.pc == walk->recursion.pc) &&
+	    !(walk->message.flags & STACK_HAS_RUNTIME_FRAMES))
 		walk_shorten_chain(walk);
 	length = walk->message.length;
 	barrier_var(length);
@@ -348,7 +357,7 @@ VERIFIED_ALONE int walk_frame(struct walk *walk)
 {
 	u64 address;
 	bool has_rule;
-	int step;
+	int visit, step;
 
 	if (!walk)
 		return false;
@@ -374,7 +383,12 @@ VERIFIED_ALONE int walk_frame(struct walk *walk)
 			walk->result = WALK_DEAD_END;
 		return false;
 	}
-	if (!walk_add_frame(walk) || !has_rule)
+	visit = has_rule ? runtimes_visit(walk) : VISIT_KEEP;
+	if (visit == VISIT_DEAD_END || visit == VISIT_STEPPED) {
+		walk->result = WALK_DEAD_END;
+		return visit == VISIT_STEPPED;
+	}
+	if ((visit == VISIT_KEEP && !walk_add_frame(walk)) || !has_rule)
 		return false;
 	if ((walk->rule.flags & RULE_GO_SWITCH) && walk_leave_system_stack(walk))
 		return true;
@@ -435,6 +449,7 @@ INLINE bool walk_begin(struct walk *walk, struct task_struct *task)
 	walk->recursion.pc = 0;
 	walk->has_described_jit = state.has_described_jits && task_has_described_jit(task);
 	probed_calls_begin(&walk->probed_calls, task);
+	runtimes_begin(walk);
 	return (walk->registers[machine->mode] & machine->mode_mask) == machine->mode_64_bit;
 }
 

@@ -1,4 +1,5 @@
 /* The root of sprof's BPF object. This file handles samples, and waits.h handles off-CPU time. */
+#include "runtimes/visit.h"
 #include "skipped.h"
 #include "targets.h"
 #include "waits.h"
@@ -9,8 +10,6 @@
 #define WRITE_SAMPLE 1
 
 const char LICENSE[] SEC("license") = "Dual MIT/GPL";
-
-CHANNEL(sample_channel);
 
 /* A precise event's kernel stack is made before this runs, and cannot be made again. */
 INLINE void copy_kernel_chain(struct walk *walk, struct perf_callchain_entry *chain)
@@ -57,6 +56,7 @@ int on_sample(void *context)
 {
 	struct walk *walk = walk_get(WALK_OF_SAMPLE);
 	struct skips *skips = skips_get();
+	bool walked;
 
 	if (!walk || !skips)
 		return WRITE_SAMPLE;
@@ -64,7 +64,10 @@ int on_sample(void *context)
 		skips_forget(skips);
 		return SUPPRESS_SAMPLE;
 	}
-	if (!describe_sample(walk, skips, context) || !walk_user_stack(walk))
+	walk->runtimes.owner = WALK_OF_SAMPLE;
+	walked = describe_sample(walk, skips, context) && walk_user_stack(walk);
+	runtimes_send(context, walk);
+	if (!walked)
 		return WRITE_SAMPLE;
 	walk->message.skipped = skips->unreported;
 	/* If the ring is full, the kernel counts the loss. */

@@ -12,3 +12,10 @@ struct doctor_check {
 
 /* Ends with a zeroed entry. */
 extern const struct doctor_check doctor_checks[];
+
+/* Takes a finding, or else an error, which it may change. Both last for the call. */
+typedef void (*doctor_reporter)(void *context, const char *name, const char *finding,
+				struct error *error);
+
+/* Reports each language runtime of the process @pid, and what its stacks will show. */
+void doctor_check_process(u32 pid, doctor_reporter report, void *context);

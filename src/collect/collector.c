@@ -223,6 +223,11 @@ void collector_stop(struct collector *collector)
 	collector->lost_with_room = any_ended_full ? 0 : collector->unreported_lost;
 }
 
+void collector_set_prompt(struct collector *collector, bool is_prompt)
+{
+	drain_set_prompt(collector->merge.drain, is_prompt);
+}
+
 int collector_fd(const struct collector *collector)
 {
 	return drain_fd(collector->merge.drain);

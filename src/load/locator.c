@@ -17,6 +17,7 @@ void locator_reset(struct locator *locator)
 			object_unref(known->object);
 	vec_deinit(&locator->known_objects);
 	hash_index_deinit(&locator->index);
+	runtime_locator_reset(&locator->runtimes);
 }
 
 static void cache_place(struct locator *locator, struct cached_address entry)
@@ -127,8 +128,13 @@ location_id locator_find_uncached(struct locator *locator, const struct address_
 	struct known_location key = { .query = { NULL, address, is_return, context->time } };
 	const struct chain_frame frame = { address, context->mode, is_return };
 	const struct mapping *mapping = frame_mapping(context->space, frame, NULL);
-	location_id location;
+	location_id location =
+		address_is_location(address) ?
+			runtime_locator_find(&locator->runtimes, locator->builder, address) :
+			NO_ID;
 
+	if (location != NO_ID)
+		return location;
 	if (mapping) {
 		key.query.object = mapping->object;
 		key.query.offset = mapping_offset(mapping, address);

@@ -8,7 +8,7 @@
 #include <sprof/symbol/symbol.h>
 #include <sprof/task/frames.h>
 
-#include "builder.h"
+#include "runtime_locator.h"
 
 struct locator {
 	struct builder *builder;
@@ -37,6 +37,7 @@ struct locator {
 		bool has_unnamed;
 	}) known_objects; /* by the id of the object */
 	location_id truncated_plus_one;
+	struct runtime_locator runtimes; /* the caller feeds it, and ends it */
 };
 
 /* Forgets the profile, and leaves @locator ready for another. */

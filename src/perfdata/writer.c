@@ -95,7 +95,8 @@ struct error *perfdata_writer_add_sideband(struct perfdata_writer *writer,
 {
 	const struct perf_event_attr *attr = &writer->events.data[0].attr;
 
-	if (attr->sample_type == writer->sideband_attr.sample_type)
+	if (attr->sample_type == writer->sideband_attr.sample_type ||
+	    record->type >= RECORD_FIRST_TOOL_TYPE)
 		return add_records(writer, record->data, record->size);
 	writer->encoded.len = 0;
 	if (!record_reencode(&writer->encoded, attr, record, &writer->sideband_attr))

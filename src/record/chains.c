@@ -1,6 +1,7 @@
 #include "chains.h"
 
 #include <sprof/base/hash.h>
+#include <sprof/runtime/location.h>
 
 /* As much as a copy holds by default. */
 #define HOLE_SIZE (32 * KIB)
@@ -85,11 +86,35 @@ static void fill_stack_hole(struct chain_maker *maker, const struct sample *samp
 	process_read_memory(sample->origin.tid, end, unused, sizeof(unused));
 }
 
+static const struct walk_hook *begin_runtimes(struct chain_maker *maker,
+					      const struct sample *sample)
+{
+	return maker->runtimes ? runtimes_begin_sample(maker->runtimes, &sample->origin,
+						       maker->thread_is_stopped) :
+				 NULL;
+}
+
+/* If the leaf is a runtime's frame, then that is where the sample was taken. */
+static void name_runtime_frames(struct chain_maker *maker, struct sample *sample)
+{
+	struct chain_iterator leaf;
+
+	runtimes_name_chain(maker->runtimes, &maker->chain);
+	leaf = chain_frames(maker->chain.data, maker->chain.len, MODE_USER);
+	if (!leaf.is_done && address_is_location(leaf.frame.address) &&
+	    sample_mode(sample) == MODE_USER)
+		sample->ip = leaf.frame.address;
+}
+
 bool chain_from_copy(struct chain_maker *maker, struct sample *sample)
 {
-	bool finished =
-		unwind_sample(maker->unwinder, space_of(maker, sample), sample, &maker->chain);
+	const struct walk_hook *hook = begin_runtimes(maker, sample);
+	bool finished;
 
+	unwinder_set_hook(maker->unwinder, hook);
+	finished = unwind_sample(maker->unwinder, space_of(maker, sample), sample, &maker->chain);
+	if (hook)
+		name_runtime_frames(maker, sample);
 	if (unwinder_last_cut(maker->unwinder) < CUT_CAUSES)
 		maker->cuts[unwinder_last_cut(maker->unwinder)]++;
 	if (!finished)
@@ -108,6 +133,9 @@ bool chain_from_walk(struct chain_maker *maker, const struct stack_message *mess
 	if (!(message->flags & STACK_HAS_KERNEL))
 		vec_append(&maker->chain, sample->chain, sample->chain_length);
 	vec_append(&maker->chain, entries, message->length);
+	begin_runtimes(maker, sample);
+	if (message->flags & STACK_HAS_RUNTIME_FRAMES)
+		name_runtime_frames(maker, sample);
 	if (!finished) {
 		enum cut_cause cause = unwinder_explain_cut(maker->unwinder,
 							    space_of(maker, sample), &maker->chain);

@@ -3,6 +3,7 @@
 
 #include "record/bpf/feed.h"
 
+#include <sprof/runtime/runtimes.h>
 #include <sprof/unwind/unwind.h>
 
 struct chain_maker {
@@ -10,6 +11,8 @@ struct chain_maker {
 	struct unwinder *unwinder;
 	struct bpf_feed *feed; /* told of the tables that walks lacked; may be NULL */
 	u64 cuts[CUT_CAUSES]; /* the stacks that it truncated, by cause */
+	struct runtimes *runtimes; /* NULL if their frames are left out */
+	bool thread_is_stopped; /* that of the copy in hand has not run since it was taken */
 	u64_vec chain; /* what each function below points the sample to */
 	u64 holes[256]; /* hashes of the places in stacks that were lately made present */
 };

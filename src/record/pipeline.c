@@ -5,6 +5,7 @@
 #include "symbol_collector.h"
 #include "waits.h"
 
+#include <sprof/runtime/runtimes.h>
 #include <sprof/task/sideband.h>
 
 /* Past this, cgroups are forgotten, and named again when they next appear. */
@@ -19,7 +20,9 @@ struct error *pipeline_init(struct pipeline *pipeline, const struct recorder_opt
 	stream->tasks = task_table_create(stream->objects);
 	if (options->collects_symbols)
 		TRY(symbol_collector_create(stream->tasks, &stream->symbols));
-	return stacks_create(&options->stacks, stream->tasks, notes, &pipeline->stacks);
+	TRY(stacks_create(&options->stacks, stream->tasks, notes, &pipeline->stacks));
+	pipeline->runtimes = stacks_runtimes(pipeline->stacks);
+	return NULL;
 }
 
 void pipeline_deinit(struct pipeline *pipeline)
@@ -134,6 +137,10 @@ struct error *pipeline_deliver(struct pipeline *pipeline, u32 event, struct samp
 						       NSEC_PER_SEC / attr->sample_freq;
 	if (sample->cgroup && unlikely(!u64_map_find(&pipeline->named_cgroups, sample->cgroup)))
 		TRY(name_cgroup(pipeline, sample));
+	if (pipeline->runtimes) {
+		runtimes_define_locations(pipeline->runtimes, sample, &pipeline->encoded);
+		TRY(emit(pipeline));
+	}
 	sink_for_each(sink, pipeline->sinks)
 		TRY(sink->ops->sample(sink, event, sample));
 	return NULL;
@@ -227,6 +234,8 @@ static struct error *add_sideband(struct pipeline *pipeline, struct collected *n
 			vec_append(&pipeline->kernel_records, pipeline->encoded.data,
 				   pipeline->encoded.len);
 	}
+	if (pipeline->runtimes)
+		runtimes_note_sideband(pipeline->runtimes, &sideband, mapping);
 	return emit(pipeline);
 }
 
@@ -244,6 +253,8 @@ struct error *pipeline_add(struct pipeline *pipeline, struct collected *next)
 struct error *pipeline_replay(struct pipeline *pipeline)
 {
 	u64_map_deinit(&pipeline->named_cgroups);
+	if (pipeline->runtimes)
+		runtimes_begin_segment(pipeline->runtimes);
 	vec_append(&pipeline->encoded, pipeline->kernel_records.data, pipeline->kernel_records.len);
 	replay_tasks(&pipeline->encoded, first_attr(pipeline), recorded_id(0),
 		     pipeline->stream.tasks);

@@ -5,6 +5,7 @@
 
 #include <sprof/base/clock.h>
 #include <sprof/base/thread.h>
+#include <sprof/runtime/runtimes.h>
 
 #include <unistd.h>
 
@@ -183,12 +184,18 @@ struct error *recorder_process(struct recorder *recorder)
 	if (now - recorder->waits_swept_at >= WAIT_SWEEP_INTERVAL_NS) {
 		TRY(sweep_waits(recorder));
 		object_table_release_idle(recorder->pipeline.stream.objects);
+		if (recorder->pipeline.runtimes)
+			runtimes_tick(recorder->pipeline.runtimes);
 	}
 	if (now - recorder->trimmed_at >= TRIM_INTERVAL_NS) {
 		memory_trim();
 		recorder->trimmed_at = now;
 	}
-	return pass_on(recorder, now + SLICE_NS);
+	TRY(pass_on(recorder, now + SLICE_NS));
+	if (recorder->pipeline.runtimes)
+		collector_set_prompt(recorder->collector,
+				     runtimes_need_prompt_samples(recorder->pipeline.runtimes));
+	return NULL;
 }
 
 struct error *recorder_replay(struct recorder *recorder)

@@ -42,17 +42,52 @@ static void note_fallback(const struct stack_options *options, struct error *cau
 		error_destroy(cause);
 }
 
+/* A reader unwinds kept copies afresh, and libunwind has no hook. */
+static bool wants_runtimes(const struct stack_options *options)
+{
+	return !options->no_runtimes && options->mode != STACKS_NONE &&
+	       options->mode != STACKS_FP && !options->keep_copies &&
+	       options->backend == UNWIND_BUILTIN;
+}
+
+/* Native stacks are still worth having where the kernel refuses the runtimes' code. */
+static struct error *load_walker(struct stacks *stacks)
+{
+	const struct stack_options *options = &stacks->options;
+	struct bpf_walker_options walking = { options->copy_size, options->off_cpu,
+					      wants_runtimes(options) };
+	AUTO(error_destroy) struct error *error = bpf_walker_create(&walking, &stacks->walker);
+
+	if (!error || !walking.runtimes)
+		return TAKE(error);
+	walking.runtimes = false;
+	TRY(bpf_walker_create(&walking, &stacks->walker));
+	notes_add(stacks->notes,
+		  error_context(TAKE(error), "stacks lack the frames of Python, Java and Node.js"));
+	return NULL;
+}
+
+static void create_runtimes(struct stacks *stacks)
+{
+	struct runtime_options options = { .has_only_copies = stacks->counts.mode == STACKS_DWARF,
+					   .notes = stacks->notes };
+
+	if (HAVE_BPF && stacks->walker && bpf_walker_has_runtimes(stacks->walker))
+		options.walker = bpf_walker_for_runtimes(stacks->walker);
+	if (wants_runtimes(&stacks->options))
+		stacks->maker.runtimes = runtimes_create(&options);
+}
+
 static struct error *choose_mode(struct stacks *stacks, struct notes *notes)
 {
 	const struct stack_options *options = &stacks->options;
-	struct bpf_walker_options walking = { options->copy_size, options->off_cpu };
 	bool is_auto = options->mode == STACKS_AUTO;
 	struct error *error;
 
 	stacks->counts.mode = is_auto ? STACKS_DWARF : options->mode;
 	if (!is_auto && options->mode != STACKS_BPF && !options->off_cpu)
 		return NULL;
-	error = bpf_walker_create(&walking, &stacks->walker);
+	error = load_walker(stacks);
 	if (HAVE_BPF && !error) {
 		stacks->counts.mode = is_auto ? STACKS_BPF : options->mode;
 		return bpf_feed_create(stacks->walker, &stacks->maker.feed);
@@ -79,12 +114,15 @@ struct error *stacks_create(const struct stack_options *options, struct task_tab
 	unwinder_set_code_address_mask(stacks->maker.unwinder, arch_host_code_address_mask());
 	unwinder_set_live(stacks->maker.unwinder);
 	TRY(choose_mode(stacks, notes));
+	create_runtimes(stacks);
 	*created = TAKE(stacks);
 	return NULL;
 }
 
 void stacks_destroy(struct stacks *stacks)
 {
+	if (stacks->maker.runtimes)
+		runtimes_destroy(stacks->maker.runtimes);
 	if (HAVE_BPF && stacks->links)
 		bpf_links_destroy(stacks->links);
 	if (HAVE_BPF && stacks->maker.feed)
@@ -189,6 +227,11 @@ static bool finish_walked(struct stacks *stacks, u32 *event, struct sample *samp
 
 	if (!chain_read_message(sample, &message, &entries))
 		return false;
+	if (message.flags & STACK_IS_ATTACHMENTS) {
+		runtimes_add_attachments(stacks->maker.runtimes,
+					 cursor_make(entries, message.length * sizeof(u64)));
+		return false;
+	}
 	count_skipped(stacks, &sample->origin, message.skipped);
 	*event = collector_event_of_id(stacks->collector, message.id, &sample->origin);
 	if (*event == NO_ID)
@@ -235,4 +278,9 @@ void stacks_describe(const struct stacks *stacks, struct profile_quality *qualit
 	quality->setup.flags |= (stacks->walker ? SETUP_HAS_BPF : 0) |
 				(stacks->lacks_bpf || !HAVE_BPF ? SETUP_LACKS_BPF : 0);
 	memcpy(quality->cuts, stacks->maker.cuts, sizeof(quality->cuts));
+}
+
+struct runtimes *stacks_runtimes(const struct stacks *stacks)
+{
+	return stacks->maker.runtimes;
 }

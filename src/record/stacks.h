@@ -50,3 +50,6 @@ bool stacks_finish_sample(struct stacks *stacks, u32 *event, struct sample *samp
 struct stack_counts stacks_counts(const struct stacks *stacks);
 /* Adds to @quality what the making of stacks knows. */
 void stacks_describe(const struct stacks *stacks, struct profile_quality *quality);
+
+/* Returns NULL if the frames of language runtimes are left out. */
+struct runtimes *stacks_runtimes(const struct stacks *stacks);

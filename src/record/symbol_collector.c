@@ -1,6 +1,7 @@
 #include "symbol_collector.h"
 
 #include <sprof/base/work_queue.h>
+#include <sprof/runtime/location.h>
 #include <sprof/symbol/symbol.h>
 #include <sprof/task/frames.h>
 
@@ -223,7 +224,7 @@ void symbol_collector_note_sample(struct symbol_collector *collector, const stru
 	vec_for_each(place, &collector->places)
 		*note_place(collector, &sample->origin, place) += has_leaf &&
 								  place == collector->places.data;
-	collector->unmapped_samples += !has_leaf && sample->ip;
+	collector->unmapped_samples += !has_leaf && sample->ip && !address_is_location(sample->ip);
 }
 
 static int compare_by_unnamed(const void *left, const void *right)

@@ -1,7 +1,7 @@
 /* The DWARF expressions of call frame information. */
 #pragma once
 
-#include "machine.h"
+#include <sprof/unwind/machine.h>
 
 /*
  * Evaluates @code with *@value on the stack, and leaves the result in *@value.

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cfi.h"
-#include "machine.h"
+#include <sprof/unwind/machine.h>
 
 /*
  * Turns @registers into the caller's, by the current row of @row. The return

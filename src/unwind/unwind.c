@@ -29,6 +29,7 @@ struct unwinder {
 	bool is_live;
 	struct jit_rules jit;
 	void *libunwind; /* NULL for the built-in walk */
+	const struct walk_hook *hook;
 };
 
 struct error *unwinder_create(const struct arch *arch, enum unwind_backend backend,
@@ -79,6 +80,11 @@ static void read_registers(const struct arch *arch, const struct sample *sample,
 void unwinder_set_code_address_mask(struct unwinder *unwinder, u64 mask)
 {
 	unwinder->code_address_mask = mask;
+}
+
+void unwinder_set_hook(struct unwinder *unwinder, const struct walk_hook *hook)
+{
+	unwinder->hook = hook;
 }
 
 /* A signature lies above every address of the process, so their width will do for a mask. */
@@ -170,10 +176,11 @@ static bool walk_precise(struct unwinder *unwinder, struct walk *walk, u64 pc)
 	bool finished = retired_reconcile(&unwinder->retired, walk) &&
 			walk_by_backend(unwinder, walk);
 
-	if (walk->chain->len > leaf)
-		walk->chain->data[leaf] = pc;
-	else
+	if (walk->chain->len < leaf)
 		walk_add_frame(walk, pc, true);
+	else if (chain_entry_is_marker(
+			 walk->chain->data[leaf - 1])) /* no runtime's frame is first */
+		walk->chain->data[leaf] = pc;
 	return finished;
 }
 
@@ -228,6 +235,7 @@ bool unwind_sample(struct unwinder *unwinder, const struct address_space *space,
 		.cache = &unwinder->cache,
 		.space = space,
 		.chain = chain,
+		.hook = is_compat ? NULL : unwinder->hook,
 	};
 	bool finished;
 
@@ -246,7 +254,9 @@ bool unwind_sample(struct unwinder *unwinder, const struct address_space *space,
 		return !chain_is_truncated(chain->data, chain->len);
 	}
 	finished = walk_copy(unwinder, &walk, sample);
-	shorten_chain(&walk);
+	/* A gap could fall within a runtime's frame, so such a chain is cut once it is named. */
+	if (!walk.hook)
+		shorten_chain(&walk);
 	if (finished)
 		return true;
 	unwinder->last_cut = cut_of_copy(&walk, sample->misc & PERF_RECORD_MISC_EXACT_IP);

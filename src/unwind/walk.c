@@ -17,6 +17,7 @@ struct walker {
 	struct step_machine machine;
 	struct step_frame frame;
 	struct registers *all; /* NULL on the quick walk */
+	u32 visits; /* of the hook */
 };
 
 struct step_code {
@@ -155,6 +156,21 @@ static bool is_probed(struct walk *walk, const struct step_frame *frame)
 	return mapping && mapping_is_of_probes(mapping);
 }
 
+static enum visit_result visit_frame(struct walker *walker, const struct mapping *mapping,
+				     const struct unwind_rule *rule)
+{
+	struct walk *walk = walker->walk;
+	enum visit_result result = walk->hook->visit(
+		walk->hook->context,
+		&(struct walk_visit){ walk->arch, &walker->machine, &walk->registers, &walk->memory,
+				      mapping, rule, &walker->frame, walk->chain,
+				      !walker->visits });
+
+	if (result == VISIT_STEPPED && walker->all)
+		registers_from_frame(walk->arch, &walker->frame, walker->all);
+	return ++walker->visits < WALK_ENTRY_LIMIT ? result : VISIT_DEAD_END;
+}
+
 static enum step_result walk_frames(struct walk *walk, struct registers *all)
 {
 	const struct arch *arch = walk->arch;
@@ -172,6 +188,7 @@ static enum step_result walk_frames(struct walk *walk, struct registers *all)
 	while (result == STEP_CALLER) {
 		const struct mapping *mapping;
 		struct unwind_rule rule;
+		enum visit_result visit;
 
 		/* Where the true address is lost, the trampoline's frame shows why. */
 		if (unlikely(is_probed(walk, frame)) && !kernel_chain_restore(walk, frame))
@@ -187,8 +204,14 @@ static enum step_result walk_frames(struct walk *walk, struct registers *all)
 		if (!step_is_credible(&walker.machine, &walk->memory, &(struct step_code){ walk },
 				      frame, &rule))
 			return STEP_FAILED;
+		visit = unlikely(walk->hook) ? visit_frame(&walker, mapping, &rule) : VISIT_KEEP;
+		if (visit == VISIT_DEAD_END)
+			return STEP_FAILED;
+		if (visit == VISIT_STEPPED)
+			continue;
 		/* A handler returns to the trampoline's first instruction, which no call precedes. */
-		if (!walk_add_frame(walk, frame->pc, frame->is_exact || (rule.flags & RULE_SIGNAL)))
+		if (visit == VISIT_KEEP &&
+		    !walk_add_frame(walk, frame->pc, frame->is_exact || (rule.flags & RULE_SIGNAL)))
 			return STEP_FAILED;
 		result = all ? step_fully(&walker, mapping, rule) :
 			       step_quickly(&walker, mapping, &rule);

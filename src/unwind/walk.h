@@ -3,9 +3,9 @@
 
 #include "cache.h"
 #include "jit/jit_rules.h"
-#include "machine.h"
 
 #include <sprof/task/frames.h>
+#include <sprof/unwind/visit.h>
 
 struct walk {
 	const struct arch *arch; /* the sampled process's */
@@ -17,6 +17,7 @@ struct walk {
 	u64_vec *chain;
 	size_t chain_start; /* where the user's part begins */
 	const struct mapping *mapping; /* the last that was found */
+	const struct walk_hook *hook; /* may be NULL */
 
 	/* Only a live unwinder has the rest. */
 	struct jit_rules *jit;

@@ -6,6 +6,7 @@ pytest.register_assert_rewrite("harness", "recording", "stacks")
 def pytest_configure(config):
     config.addinivalue_line("markers", "guest(once=False): also runs in the QEMU guests; with "
                             "once=True, only in the first, which is arm64")
+    config.addinivalue_line("markers", "versions: make test-runtimes runs it on many versions")
 
 
 @pytest.fixture(autouse=True)

@@ -102,6 +102,9 @@ void collector_enable(struct collector *collector);
 /* Ends sampling, and releases the remaining records to collector_next(). */
 void collector_stop(struct collector *collector);
 
+/* While this is set, samples wait in the rings for about 10 ms at most, and not 100. */
+void collector_set_prompt(struct collector *collector, bool is_prompt);
+
 /* Readable when there may be records, and several times a second in any case. */
 int collector_fd(const struct collector *collector);
 

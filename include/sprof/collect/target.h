@@ -66,3 +66,13 @@ struct cpu_time target_cpu_time(const struct target *target);
 
 /* Whether the process now maps a file called @name within @range, or right beside it. */
 bool target_maps_file_beside(const struct process_mapping *range, const char *name);
+
+struct mmap_record;
+
+/*
+ * Visits the executable mappings that a live thread has now. Returns false if it has none, as after
+ * its exit, or if this user may not read them.
+ */
+bool thread_for_each_code_mapping(u32 pid, u32 tid,
+				  void (*visit)(void *context, struct mmap_record *map),
+				  void *context);

@@ -30,6 +30,7 @@ struct load_options {
 	const char *vmlinux;
 	bool no_demangle;
 	bool no_inline;
+	bool runtime_internals; /* keep a runtime's own frames between those of the program */
 	bool short_names;
 	bool source_lines; /* fill in the file and line of each frame */
 	bool keep_timeline;

@@ -88,6 +88,13 @@ bool elf_file_program_header(const struct elf_file *file, u32 type, GElf_Phdr *h
 /* Whether all @size bytes at @offset could be read. */
 MUST_CHECK bool elf_file_read(const struct elf_file *file, u64 offset, void *to, size_t size);
 
+/* Gives the address of a symbol that a 64-bit file defines and exports. */
+MUST_CHECK bool elf_file_find_export(struct elf_file *file, const char *name, u64 *address);
+/* Visits each such symbol that begins with @prefix. The names last as long as @file. */
+void elf_file_for_each_export(struct elf_file *file, const char *prefix,
+			      void (*visit)(void *context, const char *name, u64 address),
+			      void *context);
+
 /* Returns NULL past the last section. */
 const struct elf_section *elf_file_section_at(const struct elf_file *file, u32 index);
 /* Returns NULL unless the file has such a section, with bytes in it. */

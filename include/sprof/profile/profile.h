@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include <sprof/base/runtime_kind.h>
 #include <sprof/base/strpool.h>
 #include <sprof/profile/source.h>
 
@@ -30,6 +31,7 @@ struct profile_object {
 	str_id build_id; /* in hexadecimal; may be empty */
 	str_id arch; /* as uname spells it; may be empty */
 	enum code_kind kind;
+	enum runtime_kind runtime; /* if it has one, it is a source file, of the kind CODE_JIT */
 };
 
 enum function_flags {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <sprof/arch/rule.h>
+#include <sprof/runtime/frame.h>
 
 #define REGISTER_WORDS 34
 
@@ -21,6 +22,7 @@ struct walker_settings {
 	u64 page_size;
 	struct walker_machine machine;
 	u32 copy_size;
+	bool has_runtimes; /* without it, the verifier sees none of their code */
 };
 
 /* Tables lie in one array of blocks, each table in a run of them. */
@@ -37,6 +39,10 @@ struct table_entry {
 	u32 last_use; /* the epoch in which a walk last needed it */
 };
 
+/* How many descriptions of language runtimes the programs hold. */
+#define RUNTIME_FILE_COUNT 256
+#define RUNTIME_PROCESS_COUNT 1024
+
 /* A bit for every possible pid. */
 #define PID_LIMIT (1U << 22)
 #define TARGET_WORDS (PID_LIMIT / 64)
@@ -47,6 +53,8 @@ struct walker_state {
 	bool has_targets;
 	bool waits_enabled;
 	bool has_described_jits;
+	bool has_runtime_files; /* until one has been described, walks look for none */
+	u32 attachment_epoch; /* when it changes, every attachment is sent again */
 	u32 namespace_level; /* pids are those of the recorder's namespace, as in its records */
 	u64 namespace_address;
 	u64 found_file_key; /* the answer of find_file_key() */
@@ -59,6 +67,8 @@ struct walker_state {
 enum stack_message_flags {
 	STACK_HAS_KERNEL = 1 << 0, /* otherwise the channel's own callchain is the kernel's part */
 	STACK_TRUNCATED = 1 << 1,
+	STACK_HAS_RUNTIME_FRAMES = 1 << 8,
+	STACK_IS_ATTACHMENTS = 1 << 9, /* no stack: its words are attachments of runtime/frame.h */
 };
 
 /* The raw data of a channel's sample. @length entries of a callchain follow it. */

@@ -8,6 +8,7 @@
 
 #include <sprof/collect/collector.h>
 #include <sprof/record/bpf_shared.h>
+#include <sprof/runtime/runtimes.h>
 
 #ifdef SPROF_NO_BPF
 #define HAVE_BPF 0
@@ -20,6 +21,7 @@ struct bpf_walker;
 struct bpf_walker_options {
 	u32 copy_size; /* of the stack copies that an unfinished walk falls back to */
 	bool waits; /* load the programs that follow threads off the CPU too */
+	bool runtimes; /* and the code that walks the frames of language runtimes */
 };
 
 /* Loads the programs. An error says why this kernel or this user cannot run them. */
@@ -53,6 +55,11 @@ int bpf_walker_program(const struct bpf_walker *walker);
 
 /* From now on, a stack of @pid that has JIT code in it is copied. */
 void bpf_walker_copy_jit_stacks(struct bpf_walker *walker, u32 pid);
+
+bool bpf_walker_has_runtimes(const struct bpf_walker *walker);
+struct runtime_walker bpf_walker_for_runtimes(struct bpf_walker *walker);
+/* Tells the programs of the runtime in @file, if it has one. Any thread may call it. */
+void bpf_walker_describe_file(struct bpf_walker *walker, u64 file_key, struct elf_file *file);
 
 /* From now on, walks only @pids and their later children. */
 MUST_CHECK struct error *bpf_walker_follow(struct bpf_walker *walker, const u32_vec *pids);

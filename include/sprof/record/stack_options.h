@@ -17,6 +17,7 @@ struct stack_options {
 	bool keep_copies;
 	enum unwind_backend backend;
 	bool off_cpu; /* also record the time that threads wait, and where */
+	bool no_runtimes; /* leave out the frames of Python, Java and Node.js */
 };
 
 struct stack_counts {

@@ -14,6 +14,7 @@ enum unwind_backend {
 };
 
 struct unwinder;
+struct walk_hook;
 
 /* @arch is the recording machine's. The objects that the unwinder meets must outlive it. */
 MUST_CHECK struct error *unwinder_create(const struct arch *arch, enum unwind_backend backend,
@@ -23,6 +24,8 @@ DEFINE_AUTO(struct unwinder, unwinder_destroy)
 
 /* Gives the recording machine's arch_host_code_address_mask(). While it is 0, it is inferred. */
 void unwinder_set_code_address_mask(struct unwinder *unwinder, u64 mask);
+/* Shows the frames of later samples to @hook (unwind/visit.h), unless that is NULL. */
+void unwinder_set_hook(struct unwinder *unwinder, const struct walk_hook *hook);
 
 /*
  * Sets @chain to the whole callchain of @sample, in the form of event/chain.h:

@@ -187,6 +187,9 @@ static struct error *find_code(struct function_code *code, struct annotator *ann
 	bool is_image = strcmp(profile_text(profile, object->name), KERNEL_NAME) == 0;
 	struct error *error;
 
+	if (object->runtime)
+		return error_remedy(error_new("a recording holds no code of a language runtime"),
+				    "`sprof report --sort srcline` shows its lines");
 	if (object->kind == CODE_JIT)
 		return error_new("it was compiled at run time, and a recording holds no code");
 	if (!function->size || function->size > MAX_FUNCTION_SIZE)

@@ -31,6 +31,7 @@ struct input_options {
 	const char *unwinder;
 	bool no_demangle;
 	bool no_inline;
+	bool runtime_internals;
 	bool short_names;
 
 	struct filter filter;

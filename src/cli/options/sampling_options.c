@@ -142,6 +142,8 @@ const struct option_spec stack_option_specs[] = {
 	  parse_call_graph, "fp dwarf bpf auto none" },
 	{ 0, "unwinder", OPTION_CALL, "NAME", "unwind stack copies with builtin or libunwind",
 	  offsetof(struct stack_options, backend), parse_unwinder, "builtin libunwind" },
+	{ 0, "no-runtimes", OPTION_FLAG, NULL, "leave out the frames of Python, Java and Node.js",
+	  offsetof(struct stack_options, no_runtimes) },
 	{ 0 },
 };
 

@@ -15,6 +15,7 @@
 #define SIDEBAND_RESERVE (16 * MIB)
 
 #define IDLE_PASS_MS 100
+#define PROMPT_PASS_MS 10
 /* The first sideband record wakes the drain at once. A steady flow wakes it ever less often. */
 #define LEAST_PAUSE_MS 1
 #define LONGEST_PAUSE_MS 16
@@ -49,6 +50,7 @@ struct drain {
 	s64 clock_offset;
 	int ready_fd;
 	bool is_stopping; /* atomic */
+	bool is_prompt; /* likewise */
 	pthread_mutex_t lock;
 	VEC(struct batch *) spares; /* under the lock */
 };
@@ -155,6 +157,7 @@ static void await_records(struct drainer *drainer)
 {
 	struct pollfd *waits = drainer->waits.data;
 	u64 paused_ms = (clock_now_ns() - drainer->sideband_at) / NSEC_PER_MSEC;
+	bool is_prompt = __atomic_load_n(&drainer->drain->is_prompt, __ATOMIC_RELAXED);
 	bool has_sideband = false;
 	eventfd_t kicks;
 
@@ -162,7 +165,7 @@ static void await_records(struct drainer *drainer)
 		wait->revents = 0;
 	if (paused_ms >= drainer->pause_ms ||
 	    !poll(waits, drainer->sample_waits, (int)(drainer->pause_ms - paused_ms)))
-		poll(waits, drainer->waits.len, IDLE_PASS_MS);
+		poll(waits, drainer->waits.len, is_prompt ? PROMPT_PASS_MS : IDLE_PASS_MS);
 	if (waits[0].revents)
 		eventfd_read(drainer->kick_fd, &kicks);
 	else
@@ -273,6 +276,11 @@ void drain_destroy(struct drain *drain)
 	auto_close(&drain->ready_fd);
 	pthread_mutex_destroy(&drain->lock);
 	free(drain);
+}
+
+void drain_set_prompt(struct drain *drain, bool is_prompt)
+{
+	__atomic_store_n(&drain->is_prompt, is_prompt, __ATOMIC_RELAXED);
 }
 
 int drain_fd(const struct drain *drain)

@@ -31,6 +31,9 @@ void drain_stop(struct drain *drain);
 /* Every batch that was taken must have been given back. */
 void drain_destroy(struct drain *drain);
 
+/* Makes passes come ten times as often where nothing else causes them. */
+void drain_set_prompt(struct drain *drain, bool is_prompt);
+
 /* Readable from when a batch is queued until drain_take() next returns NULL. */
 int drain_fd(const struct drain *drain);
 

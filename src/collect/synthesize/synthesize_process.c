@@ -132,11 +132,11 @@ static const struct mmap_record *find_remapped_file(const struct maps *maps, siz
 											   NULL;
 }
 
-/* Returns whether the thread has any mapping. One that has exited has none. */
-static bool put_mappings(const struct synthesis *synthesis, u32 pid, u32 tid)
+bool thread_for_each_code_mapping(u32 pid, u32 tid,
+				  void (*visit)(void *context, struct mmap_record *map),
+				  void *context)
 {
 	CLEANUP(maps_deinit) struct maps maps = read_maps(pid, tid);
-	struct record_origin origin = synthesis_origin(synthesis, (s32)pid, (s32)tid);
 
 	for (size_t i = 0; i < maps.all.len; i++) {
 		const struct mmap_record *listed = &maps.all.data[i];
@@ -149,11 +149,19 @@ static bool put_mappings(const struct synthesis *synthesis, u32 pid, u32 tid)
 		map.start = listed->start;
 		map.length = listed->length;
 		map.protection = listed->protection;
-		map.pid = origin.pid;
-		map.tid = origin.tid;
-		record_encode_mmap(synthesis->to, synthesis->attr, &origin, &map);
+		map.pid = (s32)pid;
+		map.tid = (s32)tid;
+		visit(context, &map);
 	}
 	return maps.all.len;
+}
+
+static void put_mapping(void *context, struct mmap_record *map)
+{
+	const struct synthesis *synthesis = context;
+	struct record_origin origin = synthesis_origin(synthesis, map->pid, map->tid);
+
+	record_encode_mmap(synthesis->to, synthesis->attr, &origin, map);
 }
 
 static void put_thread(const struct synthesis *synthesis, u32 pid, u32 tid, const char *name)
@@ -178,7 +186,8 @@ bool synthesize_process(const struct synthesis *synthesis, u32 pid)
 		put_thread(synthesis, pid, *tid, status.comm);
 		if (!needs_mappings || status.kernel_thread)
 			continue;
-		needs_mappings = !put_mappings(synthesis, pid, *tid);
+		needs_mappings =
+			!thread_for_each_code_mapping(pid, *tid, put_mapping, (void *)synthesis);
 		has_tried = procfs_thread_status(*tid, &status) && !status.ended;
 	}
 	return !needs_mappings || !has_tried;

@@ -87,6 +87,7 @@ void ingester_destroy(struct ingester *ingester)
 	deferred_deinit(ingester);
 	backlog_deinit(&ingester->backlog);
 	locator_reset(&ingester->locator);
+	runtime_locator_deinit(&ingester->locator.runtimes);
 	if (ingester->unwinder)
 		unwinder_destroy(ingester->unwinder);
 	if (ingester->trace_formats)
@@ -290,6 +291,8 @@ struct error *ingester_add_record(struct ingester *ingester, const struct record
 {
 	if (likely(record->type == PERF_RECORD_SAMPLE))
 		return add_sample_record(ingester, record);
+	if (runtime_locator_add_record(&ingester->locator.runtimes, record))
+		return NULL;
 	if (ingester->deferred.count)
 		TRY(end_deferral(ingester, record));
 	ingester->malformed_records += !add_sideband(ingester, record);

@@ -30,6 +30,8 @@ static void locate_stack(struct ingester *ingester, const struct task *task,
 	if (chain_is_truncated(sample->chain, sample->chain_length))
 		locations[depth++] = locator_truncated_root(locator);
 	ingester->locations.len = depth;
+	if (unlikely(locator->runtimes.locations.count))
+		runtime_locator_hide(&locator->runtimes, &ingester->builder, &ingester->locations);
 }
 
 static struct error *create_unwinder(struct ingester *ingester)

@@ -188,7 +188,7 @@ static struct error *add_records(struct recording_loader *loader, struct sorter_
 
 	while (perfdata_next_record(&in, &record)) {
 		loader->counts[MIN(record.type, COUNTED_TYPES)]++;
-		if (record.type >= RECORD_FIRST_TOOL_TYPE) {
+		if (record.type >= RECORD_FIRST_TOOL_TYPE && !record_is_location(&record)) {
 			TRY(add_tool_record(loader, &record));
 			continue;
 		}
@@ -245,7 +245,7 @@ static struct error *read_trailer(const struct perfdata_input *input,
 		TRY(perfdata_reader_read(reader, &block));
 		for (struct cursor in = cursor_make(block.data, block.len);
 		     perfdata_next_record(&in, &record);)
-			if (record.type == RECORD_EVENT_TYPE)
+			if (record.type == RECORD_EVENT_TYPE && !record_is_location(&record))
 				TRY(perfdata_header_absorb(header, &record));
 	} while (block.len);
 	header->features[FEATURE_SPROF].is_final = true;

@@ -23,6 +23,7 @@
 typedef VEC(struct object *) request_vec;
 
 struct bpf_feed {
+	struct bpf_walker *walker;
 	VEC(struct request_limit {
 		u64 serial; /* of the object that last had the id */
 		u64 next_request;
@@ -49,6 +50,8 @@ static bool name_table(struct bpf_feed *feed, struct object *object, struct tabl
 	    (object->key.kind == OBJECT_FILE &&
 	     !bpf_tables_file_key(feed->tables, elf_file_descriptor(file), &name->file_key)))
 		return false;
+	/* This comes before the table, so no walk passes through a runtime without knowing it. */
+	bpf_walker_describe_file(feed->walker, name->file_key, file);
 	id = elf_file_build_id(file);
 	name->content = hash_bytes(id.bytes, id.size);
 	return true;
@@ -122,6 +125,7 @@ struct error *bpf_feed_create(struct bpf_walker *walker, struct bpf_feed **creat
 	struct error *error;
 
 	*feed = (struct bpf_feed){
+		.walker = walker,
 		.queue = { "sprof-tables", .has_high_priority = true, .tick = { tick, feed },
 			   .tick_ns = TICK_NS },
 		.loading = { load_next, feed },

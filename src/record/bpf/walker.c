@@ -69,6 +69,7 @@ static void configure(struct walker_bpf *programs, const struct bpf_walker_optio
 	settings->machine.callee_saved = arch_host()->callee_saved;
 	settings->page_size = (u64)sysconf(_SC_PAGESIZE);
 	settings->copy_size = options->copy_size;
+	settings->has_runtimes = options->runtimes;
 	bpf_program__set_autoload(programs->progs.on_switch, options->waits);
 	bpf_program__set_autoload(programs->progs.on_wakeup, options->waits);
 	bpf_program__set_autoload(programs->progs.list_sleepers, options->waits);

@@ -12,7 +12,7 @@
  * @property {string[]} notes
  * @property {Source[]} sources
  * @property {Thread[]} threads
- * @property {{name: string, kind: string}[]} objects
+ * @property {{name: string, kind: string, runtime?: string}[]} objects
  * @property {{name: string, object: number, inlined: boolean, unnamed: boolean,
  *   truncated: boolean}[]} functions
  * @property {{frames: {function: number}[]}[]} locations
@@ -90,7 +90,7 @@ class Model {
   /** @param {Profile["functions"][0]} entry */
   labelOfFunction(entry) {
     const object = this.profile.objects[entry.object];
-    let kind = object.kind;
+    let kind = object.runtime ?? object.kind;
     if (entry.truncated) kind = "truncated";
     else if (entry.inlined && kind === "user") kind = "inlined";
     return this.label(entry.name, object.name, kind);

@@ -72,6 +72,8 @@ static void write_object(struct json *json, const struct extract *extract, objec
 	json_string(json, "path", profile_text(profile, object->path));
 	json_string(json, "build_id", profile_text(profile, object->build_id));
 	json_string(json, "kind", palette[tint_of_code(object->kind)].key);
+	if (object->runtime)
+		json_string(json, "runtime", palette[tint_of_runtime(object->runtime)].key);
 	json_close_object(json);
 }
 

@@ -66,14 +66,17 @@ static void write_time(struct output *out, u64 nanoseconds)
 static enum tint tint_of_node(const struct graph *graph, const struct tree_node *node)
 {
 	const struct profile *profile = graph->view->profile;
+	const struct profile_function *function;
 
 	if (graph->has_waits && node->kind != NODE_ROOT)
 		return tint_of_state(node->state, node->kind == NODE_KERNEL);
 	if (node->frame == NO_ID)
 		return TINT_THREAD;
-	if (profile->functions.data[profile->frames.data[node->frame].function].flags &
-	    FUNCTION_TRUNCATED)
+	function = &profile->functions.data[profile->frames.data[node->frame].function];
+	if (function->flags & FUNCTION_TRUNCATED)
 		return TINT_TRUNCATED;
+	if (profile->objects.data[function->object].runtime)
+		return tint_of_runtime(profile->objects.data[function->object].runtime);
 	if (node->kind != NODE_USER)
 		return node->kind == NODE_KERNEL ? TINT_KERNEL : TINT_JIT;
 	return node->is_inlined ? TINT_INLINED : TINT_USER;

@@ -8,6 +8,9 @@ enum tint {
 	TINT_USER,
 	TINT_INLINED,
 	TINT_JIT,
+	TINT_PYTHON, /* these three are in the order of enum runtime_kind */
+	TINT_JAVA,
+	TINT_NODE,
 	TINT_KERNEL,
 	TINT_TRUNCATED,
 	TINT_RUNNING, /* these three are in the order of enum thread_state, as are the next three */
@@ -39,6 +42,11 @@ static inline enum tint tint_of_state(enum thread_state state, bool in_kernel)
 static inline enum tint tint_of_code(enum code_kind kind)
 {
 	return kind == CODE_KERNEL ? TINT_KERNEL : kind == CODE_JIT ? TINT_JIT : TINT_USER;
+}
+
+static inline enum tint tint_of_runtime(enum runtime_kind runtime)
+{
+	return TINT_PYTHON + (runtime - RUNTIME_PYTHON);
 }
 
 /* The colour, as 0xRRGGBB, at @position from 0 to 1 in the range of @tint. */

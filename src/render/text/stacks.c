@@ -44,7 +44,7 @@ static str_id add_frame(struct stacks *stacks, const struct profile_location *lo
 	output_string(&text, address && text.len ? address + 1 : *name ? name : NAME_UNKNOWN);
 	plain = strpool_intern(&stacks->texts, output_text(&text));
 	if (!(function->flags & (FUNCTION_INLINED | FUNCTION_TRUNCATED)) &&
-	    location->offset > function->start)
+	    location->offset > function->start && !profile->objects.data[function->object].runtime)
 		output_format(&text, "+0x%llx", location->offset - function->start);
 	full = strpool_intern(&stacks->texts, output_text(&text));
 	vec_resize(&stacks->function_texts, strpool_count(&stacks->texts), 0);

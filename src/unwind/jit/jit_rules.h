@@ -4,10 +4,9 @@
  */
 #pragma once
 
-#include "unwind/machine.h"
-
 #include <sprof/base/hash.h>
 #include <sprof/task/task.h>
+#include <sprof/unwind/machine.h>
 
 /* Each holds a descriptor. Beyond this many, the one that was used longest ago is dropped. */
 #define JIT_DUMP_LIMIT 32
