@@ -3,6 +3,7 @@
 
 #include "../mapping.h"
 
+#include <sprof/runtime/node_frame.h>
 #include <sprof/runtime/python.h>
 
 struct runtime_context {
@@ -26,4 +27,8 @@ struct walk_runtimes {
 	/* Each runtime's own state follows. A whole walk must stay within 32 KiB. */
 	struct mapping stack;
 	struct python_walk python;
+	struct node_walk {
+		struct node_capture capture;
+		struct node_identity identity;
+	} node;
 };

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "../targets.h"
+#include "node.h"
 #include "python.h"
 
 CHANNEL(sample_channel);
@@ -100,6 +101,8 @@ INLINE int runtimes_visit(struct walk *walk)
 	}
 	if (walk->runtimes.mapping_kind == RUNTIME_PYTHON)
 		return python_visit(walk);
+	if (walk->runtimes.mapping_kind == RUNTIME_NODE)
+		return node_visit(walk);
 	return VISIT_KEEP;
 }
 

@@ -16,9 +16,9 @@ struct exports {
 	const struct elf_section *names;
 };
 
-static bool find_exports(const struct elf_file *file, struct exports *exports)
+static bool find_table(const struct elf_file *file, const char *section, struct exports *exports)
 {
-	exports->symbols = elf_file_find_section(file, ".dynsym");
+	exports->symbols = elf_file_find_section(file, section);
 	exports->names = exports->symbols ?
 				 elf_file_section_at(file, exports->symbols->header.sh_link) :
 				 NULL;
@@ -32,16 +32,16 @@ static bool read_section(const struct elf_file *file, const struct elf_section *
 	       elf_file_read(file, section->header.sh_offset + at, to, size);
 }
 
-void elf_file_for_each_export(struct elf_file *file, const char *prefix,
-			      void (*visit)(void *context, const char *name, u64 address),
-			      void *context)
+static void for_each_symbol(struct elf_file *file, const char *section, const char *prefix,
+			    void (*visit)(void *context, const char *name, u64 address),
+			    void *context)
 {
 	AUTO(error_destroy) struct error *error = NULL;
 	struct cursor symbols, names;
 	struct exports exports;
 	Elf64_Sym symbol;
 
-	if (!find_exports(file, &exports))
+	if (!find_table(file, section, &exports))
 		return;
 	error = elf_section_bytes(file, exports.symbols, &symbols);
 	if (!error)
@@ -52,6 +52,13 @@ void elf_file_for_each_export(struct elf_file *file, const char *prefix,
 		    strncmp((const char *)names.at + symbol.st_name, prefix, strlen(prefix)) == 0)
 			visit(context, (const char *)names.at + symbol.st_name, symbol.st_value);
 	}
+}
+
+void elf_file_for_each_export(struct elf_file *file, const char *prefix,
+			      void (*visit)(void *context, const char *name, u64 address),
+			      void *context)
+{
+	for_each_symbol(file, ".dynsym", prefix, visit, context);
 }
 
 static bool symbol_is(const struct elf_file *file, const struct exports *exports, u64 index,
@@ -126,9 +133,18 @@ bool elf_file_find_export(struct elf_file *file, const char *name, u64 *address)
 	struct exports exports;
 
 	if (table)
-		return find_exports(file, &exports) &&
+		return find_table(file, ".dynsym", &exports) &&
 		       find_by_hash(file, &exports, table, name, address);
 	elf_file_for_each_export(file, name, compare_name, &wanted);
+	*address = wanted.address;
+	return wanted.is_found;
+}
+
+bool elf_file_find_symbol(struct elf_file *file, const char *name, u64 *address)
+{
+	struct wanted wanted = { name };
+
+	for_each_symbol(file, ".symtab", name, compare_name, &wanted);
 	*address = wanted.address;
 	return wanted.is_found;
 }

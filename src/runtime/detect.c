@@ -4,6 +4,7 @@
 
 static const struct runtime_ops *const modules[] = {
 	&python_runtime,
+	&node_runtime,
 };
 
 struct error *runtime_unknown_version(const struct runtime_ops *ops, const char *version,

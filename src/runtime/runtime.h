@@ -80,7 +80,7 @@ struct runtime_ops {
 	void (*detach)(struct runtime_process *process); /* also called if it was never attached */
 };
 
-extern const struct runtime_ops python_runtime;
+extern const struct runtime_ops python_runtime, node_runtime;
 
 /* The error for a version that a module does not know. @known is as in "3.10 to 3.15". */
 MUST_CHECK struct error *runtime_unknown_version(const struct runtime_ops *ops, const char *version,

@@ -4,6 +4,13 @@
 #include "go_table.h"
 #include "stubs.h"
 
+/*
+ * V8's builtins are megabytes without an FDE, which would take seconds to analyse. They keep frame
+ * pointers, and runtime/node_frame.h knows their leaves. No other gap in its file is this large.
+ */
+#define V8_BUILTINS_LEAST_SIZE (512 * KIB)
+#define V8_SYMBOL "v8dbg_SmiTag"
+
 struct rule_source {
 	struct object *object;
 	const struct arch *arch;
@@ -14,12 +21,14 @@ struct rule_source {
 	struct frames *eh_frame;
 	struct frames *debug_frame;
 	bool tried_debug_file;
+	bool holds_v8;
 	struct code *code;
 };
 
 static bool load(struct rule_source *source, struct elf_file *file)
 {
 	const elf_segment_vec *segments = elf_file_segments(file);
+	u64 address;
 
 	source->arch = arch_by_elf_machine(elf_file_machine(file));
 	if (!source->arch || source->arch->word_size != elf_file_word_size(file))
@@ -28,6 +37,7 @@ static bool load(struct rule_source *source, struct elf_file *file)
 	stubs_describe(file, source->arch, source->object->key.kind == OBJECT_VDSO, &source->stubs);
 	source->entry_point = stubs_entry_point(file);
 	source->code = code_create(source->object, file, source->arch, source->entry_point.start);
+	source->holds_v8 = elf_file_find_export(file, V8_SYMBOL, &address);
 	source->go = go_table_create(file, source->arch);
 	source->eh_frame = frames_create(file, FRAME_EH, source->arch);
 	source->tried_debug_file = source->go;
@@ -115,6 +125,9 @@ static void query_gap(struct rule_source *source, struct rule_query *query)
 		frames_narrow_gap(source->debug_frame, query->address, &start, &end);
 	if (source->go)
 		go_table_narrow_gap(source->go, query->address, &start, &end);
+	if (source->holds_v8 && start && end != UINT64_MAX && start < end &&
+	    end - start >= V8_BUILTINS_LEAST_SIZE)
+		return;
 	if (can_derive && start < end && code_query(source->code, start, end, query))
 		return;
 	if (!span_query(&source->entry_point, query) && can_derive)

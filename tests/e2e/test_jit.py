@@ -56,8 +56,8 @@ def test_node(flag):
     assert_mostly(r"[*~^+]hot")
 
 
-def test_node_without_its_flag():
-    said = record(need_program("node"), "-e", SCRIPT)
+def test_node_without_its_flag_or_runtimes():
+    said = sprof("record", *EVENT, "--no-runtimes", "--", need_program("node"), "-e", SCRIPT).stderr
     assert_unnamed()
     assert "--perf-basic-prof" in said and "--perf-basic-prof" in report()
 

@@ -90,7 +90,9 @@ MUST_CHECK bool elf_file_read(const struct elf_file *file, u64 offset, void *to,
 
 /* Gives the address of a symbol that a 64-bit file defines and exports. */
 MUST_CHECK bool elf_file_find_export(struct elf_file *file, const char *name, u64 *address);
-/* Visits each such symbol that begins with @prefix. The names last as long as @file. */
+/* Likewise of any symbol in its full table, all of which is read. */
+MUST_CHECK bool elf_file_find_symbol(struct elf_file *file, const char *name, u64 *address);
+/* Visits each exported symbol that begins with @prefix. The names last as long as @file. */
 void elf_file_for_each_export(struct elf_file *file, const char *prefix,
 			      void (*visit)(void *context, const char *name, u64 address),
 			      void *context);
