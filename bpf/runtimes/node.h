@@ -126,15 +126,15 @@ VERIFIED_ALONE int node_describe_frame(struct walk *walk, int is_compiled)
 	capture = &walk->runtimes.node.capture;
 	frame = &walk->runtimes.frame;
 	*frame = (struct runtime_frame){ .kind = RUNTIME_NODE, .word_count = RUNTIME_FRAME_WORDS };
-	if (node_type(NULL, capture->bytecode) == node_layout(walk)->bytecode_type)
-		frame->type = NODE_UNOPTIMIZED;
 	if (is_compiled) {
-		frame->type |= NODE_COMPILED | (walk->frame.is_exact ? NODE_EXACT : 0);
+		frame->type = NODE_COMPILED | (walk->frame.is_exact ? NODE_EXACT : 0);
 		frame->words[NODE_WORD_PC] = walk->frame.pc;
 		if (!node_identify_function(walk))
 			return capture->caller || !capture->function;
+	} else if (node_type(NULL, capture->bytecode) == node_layout(walk)->bytecode_type) {
+		frame->position = capture->offset;
 	} else {
-		frame->position = frame->type ? capture->offset : NODE_NO_OFFSET;
+		frame->position = NODE_NO_OFFSET;
 	}
 	frame->type |= NODE_IDENTIFIED;
 	frame->words[NODE_WORD_SHARED] = walk->runtimes.node.identity.shared;

@@ -29,7 +29,6 @@ enum node_frame_flags {
 	NODE_COMPILED = 1 << 0,
 	NODE_EXACT = 1 << 1, /* its pc is no return address */
 	NODE_IDENTIFIED = 1 << 2, /* its function was read while the thread stood still */
-	NODE_UNOPTIMIZED = 1 << 3, /* it holds bytecode, so nothing is inlined in it */
 };
 
 enum node_word {
@@ -205,8 +204,6 @@ RUNTIME_INLINE bool node_capture_compiled(struct node_thread *thread,
 	    (node_capture_before_baseline(thread, stack, frame, capture) ||
 	     (frame->is_exact && node_capture_unframed(thread, stack, frame, capture))))
 		return true;
-	if (frame->fp - frame->sp >= V8_SLOT_BYTECODE)
-		step_read_stack(stack, frame->fp - V8_SLOT_BYTECODE, &capture->bytecode);
 	return frame->fp - frame->sp >= V8_SLOT_FUNCTION &&
 	       node_read_function(stack, frame, capture);
 }

@@ -174,7 +174,7 @@ static void read_safepoints(struct node_process *process, struct node_code *code
 	process->size += code->safepoints.len;
 }
 
-/* Inlined functions are the first literals. Translations may name any, but Maglev's come first too. */
+/* The first literals are the inlined functions, and then the outer one. */
 static bool read_optimized(struct node_process *process, const struct code_head *head,
 			   struct node_code *code)
 {

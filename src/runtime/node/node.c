@@ -107,7 +107,33 @@ static struct node_code *find_identified_code(struct node_process *process,
 /* Without its code, an optimized caller may have inlined the function that really made the call. */
 static bool may_hide_calls(const struct runtime_frame *frame)
 {
-	return (frame->type & (NODE_COMPILED | NODE_EXACT | NODE_UNOPTIMIZED)) == NODE_COMPILED;
+	return (frame->type & (NODE_COMPILED | NODE_EXACT)) == NODE_COMPILED;
+}
+
+static void add_without_code(const struct runtime_frame *frame,
+			     const struct node_function *function, node_site_vec *sites)
+{
+	if (may_hide_calls(frame))
+		vec_push(sites, (struct node_site){ NULL, NODE_NO_POSITION });
+	vec_push(sites, (struct node_site){ function, NODE_NO_POSITION });
+}
+
+/* Deoptimized code soon loses its description. A closure that was seen before still has its name. */
+static void find_copied_compiled(struct node_process *process, const struct runtime_frame *frame,
+				 node_site_vec *sites)
+{
+	const struct node_code *code = find_copied_code(process, frame);
+	u64 closure = frame->words[NODE_WORD_FUNCTION];
+	const struct node_function *function;
+
+	if (code) {
+		node_code_sites(process, code, code_offset(code, frame), frame->type & NODE_EXACT,
+				sites);
+		return;
+	}
+	function = node_function_of_closure(process, closure);
+	if (function && function->last_closure == closure)
+		add_without_code(frame, function, sites);
 }
 
 static void find_identified(struct node_process *process, const struct runtime_frame *frame,
@@ -123,17 +149,13 @@ static void find_identified(struct node_process *process, const struct runtime_f
 		function = NULL;
 	if (frame->type & NODE_COMPILED)
 		code = find_identified_code(process, frame, function);
-	if (code) {
+	if (code)
 		node_code_sites(process, code, code_offset(code, frame), frame->type & NODE_EXACT,
 				sites);
-	} else if (function) {
-		if (may_hide_calls(frame))
-			vec_push(sites, (struct node_site){ NULL, NODE_NO_POSITION });
-		vec_push(sites,
-			 node_site_in_bytecode(process, function,
-					       frame->type & NODE_COMPILED ? NODE_NO_OFFSET :
-									     (s32)frame->position));
-	}
+	else if (function && (frame->type & NODE_COMPILED))
+		add_without_code(frame, function, sites);
+	else if (function)
+		vec_push(sites, node_site_in_bytecode(process, function, (s32)frame->position));
 }
 
 static void add_unknown_calls(struct frame_namer *namer)
@@ -187,17 +209,15 @@ static enum naming node_name(struct runtime_process *base, const struct runtime_
 	struct node_process *process = (struct node_process *)base;
 	bool is_identified = frame->type & NODE_IDENTIFIED;
 	AUTO_VEC node_site_vec sites = { 0 };
-	const struct node_code *code;
 
 	if (process->size > CACHE_SIZE_LIMIT)
 		node_forget(base);
 	if (is_identified)
 		find_identified(process, frame, &sites);
-	else if (!(frame->type & NODE_COMPILED))
+	else if (frame->type & NODE_COMPILED)
+		find_copied_compiled(process, frame, &sites);
+	else
 		find_copied_bytecode(process, frame, &sites);
-	else if ((code = find_copied_code(process, frame)))
-		node_code_sites(process, code, code_offset(code, frame), frame->type & NODE_EXACT,
-				&sites);
 	if (!sites.len)
 		return is_identified ? name_from_attachment(process, frame, namer) : NAMING_FAILED;
 	vec_for_each(site, &sites) {

@@ -117,7 +117,6 @@ void node_code_sites(const struct node_process *process, const struct node_code 
 {
 	const struct node_file *file = node_file_of(process);
 	struct safepoint safepoint = { offset, NO_ID };
-	bool may_hide_calls = !is_exact && code->inlinings.len;
 
 	if (code->tier == NODE_BASELINE) {
 		vec_push(sites,
@@ -127,20 +126,19 @@ void node_code_sites(const struct node_process *process, const struct node_code 
 	}
 	if (!is_exact)
 		safepoint = find_safepoint(file->version, code, offset);
-	if (code->positions.len) {
-		if (follow_inlinings(code,
-				     node_search_positions(file->version, &code->positions,
-							   (s64)safepoint.offset - !is_exact),
-				     sites))
-			return;
-	} else if (safepoint.point == NO_ID) {
-		/* A call that can run JavaScript can also deoptimize its caller. */
-		may_hide_calls = false;
-	} else if (node_translate(process, code, safepoint.point, sites)) {
+	if (code->translations.len && safepoint.point != NO_ID &&
+	    node_translate(process, code, safepoint.point, sites))
 		return;
-	}
 	sites->len = 0;
-	if (may_hide_calls)
+	if (code->positions.len &&
+	    follow_inlinings(code,
+			     node_search_positions(file->version, &code->positions,
+						   (s64)safepoint.offset - !is_exact),
+			     sites))
+		return;
+	sites->len = 0;
+	/* A call that can run JavaScript can also deoptimize its caller. */
+	if (code->inlinings.len && safepoint.point != NO_ID)
 		vec_push(sites, (struct node_site){ NULL, NODE_NO_POSITION });
 	vec_push(sites, (struct node_site){ code->function, NODE_NO_POSITION });
 }

@@ -1,7 +1,7 @@
 /*
- * Maglev in Node.js 24 keeps no source positions. But for each call it keeps a translation: the
- * frames that the interpreter would have there. That is a list of operations, in which one may stand
- * for a run of those at the same places in an earlier translation.
+ * Maglev keeps no source positions in Node.js 24, and in 26 it can misplace an inlined call. But for
+ * each call it keeps a translation: the frames that the interpreter would have there. That is a list
+ * of operations, in which one may stand for a run of those at the same places in an earlier one.
  */
 #include "process.h"
 

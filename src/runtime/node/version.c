@@ -11,7 +11,8 @@
 	.scope_locals = 32, .data_literals = 2, .data_number = 5, .data_shared = 6, .data_inlinings = 7
 #define SHARED_FROM_24 .shared_name = 24, .shared_script = 40, .shared_flags = 56, \
 	.scope_locals = 48, .data_literals = 3, .data_number = 6, .data_shared = 7, .data_inlinings = 8, \
-	.scope_has_raw_flags = true, .code_flags = 52, .code_size = 56, .safepoint_count = 4
+	.scope_has_raw_flags = true, .code_flags = 52, .code_size = 56, .safepoint_count = 4, \
+	.translation_operands = "643321343331003311101111111111111111101111121"
 #define CODE_BEFORE_22 .function_shared = 24, .bytecode_positions = 32, .code_data = 16, \
 	.code_positions = 24, .interpreter_data_bytecode = 8
 #define CODE_FROM_22 .function_shared = 32, .bytecode_positions = 24, .code_data = 8, \
@@ -25,8 +26,7 @@ const struct node_version node_versions[] = {
 	  .header_size = 16, .code_header = 32, .code_flags = 48, .code_size = 56 },
 	{ 22, 12, 4, SHARED_BEFORE_24, CODE_FROM_22, .bytecode_count = 203,
 	  .code_flags = 48, .code_size = 52 },
-	{ 24, 13, 6, SHARED_FROM_24, CODE_FROM_22, .bytecode_count = 208,
-	  .translation_operands = "643321343331003311101111111111111111101111121" },
+	{ 24, 13, 6, SHARED_FROM_24, CODE_FROM_22, .bytecode_count = 208 },
 	{ 26, 14, 6, SHARED_FROM_24, CODE_FROM_22, .bytecode_count = 212,
 	  .positions_have_flags = true },
 };

@@ -43,7 +43,7 @@ struct node_version {
 	u8 bytecode_count;
 	bool scope_has_raw_flags; /* and not a small integer */
 	bool positions_have_flags; /* below each code offset, in place of its sign */
-	/* Each is one digit, by opcode. NULL unless Maglev's frames are found in translations. */
+	/* How many operands each opcode of a translation has, as digits. May be NULL. */
 	const char *translation_operands;
 };
 
