@@ -384,7 +384,9 @@ VERIFIED_ALONE int walk_frame(struct walk *walk)
 		return false;
 	}
 	visit = has_rule ? runtimes_visit(walk) : VISIT_KEEP;
-	if (visit == VISIT_DEAD_END || visit == VISIT_STEPPED) {
+	if (visit == VISIT_NEEDS_COPY || (visit == VISIT_KEEP_LAST && !walk_add_frame(walk)))
+		return false;
+	if (visit == VISIT_DEAD_END || visit == VISIT_KEEP_LAST || visit == VISIT_STEPPED) {
 		walk->result = WALK_DEAD_END;
 		return visit == VISIT_STEPPED;
 	}

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "../mapping.h"
+#include "java_state.h"
 
 #include <sprof/runtime/node_frame.h>
 #include <sprof/runtime/python.h>
@@ -26,6 +27,7 @@ struct walk_runtimes {
 
 	/* Each runtime's own state follows. A whole walk must stay within 32 KiB. */
 	struct mapping stack;
+	struct java_walk java;
 	struct python_walk python;
 	struct node_walk {
 		struct node_capture capture;

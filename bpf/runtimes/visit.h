@@ -2,6 +2,7 @@
 #pragma once
 
 #include "../targets.h"
+#include "java.h"
 #include "node.h"
 #include "python.h"
 
@@ -35,8 +36,10 @@ INLINE const struct runtime_description *process_description(struct walk *walk)
 		return NULL;
 	file_key = home->file_key;
 	file = bpf_map_lookup_elem(&runtime_files, &file_key);
-	if (!file || file->kind != process->kind ||
-	    runtime_bias(file, home->start, home->file_offset) != process->bias)
+	/* A file is described just before its table is loaded, which may be later than the process. */
+	if (file ? file->kind != process->kind : bpf_map_lookup_elem(&tables, &file_key) != NULL)
+		return NULL;
+	if (runtime_bias(process, home->start, home->file_offset) != process->bias)
 		return NULL;
 	return process;
 }
@@ -101,6 +104,8 @@ INLINE int runtimes_visit(struct walk *walk)
 	}
 	if (walk->runtimes.mapping_kind == RUNTIME_PYTHON)
 		return python_visit(walk);
+	if (walk->runtimes.mapping_kind == RUNTIME_JAVA)
+		return java_visit(walk);
 	if (walk->runtimes.mapping_kind == RUNTIME_NODE)
 		return node_visit(walk);
 	return VISIT_KEEP;

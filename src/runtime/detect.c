@@ -3,6 +3,7 @@
 #include <sprof/runtime/runtimes.h>
 
 static const struct runtime_ops *const modules[] = {
+	&java_runtime,
 	&python_runtime,
 	&node_runtime,
 };

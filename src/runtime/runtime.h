@@ -30,6 +30,7 @@ struct runtime_process {
 	const struct runtime_file *file;
 	s32 pid;
 	s32 tid; /* of the sample in hand */
+	u64 sample_time; /* likewise, by clock_now_ns() */
 	char version[32]; /* at first the file's */
 	struct target_memory memory; /* its budget is renewed for each walk and each other call */
 	struct runtime_description description; /* at first the file's, with this process's bias */
@@ -74,13 +75,13 @@ struct runtime_ops {
 	/*
 	 * Completes the description from the live process, and sets its is_attached. Until it does,
 	 * or fails, it is called again every few milliseconds in which the process has a sample, and
-	 * visit() is not. An error is treated as that of inspect().
+	 * visit() is not. An error becomes a note; if is_attached is set too, visit() is called.
 	 */
 	struct error *(*attach)(struct runtime_process *process);
 	void (*detach)(struct runtime_process *process); /* also called if it was never attached */
 };
 
-extern const struct runtime_ops python_runtime, node_runtime;
+extern const struct runtime_ops java_runtime, node_runtime, python_runtime;
 
 /* The error for a version that a module does not know. @known is as in "3.10 to 3.15". */
 MUST_CHECK struct error *runtime_unknown_version(const struct runtime_ops *ops, const char *version,

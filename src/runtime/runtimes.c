@@ -67,8 +67,7 @@ static void instance_deinit(const struct runtimes *runtimes, struct instance *in
 {
 	if (!instance->process)
 		return;
-	if (instance->process->description.is_attached)
-		describe_process(runtimes, instance->process, NULL);
+	describe_process(runtimes, instance->process, NULL);
 	runtime_process_destroy(TAKE(instance->process));
 	detected_file_release(instance->detected);
 }
@@ -90,6 +89,8 @@ static void forget_process(struct runtimes *runtimes, s32 pid)
 	u64_map_remove(&runtimes->processes, (u32)pid);
 	runtimes->current = NULL;
 }
+
+static void try_attach(struct runtimes *runtimes, struct instance *instance, u64 now);
 
 /* @model says which file is mapped, and from what offset. */
 static void add_instance(struct runtimes *runtimes, s32 pid, u64 start, struct instance model)
@@ -114,8 +115,12 @@ static void add_instance(struct runtimes *runtimes, s32 pid, u64 start, struct i
 	instance->process->attachments = &runtimes->attachments;
 	instance->serial = ++runtimes->last_serial;
 	instance->next_attach = 0;
-	if (file->ops->makes_code)
-		runtimes->prompt_ticks = PROMPT_TICKS;
+	if (!file->ops->makes_code)
+		return;
+	runtimes->prompt_ticks = PROMPT_TICKS;
+	/* Walks must learn of it before its first sample, lest they take its code for plain code. */
+	describe_process(runtimes, instance->process, &instance->process->description);
+	try_attach(runtimes, instance, 0);
 }
 
 /* Each object is opened once, unless that fails. */
@@ -215,9 +220,11 @@ static void try_attach(struct runtimes *runtimes, struct instance *instance, u64
 	struct error *error = runtime_process_attach(process);
 
 	instance->next_attach = error ? UINT64_MAX : now + ATTACH_INTERVAL_NS;
-	if (error)
-		process->description.is_attached = process->has_changed = false;
-	else if (process->file->ops->needs_stopped_thread && runtimes->options.has_only_copies)
+	if (process->has_changed || error)
+		describe_process(runtimes, process,
+				 process->description.is_attached ? &process->description : NULL);
+	process->has_changed = false;
+	if (!error && process->file->ops->needs_stopped_thread && runtimes->options.has_only_copies)
 		error = explain_copies(process->file->ops);
 	notes_add(runtimes->options.notes, error);
 }
@@ -280,6 +287,7 @@ const struct walk_hook *runtimes_begin_sample(struct runtimes *runtimes,
 		if (process->file->ops->makes_code)
 			runtimes->prompt_ticks = PROMPT_TICKS;
 		process->tid = origin->tid;
+		process->sample_time = origin->time;
 		process->thread_is_stopped = is_stopped;
 		if (!is_ready(instance) && origin->time >= instance->next_attach)
 			try_attach(runtimes, instance, origin->time);

@@ -41,8 +41,10 @@ enum cut_cause cut_of_copy(struct walk *walk, bool is_precise)
 {
 	enum cut_cause cause = cut_by_code(walk);
 
-	/* JIT code that keeps frame pointers can be too deep like any other. */
-	if ((cause == CUT_UNEXPLAINED || cause == CUT_JIT) && is_beyond_full_copy(&walk->memory))
+	/* JIT code can be too deep like any other. No mapping holds a runtime's own frame. */
+	if ((cause == CUT_UNEXPLAINED || cause == CUT_JIT ||
+	     (cause == CUT_NO_MAPPING && walk->hook)) &&
+	    is_beyond_full_copy(&walk->memory))
 		return CUT_COPY_SIZE;
 	if (cause != CUT_UNEXPLAINED)
 		return cause;

@@ -205,7 +205,9 @@ static enum step_result walk_frames(struct walk *walk, struct registers *all)
 				      frame, &rule))
 			return STEP_FAILED;
 		visit = unlikely(walk->hook) ? visit_frame(&walker, mapping, &rule) : VISIT_KEEP;
-		if (visit == VISIT_DEAD_END)
+		if (visit == VISIT_KEEP_LAST)
+			walk_add_frame(walk, frame->pc, frame->is_exact);
+		if (visit == VISIT_DEAD_END || visit == VISIT_KEEP_LAST)
 			return STEP_FAILED;
 		if (visit == VISIT_STEPPED)
 			continue;

@@ -62,7 +62,7 @@ def test_node_without_its_flag_or_runtimes():
     assert "--perf-basic-prof" in said and "--perf-basic-prof" in report()
 
 
-def test_java():
+def test_java_without_runtimes():
     Path("App.java").write_text("""class App {
         static int hot(int n) { int s = 0; for (int i = 0; i < n; i++) s = s * 31 + i; return s; }
         public static void main(String[] arguments) {
@@ -70,7 +70,8 @@ def test_java():
             for (int i = 0; i < 1500; i++) sum += hot(1000000);
             System.out.println(sum); } }""")
     run(need_program("javac"), "App.java")
-    record(need_program("java"), "-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit", "App")
+    sprof("record", *EVENT, "--no-runtimes", "--", need_program("java"),
+          "-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit", "App")
     forget_maps()
     assert_mostly(r"App\.(hot|main)")
 

@@ -26,8 +26,10 @@ void bpf_walker_describe_file(struct bpf_walker *walker, u64 file_key, struct el
 
 static void describe_process(void *context, s32 pid, const struct runtime_description *description)
 {
-	struct bpf_map *map = ((struct bpf_walker *)context)->programs->maps.runtime_processes;
+	struct bpf_walker *walker = context;
+	struct bpf_map *map = walker->programs->maps.runtime_processes;
 
+	walker->programs->bss->state.has_runtime_files = true;
 	if (description)
 		put(map, &pid, description);
 	else

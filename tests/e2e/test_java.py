@@ -1,0 +1,228 @@
+"""HotSpot's frames, against the known call paths of tests/cases/runtimes/java/Paths.java."""
+
+import platform
+import re
+import subprocess
+from collections import Counter
+
+import pytest
+
+from harness import ROOT, SPROF, folded, need_program, run, share, sprof
+from runtimes import SYSTEM, runtime_program, versions
+from stacks import TRUNCATED, is_whole, need_bpf
+
+pytestmark = pytest.mark.skipif(platform.machine() != "x86_64",
+                                reason="HotSpot has native stacks only on this architecture")
+
+SOURCES = ROOT / "tests/cases/runtimes/java"
+SOLIDS = ["Cube", "Ball", "Cone"]
+# What each part calls, from repeat() on. A sample may end anywhere along one of these.
+PATHS = {
+    "plain": ["left spin", "right spin"],
+    "dispatch": [f"byInterface {solid}.area" for solid in SOLIDS] +
+                [f"byClass {solid}.volume" for solid in SOLIDS],
+    "adapters": ["slow fast"],
+    "jni": ["throughC Java_Paths_throughC native_spin",
+            "throughC Java_Paths_throughC native_middle callback spin"],
+    "stubs": ["copy"],
+    "deep": ["descend " * 41 + "spin"],
+    "names": ["𝑓größe spin"],
+    "unloading": ["Loader.<init>", "Loader.make Even.<init>", "Loader.make Odd.<init>",
+                  "callEven Even.applyAsInt spin", "callOdd Odd.applyAsInt spin"],
+}
+STEADY = [part for part in PATHS if part != "unloading"]
+TRUE_PATHS = [("Work.run", "repeat", part, *rest.split())
+              for part, rests in PATHS.items() for rest in rests]
+TRUE_PATHS += [("Work.run", "repeat", "cpuNanos", "Java_Paths_cpuNanos")]
+UNKNOWN = "[unknown]"
+KEEP_SLOW = ["-XX:CompileCommand=quiet", "-XX:CompileCommand=exclude,Paths::slow"]
+MODES = pytest.mark.parametrize("mode", ["bpf", "dwarf"])
+
+
+@pytest.fixture(scope="session")
+def java(tmp_path_factory):
+    """Gives the command that runs the workload on a version, which is compiled once for all."""
+    folder = tmp_path_factory.mktemp("java")
+
+    def build(javac):
+        run(javac, "-J-XX:TieredStopAtLevel=1", "--release", 11, "-encoding", "UTF-8", "-d", folder,
+            SOURCES / "Paths.java")
+        run(need_program("gcc"), "-O2", "-fno-optimize-sibling-calls", "-fomit-frame-pointer",
+            "-shared", "-fPIC", "-o", folder / "libpaths.so", SOURCES / "paths.c")
+
+    def command(version, *flags):
+        program = runtime_program("java", version)
+        if not (folder / "libpaths.so").exists():
+            build(program.resolve().with_name("javac"))
+        return [program, *KEEP_SLOW, *flags, f"-Djava.library.path={folder}", "-cp", folder,
+                "Paths"]
+
+    return command
+
+
+def record(mode, *command, options=()):
+    if mode == "bpf":
+        need_bpf()
+    return sprof("record", "--call-graph", mode, *options, "--", *command).stderr
+
+
+def own_name(frame):
+    """The short name of a frame of the workload's own, or None."""
+    if re.fullmatch(r"Java_Paths_\w+|native_(spin|middle)|\[unknown\]", frame):
+        return frame
+    if frame.startswith(("Paths.", "Paths$")):
+        return re.sub(r"Made(\d+)", lambda made: "Odd" if int(made[1]) % 2 else "Even", frame[6:])
+    return None
+
+
+def work_stacks(*options):
+    return folded("--samples", "--comms", "work", *options)
+
+
+def own_path(frames):
+    return tuple(filter(None, map(own_name, frames)))
+
+
+def is_possible(frames):
+    """A frame without a name may stand for several, as may the cut of a truncated stack."""
+    names = ("?",) * (TRUNCATED in frames) + own_path(frames)
+    pattern = "".join(r"(\S+ )*" if name in ("?", UNKNOWN) else re.escape(name) + " "
+                      for name in names)
+    return any(re.match(pattern, " ".join(path) + " ") for path in TRUE_PATHS)
+
+
+def is_true(frames):
+    return (is_whole(frames) and is_possible(frames) and UNKNOWN not in frames and
+            "java.lang.Thread.run" in frames)
+
+
+def assert_true_paths(stacks, least=0.99):
+    true, impossible = share(stacks, is_true), 1 - share(stacks, is_possible)
+    print(f"{sum(n for _, n in stacks)} samples, {true:.2%} true, {impossible:.3%} impossible")
+    assert impossible <= 0.001, [stack for stack in stacks if not is_possible(stack[0])]
+    assert true >= least, [stack for stack in stacks if not is_true(stack[0])]
+
+
+@MODES
+@versions("java")
+def test_every_kind_of_call_has_its_true_path(java, version, mode):
+    record(mode, *java(version), 150, *STEADY, options=["-F", 2999])
+    stacks = work_stacks()
+    assert_true_paths(stacks)
+    seen = {own_path(frames) for frames, _ in stacks}
+    for path in TRUE_PATHS:
+        if path[2] in STEADY and path[2] != "dispatch":
+            assert path in seen
+    assert any(path[-1:] == ("Cube.area",) for path in seen)
+    # From 25 on, the VM does not export the names of single stubs.
+    assert share([stack for stack in stacks if "Paths.stubs" in stack[0]],
+                 lambda frames: re.search("arraycopy|StubRoutines", frames[-1])) >= 0.5
+    # Some of these calls were inlined, and a method is one row in whatever form it ran.
+    assert {own_path(frames) for frames, _ in work_stacks("--no-inline")} - seen
+    rows = sprof("report", "--stdio", "--no-children", "-g", "none", "--comms", "work").stdout
+    assert len(re.findall(r" Paths\.spin\b", rows)) == 1
+
+
+@MODES
+@pytest.mark.parametrize("flag", ["-Xint", "-XX:TieredStopAtLevel=1"])
+def test_each_tier_alone_has_true_paths(java, flag, mode):
+    record(mode, *java(SYSTEM, flag), 100, "dispatch", "adapters", "jni", options=["-F", 2999])
+    assert_true_paths(work_stacks())
+
+
+@MODES
+@versions("java")
+def test_no_name_is_wrong_while_classes_are_unloaded(java, version, mode):
+    record(mode, *java(version, "-Xmx32m", "-Xlog:class+unload:file=unloaded"), 700, "unloading",
+           options=["-F", 2999])
+    stacks = work_stacks()
+    with open("unloaded") as log:
+        assert log.read().count("Made") >= 5
+    # A class has no name if it is gone before the recorder has read it, which depends on the load.
+    # In a copy it has none either if anything was unloaded between the sample and that reading.
+    assert_true_paths(stacks, least=0.95 if mode == "bpf" else 0.5)
+    assert len({frame for frames, _ in stacks for frame in frames if "$Made" in frame}) >= 3
+
+
+@MODES
+@versions("java")
+def test_callers_are_at_the_lines_of_their_calls(java, version, mode):
+    record(mode, *java(version), 200, "plain", "jni")
+    source = (SOURCES / "Paths.java").read_text(encoding="utf-8").splitlines()
+    text = sprof("script", "-F", "comm,ip,sym,srcline", "--comms", "work").stdout
+    calls = Counter()
+    for block in text.split("\n\n"):
+        frames = re.findall(r"\w Paths\.(\w+).*\n\s+(?:Paths\.java:(\d+))?", block)
+        for (callee, _), (caller, line) in zip(frames, frames[1:]):
+            # A native method has no lines.
+            if caller != "throughC":
+                calls[caller, callee, f"{callee}(" in source[int(line or 0) - 1]] += 1
+    for caller, callee in ("plain", "left"), ("plain", "right"), ("jni", "throughC"):
+        assert calls[caller, callee, True]
+    assert share(calls.items(), lambda call: call[2]) >= 0.99, calls
+
+
+def start_waiting(command):
+    process = subprocess.Popen([str(word) for word in command], stdin=subprocess.PIPE,
+                               stdout=subprocess.PIPE, text=True)
+    assert process.stdout.readline() == "ready\n"
+    return process
+
+
+def record_waiting(process, mode):
+    """Records the workload, which begins its work when the recording does, to its end."""
+    if mode == "bpf":
+        need_bpf()
+    release = f"echo > /proc/{process.pid}/fd/0; tail --pid={process.pid} -f /dev/null -s 0.1"
+    recorder = subprocess.Popen([SPROF, "record", "--call-graph", mode, "-p", str(process.pid),
+                                 "--", "sh", "-c", release], stderr=subprocess.PIPE, text=True)
+    assert process.wait(120) == 0
+    said = recorder.communicate(timeout=120)[1]
+    assert recorder.returncode == 0, said
+    return said
+
+
+@MODES
+def test_a_vm_that_is_already_running(java, mode):
+    with start_waiting([*java(SYSTEM, "-Dwaits=true"), 200, "plain", "jni"]) as process:
+        found = sprof("doctor", "-p", process.pid, status=None).stdout
+        assert re.search(r"HotSpot \d+\S* in \S+libjvm.so", found)
+        record_waiting(process, mode)
+    assert_true_paths(work_stacks())
+
+
+def pretend_version(pid, version):
+    """Changes the major version in the memory of a VM, which goes on unharmed."""
+    with open(f"/proc/{pid}/maps") as maps:
+        start, library = re.search(r"^(\w+)-.* (/\S+/libjvm.so)$", maps.read(), re.M).groups()
+    exports = run(need_program("nm"), "-D", library).stdout
+    table = int(start, 16) + int(re.search(r"(\w+) \w gHotSpotVMStructs\b", exports)[1], 16)
+    with open(f"/proc/{pid}/mem", "r+b", buffering=0) as memory:
+        def read(address, size=8):
+            memory.seek(address)
+            return memory.read(size)
+
+        def word(address):
+            return int.from_bytes(read(address), "little")
+
+        entry = word(table)
+        while not read(word(entry + 8), 32).startswith(b"_vm_major_version\0"):
+            entry += 48
+        memory.seek(word(entry + 40))
+        memory.write(version.to_bytes(4, "little"))
+
+
+@MODES
+@pytest.mark.parametrize("frame_pointers", "-+")
+def test_an_unknown_version_has_no_false_stacks(java, mode, frame_pointers):
+    command = java(SYSTEM, "-Dwaits=true", f"-XX:{frame_pointers}PreserveFramePointer")
+    with start_waiting([*command, 200, "jni"]) as process:
+        pretend_version(process.pid, 99)
+        said = record_waiting(process, mode)
+    assert re.search(r"HotSpot \S+ is not a version that sprof knows", said)
+    stacks = [stack for stack in work_stacks() if stack[0][-1] == "native_spin"]
+    if frame_pointers == "+":
+        assert share(stacks, is_whole) >= 0.99
+    else:
+        assert share(stacks, lambda frames: frames[1] == TRUNCATED and
+                     frames[3:] == ["Java_Paths_throughC", "native_spin"]) >= 0.99
