@@ -346,13 +346,10 @@ JAVA_FUNCTION u64 java_call_target(struct java_walk *walk, u64 address)
 }
 
 /* Whether @slot holds the return address of a call into the blob. Notes the stub that it called. */
-JAVA_FUNCTION int java_called_stub(struct java_walk *walk, u64 slot)
+RUNTIME_INLINE bool java_called_stub(struct java_walk *walk, u64 slot)
 {
-	u64 target;
+	u64 target = java_call_target(walk, java_stack(walk, slot));
 
-	if (!JAVA_IS_ON(walk))
-		return false;
-	target = java_call_target(walk, java_stack(walk, slot));
 	walk->frame.words[1] = java_holds(&walk->blob.code, target) ? target : 0;
 	return walk->frame.words[1] != 0;
 }

@@ -13,7 +13,7 @@ struct pc_description {
 
 struct compiled {
 	struct java_blob blob;
-	byte_vec code, pcs, scopes;
+	byte_vec code, pcs, scopes, null_checks;
 	byte_vec metadata; /* addresses, among them that of each Method that a scope names */
 	struct u64_map texts; /* of those that have been read, by that address; borrowed */
 };

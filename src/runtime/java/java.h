@@ -17,6 +17,7 @@ struct java_name_layout {
 	u16 const_flags, const_words;
 	u16 pool_source_index, class_source_index;
 	u16 nmethod_pcs, nmethod_pcs_end, nmethod_scopes, nmethod_metadata;
+	u16 nmethod_null_checks, nmethod_null_checks_end;
 	u16 immutable_data, immutable_size, mutable_data, mutable_size, relocation_size;
 	bool excludes_zero; /* no byte of a compressed number is 0 */
 };

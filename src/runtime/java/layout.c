@@ -53,6 +53,9 @@ static void find_name_layout(struct vm_structs *structs, struct java_name_layout
 		.symbol_body = offset(structs, "Symbol::_body"),
 		.const_flags = offset(structs, "ConstMethod::_flags|ConstMethod::_flags._flags"),
 		.const_words = offset(structs, "ConstMethod::_constMethod_size"),
+		.nmethod_null_checks = offset(structs, "nmethod::_nul_chk_table_offset"),
+		.nmethod_null_checks_end = offset(structs, "nmethod::_nmethod_end_offset|"
+							   "nmethod::_handler_table_offset"),
 		.nmethod_pcs = offset(structs, "nmethod::_scopes_pcs_offset"),
 		.nmethod_scopes = offset(structs, "CompiledMethod::_scopes_data_begin|"
 						  "nmethod::_scopes_data_offset"),

@@ -14,6 +14,7 @@ static void compiled_destroy(struct compiled *compiled)
 	vec_deinit(&compiled->code);
 	vec_deinit(&compiled->pcs);
 	vec_deinit(&compiled->scopes);
+	vec_deinit(&compiled->null_checks);
 	vec_deinit(&compiled->metadata);
 	u64_map_deinit(&compiled->texts);
 	free(compiled);
@@ -102,7 +103,7 @@ static bool copy_debug_info(struct java_process *process, struct compiled *compi
 {
 	const struct java_name_layout *layout = &process->layout;
 	const struct java_walk *walk = &process->walk;
-	struct java_range pcs, scopes, metadata;
+	struct java_range pcs, scopes, metadata, checks;
 	u64 base = compiled->blob.start;
 
 	if (layout->immutable_data) {
@@ -112,9 +113,13 @@ static bool copy_debug_info(struct java_process *process, struct compiled *compi
 		pcs.start = base + (u32)java_blob_field(walk, layout->nmethod_pcs);
 		pcs.end = scopes.start = base + (u32)java_blob_field(walk, layout->nmethod_scopes);
 		scopes.end = base + (u32)java_blob_field(walk, layout->immutable_size);
+		checks.start = base + (u16)java_blob_field(walk, layout->nmethod_null_checks);
+		checks.end = base + (u16)java_blob_field(walk, layout->nmethod_null_checks_end);
 		metadata.start = mutable + (u32)java_blob_field(walk, layout->relocation_size);
 		metadata.end = mutable + (u32)java_blob_field(walk, layout->mutable_size);
 	} else {
+		checks.start = base + (u32)java_blob_field(walk, layout->nmethod_null_checks);
+		checks.end = base + (u32)java_blob_field(walk, layout->nmethod_null_checks_end);
 		metadata.start = base + (u32)java_blob_field(walk, layout->nmethod_metadata);
 		metadata.end = scopes.start = java_blob_field(walk, layout->nmethod_scopes);
 		scopes.end = pcs.start = base + (u32)java_blob_field(walk, layout->nmethod_pcs);
@@ -126,6 +131,7 @@ static bool copy_debug_info(struct java_process *process, struct compiled *compi
 			   &compiled->code) &&
 		copy_range(process, pcs.start, pcs.end, &compiled->pcs) &&
 		copy_range(process, scopes.start, scopes.end, &compiled->scopes) &&
+		copy_range(process, checks.start, checks.end, &compiled->null_checks) &&
 		copy_range(process, metadata.start, metadata.end, &compiled->metadata));
 }
 
@@ -153,7 +159,7 @@ static struct compiled *find_compiled(struct java_process *process, u64 address,
 	if (!copy_debug_info(process, compiled) || !is_alive(process, address, compile_id))
 		return NULL;
 	names->size += sizeof(*compiled) + compiled->code.cap + compiled->pcs.cap +
-		       compiled->scopes.cap + compiled->metadata.cap;
+		       compiled->scopes.cap + compiled->null_checks.cap + compiled->metadata.cap;
 	u64_map_insert(&names->compiled, compile_id)->pointer = compiled;
 	return TAKE(compiled);
 }
