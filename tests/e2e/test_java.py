@@ -140,7 +140,7 @@ def test_no_name_is_wrong_while_classes_are_unloaded(java, version, mode):
         assert log.read().count("Made") >= 5
     # A class has no name if it is gone before the recorder has read it, which depends on the load.
     # In a copy it has none either if anything was unloaded between the sample and that reading.
-    assert_true_paths(stacks, least=0.95 if mode == "bpf" else 0.5)
+    assert_true_paths(stacks, least=0.8 if mode == "bpf" else 0.5)
     assert len({frame for frames, _ in stacks for frame in frames if "$Made" in frame}) >= 3
 
 

@@ -2,7 +2,8 @@
  * The walk of a stack copy. The copy has addresses of code and of methods, but what is at those is
  * read later, when it may be something else. So a blob or a method is trusted only for a sample
  * within its tenure: from when it was first seen, or from when the VM last freed anything before
- * that, to when it was last seen.
+ * that, to when it was last seen. Quiet counters cannot extend that end: a method may have been
+ * dead already, yet intact, when it was seen.
  */
 #include "java.h"
 
@@ -76,19 +77,19 @@ static bool count_frees(struct java_process *process, u64 *frees)
 void java_watch_frees(struct java_process *process)
 {
 	struct java_sightings *sightings = &process->sightings;
-	u64 before = clock_now_ns(), frees = 0;
+	u64 frees = 0;
 
 	if (!count_frees(process, &frees) || frees != sightings->frees)
-		sightings->quiet.since = clock_now_ns();
+		sightings->quiet_since = clock_now_ns();
 	sightings->frees = frees;
-	sightings->quiet.until = before;
+	sightings->watched_at = clock_now_ns();
 }
 
 /* For something that was first seen at @now, in place of another thing or not. */
 static struct java_tenure begin_tenure(struct java_process *process, u64 now, bool has_replaced)
 {
 	java_watch_frees(process);
-	return (struct java_tenure){ has_replaced ? now : process->sightings.quiet.since, now };
+	return (struct java_tenure){ has_replaced ? now : process->sightings.quiet_since, now };
 }
 
 static struct blob_sighting *sight_blob(struct java_process *process, u64 address, bool was_taken)
@@ -124,7 +125,6 @@ RUNTIME_INLINE bool java_find_blob(struct java_walk *walk, u64 address)
 	struct blob_sighting *sighting = slot ? &sightings->blobs.data[slot->value - 1] : NULL;
 	u64 time = process->base.sample_time;
 
-	/* Unlike a method, a blob is read again whatever the counters say, for fear of a sweeper. */
 	if (!sighting || time > sighting->tenure.until ||
 	    !java_holds(&sighting->blob.code, address))
 		sighting = sight_blob(process, address, slot);
@@ -167,10 +167,6 @@ RUNTIME_INLINE bool java_find_method(struct java_walk *walk, u64 address)
 	struct method_sighting *sighting = slot ? &sightings->methods.data[slot->value - 1] : NULL;
 	u64 time = process->base.sample_time;
 
-	if (time > sightings->quiet.until)
-		java_watch_frees(process);
-	if (sighting && sighting->tenure.until >= sightings->quiet.since)
-		sighting->tenure.until = MAX(sighting->tenure.until, sightings->quiet.until);
 	if (!sighting || time > sighting->tenure.until)
 		sighting = sight_method(process, address);
 	if (!sighting)
@@ -214,6 +210,8 @@ enum visit_result java_visit(struct runtime_process *base, const struct walk_vis
 		return VISIT_KEEP;
 	if (process->sightings.segments.count + process->sightings.methods.len > SIGHTING_LIMIT)
 		java_sightings_deinit(&process->sightings);
+	if (walk->vm.support == JAVA_WALKED && base->sample_time > process->sightings.watched_at)
+		java_watch_frees(process);
 	process->stack = visit->stack;
 	walk->rax = read_register(visit, JAVA_RAX);
 	walk->rbx = read_register(visit, JAVA_RBX);

@@ -32,7 +32,8 @@ struct java_tenure {
 struct java_sightings {
 	u64 counters; /* the address of the pointer to the VM's performance counters */
 	u64 frees; /* changes whenever classes or code may have been freed */
-	struct java_tenure quiet; /* for how long it has not */
+	u64 quiet_since; /* when it was first seen to have its present value */
+	u64 watched_at;
 	bool has_sweeper; /* which frees code, and which no counter shows */
 	byte_vec scratch;
 	struct u64_map segments, starts; /* indices of blobs, by part of the code and by address */
