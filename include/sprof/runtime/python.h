@@ -240,12 +240,17 @@ RUNTIME_INLINE bool python_read_text(struct python_walk *walk, const struct pyth
 		return false;
 	text->size = (u32)size;
 	if (text->hash == UINT64_MAX) {
+		/* Linux 6.1 forgets the bound of a spilled size, so the remainders must stay. */
+		__asm__ volatile("" : "+r"(size));
 		words = size / sizeof(u64) % PYTHON_TEXT_WORDS;
 		walk->text[words] = 0;
 		if (!python_read(walk, walk->text, size % sizeof(walk->text), text->address))
 			return false;
-		for (u64 i = 0; i < PYTHON_TEXT_WORDS && i <= words; i++)
+		for (u64 i = 0; i < PYTHON_TEXT_WORDS && i <= words; i++) {
 			text->hash = python_mix(text->hash, walk->text[i]);
+			/* Nor can it follow a loop that counts down from an unknown number. */
+			__asm__ volatile("" : "+r"(words));
+		}
 	}
 	text->hash = python_mix(text->hash, size);
 	text->object = object;
