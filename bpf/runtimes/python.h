@@ -108,9 +108,9 @@ VERIFIED_ALONE int python_visit(struct walk *walk)
 	if (python->phase != PYTHON_READY ||
 	    (walk->rule.kind != RULE_FROM_SP && walk->rule.kind != RULE_FROM_FP) ||
 	    !step_find_cfa(&walk->stack, &walk->frame, &walk->rule, &cfa) ||
-	    !python_group_is_at(python, walk->frame.sp, cfa))
+	    !python_enter_group(python, walk->frame.sp, cfa))
 		return VISIT_KEEP;
 	bpf_loop(USER_CHAIN_LIMIT, python_frame_loop, &walk, 0);
-	python_leave_group(python, python_layout(walk), cfa);
+	python_leave_group(python, python_layout(walk));
 	return runtime_chain_is_full(walk) ? VISIT_DEAD_END : VISIT_KEEP;
 }

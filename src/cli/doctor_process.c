@@ -22,8 +22,9 @@ static struct error *check_walk(const struct runtime_finding *finding, char **sh
 	if (HAVE_BPF && !error)
 		bpf_walker_destroy(walker);
 	if (error && finding->needs_stopped_thread)
-		return error_remedy(error_new("native stacks only: %s", error->message),
-				    "record as root, with -g");
+		return error_remedy(
+			error_new("native stacks only: %s", error->message),
+			"record as root, or with --pause, which stops each thread briefly to read it");
 	*shown = string_format("record -g shows %s, walked %s", finding->shows,
 			       error ? "from copies of the stack" : "in BPF");
 	return NULL;

@@ -87,11 +87,11 @@ static void fill_stack_hole(struct chain_maker *maker, const struct sample *samp
 }
 
 static const struct walk_hook *begin_runtimes(struct chain_maker *maker,
-					      const struct sample *sample)
+					      const struct sample *sample, bool is_stopped)
 {
-	return maker->runtimes ? runtimes_begin_sample(maker->runtimes, &sample->origin,
-						       maker->thread_is_stopped) :
-				 NULL;
+	return maker->runtimes ?
+		       runtimes_begin_sample(maker->runtimes, &sample->origin, is_stopped) :
+		       NULL;
 }
 
 /* If the leaf is a runtime's frame, then that is where the sample was taken. */
@@ -106,9 +106,20 @@ static void name_runtime_frames(struct chain_maker *maker, struct sample *sample
 		sample->ip = leaf.frame.address;
 }
 
-bool chain_from_copy(struct chain_maker *maker, struct sample *sample)
+/* No mapping holds a runtime's frame, but that is not why a chain ends in one. */
+static void count_cut(struct chain_maker *maker, enum cut_cause cause)
 {
-	const struct walk_hook *hook = begin_runtimes(maker, sample);
+	u64 last = 0;
+
+	chain_for_each(at, chain_frames(maker->chain.data, maker->chain.len, MODE_USER))
+		last = at.frame.address;
+	maker->cuts[cause == CUT_NO_MAPPING && address_is_location(last) ? CUT_UNEXPLAINED :
+									   cause]++;
+}
+
+static bool unwind_copy(struct chain_maker *maker, struct sample *sample, bool is_stopped)
+{
+	const struct walk_hook *hook = begin_runtimes(maker, sample, is_stopped);
 	bool finished;
 
 	unwinder_set_hook(maker->unwinder, hook);
@@ -116,12 +127,22 @@ bool chain_from_copy(struct chain_maker *maker, struct sample *sample)
 	if (hook)
 		name_runtime_frames(maker, sample);
 	if (unwinder_last_cut(maker->unwinder) < CUT_CAUSES)
-		maker->cuts[unwinder_last_cut(maker->unwinder)]++;
+		count_cut(maker, unwinder_last_cut(maker->unwinder));
 	if (!finished)
 		fill_stack_hole(maker, sample);
 	request_tables(maker, sample);
 	adopt(maker, sample);
 	return finished;
+}
+
+bool chain_from_copy(struct chain_maker *maker, struct sample *sample)
+{
+	return unwind_copy(maker, sample, false);
+}
+
+bool chain_from_stopped(struct chain_maker *maker, struct sample *sample)
+{
+	return unwind_copy(maker, sample, true);
 }
 
 bool chain_from_walk(struct chain_maker *maker, const struct stack_message *message,
@@ -133,14 +154,14 @@ bool chain_from_walk(struct chain_maker *maker, const struct stack_message *mess
 	if (!(message->flags & STACK_HAS_KERNEL))
 		vec_append(&maker->chain, sample->chain, sample->chain_length);
 	vec_append(&maker->chain, entries, message->length);
-	begin_runtimes(maker, sample);
+	begin_runtimes(maker, sample, false);
 	if (message->flags & STACK_HAS_RUNTIME_FRAMES)
 		name_runtime_frames(maker, sample);
 	if (!finished) {
 		enum cut_cause cause = unwinder_explain_cut(maker->unwinder,
 							    space_of(maker, sample), &maker->chain);
 
-		maker->cuts[cause == CUT_UNEXPLAINED ? CUT_IN_BPF : cause]++;
+		count_cut(maker, cause == CUT_UNEXPLAINED ? CUT_IN_BPF : cause);
 		request_tables(maker, sample);
 		chain_mark_truncated(&maker->chain);
 	}

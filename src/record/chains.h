@@ -12,7 +12,6 @@ struct chain_maker {
 	struct bpf_feed *feed; /* told of the tables that walks lacked; may be NULL */
 	u64 cuts[CUT_CAUSES]; /* the stacks that it truncated, by cause */
 	struct runtimes *runtimes; /* NULL if their frames are left out */
-	bool thread_is_stopped; /* that of the copy in hand has not run since it was taken */
 	u64_vec chain; /* what each function below points the sample to */
 	u64 holes[256]; /* hashes of the places in stacks that were lately made present */
 };
@@ -23,6 +22,8 @@ struct chain_maker {
 bool chain_from_frame_pointers(struct chain_maker *maker, struct sample *sample);
 /* From the sample's registers and stack copy. */
 bool chain_from_copy(struct chain_maker *maker, struct sample *sample);
+/* Likewise for a thread that has not run since, whose heap can be read too. */
+bool chain_from_stopped(struct chain_maker *maker, struct sample *sample);
 /* From the @entries that follow a walk's @message. */
 bool chain_from_walk(struct chain_maker *maker, const struct stack_message *message,
 		     const unaligned_u64 *entries, struct sample *sample);

@@ -1,6 +1,7 @@
 #include "pipeline.h"
 
 #include "code_origin.h"
+#include "pause.h"
 #include "replay.h"
 #include "symbol_collector.h"
 #include "waits.h"
@@ -22,6 +23,8 @@ struct error *pipeline_init(struct pipeline *pipeline, const struct recorder_opt
 		TRY(symbol_collector_create(stream->tasks, &stream->symbols));
 	TRY(stacks_create(&options->stacks, stream->tasks, notes, &pipeline->stacks));
 	pipeline->runtimes = stacks_runtimes(pipeline->stacks);
+	if (options->stacks.pause)
+		pipeline->pauser = pauser_create(pipeline, notes);
 	return NULL;
 }
 
@@ -29,6 +32,8 @@ void pipeline_deinit(struct pipeline *pipeline)
 {
 	struct record_stream *stream = &pipeline->stream;
 
+	if (pipeline->pauser)
+		pauser_destroy(pipeline->pauser);
 	if (pipeline->stacks)
 		stacks_destroy(pipeline->stacks);
 	auto_symbol_collector_destroy(&stream->symbols);
@@ -243,9 +248,13 @@ struct error *pipeline_add(struct pipeline *pipeline, struct collected *next)
 {
 	u32 event = next->event;
 
-	if (unlikely(next->record.type != PERF_RECORD_SAMPLE))
+	if (unlikely(next->record.type != PERF_RECORD_SAMPLE)) {
+		if (pipeline->pauser)
+			TRY(pauser_note_sideband(pipeline->pauser, next));
 		return add_sideband(pipeline, next);
-	if (!stacks_finish_sample(pipeline->stacks, &event, &next->sample))
+	}
+	if (!stacks_finish_sample(pipeline->stacks, &event, &next->sample) ||
+	    (pipeline->pauser && pauser_take_sample(pipeline->pauser, event, &next->sample)))
 		return NULL;
 	return pipeline_deliver(pipeline, event, &next->sample);
 }

@@ -11,6 +11,7 @@ struct pipeline {
 	struct record_stream stream;
 	struct stacks *stacks;
 	struct runtimes *runtimes; /* those of @stacks; may be NULL */
+	struct pauser *pauser; /* NULL without --pause */
 	struct collector *collector; /* borrowed; needed only if samples have cgroups */
 	struct record_sink *sinks; /* borrowed */
 	struct recorder_counts counts; /* but for the stacks' and the target's */

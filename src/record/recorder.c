@@ -1,5 +1,6 @@
 #include <sprof/record/recorder.h>
 
+#include "pause.h"
 #include "pipeline.h"
 #include "waits.h"
 
@@ -193,9 +194,11 @@ struct error *recorder_process(struct recorder *recorder)
 	}
 	TRY(pass_on(recorder, now + SLICE_NS));
 	if (recorder->pipeline.runtimes)
-		collector_set_prompt(recorder->collector,
-				     runtimes_need_prompt_samples(recorder->pipeline.runtimes));
-	return NULL;
+		collector_set_prompt(
+			recorder->collector,
+			recorder->pipeline.pauser ||
+				runtimes_need_prompt_samples(recorder->pipeline.runtimes));
+	return recorder->pipeline.pauser ? pauser_run(recorder->pipeline.pauser) : NULL;
 }
 
 struct error *recorder_replay(struct recorder *recorder)
@@ -211,6 +214,8 @@ struct error *recorder_stop(struct recorder *recorder)
 	TRY(sweep_waits(recorder));
 	collector_stop(recorder->collector);
 	TRY(pass_on(recorder, UINT64_MAX));
+	if (recorder->pipeline.pauser)
+		TRY(pauser_finish(recorder->pipeline.pauser));
 	return waits && waits->ops->finish ? waits->ops->finish(waits) : NULL;
 }
 

@@ -69,7 +69,8 @@ static struct error *load_walker(struct stacks *stacks)
 
 static void create_runtimes(struct stacks *stacks)
 {
-	struct runtime_options options = { .has_only_copies = stacks->counts.mode == STACKS_DWARF,
+	struct runtime_options options = { .has_only_copies = stacks->counts.mode == STACKS_DWARF &&
+							      !stacks->options.pause,
 					   .notes = stacks->notes };
 
 	if (HAVE_BPF && stacks->walker && bpf_walker_has_runtimes(stacks->walker))
@@ -264,6 +265,11 @@ bool stacks_finish_sample(struct stacks *stacks, u32 *event, struct sample *samp
 		stacks->counts.truncated += !chain_from_copy(&stacks->maker, sample);
 	}
 	return true;
+}
+
+void stacks_finish_stopped(struct stacks *stacks, struct sample *sample)
+{
+	chain_from_stopped(&stacks->maker, sample);
 }
 
 struct stack_counts stacks_counts(const struct stacks *stacks)

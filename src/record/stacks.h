@@ -47,6 +47,9 @@ void stacks_note_mapping(struct stacks *stacks, const struct mapping *mapping,
  */
 bool stacks_finish_sample(struct stacks *stacks, u32 *event, struct sample *sample);
 
+/* Likewise for the registers and stack copy of a thread that is still stopped. */
+void stacks_finish_stopped(struct stacks *stacks, struct sample *sample);
+
 struct stack_counts stacks_counts(const struct stacks *stacks);
 /* Adds to @quality what the making of stacks knows. */
 void stacks_describe(const struct stacks *stacks, struct profile_quality *quality);

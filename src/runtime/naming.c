@@ -51,6 +51,17 @@ void runtime_add_location(struct frame_namer *namer, const char *name, const cha
 	vec_push(&namer->addresses, namer_intern(namer, &location));
 }
 
+bool namer_take_frame(struct cursor *chain, u64 tag, struct runtime_frame *frame)
+{
+	*frame = (struct runtime_frame){ (u32)tag, (u16)(tag >> 32), (u8)(tag >> 48),
+					 tag >> 56 & 0xf };
+	if (tag >> 60 != RUNTIME_TAG_MARK || frame->word_count > RUNTIME_FRAME_WORDS ||
+	    frame->kind == RUNTIME_NONE || frame->kind >= RUNTIME_KINDS)
+		return false;
+	cursor_copy(chain, frame->words, frame->word_count * sizeof(u64));
+	return true;
+}
+
 static u64 hash_frame(u64 serial, const struct runtime_frame *frame)
 {
 	u64 hash = hash_combine(hash_u64(serial), runtime_frame_tag(frame));

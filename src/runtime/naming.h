@@ -22,6 +22,8 @@ void namer_deinit(struct frame_namer *namer);
 /* Starts a new generation if the table is full. Call it between samples. */
 void namer_bound_memory(struct frame_namer *namer);
 
+/* If @tag is that of a frame, consumes its words from @chain and returns true. */
+bool namer_take_frame(struct cursor *chain, u64 tag, struct runtime_frame *frame);
 /*
  * Appends the addresses of the locations of @frame to @chain. @process is NULL if it is not known,
  * and @serial tells it from every other.

@@ -206,12 +206,26 @@ bool runtimes_need_prompt_samples(const struct runtimes *runtimes)
 	return runtimes->prompt_ticks;
 }
 
+bool runtimes_need_stopped_thread(const struct runtimes *runtimes, s32 pid)
+{
+	const struct followed_process *followed = find_process(runtimes, pid);
+
+	for (u32 kind = 0; followed && kind < RUNTIME_KINDS; kind++) {
+		const struct runtime_process *process = followed->instances[kind].process;
+
+		if (process && process->file->ops->needs_stopped_thread && !process->file->refusal)
+			return true;
+	}
+	return false;
+}
+
 static struct error *explain_copies(const struct runtime_ops *ops)
 {
-	return error_remedy(error_new("%s has native stacks only, as its own frames are not in a "
-				      "copy of the stack",
-				      ops->title),
-			    "record as root, with -g");
+	return error_remedy(
+		error_new("%s has native stacks only, as its own frames are not in a "
+			  "copy of the stack",
+			  ops->title),
+		"use -g as root, or `sprof record --pause`, which stops each thread briefly to read it");
 }
 
 static void try_attach(struct runtimes *runtimes, struct instance *instance, u64 now)
@@ -298,18 +312,6 @@ const struct walk_hook *runtimes_begin_sample(struct runtimes *runtimes,
 	return &runtimes->hook;
 }
 
-/* Consumes the frame at the start of @chain, if there is one. */
-static bool take_frame(struct cursor *chain, u64 tag, struct runtime_frame *frame)
-{
-	*frame = (struct runtime_frame){ (u32)tag, (u16)(tag >> 32), (u8)(tag >> 48),
-					 tag >> 56 & 0xf };
-	if (tag >> 60 != RUNTIME_TAG_MARK || frame->word_count > RUNTIME_FRAME_WORDS ||
-	    frame->kind == RUNTIME_NONE || frame->kind >= RUNTIME_KINDS)
-		return false;
-	cursor_copy(chain, frame->words, frame->word_count * sizeof(u64));
-	return true;
-}
-
 static void name_frame(struct runtimes *runtimes, const struct runtime_frame *frame)
 {
 	static const struct instance none;
@@ -336,7 +338,7 @@ void runtimes_name_chain(struct runtimes *runtimes, u64_vec *chain)
 		u64 entry = cursor_u64(&in);
 		struct runtime_frame frame;
 
-		if (!take_frame(&in, entry, &frame)) {
+		if (!namer_take_frame(&in, entry, &frame)) {
 			is_in_user_part |= chain_entry_is_marker(entry) &&
 					   chain_marker_mode(entry) == MODE_USER;
 			vec_push(named, entry);

@@ -11,12 +11,13 @@ import tempfile
 import time
 from pathlib import Path
 
+import python_runtime
 import sections
 from measure import PROGRAMS, SPROF, Absent, output_of, row
 
 USUAL = [sections.reports, sections.copies, sections.recording, sections.real, sections.growth,
          sections.processes, sections.jit, sections.dwarf, sections.off_cpu, sections.walk,
-         sections.rings]
+         sections.rings, python_runtime.python]
 ALL = {section.__name__.replace("_", "-"): section for section in [*USUAL, sections.memory]}
 
 

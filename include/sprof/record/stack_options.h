@@ -18,6 +18,7 @@ struct stack_options {
 	enum unwind_backend backend;
 	bool off_cpu; /* also record the time that threads wait, and where */
 	bool no_runtimes; /* leave out the frames of Python, Java and Node.js */
+	bool pause; /* stop the threads of Python to read them; the mode must be dwarf */
 };
 
 struct stack_counts {

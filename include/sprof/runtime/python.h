@@ -54,6 +54,7 @@ struct python_walk {
 	u64 next_interpreter, next_thread, thread;
 	u64 next_anchor;
 	u64 anchor, frame, group_end;
+	u64 native_end; /* of the native frame that holds the anchor */
 	u64 code_type;
 	u32 phase;
 	bool is_guess; /* @next_thread was this thread's state at an earlier sample */
@@ -201,18 +202,28 @@ RUNTIME_INLINE bool python_seek(struct python_walk *walk, const struct python_la
 	return walk->phase < PYTHON_READY;
 }
 
-/* Whether the group that is ready belongs to the native frame from @sp up to @cfa. */
-RUNTIME_INLINE bool python_group_is_at(const struct python_walk *walk, u64 sp, u64 cfa)
+/* Returns whether the group that is ready belongs to the native frame from @sp up to @cfa. */
+RUNTIME_INLINE bool python_enter_group(struct python_walk *walk, u64 sp, u64 cfa)
 {
+	walk->native_end = cfa;
 	return walk->phase == PYTHON_READY && walk->anchor >= sp && walk->anchor < cfa;
 }
 
-RUNTIME_INLINE void python_leave_group(struct python_walk *walk, const struct python_layout *layout,
-				       u64 cfa)
+/*
+ * An entry frame is known by its place on the stack. While the evaluator starts, the frame may be
+ * linked in before its own fields are written.
+ */
+RUNTIME_INLINE bool python_group_has_ended(const struct python_walk *walk)
+{
+	return !walk->frame || walk->frame == walk->group_end ||
+	       (walk->frame >= walk->stack_start && walk->frame < walk->native_end);
+}
+
+RUNTIME_INLINE void python_leave_group(struct python_walk *walk, const struct python_layout *layout)
 {
 	if (!layout->top_cframe)
 		walk->frame = walk->next_anchor;
-	walk->stack_start = cfa;
+	walk->stack_start = walk->native_end;
 	if (walk->phase == PYTHON_READY)
 		walk->phase = PYTHON_AT_GROUP;
 }
@@ -331,7 +342,7 @@ RUNTIME_INLINE enum python_capture python_capture(struct python_walk *walk,
 	u64 code, instruction;
 	u32 copy;
 
-	if (!walk->frame || walk->frame == walk->group_end)
+	if (python_group_has_ended(walk))
 		return PYTHON_GROUP_ENDED;
 	*frame = (struct runtime_frame){ .type = PYTHON_FRAME_UNKNOWN, .kind = RUNTIME_PYTHON };
 	if (!python_read_block(walk, layout->frame_size, walk->frame)) {
@@ -340,8 +351,6 @@ RUNTIME_INLINE enum python_capture python_capture(struct python_walk *walk,
 		return PYTHON_CAPTURED;
 	}
 	walk->frame = python_field(walk, layout->caller);
-	if (layout->owner && (u8)python_field(walk, layout->owner) >= PYTHON_OWNED_BY_EVALUATOR)
-		return PYTHON_SKIPPED;
 	code = python_field(walk, layout->code) & ~PYTHON_POINTER_TAGS;
 	instruction = python_field(walk, layout->instruction);
 	copy = layout->bytecode_copy ? (u32)python_field(walk, layout->bytecode_copy) : 0;

@@ -37,6 +37,9 @@ void runtimes_tick(struct runtimes *runtimes);
 /* Whether a runtime that reuses its code's memory has just started, or has lately had a sample. */
 bool runtimes_need_prompt_samples(const struct runtimes *runtimes);
 
+/* Whether @pid has a known runtime whose frames are not in a copy of the stack. */
+bool runtimes_need_stopped_thread(const struct runtimes *runtimes, s32 pid);
+
 /*
  * Begins a sample of @origin. Returns the hook for a walk of its copy, or NULL if its process has
  * no runtime. @is_stopped says that the thread has not run since.

@@ -8,6 +8,8 @@
 #define FIELD(name) offsetof(struct sampling_arguments, name)
 
 #define MAX_RING_SIZE GIB
+/* Threads are not paused more often than this. */
+#define PAUSE_FREQUENCY 99
 
 static struct error *parse_events(void *field, const char *value)
 {
@@ -162,6 +164,21 @@ static struct error *settle_stacks(struct stack_options *stacks)
 	return NULL;
 }
 
+static struct error *settle_pause(struct stack_options *stacks, struct sampling_options *sampling)
+{
+	if (!stacks->pause)
+		return NULL;
+	if (stacks->mode == STACKS_FP || stacks->mode == STACKS_BPF)
+		return error_new("--pause needs copies of the stack: --call-graph dwarf");
+	if (stacks->no_runtimes || stacks->keep_copies || stacks->backend != UNWIND_BUILTIN)
+		return error_new("--pause cannot be combined with --no-runtimes, --raw-stacks or "
+				 "--unwinder libunwind");
+	stacks->mode = STACKS_DWARF;
+	if (!sampling->frequency && !sampling->period)
+		sampling->frequency = PAUSE_FREQUENCY;
+	return NULL;
+}
+
 struct error *sampling_arguments_apply(struct sampling_arguments *arguments,
 				       struct recorder_options *options)
 {
@@ -169,6 +186,7 @@ struct error *sampling_arguments_apply(struct sampling_arguments *arguments,
 		return error_new("-F and -c cannot be combined");
 	if (arguments->sampling.user_only && arguments->sampling.kernel_only)
 		return error_new("--all-user and --all-kernel cannot be combined");
+	TRY(settle_pause(&arguments->stacks, &arguments->sampling));
 	TRY(settle_stacks(&arguments->stacks));
 	if (!arguments->events.events.len)
 		event_list_add_default(&arguments->events);

@@ -137,7 +137,8 @@ static bool reap(struct workload *workload, int options)
 
 	if (!workload->pid || workload->has_ended)
 		return workload->has_ended;
-	if (TEMP_FAILURE_RETRY(wait4(workload->pid, &status, options, &workload->usage)) == 0)
+	if (TEMP_FAILURE_RETRY(wait4(workload->pid, &status, options, &workload->usage)) == 0 ||
+	    WIFSTOPPED(status)) /* which is told only to a tracer, as with record --pause */
 		return false;
 	workload->has_ended = true;
 	workload->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;

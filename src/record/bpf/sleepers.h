@@ -1,14 +1,14 @@
 /* Captures the stacks of threads that were already asleep, and so had no switch to record. */
 #pragma once
 
-#include <sprof/arch/arch.h>
+#include "record/thread_copy.h"
+
 #include <sprof/record/bpf_walker.h>
 
 /* One thread's registers and stack copy. The caller of sleepers_capture() owns it. */
 struct sleeper {
 	struct sleeper_message message;
-	u64 regs[ARCH_REGISTERS];
-	byte_vec stack;
+	struct thread_copy copy;
 };
 typedef VEC(struct sleeper *) sleeper_list;
 
@@ -19,5 +19,5 @@ MUST_CHECK struct error *sleepers_capture(struct bpf_walker *walker,
 /* Accepts NULL. */
 void sleeper_destroy(struct sleeper *sleeper);
 
-/* Gives @sample the registers and stack of @sleeper, which it borrows. */
-void sleeper_fill_sample(const struct sleeper *sleeper, struct sample *sample);
+/* Whether the thread has not run since its capture, so that its heap still agrees with the copy. */
+bool sleeper_is_still_asleep(const struct sleeper *sleeper);

@@ -28,6 +28,7 @@ struct bpf_waits {
 	struct kernel_range scheduler; /* its code */
 	struct u64_map threads;
 	u64_vec kernel_chain;
+	bool has_new_sleepers;
 };
 
 static struct bpf_waits *from_source(struct wait_source *source)
@@ -125,6 +126,22 @@ static void learn_stack(struct bpf_waits *waits, struct sample *sample, bool has
 	remember(waits, thread, message.id, sample);
 }
 
+/* Python's frames are on the heap, and are the sleeper's only if it sleeps on while they are read. */
+static bool unwind_with_heap(struct bpf_waits *waits, const struct sleeper *sleeper,
+			     struct sample *sample)
+{
+	const struct runtimes *runtimes = waits->maker->runtimes;
+	struct sample unwound = *sample;
+
+	if (!runtimes || !runtimes_need_stopped_thread(runtimes, sample->origin.pid))
+		return false;
+	chain_from_stopped(waits->maker, &unwound);
+	if (!sleeper_is_still_asleep(sleeper))
+		return false;
+	*sample = unwound;
+	return true;
+}
+
 static void unwind_sleeper(struct bpf_waits *waits, struct waiting_thread *thread,
 			   struct sample sample)
 {
@@ -132,8 +149,9 @@ static void unwind_sleeper(struct bpf_waits *waits, struct waiting_thread *threa
 
 	set_kernel_chain(waits, message->kernel_chain,
 			 MIN(message->kernel_length, WAIT_KERNEL_DEPTH), &sample);
-	sleeper_fill_sample(thread->sleeper, &sample);
-	chain_from_copy(waits->maker, &sample);
+	thread_copy_fill_sample(&thread->sleeper->copy, &sample);
+	if (!unwind_with_heap(waits, thread->sleeper, &sample))
+		chain_from_copy(waits->maker, &sample);
 	remember(waits, thread, SLEEPER_STACK_ID, &sample);
 	sleeper_destroy(TAKE(thread->sleeper));
 }
@@ -198,6 +216,24 @@ static struct error *take_wait(struct bpf_waits *waits, const struct sample *car
 	return NULL;
 }
 
+/* That is best done as soon as the mappings are known, before more of them wake. */
+static void unwind_sleepers_with_heaps(struct bpf_waits *waits, u64 time)
+{
+	const struct runtimes *runtimes = waits->maker->runtimes;
+
+	u64_map_for_each(slot, &waits->threads) {
+		struct waiting_thread *thread = slot->pointer;
+		const struct sleeper *sleeper = thread->sleeper;
+
+		if (sleeper && runtimes &&
+		    runtimes_need_stopped_thread(runtimes, sleeper->message.pid))
+			unwind_sleeper(waits, thread,
+				       (struct sample){ { time, 0, sleeper->message.pid,
+							  sleeper->message.tid } });
+	}
+	waits->has_new_sleepers = false;
+}
+
 static struct error *consume(struct wait_source *source, struct collected *next)
 {
 	struct bpf_waits *waits = from_source(source);
@@ -205,6 +241,8 @@ static struct error *consume(struct wait_source *source, struct collected *next)
 
 	if (next->record.type != PERF_RECORD_SAMPLE)
 		return NULL;
+	if (unlikely(waits->has_new_sleepers))
+		unwind_sleepers_with_heaps(waits, next->sample.origin.time);
 	if (has_copy || next->event == waits->channels[CHANNEL_WAIT_STACK])
 		learn_stack(waits, &next->sample, has_copy);
 	return next->event == waits->channels[CHANNEL_WAIT] ? take_wait(waits, &next->sample) :
@@ -223,7 +261,9 @@ static struct error *begin(struct wait_source *source)
 		sleeper_destroy(thread->sleeper);
 		thread->sleeper = *sleeper;
 	}
-	return error;
+	waits->has_new_sleepers = true;
+	/* The sweep gives each sleeper a first message, even where nothing runs. */
+	return error ?: bpf_walker_sweep_waits(waits->walker);
 }
 
 static struct error *sweep(struct wait_source *source)

@@ -9,37 +9,7 @@
 
 #define KERNEL_BTF "/sys/kernel/btf/vmlinux"
 
-#define X86_USER_CS_64_BIT 0x33
-#define ARM64_PSTATE_32_BIT 0x10
-
 DEFINE_AUTO(struct bpf_walker, bpf_walker_destroy)
-
-const struct walker_machine *bpf_walker_machine(void)
-{
-	static const struct walker_machine machines[] = {
-		[ARCH_X86_64] = { .words = 20,
-				  .word_of = { 10, 12, 11, 5, 13, 14, 4, 19, 9, 8, 7, 6, 3, 2, 1,
-					       0 },
-				  .pc = 16,
-				  .sp = 19,
-				  .fp = 4,
-				  .mode = 17,
-				  .mode_mask = UINT16_MAX,
-				  .mode_64_bit = X86_USER_CS_64_BIT },
-		[ARCH_ARM64] = { .words = 34,
-				 .word_of = { 0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10,
-					      11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21,
-					      22, 23, 24, 25, 26, 27, 28, 29, 30, 31 },
-				 .pc = 32,
-				 .sp = 31,
-				 .fp = 29,
-				 .link = 30,
-				 .mode = 33,
-				 .mode_mask = ARM64_PSTATE_32_BIT },
-	};
-
-	return &machines[arch_host()->id];
-}
 
 static struct error *check_preconditions(void)
 {

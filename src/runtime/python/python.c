@@ -143,11 +143,11 @@ static enum visit_result visit_frame(struct runtime_process *process,
 	seek_group(python, visit);
 	if ((visit->rule->kind != RULE_FROM_SP && visit->rule->kind != RULE_FROM_FP) ||
 	    !step_find_cfa(visit->stack, visit->frame, visit->rule, &cfa) ||
-	    !python_group_is_at(&python->walk, visit->frame->sp, cfa))
+	    !python_enter_group(&python->walk, visit->frame->sp, cfa))
 		return VISIT_KEEP;
 	if (!add_group(python, visit))
 		return VISIT_DEAD_END;
-	python_leave_group(&python->walk, layout_of(python), cfa);
+	python_leave_group(&python->walk, layout_of(python));
 	return VISIT_KEEP;
 }
 

@@ -1,7 +1,7 @@
 """usage: paths.py SECONDS PART...
 
 Spends that much CPU time in each part. The functions call each other only as PATHS in
-tests/e2e/test_python.py says. The thread is called "work" while they run.
+tests/e2e/python_paths.py says. The thread is called "work" while they run.
 """
 
 import asyncio
@@ -13,7 +13,7 @@ import time
 import zlib
 
 SECONDS = float(sys.argv[1])
-LIBC = ctypes.CDLL(None)
+PRCTL, QSORT = ctypes.CDLL(None).prctl, ctypes.CDLL(None).qsort
 PR_SET_NAME = 15
 
 
@@ -84,7 +84,7 @@ def compare(first, second):
 
 
 def through_c(items=(ctypes.c_int * 4)()):
-    LIBC.qsort(items, len(items), ctypes.sizeof(ctypes.c_int), compare)
+    QSORT(items, len(items), ctypes.sizeof(ctypes.c_int), compare)
 
 
 def native_leaf(data=bytes(range(256)) * 64):
@@ -132,18 +132,22 @@ def call_odd(function):
     function()
 
 
-def waits():
-    time.sleep(SECONDS)
-    sys.exit()
+def reads():
+    print("reading", flush=True)
+    sys.stdin.read()
+
+
+def naps():
+    time.sleep(0.002)
 
 
 def repeat(part, seconds):
     end = time.thread_time() + seconds
-    LIBC.prctl(PR_SET_NAME, b"work")
+    PRCTL(PR_SET_NAME, b"work")
     while time.thread_time() < end:
         for _ in range(10):
             part()
-    LIBC.prctl(PR_SET_NAME, b"rest")
+    PRCTL(PR_SET_NAME, b"rest")
 
 
 def threads():
