@@ -1,6 +1,6 @@
 /*
  * HotSpot's share of the state of a walk. Its larger functions are each verified once. Linux 6.1
- * allows calls eight deep, and those from java_step_stub() use all eight.
+ * allows calls eight deep, and these use all eight.
  */
 #pragma once
 
