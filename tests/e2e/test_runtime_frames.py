@@ -43,8 +43,8 @@ def test_a_kept_recording_gives_its_frames_to_every_command():
     assert "paths.py:23" in sprof("report", "--stdio", "--sort", "srcline", *kept).stdout
     assert "</tspan> Python<" in sprof("flamegraph", "-o", "-", *kept).stdout
     exported = json.loads(sprof("export", "--format", "json", "-o", "-", *kept).stdout)
-    assert {entry["name"] for entry in exported["objects"]
-            if entry.get("runtime") == "python"} == {"paths.py"}
+    runtimes = {entry["name"]: entry.get("runtime") for entry in exported["objects"]}
+    assert runtimes["paths.py"] == "python" and runtimes["libc.so.6"] is None
     assert "--sort srcline" in sprof("annotate", "--stdio", "spin", *kept, status=1).stderr
 
 

@@ -33,6 +33,8 @@ def application(environment: dict[str, Any], start_response: Any) -> Iterable[by
 
 
 def main(requests: int) -> None:
+    # On two CPUs, the time to wake an idle one would vary more than a profiler costs.
+    os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
     server = make_server("127.0.0.1", 0, application, handler_class=QuietHandler)
     if not os.fork():
         os.execv(sys.executable, [sys.executable, __file__, str(requests), str(server.server_port)])
