@@ -12,10 +12,13 @@
 
 void witness_start(struct witness *witness, const char *sprof, pid_t tid)
 {
-	/* sprof releases its command once it samples, and stops when the command ends. */
+	/*
+	 * sprof releases its command once it samples, and stops when the command ends. The oracle
+	 * knows only the machine's calls, and a runtime's frames are none.
+	 */
 	AUTO_FREE char *command =
-		string_format("exec \"$0\" record %s -e context-switches -t %d -m 16M -o - "
-			      "-- sh -c 'echo ready >&2; exec cat'",
+		string_format("exec \"$0\" record %s --no-runtimes -e context-switches -t %d "
+			      "-m 16M -o - -- sh -c 'echo ready >&2; exec cat'",
 			      witness->options, tid);
 	char line[BUFSIZ];
 	int input[2], output[2];
