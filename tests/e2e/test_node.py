@@ -100,7 +100,8 @@ def test_paths(version, mode):
     stacks = samples()
     assert_reached(assert_true_paths(stacks), STEADY)
     zipping = [(frames, 1) for frames in stacks if "nativeLeaf" in own_names(frames)]
-    assert share(zipping, lambda frames: any(name == "deflate" for name, _ in frames)) > 0.5
+    assert share(zipping, lambda frames: any(name.partition(".")[0] == "deflate"
+                                             for name, _ in frames)) > 0.5
 
 
 @versions("node")
