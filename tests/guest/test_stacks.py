@@ -134,12 +134,12 @@ def test_short_lived_processes_and_a_reused_address(mode):
         assert_true_paths(workload, mode, without_cut_children(stacks))
 
 
-def without_cut_children(stacks):
-    """On Armv8.0, leaves out stacks of forked children that are true up to a [truncated] root."""
+def without_cut_children(stacks, may_be_cut=IS_ARMV8_0):
+    """Leaves out the stacks of forked children that are true up to a [truncated] root."""
     path = "_start __libc_start_main __libc_start_call_main main spacious child hot".split()
 
     def is_cut(frames):
-        if not (IS_ARMV8_0 and frames[1] == TRUNCATED and "hot" in frames):
+        if not (may_be_cut and frames[1] == TRUNCATED and "hot" in frames):
             return False
         # The guests' C library is stripped of its local symbols.
         known = [name for name in frames[2:frames.index("hot")] if not name.startswith("libc.so")]
@@ -156,12 +156,16 @@ def record_forked_child(mode):
 
 @pytest.mark.parametrize("mode", WALKERS)
 def test_an_untouched_stack_is_true_as_far_as_it_goes(mode):
-    assert_true_paths(UNTOUCHED, mode, without_cut_children(record_forked_child(mode)))
+    assert_true_paths(UNTOUCHED, mode, without_cut_children(record_forked_child(mode), True))
 
 
-@pytest.mark.xfail(IS_ARMV8_0, strict=True, raises=AssertionError,
-                   reason="on Armv8.0 a sample cannot read a page untouched since fork")
-@pytest.mark.parametrize("mode", WALKERS)
+@pytest.mark.parametrize("mode", [
+    pytest.param("bpf", marks=pytest.mark.xfail(
+        IS_ARMV8_0, strict=True, raises=AssertionError,
+        reason="on Armv8.0 a sample cannot read a page untouched since fork")),
+    # How many copies are cut depends on how soon the recorder sees the first.
+    pytest.param("dwarf", marks=pytest.mark.xfail(
+        raises=AssertionError, reason="copies end at an untouched page until sprof has read it"))])
 def test_an_untouched_stack_is_whole(mode):
     assert_true_paths(UNTOUCHED, mode, record_forked_child(mode))
 

@@ -135,7 +135,13 @@ static void agrees_with_the_c_library_of_arm64(void **state UNUSED)
 {
 	const char *path = "/usr/aarch64-linux-gnu/lib/libc.so.6";
 
-	assert_agrees(access(path, R_OK) ? "/lib/aarch64-linux-gnu/libc.so.6" : path);
+	if (access(path, R_OK))
+		path = "/lib/aarch64-linux-gnu/libc.so.6";
+	if (access(path, R_OK)) {
+		print_message("no C library for arm64 is installed\n");
+		skip();
+	}
+	assert_agrees(path);
 }
 
 int main(int argc, char **argv)
