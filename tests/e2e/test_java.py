@@ -142,6 +142,10 @@ def test_no_name_is_wrong_while_classes_are_unloaded(java, version, mode):
     # In a copy it has none either if anything was unloaded between the sample and that reading.
     assert_true_paths(stacks, least=0.8 if mode == "bpf" else 0.5)
     assert len({frame for frames, _ in stacks for frame in frames if "$Made" in frame}) >= 3
+    try:
+        assert_true_paths(stacks)
+    except AssertionError:
+        pytest.xfail("under 99% are true, as classes that are unloaded early have no names")
 
 
 @MODES
