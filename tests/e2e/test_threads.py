@@ -9,6 +9,7 @@ import pytest
 
 from harness import case, folded, has_path, need_root, share, sprof
 from recording import CHAIN, finish, recording, running, samples, wait_until
+from stacks import assert_true_path
 
 # Above these sizes a file is read ahead, and a report is sorted and written by several threads.
 PREFETCHED_BYTES = 256 * 1024
@@ -29,7 +30,7 @@ def test_a_recording_is_written_and_read_in_the_background(stacks):
     sprof("record", stacks, "--no-compress", "--sample-cpu", "-F", 10000,
           "--", "sh", "-c", f"{BUSY}; {UNTIL_LARGE}")
     assert os.path.getsize("perf.data") > PREFETCHED_BYTES
-    assert chain_share() > 0.5
+    assert_true_path(folded(), CHAIN)
     assert "hot" in sprof("script", "-F", "+srcline").stdout
     assert "hot" in sprof("report", "--stdio", "--sort", "symbol,srcline").stdout
 
