@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from harness import ROOT, sprof
-from machine import (IS_ARM64, at_least, chain, in_hot, only_arm64, record_until,
+from machine import (IS_ARM64, at_least, chain, count_of, in_hot, only_arm64, record_until,
                      stacks_in)
 from recording import running
 
@@ -53,8 +53,10 @@ def test_a_module_that_loads_during_the_recording():
                 f"timeout {seconds + 1.5} sh -c 'while :; do "
                 "dd if=/dev/zero of=/dev/ram0 bs=1M count=8 oflag=direct; done'; true"]
 
-    record_until(at_least(5, lambda frames: "brd_submit_bio" in frames), "--call-graph", "fp",
-                 command=load_and_write)
+    # The recorder looks for new modules once a second, so a short run may end too soon.
+    record_until(lambda stacks: module_functions("brd") and
+                 count_of(stacks, lambda frames: "brd_submit_bio" in frames) >= 5,
+                 "--call-graph", "fp", command=load_and_write)
     assert "brd_submit_bio" in module_functions("brd")
 
 
