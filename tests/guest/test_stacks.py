@@ -165,7 +165,8 @@ def test_an_untouched_stack_is_true_as_far_as_it_goes(mode):
         reason="on Armv8.0 a sample cannot read a page untouched since fork")),
     # How many copies are cut depends on how soon the recorder sees the first.
     pytest.param("dwarf", marks=pytest.mark.xfail(
-        raises=AssertionError, reason="copies end at an untouched page until sprof has read it"))])
+        strict=False, raises=AssertionError,
+        reason="copies end at an untouched page until sprof has read it"))])
 def test_an_untouched_stack_is_whole(mode):
     assert_true_paths(UNTOUCHED, mode, record_forked_child(mode))
 
