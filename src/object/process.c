@@ -86,7 +86,7 @@ int process_root_open_outer(int root)
 	AUTO_CLOSE int at = -1;
 
 	for (int depth = 0; depth < LIMIT_ROOT_DEPTH && !is_same_folder(root, ".."); depth++) {
-		AUTO_CLOSE int below = take_fd(&at);
+		AUTO_CLOSE int below UNUSED = take_fd(&at);
 
 		root = at = openat(root, "..", O_PATH | O_CLOEXEC);
 		if (at < 0)

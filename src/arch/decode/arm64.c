@@ -192,7 +192,7 @@ struct machine_instruction arm64_decode(struct decoder *decoder, struct cursor c
 	} else {
 		const cs_arm64 *arm64 = &decoded->detail->arm64;
 
-		instruction.control = control_of(decoded, word);
+		instruction.control = (u8)control_of(decoded, word);
 		if (instruction.control == CONTROL_ONWARD)
 			reduce_data(decoded, word, &instruction);
 		else if (instruction.control >= CONTROL_CALL && instruction.control <= CONTROL_JUMP)

@@ -223,7 +223,7 @@ struct machine_instruction x86_64_decode(struct decoder *decoder, struct cursor 
 		return instruction;
 	}
 	instruction.length = vector.length ?: (u8)decoded->size;
-	instruction.control = control_of(decoder, decoded);
+	instruction.control = (u8)control_of(decoder, decoded);
 	if (instruction.control == CONTROL_ONWARD && !reduce_data(decoded, &instruction))
 		note_written(decoded, &instruction);
 	if (instruction.control >= CONTROL_CALL && instruction.control <= CONTROL_JUMP &&
