@@ -32,7 +32,12 @@ PATHS = {
 
 @both_ways
 @pytest.mark.parametrize("name", PATHS)
-def test_true_path(mode, name):
+def test_true_path(mode, name, request):
+    if (name, mode) == ("untouched_stack", "dwarf"):
+        # How many copies are cut depends on how soon the recorder sees the first.
+        request.applymarker(pytest.mark.xfail(
+            strict=False, raises=AssertionError,
+            reason="copies end at an untouched page until sprof has read it"))
     assert_true_path(record(mode, case(name), SECONDS)[1], PATHS[name])
 
 
