@@ -284,6 +284,10 @@ VERIFIED_ALONE int walk_refine_rule(struct walk *walk)
 	} else if (edge_is_forged(&(struct step_code){ walk }, frame, &walk->rule)) {
 		walk_find_rule(walk, frame->pc);
 		edge_settle_forged(frame, &walk->rule);
+	} else if (!frame->is_exact && rule_is_dead_end(&walk->rule) &&
+		   step_call_before(&(struct step_code){ walk }, frame->pc) == CALL_UNKNOWN) {
+		/* A forged return address may be in a page that has never run. The file has it. */
+		walk->rule = (struct unwind_rule){ RULE_COMPLEX };
 	}
 	return 0;
 }
