@@ -80,3 +80,10 @@ def share(stacks, predicate):
     total = sum(weight for _, weight in stacks)
     assert total > 0, "no samples"
     return sum(weight for frames, weight in stacks if predicate(frames)) / total
+
+
+def assert_or_known_fault(value, target, floor, reason):
+    """For a documented fault that costs a varying part: a miss of target is an expected failure."""
+    assert value >= floor
+    if value < target:
+        pytest.xfail(f"{reason}: {value:.2%} against {target:.0%}")

@@ -67,6 +67,8 @@ def test_folded_functions(compiler, linker):
     need_program(f"ld.{linker}")
     record(build("app", "-g", "-ffunction-sections", f"-fuse-ld={linker}", "-Wl,--icf=all",
                  source=built_source("folded.c"), compiler=compiler))
+    if not {"first", "second"} <= set(run("nm", "app").stdout.split()):
+        pytest.xfail("mold 2 drops the symbol of a folded static function, so nothing marks it")
     (shown,) = {name for name in names(stacks_in("app")) if name.endswith(" (folded)")}
     function = shown.split()[0]
     assert_path("app", ["main", shown, f"{function}_part"])

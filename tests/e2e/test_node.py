@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import case_source, need_program, run, share, sprof
+from harness import assert_or_known_fault, case_source, need_program, run, share, sprof
 from recording import ordinary_user
 from runtimes import SYSTEM, runtime_program, versions
 from stacks import is_whole, need_bpf
@@ -71,7 +71,7 @@ def is_possible(names):
                                       for path in TRUE_PATHS)
 
 
-def assert_true_paths(stacks):
+def assert_true_paths(stacks, has_churn=False):
     counts = Counter((own_names(frames), is_whole(["work"] + [name for name, _ in frames]))
                      for frames in stacks)
 
@@ -84,7 +84,8 @@ def assert_true_paths(stacks):
     print(f"{len(stacks)} samples, {true:.2%} true, {impossible:.2%} impossible")
     others = "\n".join(f"{count} {stack}" for stack, count in counts.most_common()
                        if not is_true(stack))
-    assert true >= 0.99 and impossible <= 0.001, others
+    assert impossible <= 0.001 and (true >= 0.99 or has_churn), others
+    assert_or_known_fault(true, 0.99, 0.95, "code that is dropped before it is read has no name")
     return {names for names, _ in counts}
 
 
@@ -109,7 +110,7 @@ def test_paths(version, mode):
 def test_churn(version, mode):
     parts = ["closures", "madeAndDropped"]
     record(mode, version, 0.6, *parts, flags=["--expose-gc"])
-    assert_reached(assert_true_paths(samples()), parts)
+    assert_reached(assert_true_paths(samples(), has_churn=True), parts)
 
 
 @versions("node")

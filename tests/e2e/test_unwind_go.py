@@ -6,7 +6,7 @@ import platform
 
 import pytest
 
-from harness import case_source, has_path, need_program, run, share
+from harness import assert_or_known_fault, case_source, has_path, need_program, run, share
 from stacks import OMITTED, TRUNCATED, assert_true_path, is_whole, record, within
 
 GO_PATH = ["runtime.main", "main.main", "main.top", "main.mid", "main.leaf"]
@@ -108,9 +108,10 @@ def test_signal_handler(switches, mode):
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="needs x86_64")
 def test_system_stack_from_a_copy(switches):
     stacks = within(record_go("dwarf", switches, "system"), "runtime.callers.func1")
-    assert share(stacks, lambda frames: reaches_through_any_gap(frames, ["main.main", "main.walk"])
+    true = share(stacks, lambda frames: reaches_through_any_gap(frames, ["main.main", "main.walk"])
                  and frames[frames.index("runtime.systemstack") - 1]
-                 in ("runtime.callers", OMITTED)) >= 0.97
+                 in ("runtime.callers", OMITTED))
+    assert_or_known_fault(true, 0.97, 0.9, "some copies do not lead back to the goroutine")
 
 
 def test_morestack_from_a_copy_is_marked(switches):

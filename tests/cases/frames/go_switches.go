@@ -62,6 +62,7 @@ func goCallback() {
 	deep(100)
 }
 
+//go:noinline
 func callC(done chan int) {
 	C.c_outer()
 	done <- 0
