@@ -61,10 +61,10 @@ ALL_CFLAGS := -std=gnu11 -pthread $(SANITIZER_FLAGS) $(CFLAGS)
 LIBS := -Wl,--as-needed $(call pkg_config,--libs) -liberty -lresolv -lm -ldl $(LDLIBS)
 
 SOURCES := $(filter-out src/cli/generate/% $(if $(NO_BPF),src/record/bpf/%), \
-	$(sort $(wildcard src/*/*.c src/*/*/*.c)))
+	$(sort $(wildcard src/*/*.c src/*/*/*.c src/*/*/*/*.c)))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 MAIN_OBJECT := $(BUILD)/src/cli/main.o
-COMMANDS := $(patsubst src/cli/commands/%.c,%,$(filter src/cli/commands/%.c,$(SOURCES)))
+COMMANDS := $(sort $(basename $(notdir $(filter src/cli/commands/%.c,$(SOURCES)))))
 
 # For a target that builds in a second make, once it has installed what the first one lacked.
 SUBMAKE_FLAGS = --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))

@@ -1,4 +1,8 @@
-/* A subcommand. commands/NAME.c defines command_NAME, and the build lists them all. */
+/*
+ * A subcommand. A file NAME.c under commands/ defines command_NAME, and the build lists them all.
+ * commands/measure has those that open events, commands/read those that show a profile, and
+ * commands/files those that convert, move or describe recordings.
+ */
 #pragma once
 
 #include "cli/options/options.h"

@@ -20,7 +20,7 @@ def make(*arguments, **options):
 
 def commands():
     listed = sprof("help").stdout.split("Commands:\n")[1].split("\n\n")[0]
-    return re.findall(r"^  (\w+)", listed, re.M)
+    return re.findall(r"^  ([\w-]+)", listed, re.M)
 
 
 def long_options(command):
