@@ -58,7 +58,8 @@ static struct error *point_to_help(struct error *error, const struct command *co
 static struct error *parse_and_run(const struct command *command, char *const *argv,
 				   struct invocation *call)
 {
-	struct option_parse parse = { command->groups, .stop_at_operand = command->runs_program };
+	struct option_parse parse = { command->groups, command->refusals,
+				      .stop_at_operand = command->runs_program };
 	struct error *error = options_parse(&parse, argv, call->arguments);
 	AUTO_VEC string_vec operands = parse.operands;
 

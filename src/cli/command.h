@@ -26,6 +26,7 @@ struct command {
 	bool runs_program; /* options end at the first operand */
 	int error_status; /* after an error that is not one of usage; 0 means STATUS_ERROR */
 	const struct option_group *groups;
+	const struct option_refusal *const *refusals; /* OPTION_REFUSALS(); may be NULL */
 	const struct example *examples; /* ends with a zeroed entry */
 
 	size_t arguments_size; /* COMMAND_ARGUMENTS() sets these two */

@@ -31,7 +31,10 @@ static void write_in_font(struct output *out, char font, const char *text)
 
 static void write_sentence(struct output *out, const char *text, char end)
 {
-	AUTO_FREE char *sentence = string_format("%c%s%c\n", toupper((u8)*text), text + 1, end);
+	bool starts_with_name = string_starts_with(text, "sprof") ||
+				string_starts_with(text, "perf");
+	AUTO_FREE char *sentence = string_format(
+		"%c%s%c\n", starts_with_name ? *text : toupper((u8)*text), text + 1, end);
 
 	write_text(out, sentence);
 }
@@ -54,17 +57,44 @@ void manual_write_synopsis(struct output *out, const struct command *command)
 	output_char(out, '\n');
 }
 
+static void write_spellings(struct output *out, char letter, const char *name)
+{
+	if (letter)
+		write_in_font(out, 'B', (char[]){ '-', letter, '\0' });
+	if (name) {
+		AUTO_FREE char *spelling = string_format("--%s", name);
+
+		output_string(out, letter ? ", " : "");
+		write_in_font(out, 'B', spelling);
+	}
+}
+
+/* Neighbours that are refused in the same words share an entry. */
+static void write_refusals(struct output *out, const struct command *command)
+{
+	bool continues = false;
+
+	if (command->refusals)
+		output_string(out, ".SS Options of perf that are refused\n");
+	for_each_refusal(refusal, command->refusals) {
+		const struct option_refusal *next = refusal + 1;
+
+		output_string(out, continues ? "; " : ".TP\n");
+		write_spellings(out, refusal->letter, refusal->name);
+		continues = next->reason && strcmp(next->reason, refusal->reason) == 0 &&
+			    strcmp(next->alternative, refusal->alternative) == 0;
+		if (continues)
+			continue;
+		output_char(out, '\n');
+		write_sentence(out, refusal->reason, '.');
+		write_sentence(out, refusal->alternative, '.');
+	}
+}
+
 static void write_option(struct output *out, const struct option_spec *option)
 {
 	output_string(out, ".TP\n");
-	if (option->letter)
-		write_in_font(out, 'B', (char[]){ '-', option->letter, '\0' });
-	if (option->name) {
-		AUTO_FREE char *spelling = string_format("--%s", option->name);
-
-		output_string(out, option->letter ? ", " : "");
-		write_in_font(out, 'B', spelling);
-	}
+	write_spellings(out, option->letter, option->name);
 	if (option_takes_value(option)) {
 		output_string(out, option_needs_value(option) ? " " : " [");
 		write_in_font(out, 'I', option->value);
@@ -87,6 +117,7 @@ void manual_write_options(struct output *out, const struct command *command)
 			output_format(out, ".SS %s\n", group->title);
 		write_option(out, option);
 	}
+	write_refusals(out, command);
 }
 
 void manual_write_examples(struct output *out, const struct command *command)

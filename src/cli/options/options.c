@@ -2,6 +2,7 @@
 
 #include "suggest.h"
 
+#include <sprof/base/output.h>
 #include <sprof/base/parse.h>
 
 /* An option that the command line named. */
@@ -9,6 +10,7 @@ struct match {
 	const struct option_spec *option;
 	void *field;
 	bool negated;
+	const struct option_refusal *refusal; /* set instead of the others */
 };
 
 static struct match make_match(const struct option_group *group, const struct option_spec *option,
@@ -46,9 +48,10 @@ static struct error *apply(const struct match *match, const char *spelling, cons
 	const char *value = attached, *next = **argv;
 	bool optional = match->option->kind == OPTION_CALL_OPTIONAL;
 
-	if (!option_takes_value(match->option)) {
+	if (match->negated || !option_takes_value(match->option)) {
 		if (attached)
 			return error_new("%s takes no value", spelling);
+		value = match->negated ? match->option->negation : NULL;
 	} else if (match->option->kind == OPTION_CALL_ATTACHED) {
 		value = attached;
 	} else if (!attached && next && !(optional && next[0] == '-')) {
@@ -59,9 +62,14 @@ static struct error *apply(const struct match *match, const char *spelling, cons
 	return error_context(store(match, value), "%s", spelling);
 }
 
-static bool negates(const char *word, const char *name)
+static struct error *refuse(const struct option_refusal *refusal)
 {
-	return string_starts_with(word, "no-") && strcmp(word + strlen("no-"), name) == 0;
+	AUTO_FREE char *letter = refusal->letter ? string_format("-%c", refusal->letter) : NULL;
+
+	return error_remedy(error_new("perf's %s%s%s%s is not supported: %s", letter ?: "",
+				      letter && refusal->name ? "/" : "", refusal->name ? "--" : "",
+				      refusal->name ?: "", refusal->reason),
+			    "%s", refusal->alternative);
 }
 
 static struct error *unknown_option(const struct option_parse *parse, const char *name)
@@ -75,30 +83,100 @@ static struct error *unknown_option(const struct option_parse *parse, const char
 	return suggestion.best ? error_remedy(error, "did you mean --%s?", suggestion.best) : error;
 }
 
-/*
- * Names are never abbreviated: a prefix that is unique today would break a
- * script when a later release adds an option.
- */
+/* How well a typed word fits a long name. Only the names that fit best are candidates. */
+enum fit {
+	FIT_NONE,
+	FIT_NEGATED_PREFIX,
+	FIT_PREFIX,
+	FIT_NEGATED,
+	FIT_REFUSED,
+	FIT_WHOLE
+};
+
+struct name_search {
+	const char *typed;
+	enum fit fit;
+	struct match match;
+	bool is_ambiguous;
+	struct output candidates;
+};
+
+static void name_search_deinit(struct name_search *search)
+{
+	output_deinit(&search->candidates);
+}
+
+/* Two names of one option are not ambiguous. */
+static bool does_the_same(const struct match *a, const struct match *b)
+{
+	return a->option && b->option && a->field == b->field && a->negated == b->negated &&
+	       a->option->kind == b->option->kind && a->option->parse == b->option->parse;
+}
+
+static void offer_spelling(struct name_search *search, const char *spelling, enum fit whole,
+			   enum fit prefix, struct match match)
+{
+	enum fit fit = strcmp(spelling, search->typed) == 0 ? whole : prefix;
+
+	if (!*search->typed || !string_starts_with(spelling, search->typed) || fit < search->fit)
+		return;
+	if (fit > search->fit) {
+		name_search_deinit(search);
+		*search = (struct name_search){ search->typed, fit, match, false,
+						output_to_memory() };
+	} else {
+		search->is_ambiguous |= fit <= FIT_PREFIX && !does_the_same(&search->match, &match);
+		output_string(&search->candidates, ", ");
+	}
+	output_format(&search->candidates, "--%s", spelling);
+}
+
+static void offer_name(struct name_search *search, const char *name, struct match match)
+{
+	AUTO_FREE char *opposite = string_starts_with(name, "no-") ?
+					   string_copy(name + strlen("no-")) :
+					   string_format("no-%s", name);
+	/* A prefix of "no-" alone negates nothing, so that --n and --no can stand for other names. */
+	bool is_negation = string_starts_with(search->typed, "no-");
+
+	offer_spelling(search, name, match.refusal ? FIT_REFUSED : FIT_WHOLE, FIT_PREFIX, match);
+	match.negated = true;
+	if (match.refusal || match.option->kind == OPTION_FLAG || match.option->negation)
+		offer_spelling(search, opposite, FIT_NEGATED,
+			       is_negation ? FIT_PREFIX : FIT_NEGATED_PREFIX, match);
+}
+
 static struct error *parse_long(const struct option_parse *parse, const char *word,
 				char *const **argv, void *arguments)
 {
 	const char *equals = strchr(word, '=');
 	AUTO_FREE char *spelling = string_copy_n(word, strcspn(word, "="));
-	const char *name = spelling + strlen("--");
-	struct match match = { 0 };
+	CLEANUP(name_search_deinit)
+	struct name_search search = { spelling + strlen("--"), .candidates = output_to_memory() };
 
-	for_each_option(group, option, parse->groups) {
-		if (!option->name)
-			continue;
-		if (strcmp(name, option->name) == 0)
-			match = make_match(group, option, arguments, false);
-		else if (!match.option && option->kind == OPTION_FLAG &&
-			 (negates(name, option->name) || negates(option->name, name)))
-			match = make_match(group, option, arguments, true);
-	}
-	if (!match.option)
-		return unknown_option(parse, name);
-	return apply(&match, spelling, equals ? equals + 1 : NULL, argv);
+	for_each_option(group, option, parse->groups)
+		if (option->name)
+			offer_name(&search, option->name,
+				   make_match(group, option, arguments, false));
+	for_each_refusal(refusal, parse->refusals)
+		if (refusal->name)
+			offer_name(&search, refusal->name, (struct match){ .refusal = refusal });
+	if (search.fit == FIT_NONE)
+		return unknown_option(parse, search.typed);
+	if (search.is_ambiguous)
+		return error_new("%s is ambiguous: it could be %s", spelling,
+				 output_text(&search.candidates));
+	if (search.match.refusal)
+		return refuse(search.match.refusal);
+	return apply(&search.match, spelling, equals ? equals + 1 : NULL, argv);
+}
+
+static struct error *unknown_letter(const struct option_parse *parse, char letter)
+{
+	for_each_refusal(refusal, parse->refusals)
+		if (refusal->letter == letter)
+			return refuse(refusal);
+	return error_new("unknown option -%c", letter);
 }
 
 static struct error *parse_letters(struct option_parse *parse, const char *letters,
@@ -114,7 +192,7 @@ static struct error *parse_letters(struct option_parse *parse, const char *lette
 		if (!match.option && *letters == 'h')
 			parse->wants_help = true;
 		else if (!match.option)
-			return error_new("unknown option %s", spelling);
+			return unknown_letter(parse, *letters);
 		else if (option_takes_value(match.option))
 			return apply(&match, spelling, letters[1] ? letters + 1 : NULL, argv);
 		else

@@ -27,7 +27,19 @@ struct option_spec {
 	size_t offset; /* of the field, in the group's structure */
 	struct error *(*parse)(void *field, const char *value);
 	const char *choices; /* space-separated words for completion; may be NULL */
+	const char *negation; /* the value that --no-NAME stands for, unless it is an OPTION_FLAG */
 };
+
+/* An option of perf's that sprof lacks. It gives the error message and the manual's entry. */
+struct option_refusal {
+	char letter; /* may be 0 */
+	const char *name; /* may be NULL if there is a letter */
+	const char *reason; /* one sentence, in lower case, without a full stop */
+	const char *alternative; /* likewise: what the user can do instead */
+};
+
+/* Lists tables of refusals, each of which ends with a zeroed entry. */
+#define OPTION_REFUSALS(...) ((const struct option_refusal *const[]){ __VA_ARGS__, NULL })
 
 struct option_group {
 	const char *title;
@@ -37,12 +49,16 @@ struct option_group {
 
 struct option_parse {
 	const struct option_group *groups; /* ends with a zeroed entry */
+	const struct option_refusal *const *refusals; /* OPTION_REFUSALS(), or NULL */
 	bool stop_at_operand; /* what follows the first operand is another program's */
 	string_vec operands; /* set by options_parse(), with a NULL after the last */
 	bool wants_help; /* likewise */
 };
 
-/* Parses @argv, which ends with NULL, into @arguments. */
+/*
+ * Parses @argv, which ends with NULL, into @arguments. A long name may be cut to a prefix that no
+ * other option has, whether built or refused. A whole name always wins.
+ */
 MUST_CHECK struct error *options_parse(struct option_parse *parse, char *const *argv,
 				       void *arguments);
 /* Frees the lists of the OPTION_STRINGS options in @arguments. */
@@ -57,6 +73,11 @@ static inline bool option_is_end(const struct option_spec *option)
 	for (const struct option_group *(group) = (groups); (group)->options; (group)++) \
 		for (const struct option_spec *(option) = (group)->options;              \
 		     !option_is_end(option); (option)++)
+
+#define for_each_refusal(refusal, tables)                                                        \
+	for (const struct option_refusal *const *table_ = (tables); table_ && *table_; table_++) \
+		for (const struct option_refusal *(refusal) = *table_; (refusal)->reason;        \
+		     (refusal)++)
 
 static inline bool option_takes_value(const struct option_spec *option)
 {

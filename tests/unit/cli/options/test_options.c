@@ -27,7 +27,10 @@ static const struct option_spec own_options[] = {
 	{ 'o', "output", OPTION_STRING, "FILE", "", FIELD(output) },
 	{ 'e', NULL, OPTION_STRINGS, "EVENT", "", FIELD(events) },
 	{ 0, "limit", OPTION_PERCENT, "PERCENT", "", FIELD(limit) },
-	{ 'g', "graph", OPTION_CALL_OPTIONAL, "MODE", "", FIELD(graph), parse_graph },
+	{ 'g', "graph", OPTION_CALL_OPTIONAL, "MODE", "", FIELD(graph), parse_graph,
+	  .negation = "none" },
+	{ 0, "all-children", OPTION_FLAG, NULL, "", FIELD(children) },
+	{ 0, "limit-percent", OPTION_PERCENT, "PERCENT", "", FIELD(limit) },
 	{ 0 },
 };
 static const struct option_spec shared_options[] = { { 'F', "freq", OPTION_U64, "HZ", "" }, { 0 } };
@@ -37,6 +40,13 @@ static const struct option_group groups[] = {
 	{ 0 },
 };
 
+static const struct option_refusal refused[] = {
+	{ 'S', "snapshot", "there is no AUX area", "use perf" },
+	{ 0, "chip", "there is no chip", "buy one" },
+	{ 0 },
+};
+static const struct option_refusal *const refusals[] = { refused, NULL };
+
 static void arguments_deinit(struct arguments *arguments)
 {
 	vec_deinit(&arguments->events);
@@ -44,7 +54,7 @@ static void arguments_deinit(struct arguments *arguments)
 }
 
 #define ARGUMENTS(name) \
-	CLEANUP(arguments_deinit) struct arguments(name) = { .parse.groups = groups }
+	CLEANUP(arguments_deinit) struct arguments(name) = { .parse = { groups, refusals } }
 #define PARSE(arguments, ...) \
 	options_parse(&(arguments).parse, (char *const[]){ __VA_ARGS__, NULL }, &(arguments))
 
@@ -119,11 +129,38 @@ static void errors_name_the_option_as_it_was_typed(void **state)
 	ARGUMENTS(got);
 
 	assert_fails(PARSE(got, "-az"), "unknown option -z");
-	assert_fails(PARSE(got, "--out=x"), "unknown option --out");
+	assert_fails(PARSE(got, "--outputs=x"), "unknown option --outputs");
 	assert_fails(PARSE(got, "--no-output"), "unknown option --no-output");
 	assert_fails(PARSE(got, "--all=1"), "--all takes no value");
 	assert_fails(PARSE(got, "-ao"), "-o needs a value (FILE)");
 	assert_fails(PARSE(got, "--freq=x"), "--freq: 'x' is not a whole number");
+}
+
+static void a_name_may_be_cut_to_a_unique_prefix(void **state)
+{
+	ARGUMENTS(got);
+
+	assert_ok(PARSE(got, "--o=x", "--fr", "99", "--chil", "--all", "--lim=3", "--n"));
+	assert_string_equal(got.output, "x");
+	assert_int_equal(got.shared_frequency, 99);
+	assert_true(got.children && got.all && got.no_inline && got.limit == 3);
+	assert_ok(PARSE(got, "--no-chil", "--inl", "--no-gr", "operand"));
+	assert_false(got.children || got.no_inline);
+	assert_string_equal(got.graph, "none");
+	assert_fails(PARSE(got, "--al"), "--al is ambiguous: it could be --all, --all-children");
+	assert_fails(PARSE(got, "--chi"), "--chi is ambiguous: it could be --children, --chip");
+	assert_fails(PARSE(got, "--no-graph=flat"), "--no-graph takes no value");
+	assert_fails(PARSE(got, "--=x"), "unknown option --");
+}
+
+static void a_refused_option_is_named_with_the_reason(void **state)
+{
+	static const char said[] = "perf's -S/--snapshot is not supported: there is no AUX area";
+	ARGUMENTS(got);
+
+	assert_fails(PARSE(got, "-aS"), said);
+	assert_fails(PARSE(got, "--snap=e"), said);
+	assert_fails(PARSE(got, "--no-chip"), "perf's --chip is not supported");
 }
 
 static const char *suggested(const char *typed)
@@ -157,6 +194,13 @@ static void check_spellings_are_unique(const struct command *command,
 		    strcmp(option->name, other->name) == 0)
 			fail_msg("%s has --%s twice", command->name, option->name);
 	}
+	for_each_refusal(refusal, command->refusals) {
+		assert_true(refusal->alternative && refusal->alternative[0]);
+		if ((option->letter && option->letter == refusal->letter) ||
+		    (option->name && refusal->name && strcmp(option->name, refusal->name) == 0))
+			fail_msg("%s both has and refuses an option: %s", command->name,
+				 option->help);
+	}
 }
 
 static void every_command_has_sound_tables(void **state)
@@ -183,6 +227,8 @@ int main(void)
 		cmocka_unit_test(a_program_keeps_its_own_options),
 		cmocka_unit_test(help_ends_the_parse),
 		cmocka_unit_test(errors_name_the_option_as_it_was_typed),
+		cmocka_unit_test(a_name_may_be_cut_to_a_unique_prefix),
+		cmocka_unit_test(a_refused_option_is_named_with_the_reason),
 		cmocka_unit_test(only_a_close_word_is_suggested),
 		cmocka_unit_test(every_command_has_sound_tables),
 	};
