@@ -5,7 +5,6 @@
 
 #define WORD sizeof(u64)
 #define HEADER_SIZE sizeof(struct perf_event_header)
-#define BRANCH_ENTRY_WORDS 3U
 
 static size_t words_of(u64 flags)
 {
@@ -121,12 +120,13 @@ bool sample_counter(const struct sample *sample, const struct perf_event_attr *a
 	return !in.failed;
 }
 
-static void skip_branches(struct cursor *in, u64 branch_type)
+static void read_branches(struct cursor *in, u64 branch_type, struct sample *sample)
 {
-	u64 count = cursor_u64(in);
-
+	sample->branch_count = cursor_u64(in);
 	word_if(in, branch_type & BRANCH_HW_INDEX);
-	cursor_array(in, count, (BRANCH_ENTRY_WORDS + !!(branch_type & BRANCH_COUNTERS)) * WORD);
+	sample->branches = cursor_array(in, sample->branch_count, BRANCH_ENTRY_WORDS * WORD);
+	if (branch_type & BRANCH_COUNTERS)
+		cursor_array(in, sample->branch_count, WORD);
 }
 
 static const unaligned_u64 *read_registers(struct cursor *in, u64 mask, u64 *abi)
@@ -146,19 +146,13 @@ static void read_stack(struct cursor *in, struct sample *sample)
 	sample->stack_size = MIN(filled, size);
 }
 
-/* Reads from the end of the user stack to the cgroup, the last field that sprof uses. */
-static void read_cgroup(struct cursor *in, const struct perf_event_attr *attr,
-			struct sample *sample)
+static bool read_cgroup(const struct perf_event_attr *attr, struct sample *sample)
 {
-	u64 type = attr->sample_type, abi;
+	struct sample_extras extras;
+	bool is_whole = sample_decode_extras(sample, attr, &extras);
 
-	word_if(in, type & (PERF_SAMPLE_WEIGHT | SAMPLE_WEIGHT_STRUCT));
-	word_if(in, type & PERF_SAMPLE_DATA_SRC);
-	word_if(in, type & PERF_SAMPLE_TRANSACTION);
-	if (type & PERF_SAMPLE_REGS_INTR)
-		read_registers(in, attr->sample_regs_intr, &abi);
-	word_if(in, type & PERF_SAMPLE_PHYS_ADDR);
-	sample->cgroup = cursor_u64(in);
+	sample->cgroup = extras.cgroup;
+	return is_whole;
 }
 
 static void clear_sample(struct sample *sample)
@@ -194,16 +188,18 @@ bool record_decode_sample(const struct record *record, const struct perf_event_a
 		sample->raw = cursor_bytes(&in, sample->raw_size);
 	}
 	if (type & PERF_SAMPLE_BRANCH_STACK)
-		skip_branches(&in, attr->branch_sample_type);
+		read_branches(&in, attr->branch_sample_type, sample);
 	if (type & PERF_SAMPLE_REGS_USER) {
 		sample->regs = read_registers(&in, attr->sample_regs_user, &sample->regs_abi);
 		sample->regs_mask = sample->regs_abi ? attr->sample_regs_user : 0;
 	}
 	if (type & PERF_SAMPLE_STACK_USER)
 		read_stack(&in, sample);
+	sample->extras = in.at;
+	sample->extras_size = in.left;
 	if (type & PERF_SAMPLE_CGROUP)
-		read_cgroup(&in, attr, sample);
-	else if (attr_has_cgroup_as_stream(attr))
+		return !in.failed && read_cgroup(attr, sample);
+	if (attr_has_cgroup_as_stream(attr))
 		sample->cgroup = sample->stream_id;
 	return !in.failed;
 }

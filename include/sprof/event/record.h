@@ -112,11 +112,15 @@ struct sample {
 	size_t chain_length;
 	const u8 *raw;
 	size_t raw_size;
+	const unaligned_u64 *branches; /* see sample_extras.h */
+	size_t branch_count;
 	u64 regs_abi; /* PERF_SAMPLE_REGS_ABI_NONE without user registers */
 	u64 regs_mask;
 	const unaligned_u64 *regs; /* one for each bit of @regs_mask */
 	const u8 *stack; /* the copy of the user stack, from the stack pointer up */
 	size_t stack_size; /* the bytes of it that the kernel filled */
+	const u8 *extras; /* the fields after the stack copy; see sample_extras.h */
+	size_t extras_size;
 };
 
 struct mmap_record {
