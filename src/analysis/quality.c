@@ -345,6 +345,16 @@ static void tally_add(struct tally *tally, const struct bucket_key *key, u64 sam
 		count_unnamed(profile, locations[0], samples, &tally->unnamed_places, facts);
 }
 
+/* Sums the causes over the sources whose threads are listed under @thread_source. */
+static void sum_cuts(const struct profile *profile, u32 thread_source, u64 cuts[CUT_CAUSES])
+{
+	memset(cuts, 0, CUT_CAUSES * sizeof(*cuts));
+	vec_for_each(source, &profile->sources)
+		for (u32 cause = 0; source->thread_source == thread_source && cause < CUT_CAUSES;
+		     cause++)
+			cuts[cause] += source->quality.cuts[cause];
+}
+
 /* Frees the tally. The causes and remedies are those of the source with the most truncated stacks. */
 static void tally_describe(struct tally *tally, struct notes *notes)
 {
@@ -360,7 +370,7 @@ static void tally_describe(struct tally *tally, struct notes *notes)
 		tally->facts.is_text = source->kind == SOURCE_TEXT;
 		recorded->walked_in_bpf = source->quality.walked_in_bpf;
 		recorded->setup = source->quality.setup;
-		memcpy(recorded->cuts, source->quality.cuts, sizeof(recorded->cuts));
+		sum_cuts(tally->profile, (u32)i, recorded->cuts);
 	}
 	quality_describe_recordings(tally->profile, notes);
 	quality_describe(&tally->facts, notes);

@@ -3,14 +3,35 @@
 struct builder builder_begin(struct profile *profile, const struct load_options *options,
 			     const char *path)
 {
+	profile_offer_locations(profile);
 	vec_push(&profile->sources,
-		 (struct profile_source){ .path = profile_intern(profile, path) });
+		 (struct profile_source){ .path = profile_intern(profile, path),
+					  .thread_source = (u32)profile->sources.len });
 	return (struct builder){
 		.profile = profile,
 		.options = options,
 		.source = (u32)profile->sources.len - 1,
 		.first_tick = profile->timeline.len,
 	};
+}
+
+void builder_share_threads(struct builder *builder, const char *boot_id,
+			   struct recording_setup setup)
+{
+	struct profile_source *source = builder_source(builder);
+
+	source->boot_id = profile_intern(builder->profile, boot_id);
+	if (!source->boot_id || builder->options->keep_timeline || builder->options->observe)
+		return;
+	for (u32 i = 0; i < builder->source; i++) {
+		const struct profile_source *earlier = &builder->profile->sources.data[i];
+
+		if (earlier->boot_id == source->boot_id && earlier->host == source->host &&
+		    memcmp(&earlier->quality.setup, &setup, sizeof(setup)) == 0) {
+			source->thread_source = earlier->thread_source;
+			return;
+		}
+	}
 }
 
 void builder_add_header_line(struct builder *builder, const char *text, bool verbose, bool brief)
@@ -77,7 +98,7 @@ location_id builder_add_named_location(struct builder *builder, object_id object
 	struct profile_frame frame = { profile_intern_function(profile, &function) };
 
 	profile_set_frames(profile, location, &frame, 1);
-	return location;
+	return profile_share_location(profile, location);
 }
 
 object_id builder_unknown_object(struct builder *builder, enum code_kind kind)

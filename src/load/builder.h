@@ -26,6 +26,13 @@ static inline struct profile_source *builder_source(const struct builder *builde
 	return &builder->profile->sources.data[builder->source];
 }
 
+/*
+ * Lists the source's threads under an earlier recording that was made in the same way during the
+ * same boot, so that rotated files share their buckets. Call it once the source has its host.
+ */
+void builder_share_threads(struct builder *builder, const char *boot_id,
+			   struct recording_setup setup);
+
 void builder_add_header_line(struct builder *builder, const char *text, bool verbose, bool brief);
 
 /* Returns the id of @event. An earlier source's event that differs only in precision is reused. */

@@ -82,6 +82,8 @@ static object_id intern_object(struct locator *locator, struct object *object)
 	return known->id;
 }
 
+static void name_location(struct locator *locator, const struct known_location *known);
+
 static location_id add_location(struct locator *locator, const struct known_location *key)
 {
 	const struct symbol_query *query = &key->query;
@@ -117,6 +119,10 @@ static location_id intern_location(struct locator *locator, struct known_locatio
 			return known->location;
 	}
 	key.location = add_location(locator, &key);
+	if (locator->names_at_once && query->object) {
+		name_location(locator, &key);
+		key.location = profile_share_location(locator->builder->profile, key.location);
+	}
 	hash_index_add(&locator->index, hash, (u32)locator->known.len);
 	vec_push(&locator->known, key);
 	return key.location;
@@ -203,7 +209,7 @@ void locator_name_new(struct locator *locator)
 	for (size_t first = locator->named_count; locator->named_count < locator->known.len;) {
 		const struct known_location *known = &locator->known.data[locator->named_count++];
 
-		if (known->query.object)
+		if (known->query.object && !locator->names_at_once)
 			name_location(locator, known);
 		if ((locator->named_count - first) % LOCATIONS_PER_PROGRESS == 0)
 			load_tell_progress(locator->builder->options, "naming addresses",

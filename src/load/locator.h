@@ -15,6 +15,7 @@ struct locator {
 	struct symbolizer *symbolizer;
 	struct object_table *objects;
 	struct object *kernel; /* for kernel addresses outside every mapping; NULL until needed */
+	bool names_at_once; /* name each location as it is added, so earlier sources can share it */
 
 	struct cached_address {
 		u64 address;

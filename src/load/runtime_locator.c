@@ -98,6 +98,7 @@ static location_id add_location(struct runtime_locator *locator, struct builder 
 		frame.line = location->line;
 	}
 	profile_set_frames(profile, id, &frame, 1);
+	id = profile_share_location(profile, id);
 	*role_slot(locator, id) = location->flags & LOCATION_INTERNAL ? ROLE_STUB :
 				  location->flags & LOCATION_INLINED  ? ROLE_INLINED :
 									ROLE_PROGRAM;

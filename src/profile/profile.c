@@ -25,6 +25,7 @@ void profile_deinit(struct profile *profile)
 	hash_index_deinit(&profile->function_index);
 	hash_index_deinit(&profile->stack_index);
 	hash_index_deinit(&profile->bucket_index);
+	hash_index_deinit(&profile->location_index);
 }
 
 str_id profile_intern(struct profile *profile, const char *text)
@@ -136,6 +137,44 @@ void profile_set_frames(struct profile *profile, location_id location,
 	profile->locations.data[location].first_frame = (u32)profile->frames.len;
 	profile->locations.data[location].frame_count = (u16)count;
 	vec_append(&profile->frames, frames, count);
+}
+
+static u64 hash_location(const struct profile *profile, location_id id)
+{
+	const struct profile_location *location = &profile->locations.data[id];
+
+	return hash_combine(hash_u64(location->offset), profile_location_function(profile, id));
+}
+
+void profile_offer_locations(struct profile *profile)
+{
+	for (location_id id = profile->location_index.count; id < profile->locations.len; id++)
+		hash_index_add(&profile->location_index, hash_location(profile, id), id);
+}
+
+location_id profile_share_location(struct profile *profile, location_id location)
+{
+	const struct profile_location *added = &profile->locations.data[location];
+	const struct profile_frame *frames = profile->frames.data;
+	u64 hash;
+
+	if (!profile->location_index.count)
+		return location;
+	hash = hash_location(profile, location);
+	hash_index_for_each(id, &profile->location_index, hash) {
+		const struct profile_location *known = &profile->locations.data[id];
+
+		if (known->offset != added->offset || known->object != added->object ||
+		    known->is_return != added->is_return ||
+		    known->frame_count != added->frame_count ||
+		    memcmp(frames + known->first_frame, frames + added->first_frame,
+			   added->frame_count * sizeof(*frames)) != 0)
+			continue;
+		profile->frames.len = added->first_frame;
+		profile->locations.len = location;
+		return id;
+	}
+	return location;
 }
 
 /* Most stacks have one bucket. Only the others are in the index, whose every use is a cache miss. */

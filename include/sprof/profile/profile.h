@@ -76,7 +76,7 @@ struct profile_thread {
 	s32 tid;
 	str_id comm; /* empty where the input has no threads, as in folded stacks */
 	str_id cgroup; /* may be empty */
-	u32 source; /* index into profile.sources */
+	u32 source; /* index into profile.sources; see profile_source.thread_source */
 };
 
 enum event_unit {
@@ -150,6 +150,7 @@ struct profile {
 	VEC(struct profile_tick) timeline;
 
 	struct hash_index thread_index, object_index, function_index, stack_index, bucket_index;
+	struct hash_index location_index; /* of those that profile_offer_locations() has seen */
 };
 
 void profile_deinit(struct profile *profile);
@@ -178,6 +179,14 @@ location_id profile_add_location(struct profile *profile, object_id object, u64 
 /* Gives @location its frames, innermost first. Each needs one before the profile is read. */
 void profile_set_frames(struct profile *profile, location_id location,
 			const struct profile_frame *frames, size_t count);
+
+/* Lets later sources share all the present locations, which must have their frames. */
+void profile_offer_locations(struct profile *profile);
+/*
+ * @location was the last to be added and to get its frames. If an offered location has the same
+ * address and frames, removes @location and returns that one. Otherwise returns @location.
+ */
+location_id profile_share_location(struct profile *profile, location_id location);
 
 /* Counts @samples samples of @weight in all. Returns the index of their bucket. */
 u32 profile_add_samples(struct profile *profile, const struct bucket_key *key, u64 samples,

@@ -79,6 +79,7 @@ enum source_kind {
 	SOURCE_RECORDING,
 	SOURCE_STREAM, /* a recording in the form for pipes */
 	SOURCE_TEXT,
+	SOURCE_PPROF,
 };
 
 struct profile_source {
@@ -86,6 +87,12 @@ struct profile_source {
 	str_id host;
 	str_id arch;
 	str_id command_line;
+	str_id boot_id; /* of the kernel that was recorded; may be empty */
+	/*
+	 * The source that its threads are listed under: itself, or an earlier recording of the same
+	 * boot, if the profile has no times that would tell the two apart.
+	 */
+	u32 thread_source;
 	enum source_kind kind;
 	u64 code_address_mask; /* strips the host's signed return addresses; 0 if not known */
 	u64 captured_at; /* seconds since 1970, or 0 */

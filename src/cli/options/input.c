@@ -223,6 +223,7 @@ static struct error *load_and_view(struct input *input, const struct input_optio
 	/* Nothing more will be added, and a large profile's views can use the memory. */
 	hash_index_deinit(&input->profile.stack_index);
 	hash_index_deinit(&input->profile.bucket_index);
+	hash_index_deinit(&input->profile.location_index);
 	TRY(input_event(options, &input->profile, &event));
 	TRY(view_init(&input->view, &input->profile, event, &filter));
 	if (!options->event && !options->wall && !options->offers_events)

@@ -102,7 +102,7 @@ static thread_id intern_thread(struct ingester *ingester, struct task *task, u64
 		.pid = task->pid,
 		.tid = task->tid,
 		.cgroup = cgroup ? cgroup_name(ingester, cgroup) : 0,
-		.source = ingester->builder.source,
+		.source = builder_source(&ingester->builder)->thread_source,
 	};
 
 	if (task->tag >> 32 != ingester->generation ||

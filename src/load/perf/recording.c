@@ -159,6 +159,11 @@ static struct error *start(struct recording_loader *loader)
 	take_tracing_data(loader);
 	take_new_events(loader);
 	describe_source(loader);
+	builder_share_threads(&loader->ingester->builder, loader->extras.boot_id,
+			      loader->extras.quality.setup);
+	/* The symbols and build ids of a stream may follow its samples. */
+	loader->ingester->locator.names_at_once = loader->ingester->builder.source &&
+						  (!header->is_pipe || loader->has_symbols);
 	loader->sorter.ingester = loader->ingester;
 	/* If only samples have times, sorting would separate them from their mappings. */
 	loader->needs_sorting = !loader->extras.is_present &&

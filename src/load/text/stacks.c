@@ -250,7 +250,7 @@ static location_id add_location(struct text_stacks *stacks, const u32 *members, 
 		frames[i].line = stacks->frames.data[members[i]].line;
 	}
 	profile_set_frames(profile, location, frames, count);
-	return location;
+	return profile_share_location(profile, location);
 }
 
 static location_id intern_location(struct text_stacks *stacks, const u32 *members, size_t count)
