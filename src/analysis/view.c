@@ -238,7 +238,7 @@ struct error *view_init(struct view *view, const struct profile *profile, event_
 			*row = add_samples(view, matcher, key, *row, 1, weight);
 		if (*row != NO_ID)
 			vec_push(&view->timeline,
-				 (struct profile_tick){ tick->time, weight, *row });
+				 (struct profile_tick){ tick->time, weight, *row, tick->wait });
 	}
 	return NULL;
 }

@@ -132,8 +132,8 @@ void builder_count_sample(struct builder *builder, const struct profile_sample *
 	if (sample->time && (sample->time < source->first_time || !source->first_time))
 		source->first_time = sample->time;
 	if (options->keep_timeline)
-		vec_push(&profile->timeline,
-			 (struct profile_tick){ sample->time, sample->weight, bucket });
+		vec_push(&profile->timeline, (struct profile_tick){ sample->time, sample->weight,
+								    bucket, sample->wait });
 }
 
 struct error *builder_show_sample(struct builder *builder, const struct profile_sample *sample)

@@ -20,6 +20,8 @@ void profile_deinit(struct profile *profile)
 	vec_deinit(&profile->stack_locations);
 	vec_deinit(&profile->buckets);
 	vec_deinit(&profile->timeline);
+	vec_deinit(&profile->waits);
+	vec_deinit(&profile->wakers);
 	hash_index_deinit(&profile->thread_index);
 	hash_index_deinit(&profile->object_index);
 	hash_index_deinit(&profile->function_index);
@@ -69,7 +71,8 @@ event_id profile_intern_event(struct profile *profile, const struct profile_even
 
 thread_id profile_intern_thread(struct profile *profile, const struct profile_thread *thread)
 {
-	return INTERN(&profile->threads, &profile->thread_index, thread, sizeof(*thread));
+	return INTERN(&profile->threads, &profile->thread_index, thread,
+		      offsetof(struct profile_thread, command_line));
 }
 
 object_id profile_intern_object(struct profile *profile, const struct profile_object *object)

@@ -35,6 +35,8 @@ struct load_options {
 	bool source_lines; /* fill in the file and line of each frame */
 	bool keep_timeline;
 	bool keep_cpus;
+	bool keep_waits; /* their counts, lengths and wakers; it needs @keep_timeline */
+	bool keep_command_lines;
 	bool force; /* read a file that belongs to neither the user nor root */
 	enum load_depth depth;
 	enum unwind_backend unwinder; /* for samples that hold a copy of the stack */

@@ -77,6 +77,9 @@ struct profile_thread {
 	str_id comm; /* empty where the input has no threads, as in folded stacks */
 	str_id cgroup; /* may be empty */
 	u32 source; /* index into profile.sources; see profile_source.thread_source */
+	/* These two are 0 unless the loader was asked to keep command lines. */
+	u32 program; /* tells apart the programs that one process runs in turn */
+	str_id command_line; /* may be empty; no part of the key, as it can become known late */
 };
 
 enum event_unit {
@@ -121,6 +124,24 @@ struct profile_tick {
 	u64 time; /* nanoseconds, on the clock of its source */
 	u64 weight;
 	u32 bucket;
+	u32 wait; /* one more than an index into profile.waits, or 0 */
+};
+
+/* What was running when a thread was woken. In an interrupt, that is not the cause. */
+struct profile_waker {
+	s32 pid; /* 0 where the recorder knew it for an interrupt */
+	s32 tid;
+	str_id comm;
+	stack_id stack;
+	bool is_outside; /* of the target, so its stack has no user frames */
+};
+
+/* A sum of short waits, or one wait. The samples that are parts of a long wait share an entry. */
+struct profile_wait {
+	u64 longest;
+	u32 count;
+	u32 waker; /* index into profile.wakers, or NO_ID */
+	bool is_unfinished; /* the recording ended first */
 };
 
 /* One sample as a loader hands it to an observer. Its text lasts for the call. */
@@ -131,6 +152,7 @@ struct profile_sample {
 	u64 ip;
 	u64 data_address;
 	const char *trace; /* a tracepoint's fields as safe text, or NULL */
+	u32 wait; /* as in a tick */
 };
 
 /* Zero-initialise. */
@@ -148,6 +170,9 @@ struct profile {
 	VEC(struct profile_bucket) buckets;
 	/* In time order within each source. Empty unless the loader was asked to keep it. */
 	VEC(struct profile_tick) timeline;
+	/* Empty unless the loader was asked to keep waits, and the recording has their details. */
+	VEC(struct profile_wait) waits;
+	VEC(struct profile_waker) wakers;
 
 	struct hash_index thread_index, object_index, function_index, stack_index, bucket_index;
 	struct hash_index location_index; /* of those that profile_offer_locations() has seen */

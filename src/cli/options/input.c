@@ -102,7 +102,10 @@ struct error *input_load_options(const struct input_options *options, struct loa
 		.runtime_internals = options->runtime_internals,
 		.short_names = options->short_names,
 		.source_lines = options->needs_lines,
-		.keep_timeline = options->needs_timeline || options->filter.time,
+		.keep_timeline = options->needs_timeline || options->needs_waits ||
+				 options->filter.time,
+		.keep_waits = options->needs_waits,
+		.keep_command_lines = options->needs_command_lines,
 		.keep_cpus = options->needs_cpus || options->filter.cpus,
 		.force = options->force,
 	};
