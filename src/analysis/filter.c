@@ -5,9 +5,8 @@
 #include <sprof/base/file.h>
 #include <sprof/base/limits.h>
 #include <sprof/base/parse.h>
+#include <sprof/base/pattern.h>
 #include <sprof/symbol/demangle.h>
-
-#include <regex.h>
 
 #define LIST_FILE_LIMIT (64 * MIB)
 /* The kernel's PID_MAX_LIMIT. */
@@ -26,11 +25,6 @@ struct name_list {
 	struct strpool names;
 };
 
-struct pattern {
-	bool is_set;
-	regex_t regex;
-};
-
 struct matcher {
 	const struct profile *profile;
 	struct filter filter;
@@ -38,6 +32,7 @@ struct matcher {
 	u32_vec pids, tids, cpus;
 	struct time_ranges times;
 	struct pattern focus, ignore;
+	struct own_code *own; /* NULL without --own */
 	byte_vec threads, functions, locations; /* verdicts, by id */
 };
 
@@ -91,21 +86,6 @@ static struct error *parse_ids(u32_vec *ids, const char *text, u32 max)
 	return text ? parse_id_list(text, max, ids) : NULL;
 }
 
-static struct error *parse_pattern(struct pattern *pattern, const char *text)
-{
-	char reason[128];
-	int status;
-
-	if (!text)
-		return NULL;
-	status = regcomp(&pattern->regex, text, REG_EXTENDED | REG_NOSUB);
-	pattern->is_set = status == 0;
-	if (pattern->is_set)
-		return NULL;
-	regerror(status, &pattern->regex, reason, sizeof(reason));
-	return error_new("'%s' is not a regular expression: %s", text, reason);
-}
-
 struct error *matcher_create(const struct filter *filter, const struct profile *profile,
 			     struct matcher **result)
 {
@@ -121,8 +101,10 @@ struct error *matcher_create(const struct filter *filter, const struct profile *
 	TRY(error_context(parse_ids(&matcher->pids, filter->pids, MAX_PID), "--pid"));
 	TRY(error_context(parse_ids(&matcher->tids, filter->tids, MAX_PID), "--tid"));
 	TRY(error_context(parse_ids(&matcher->cpus, filter->cpus, LIMIT_CPUS - 1), "--cpu"));
-	TRY(error_context(parse_pattern(&matcher->focus, filter->focus), "--focus"));
-	TRY(error_context(parse_pattern(&matcher->ignore, filter->ignore), "--ignore"));
+	TRY(error_context(pattern_init(&matcher->focus, filter->focus), "--focus"));
+	TRY(error_context(pattern_init(&matcher->ignore, filter->ignore), "--ignore"));
+	if (filter->own)
+		TRY(error_context(own_code_create(filter->own, profile, &matcher->own), "--own"));
 	if (filter->time)
 		TRY(error_context(time_ranges_parse(&matcher->times, filter->time), "--time"));
 	*result = TAKE(matcher);
@@ -138,11 +120,11 @@ void matcher_destroy(struct matcher *matcher)
 	vec_deinit(&matcher->pids);
 	vec_deinit(&matcher->tids);
 	vec_deinit(&matcher->cpus);
-	vec_deinit(&matcher->times.list);
-	if (matcher->focus.is_set)
-		regfree(&matcher->focus.regex);
-	if (matcher->ignore.is_set)
-		regfree(&matcher->ignore.regex);
+	time_ranges_deinit(&matcher->times);
+	pattern_deinit(&matcher->focus);
+	pattern_deinit(&matcher->ignore);
+	if (matcher->own)
+		own_code_destroy(matcher->own);
 	vec_deinit(&matcher->threads);
 	vec_deinit(&matcher->functions);
 	vec_deinit(&matcher->locations);
@@ -169,8 +151,9 @@ struct error *filter_check_fields(const struct filter *filter, const struct samp
 		error = error_new("--cgroups: the samples do not name their cgroups");
 		field = "cgroup";
 		recording = "record with --all-cgroups";
-	} else if (filter->time && !fields->times) {
-		error = error_new("--time: the samples have no times");
+	} else if (filter_uses_times(filter) && !fields->times) {
+		error = error_new("%s: the samples have no times",
+				  filter->time ? "--time" : "--sort time");
 		field = "time";
 	} else {
 		return NULL;
@@ -242,11 +225,6 @@ static bool takes_thread(struct matcher *matcher, thread_id id)
 	return *verdict & TAKEN;
 }
 
-static bool pattern_matches(const struct pattern *pattern, const char *name)
-{
-	return pattern->is_set && regexec(&pattern->regex, name, 0, NULL, 0) == 0;
-}
-
 static bool takes_object(const struct matcher *matcher, object_id id)
 {
 	const struct profile_object *object = &matcher->profile->objects.data[id];
@@ -291,6 +269,18 @@ static u8 test_location(struct matcher *matcher, location_id id)
 	return *verdict;
 }
 
+/* With --own, the lists of objects and symbols test the code that the sample is charged to. */
+static bool takes_leaf(struct matcher *matcher, stack_id stack)
+{
+	u32 depth, frame = matcher->own ? own_code_nearest(matcher->own, stack) : NO_ID;
+	const location_id *locations = profile_stack_locations(matcher->profile, stack, &depth);
+
+	if (frame != NO_ID)
+		return matcher_takes_function(matcher,
+					      matcher->profile->frames.data[frame].function);
+	return depth && test_location(matcher, locations[0]) & TAKEN;
+}
+
 static bool takes_stack(struct matcher *matcher, stack_id stack)
 {
 	bool has_pattern = matcher->focus.is_set || matcher->ignore.is_set;
@@ -303,11 +293,16 @@ static bool takes_stack(struct matcher *matcher, stack_id stack)
 	if (!has_pattern && !has_list)
 		return true;
 	locations = profile_stack_locations(matcher->profile, stack, &depth);
-	if (has_list && !(depth && test_location(matcher, locations[0]) & TAKEN))
+	if (has_list && !takes_leaf(matcher, stack))
 		return false;
 	for (u32 i = 0; has_pattern && i < depth; i++)
 		seen |= test_location(matcher, locations[i]);
 	return !(seen & IGNORED) && (!matcher->focus.is_set || seen & FOCUSED);
+}
+
+struct own_code *matcher_own_code(const struct matcher *matcher)
+{
+	return matcher->own;
 }
 
 bool matcher_takes_cpu(const struct matcher *matcher, u32 cpu)
@@ -315,14 +310,32 @@ bool matcher_takes_cpu(const struct matcher *matcher, u32 cpu)
 	return ids_take(&matcher->cpus, cpu);
 }
 
-bool matcher_takes_time(const struct matcher *matcher, thread_id thread, u64 time)
+bool matcher_takes_time(struct matcher *matcher, thread_id thread, u64 time)
 {
 	const struct profile *profile = matcher->profile;
 
 	return !matcher->filter.time ||
-	       time_ranges_contain(&matcher->times,
-				   &profile->sources.data[profile->threads.data[thread].source],
+	       time_ranges_contain(&matcher->times, profile, profile->threads.data[thread].source,
 				   time);
+}
+
+bool matcher_clip_wait(struct matcher *matcher, thread_id thread, struct profile_tick *wait)
+{
+	const struct profile *profile = matcher->profile;
+
+	return !matcher->filter.time ||
+	       time_ranges_clip(&matcher->times, profile, profile->threads.data[thread].source,
+				wait);
+}
+
+struct error *matcher_check_times(struct matcher *matcher)
+{
+	return error_context(time_ranges_check(&matcher->times, matcher->profile), "--time");
+}
+
+bool matcher_needs_all_times(const struct matcher *matcher)
+{
+	return matcher->times.in_shares;
 }
 
 bool matcher_takes_key(struct matcher *matcher, const struct bucket_key *key)

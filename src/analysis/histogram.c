@@ -107,7 +107,7 @@ static void run_pass(struct histogram *histogram, void (*visit)(struct pass *, u
 	struct pass pass = {
 		.histogram = histogram,
 		.slots = slots,
-		.self_is_innermost = sort_keys_have(keys, SORT_SRCLINE) ||
+		.self_is_innermost = histogram->view->own || sort_keys_have(keys, SORT_SRCLINE) ||
 				     sort_keys_have(keys, SORT_SRCFILE),
 	};
 	u32 class = NO_ID;
@@ -162,8 +162,11 @@ static int compare_entries(const void *left, const void *right, void *context)
 	const struct histogram_entry *a = left, *b = right;
 	const struct histogram *histogram = context;
 	const struct sort_keys *keys = &histogram->options.keys;
-	int order = COMPARE(b->children, a->children) ?: COMPARE(b->self, a->self);
+	int order = 0;
 
+	for (u32 i = 0; !order && i < keys->before_weight; i++)
+		order = sort_key_compare(histogram, keys->list[i], a, b);
+	order = order ?: COMPARE(b->children, a->children) ?: COMPARE(b->self, a->self);
 	for (u32 i = 0; !order && i < keys->count; i++)
 		order = sort_key_compare(histogram, keys->list[i], a, b);
 	return order ?: COMPARE(a->id, b->id);
@@ -245,7 +248,7 @@ void histogram_init(struct histogram *histogram, const struct view *view,
 		chains_init(&index->chains, view, options->order, false);
 	run_pass(histogram, count_row);
 	vec_sort_with(&histogram->entries, compare_entries, histogram);
-	if (options->children && options->chains)
+	if (options->children && options->chains && !options->keys.before_weight)
 		order_by_chain_length(histogram);
 }
 

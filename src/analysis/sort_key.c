@@ -27,13 +27,15 @@ static const struct {
 	{ "tgid", "   Tgid:Command", SORT_TGID },
 	{ "host", "Host", SORT_HOST },
 	{ "state", "State", SORT_STATE },
+	{ "time", "Time        ", SORT_TIME },
 };
 
 static struct error *add_key(struct sort_keys *keys, const char *word)
 {
-	/* Weight always comes first, so asking for it changes nothing. */
-	if (strcmp(word, "overhead") == 0 && !keys->count)
+	if (strcmp(word, "overhead") == 0) {
+		keys->before_weight = keys->count;
 		return NULL;
+	}
 	for (size_t i = 0; i < ARRAY_SIZE(spellings); i++) {
 		if (strncasecmp(spellings[i].name, word, strlen(word)) != 0)
 			continue;
@@ -126,6 +128,9 @@ u32 sort_keys_classify_rows(const struct sort_keys *keys, const struct view *vie
 			const struct bucket_key *bucket = &view->rows.data[i].key;
 			u32 value = row_value(view->profile, bucket, key);
 
+			if (key == SORT_TIME)
+				value = class_of_pair(&ids, (u32)(view->row_times.data[i] >> 32),
+						      (u32)view->row_times.data[i]);
 			if (is_per_host)
 				value = class_of_pair(&ids, value,
 						      row_value(view->profile, bucket, SORT_HOST));
@@ -214,6 +219,8 @@ int sort_key_compare(const struct histogram *histogram, enum sort_key key,
 	if (sort_key_is_of_frame(key))
 		return compare_frames(profile, key, &profile->frames.data[left->frame],
 				      &profile->frames.data[right->frame]);
+	if (key == SORT_TIME)
+		return COMPARE(view->row_times.data[left->row], view->row_times.data[right->row]);
 	a = row_value(profile, &view->rows.data[left->row].key, key);
 	b = row_value(profile, &view->rows.data[right->row].key, key);
 	if (key == SORT_COMM || key == SORT_CGROUP || key == SORT_HOST)
@@ -251,6 +258,16 @@ static void write_frame_key(const struct profile *profile, const struct profile_
 		output_string(out, NAME_UNKNOWN);
 }
 
+/* To the microsecond, as in perf, unless the intervals are finer than that. */
+static void write_time(const struct view *view, u64 time, struct output *out)
+{
+	if (view->time_quantum % NSEC_PER_USEC)
+		output_format(out, "%llu.%09llu", time / NSEC_PER_SEC, time % NSEC_PER_SEC);
+	else
+		output_format(out, "%llu.%06llu", time / NSEC_PER_SEC,
+			      time % NSEC_PER_SEC / NSEC_PER_USEC);
+}
+
 void histogram_write_key(const struct histogram *histogram, const struct histogram_entry *entry,
 			 enum sort_key key, struct output *out)
 {
@@ -272,6 +289,9 @@ void histogram_write_key(const struct histogram *histogram, const struct histogr
 		break;
 	case SORT_CPU:
 		output_format(out, "%.3d", (s32)value);
+		break;
+	case SORT_TIME:
+		write_time(histogram->view, histogram->view->row_times.data[entry->row], out);
 		break;
 	case SORT_STATE:
 		output_string(out, state_name(bucket->state));

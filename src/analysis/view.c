@@ -167,7 +167,8 @@ static struct error *check_recorded(const struct profile *profile, const struct 
 		has.cpus = profile->buckets.data[i].key.cpu != NO_ID;
 	for (size_t i = 0; filter->cgroups && !has.cgroups && i < profile->threads.len; i++)
 		has.cgroups = profile->threads.data[i].cgroup;
-	for (size_t i = 0; filter->time && !has.times && i < profile->timeline.len; i++)
+	for (size_t i = 0; filter_uses_times(filter) && !has.times && i < profile->timeline.len;
+	     i++)
 		has.times = profile->timeline.data[i].time;
 	return profile->buckets.len ? filter_check_fields(filter, &has) : NULL;
 }
@@ -193,6 +194,39 @@ static u32 add_samples(struct view *view, struct matcher *matcher, const struct 
 	return row;
 }
 
+/* Where times matter, the rows come from the timeline. @rows has the latest row of each bucket. */
+static void add_ticks(struct view *view, struct matcher *matcher, const struct filter *filter,
+		      const struct event_use *uses, u32_vec *rows)
+{
+	const struct profile *profile = view->profile;
+	const u64 quantum = filter->time_quantum;
+
+	vec_for_each(recorded, &profile->timeline) {
+		const struct bucket_key *key = &profile->buckets.data[recorded->bucket].key;
+		const struct event_use *use = &uses[key->event];
+		struct profile_tick tick = *recorded;
+		u32 *row = &rows->data[recorded->bucket];
+		u64 interval;
+
+		if (!use->is_used || !matcher_takes_cpu(matcher, key->cpu) ||
+		    !(key->state == STATE_RUNNING ?
+			      matcher_takes_time(matcher, key->thread, tick.time) :
+			      matcher_clip_wait(matcher, key->thread, &tick)))
+			continue;
+		tick.weight = use->sample_ns ?: tick.weight;
+		interval = quantum ? tick.time - tick.time % quantum : 0;
+		if (quantum && *row != NO_ID && view->row_times.data[*row] != interval)
+			*row = NO_ID;
+		if (filter_uses_times(filter))
+			*row = add_samples(view, matcher, key, *row, 1, tick.weight);
+		if (quantum && view->row_times.len < view->rows.len)
+			vec_push(&view->row_times, interval);
+		tick.bucket = *row;
+		if (*row != NO_ID)
+			vec_push(&view->timeline, tick);
+	}
+}
+
 struct error *view_init(struct view *view, const struct profile *profile, event_id event,
 			const struct filter *filter)
 {
@@ -208,15 +242,21 @@ struct error *view_init(struct view *view, const struct profile *profile, event_
 		.max_stack = filter->max_stack ? (u32)MIN(filter->max_stack, NO_ID) : NO_ID,
 		.merge_names = filter->merge_names,
 		.hide_unnamed = filter->hide_unnamed,
+		.time_quantum = filter->time_quantum,
 	};
 	TRY(view_use_events(profile, event, filter->all_core_types, uses));
 	describe_events(view, uses);
 	TRY(check_recorded(profile, filter));
 	TRY(matcher_create(filter, profile, &matcher));
+	TRY(matcher_check_times(matcher));
+	if (filter->own) {
+		TRY(own_code_create(filter->own, profile, &view->own));
+		view->profile = view->narrowed = own_profile_create(view->own);
+	}
 
 	vec_resize(&rows, profile->buckets.len, 0xff);
 	vec_reserve(&view->rows, profile->buckets.len);
-	for (size_t i = 0; !filter->time && i < profile->buckets.len; i++) {
+	for (size_t i = 0; !filter_uses_times(filter) && i < profile->buckets.len; i++) {
 		const struct profile_bucket *bucket = &profile->buckets.data[i];
 		const struct event_use *use = &uses[bucket->key.event];
 
@@ -225,21 +265,7 @@ struct error *view_init(struct view *view, const struct profile *profile, event_
 				view, matcher, &bucket->key, NO_ID, bucket->samples,
 				use->sample_ns ? use->sample_ns * bucket->samples : bucket->weight);
 	}
-	vec_for_each(tick, &profile->timeline) {
-		const struct bucket_key *key = &profile->buckets.data[tick->bucket].key;
-		const struct event_use *use = &uses[key->event];
-		u64 weight = use->sample_ns ? use->sample_ns : tick->weight;
-		u32 *row = &rows.data[tick->bucket];
-
-		if (!use->is_used || !matcher_takes_cpu(matcher, key->cpu) ||
-		    !matcher_takes_time(matcher, key->thread, tick->time))
-			continue;
-		if (filter->time)
-			*row = add_samples(view, matcher, key, *row, 1, weight);
-		if (*row != NO_ID)
-			vec_push(&view->timeline,
-				 (struct profile_tick){ tick->time, weight, *row, tick->wait });
-	}
+	add_ticks(view, matcher, filter, uses, &rows);
 	return NULL;
 }
 
@@ -247,4 +273,9 @@ void view_deinit(struct view *view)
 {
 	vec_deinit(&view->rows);
 	vec_deinit(&view->timeline);
+	vec_deinit(&view->row_times);
+	if (view->narrowed)
+		own_profile_destroy(TAKE(view->narrowed));
+	if (view->own)
+		own_code_destroy(TAKE(view->own));
 }

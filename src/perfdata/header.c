@@ -75,6 +75,17 @@ const char *perfdata_feature_string(const struct perfdata_header *header,
 	return feature_string(&in);
 }
 
+bool perfdata_clock_offset(const struct perfdata_header *header, u64 *offset)
+{
+	struct cursor in = perfdata_feature(header, FEATURE_CLOCK_DATA);
+	u32 version = cursor_u32(&in);
+
+	cursor_u32(&in); /* the clock's id */
+	*offset = cursor_u64(&in);
+	*offset -= cursor_u64(&in);
+	return version == CLOCK_DATA_VERSION && !in.failed;
+}
+
 char *perfdata_command_line(const struct perfdata_header *header)
 {
 	struct cursor in = perfdata_feature(header, FEATURE_CMDLINE);

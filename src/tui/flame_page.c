@@ -324,8 +324,8 @@ static void annotate(struct page *page, UNUSED int key)
 	if (frame == NO_ID)
 		browser_say(page->browser, "This is no function: move down to one");
 	else
-		annotation_page_open(page->browser,
-				     annotation_function_of_frame(page->browser->profile, frame));
+		annotation_page_open(page->browser, annotation_function_of_frame(
+							    page->browser->view.profile, frame));
 }
 
 static void destroy(struct page *page)

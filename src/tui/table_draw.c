@@ -79,7 +79,7 @@ static void draw_node(const struct table_page *table, struct pen *pen,
 		      const struct outline_line *line)
 {
 	const struct browser *browser = table->page.browser;
-	const struct profile *profile = browser->profile;
+	const struct profile *profile = browser->view.profile;
 	const struct tree_node *node = &table->outline.tree.nodes.data[line->node];
 	const struct profile_frame *frame = &profile->frames.data[node->frame];
 	object_id object = profile->functions.data[frame->function].object;

@@ -46,7 +46,7 @@ static bool keys_name_function(const struct sort_keys *keys)
 /* The name of the object that the cursor's line is in, or NULL. */
 static const char *selected_object(const struct table_page *table)
 {
-	const struct profile *profile = table->page.browser->profile;
+	const struct profile *profile = table->page.browser->view.profile;
 	u32 frame = selected_frame(table, outline_has_frames);
 	object_id object;
 
@@ -141,8 +141,8 @@ static void annotate(struct page *page, UNUSED int key)
 	if (frame == NO_ID && selected_line(table_of(page)))
 		browser_say(page->browser, "This row is of no one function: add symbol to --sort");
 	else if (frame != NO_ID)
-		annotation_page_open(page->browser,
-				     annotation_function_of_frame(page->browser->profile, frame));
+		annotation_page_open(page->browser, annotation_function_of_frame(
+							    page->browser->view.profile, frame));
 }
 
 static void zoom_thread(struct page *page, UNUSED int key)
@@ -289,7 +289,7 @@ static void offer(struct menu *menu, int key, const char *action, const char *na
 static void show_menu(struct page *page, UNUSED int key)
 {
 	const struct table_page *table = table_of(page);
-	const struct profile *profile = page->browser->profile;
+	const struct profile *profile = page->browser->view.profile;
 	const struct zoom *zoom = &page->browser->zoom;
 	u32 frame = selected_frame(table, keys_name_function);
 	struct menu menu = { 0 };

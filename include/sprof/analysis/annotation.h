@@ -113,6 +113,13 @@ void annotation_rank_sources(const struct annotation *annotation, u32_vec *order
 /* The function whose machine code holds @frame: for an inlined frame, the enclosing function. */
 function_id annotation_function_of_frame(const struct profile *profile, u32 frame);
 
+/* The same for @location. With --own, the frames that it counts may all be inlined. */
+static inline function_id annotation_location_function(const struct profile *profile,
+						       location_id location)
+{
+	return annotation_function_of_frame(profile, profile->locations.data[location].first_frame);
+}
+
 /*
  * Sets @functions to the functions of @view that can be annotated, hottest first. With a @name,
  * these are the functions that have that name or inline it; otherwise, all that have self samples.

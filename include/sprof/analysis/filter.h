@@ -4,8 +4,7 @@
  */
 #pragma once
 
-#include <sprof/base/error.h>
-#include <sprof/profile/profile.h>
+#include <sprof/analysis/own.h>
 
 /* In a list of names, this starts the path of a file that holds more of them. */
 #define FILTER_FILE_PREFIX "file://"
@@ -20,7 +19,7 @@ struct filter {
 	const char *pids;
 	const char *tids;
 	const char *cpus;
-	/* Ranges in seconds, "START,STOP", or in shares of the recording, "0%-10%" and "10%/2". */
+	/* "START,STOP" in seconds, "+3,+3.2", "14:05,14:06", or shares: "0%-10%" and "10%/2". */
 	const char *time;
 	/* Extended regular expressions, which may match the name of any frame. */
 	const char *focus;
@@ -40,8 +39,17 @@ struct filter {
 
 	/* These change how stacks are shown, and drop no sample. */
 	u64 max_stack; /* the addresses nearest the leaf that count; 0 for all */
+	/* Shows only the user's code: "" by the default rule of own.h, or else by this pattern. */
+	const char *own;
+	u64 time_quantum; /* if not 0, a row holds the samples of only so many nanoseconds */
 	bool merge_names; /* functions of one name in one object count as one, inlined or not */
 };
+
+/* Whether a view of @filter needs the profile's timeline. */
+static inline bool filter_uses_times(const struct filter *filter)
+{
+	return filter->time || filter->time_quantum;
+}
 
 /* Fails if @filter is malformed, which is worth knowing before a long load. */
 MUST_CHECK struct error *filter_check(const struct filter *filter);
@@ -64,9 +72,18 @@ MUST_CHECK struct error *matcher_create(const struct filter *filter, const struc
 void matcher_destroy(struct matcher *matcher);
 DEFINE_AUTO(struct matcher, matcher_destroy)
 
+/* The rule of --own, which the matcher owns; NULL if the filter has none. */
+struct own_code *matcher_own_code(const struct matcher *matcher);
+
 /* The CPU and time filters define the 100% total. The other filters select a part of it. */
 bool matcher_takes_cpu(const struct matcher *matcher, u32 cpu);
-bool matcher_takes_time(const struct matcher *matcher, thread_id thread, u64 time);
+bool matcher_takes_time(struct matcher *matcher, thread_id thread, u64 time);
+/* Narrows @wait to its part within the ranges of time. Returns false if it has none there. */
+bool matcher_clip_wait(struct matcher *matcher, thread_id thread, struct profile_tick *wait);
+/* Fails if the ranges of time cannot be placed in one of the profile's sources. */
+MUST_CHECK struct error *matcher_check_times(struct matcher *matcher);
+/* Whether they cannot be placed until a source has been read to its end. */
+bool matcher_needs_all_times(const struct matcher *matcher);
 bool matcher_takes_key(struct matcher *matcher, const struct bucket_key *key);
 /* Whether @function passes the lists of objects and symbols. */
 bool matcher_takes_function(struct matcher *matcher, function_id function);

@@ -2,8 +2,9 @@
  * The rows of a report: a view's weight, grouped by sort keys. A histogram borrows its view.
  *
  * As in perf, self weight goes to the function whose machine code was sampled, so an inlined
- * function has only children weight. When sorting by source line or file, self weight goes to the
- * innermost frame. A sample adds to an entry's children weight once, even in a recursion.
+ * function has only children weight. With --own, or when sorting by source line or file, self
+ * weight goes to the innermost frame.
+ * A sample adds to an entry's children weight once, even in a recursion.
  */
 #pragma once
 
@@ -19,6 +20,7 @@ enum sort_key {
 	SORT_CGROUP,
 	SORT_HOST,
 	SORT_STATE,
+	SORT_TIME, /* needs a view with a time quantum */
 	SORT_DSO, /* keys from here on describe a frame; earlier keys, a sample */
 	SORT_SYMBOL,
 	SORT_SRCLINE,
@@ -26,11 +28,12 @@ enum sort_key {
 	SORT_KEY_COUNT,
 };
 
-#define SORT_KEY_CHOICES "comm pid tid tgid cpu cgroup host state dso symbol srcline srcfile"
+#define SORT_KEY_CHOICES "comm pid tid tgid cpu cgroup host state time dso symbol srcline srcfile"
 
 struct sort_keys {
 	enum sort_key list[SORT_KEY_COUNT];
 	u32 count;
+	u32 before_weight; /* so many keys order the entries before their weight does */
 };
 
 #define SORT_KEYS_DEFAULT ((struct sort_keys){ { SORT_COMM, SORT_DSO, SORT_SYMBOL }, 3 })

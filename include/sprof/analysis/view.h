@@ -15,7 +15,7 @@ struct view_row {
 };
 
 struct view {
-	const struct profile *profile;
+	const struct profile *profile; /* with --own, this is @narrowed */
 	event_id event;
 	const char *name; /* of the event, or "wall-time" */
 	enum event_unit unit;
@@ -32,6 +32,11 @@ struct view {
 	u32 max_stack; /* never 0 */
 	bool merge_names;
 	bool hide_unnamed;
+	u64 time_quantum;
+	u64_vec row_times; /* with a quantum, the start of each row's interval */
+	/* With --own, the rule and the profile as it shows it. The view owns both. */
+	struct own_code *own;
+	struct profile *narrowed;
 };
 
 /* In place of an event: running and waiting time together, in nanoseconds. */

@@ -47,7 +47,7 @@ struct load_options {
 	void (*progress)(void *context, const struct load_progress *progress);
 	/*
 	 * Gets each sample in time order, input by input, with its frames named. An off-CPU sample
-	 * is ordered by the end of its wait. An error ends the load, which returns it.
+	 * is ordered by the end of its wait, and has the time of its start. An error ends the load, which returns it.
 	 */
 	struct error *(*observe)(void *context, const struct profile *profile,
 				 const struct profile_sample *sample);

@@ -87,6 +87,8 @@ NEVER_NULL const char *perfdata_feature_string(const struct perfdata_header *hea
 					       enum perfdata_feature feature);
 /* The words of the recorder's command line, each with a space after it, for the caller to free. */
 NEVER_NULL char *perfdata_command_line(const struct perfdata_header *header);
+/* Sets what turns a sample's time into nanoseconds since 1970, if the recording tells it. */
+bool perfdata_clock_offset(const struct perfdata_header *header, u64 *offset);
 
 struct perfdata_build_id {
 	const char *path; /* "[kernel.kallsyms]" for the kernel */

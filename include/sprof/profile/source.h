@@ -98,6 +98,9 @@ struct profile_source {
 	u64 captured_at; /* seconds since 1970, or 0 */
 	u64 first_time; /* of its samples; both 0 where they have no times */
 	u64 last_time;
+	/* Added to a sample's time, it gives nanoseconds since 1970. It may have wrapped around. */
+	u64 clock_offset;
+	bool has_clock_offset;
 	struct profile_quality quality;
 	VEC(struct header_line) header;
 	VEC(struct record_count) record_counts;

@@ -1,8 +1,8 @@
 /* The text of `script`: each sample as it is loaded, in perf's layout. */
 #pragma once
 
+#include <sprof/analysis/own.h>
 #include <sprof/base/output.h>
-#include <sprof/profile/profile.h>
 
 enum script_field {
 	FIELD_COMM = 1 << 0,
@@ -37,6 +37,7 @@ MUST_CHECK struct error *script_fields_parse(struct script_fields *fields, const
 struct script_options {
 	struct script_fields fields;
 	u64 max_stack; /* 0 for all */
+	struct own_code *own; /* borrowed; if it is not NULL, stacks show only the user's code */
 	bool hide_stacks;
 	bool nanoseconds;
 	bool relative_time; /* since the first sample */

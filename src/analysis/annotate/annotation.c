@@ -15,6 +15,8 @@ struct lister {
 	s64 built_at; /* when the binary was written; 0 if that is not known */
 	struct hash_index source_index;
 	struct output text;
+	const struct own_code *own; /* NULL without --own */
+	object_id object;
 };
 
 static void lister_deinit(struct lister *lister)
@@ -153,6 +155,18 @@ static void resolve_jumps(struct annotation *annotation)
 	}
 }
 
+/* The source line of an instruction: its innermost, or with --own the innermost of the user's. */
+static u32 choose_source(struct lister *lister, const struct symbol_answer *answer)
+{
+	u32 chosen = 0;
+
+	for (u32 i = answer->frame_count; lister->own && i--;)
+		if (own_code_has(lister->own, lister->object, answer->frames[i].name,
+				 answer->frames[i].file))
+			chosen = i;
+	return intern_source(lister, &answer->frames[chosen], chosen + 1 < answer->frame_count);
+}
+
 static void add_instruction(struct lister *lister, const struct instruction *decoded, u32 offset)
 {
 	struct annotation_instruction added = {
@@ -165,7 +179,7 @@ static void add_instruction(struct lister *lister, const struct instruction *dec
 	u64 into;
 
 	if (function_code_lookup(&lister->code, added.address, &answer, &into))
-		added.source = intern_source(lister, answer.frames, answer.frame_count > 1);
+		added.source = choose_source(lister, &answer);
 	if (stays_inside(lister, decoded))
 		added.target = (u32)(decoded->target - lister->code.address);
 	write_instruction(lister, decoded);
@@ -217,7 +231,7 @@ static void list_locations(struct lister *lister, const struct profile *profile,
 	AUTO_VEC u32_vec found = { 0 };
 
 	for (location_id id = 0; id < profile->locations.len; id++)
-		if (profile_location_function(profile, id) == function)
+		if (annotation_location_function(profile, id) == function)
 			vec_push(&found, id);
 	vec_sort_with(&found, compare_offsets, profile->locations.data);
 	vec_for_each(id, &found) {
@@ -253,6 +267,8 @@ void annotation_init(struct annotation *annotation, struct annotator *annotator,
 	const struct profile_function *known = &profile->functions.data[function];
 	const struct profile_object *object = &profile->objects.data[known->object];
 
+	lister.own = view->own;
+	lister.object = known->object;
 	*annotation = (struct annotation){ .start = known->start, .size = known->size };
 	annotation->name = keep_safe(&lister, profile_text(profile, known->name));
 	annotation->object_name = keep_safe(&lister, profile_text(profile, object->name));

@@ -33,7 +33,7 @@ static u32 *map_locations(const struct annotation *annotation, const struct prof
 	u32 *instructions = NEW_ARRAY(u32, profile->locations.len);
 
 	for (location_id id = 0; id < profile->locations.len; id++) {
-		function_id function = profile_location_function(profile, id);
+		function_id function = annotation_location_function(profile, id);
 		u64 offset = annotation_location_offset(&profile->locations.data[id]);
 
 		instructions[id] = NO_ID;
@@ -108,7 +108,7 @@ function_id annotation_callee(const struct annotation *annotation, const struct 
 
 			if (instructions[locations[i]] != index)
 				continue;
-			callee = profile_location_function(profile, locations[i - 1]);
+			callee = annotation_location_function(profile, locations[i - 1]);
 			weights[callee] += row->weight;
 			if (heaviest == NO_ID || weights[callee] > weights[heaviest])
 				heaviest = callee;
@@ -196,7 +196,8 @@ void annotation_find_functions(const struct view *view, const char *name, double
 
 		for (u32 i = 0; i < (named ? depth : MIN(depth, 1)); i++)
 			if (!named || named[locations[i]])
-				credit(&weights[profile_location_function(profile, locations[i])],
+				credit(&weights[annotation_location_function(profile,
+									     locations[i])],
 				       row, number, i == 0);
 	}
 	functions->len = 0;

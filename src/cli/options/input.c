@@ -25,7 +25,16 @@ const struct option_spec input_file_options[] = {
 	{ 0 },
 };
 
+static struct error *parse_own(void *field, const char *value)
+{
+	*(const char **)field = value ?: "";
+	return NULL;
+}
+
 const struct option_spec input_name_options[] = {
+	{ 0, "own", OPTION_CALL_ATTACHED, "REGEX",
+	  "charge library code to the nearest line of your own; REGEX matches your paths or functions",
+	  FIELD(filter.own), parse_own },
 	{ 0, "no-demangle", OPTION_FLAG, NULL, "leave C++ and Rust names mangled",
 	  FIELD(no_demangle) },
 	{ 0, "no-inline", OPTION_FLAG, NULL, "leave out inlined functions", FIELD(no_inline) },
@@ -70,7 +79,7 @@ const struct option_spec input_filter_options[] = {
 	{ 'S', "symbols", OPTION_STRING, "LIST", "keep samples taken in these functions",
 	  FIELD(filter.symbols) },
 	{ 0, "time", OPTION_STRING, "RANGE",
-	  "keep these times: START,STOP in seconds, or shares such as 0%-10% and 10%/2",
+	  "keep these times: +3,+3.2 from the start, 14:05,14:06:30, START,STOP in seconds, or shares such as 0%-10% and 10%/2",
 	  FIELD(filter.time) },
 	{ 0, "focus", OPTION_STRING, "REGEX", "keep stacks with a function that matches",
 	  FIELD(filter.focus) },
@@ -101,9 +110,9 @@ struct error *input_load_options(const struct input_options *options, struct loa
 		.no_inline = options->no_inline,
 		.runtime_internals = options->runtime_internals,
 		.short_names = options->short_names,
-		.source_lines = options->needs_lines,
+		.source_lines = options->needs_lines || options->filter.own,
 		.keep_timeline = options->needs_timeline || options->needs_waits ||
-				 options->filter.time,
+				 filter_uses_times(&options->filter),
 		.keep_waits = options->needs_waits,
 		.keep_command_lines = options->needs_command_lines,
 		.keep_cpus = options->needs_cpus || options->filter.cpus,
@@ -213,11 +222,31 @@ static struct error *note_no_samples(const struct view *view, bool of_any_event)
 	return error_new("no sample of %s passes the filters", view->name);
 }
 
-static struct error *load_and_view(struct input *input, const struct input_options *options)
+static struct error *note_no_own_code(const struct view *view, const char *pattern)
+{
+	if (!view->own || !view->rows.len)
+		return NULL;
+	vec_for_each(row, &view->rows)
+		if (own_code_nearest(view->own, row->key.stack) != NO_ID)
+			return NULL;
+	return error_remedy(error_new("--own changes nothing, as no sample of %s has code that %s",
+				      view->name, pattern[0] ? "matches" : "looks like your own"),
+			    "name your source folder, binary or functions with --own=REGEX");
+}
+
+struct error *input_make_view(struct input *input, const struct input_options *options)
 {
 	struct filter filter = input_filter(options);
-	struct load_options load;
 	event_id event;
+
+	view_deinit(&input->view);
+	TRY(input_event(options, &input->profile, &event));
+	return view_init(&input->view, &input->profile, event, &filter);
+}
+
+static struct error *load_and_view(struct input *input, const struct input_options *options)
+{
+	struct load_options load;
 
 	TRY(overwrite_check_options(options));
 	TRY(input_load_options(options, &load));
@@ -227,8 +256,8 @@ static struct error *load_and_view(struct input *input, const struct input_optio
 	hash_index_deinit(&input->profile.stack_index);
 	hash_index_deinit(&input->profile.bucket_index);
 	hash_index_deinit(&input->profile.location_index);
-	TRY(input_event(options, &input->profile, &event));
-	TRY(view_init(&input->view, &input->profile, event, &filter));
+	TRY(input_make_view(input, options));
+	notes_add(&input->warnings, note_no_own_code(&input->view, options->filter.own));
 	if (!options->event && !options->wall && !options->offers_events)
 		notes_add(&input->warnings, note_other_events(&input->view));
 	notes_add(&input->warnings, note_no_samples(&input->view, options->offers_events));

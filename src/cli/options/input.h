@@ -76,6 +76,8 @@ MUST_CHECK struct error *input_open(struct input *input, const struct input_opti
 /* The same for @path, whatever -i says: the other side of a comparison. */
 MUST_CHECK struct error *input_open_path(struct input *input, const struct input_options *options,
 					 const char *path);
+/* Makes the view again, for a caller that has changed the profile. */
+MUST_CHECK struct error *input_make_view(struct input *input, const struct input_options *options);
 void input_deinit(struct input *input);
 
 /* For commands that do not use input_open(): the loader's options and the view's filter. */

@@ -9,6 +9,7 @@
 
 #define FIELD(member) offsetof(struct report_arguments, member)
 #define ALL_FIELDS 0
+#define DEFAULT_QUANTUM_NS (100 * NSEC_PER_MSEC)
 
 static struct error *choose_yes(void *field, UNUSED const char *value)
 {
@@ -25,6 +26,13 @@ static struct error *choose_no(void *field, UNUSED const char *value)
 static struct error *parse_keys(void *field, const char *value)
 {
 	return sort_keys_parse(field, value);
+}
+
+/* As in perf, a bare number is of nanoseconds. */
+static struct error *parse_quantum(void *field, const char *value)
+{
+	TRY(parse_duration(value, 1, field));
+	return *(u64 *)field ? NULL : error_new("it must be more than 0");
 }
 
 /* The place in @words of the first that starts with @word, or -1. */
@@ -131,8 +139,11 @@ static struct error *parse_separator(void *field, const char *value)
 
 const struct option_spec report_table_options[] = {
 	{ 's', "sort", OPTION_CALL, "KEYS",
-	  "group by comm, pid, tid, tgid, cpu, cgroup, host, state, dso, symbol, srcline or srcfile (default: comm,dso,symbol)",
+	  "group by comm, pid, tid, tgid, cpu, cgroup, host, state, time, dso, symbol, srcline or srcfile (default: comm,dso,symbol)",
 	  FIELD(keys), parse_keys, SORT_KEY_CHOICES },
+	{ 0, "time-quantum", OPTION_CALL, "TIME",
+	  "give each row of --sort time this long, such as 10ms or 1s (default: 100ms)",
+	  FIELD(time_quantum), parse_quantum },
 	{ 0, "children", OPTION_CALL_FLAG, NULL,
 	  "credit callers with what they call (default where there are stacks)", FIELD(children),
 	  choose_yes },
@@ -212,6 +223,7 @@ void report_add_needs(const struct report_arguments *arguments, struct input_opt
 {
 	struct sort_keys keys = report_keys(arguments);
 
+	input->needs_timeline |= sort_keys_have(&keys, SORT_TIME);
 	input->needs_cpus |= sort_keys_have(&keys, SORT_CPU);
 	input->needs_lines |= sort_keys_have(&keys, SORT_SRCLINE) ||
 			      sort_keys_have(&keys, SORT_SRCFILE) ||
@@ -226,6 +238,8 @@ void report_split_filter(const struct report_arguments *arguments, struct filter
 	*samples = input_filter(&arguments->input);
 	/* Each type of core has a table of its own, unless --event asks for them together. */
 	samples->all_core_types &= arguments->input.event != NULL;
+	if (sort_keys_have(&keys, SORT_TIME))
+		samples->time_quantum = arguments->time_quantum ?: DEFAULT_QUANTUM_NS;
 	*entries = (struct filter){ 0 };
 	if (arguments->children == CHOICE_NO || arguments->report.relative)
 		return;

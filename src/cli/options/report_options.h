@@ -16,6 +16,7 @@ struct report_arguments {
 	struct input_options input;
 	struct report_options report;
 	struct sort_keys keys; /* none for the default */
+	u64 time_quantum; /* 0 for the default */
 	enum choice children;
 	enum choice caller_order;
 	enum choice colour;

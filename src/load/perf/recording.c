@@ -137,6 +137,7 @@ static void describe_source(struct recording_loader *loader)
 	source->host =
 		profile_intern(loader->profile, perfdata_feature_string(header, FEATURE_HOSTNAME));
 	source->captured_at = captured_at ? captured_at / NSEC_PER_SEC : (u64)time(NULL);
+	source->has_clock_offset = perfdata_clock_offset(header, &source->clock_offset);
 	source->header.len = 0;
 	perfdata_header_describe(header, source->captured_at, add_header_line, builder);
 }

@@ -22,6 +22,7 @@ struct script {
 	/* The lines of each location in a stack, made when it first appears. */
 	VEC(struct span) spans;
 	struct output texts;
+	u32_vec own_locations; /* of the stack at hand */
 	size_t event_width, events_measured;
 	u64 base_time;
 	bool has_base_time;
@@ -77,6 +78,7 @@ struct script *script_create(const struct profile *profile, const struct script_
 void script_destroy(struct script *script)
 {
 	vec_deinit(&script->spans);
+	vec_deinit(&script->own_locations);
 	output_deinit(&script->texts);
 	free(script);
 }
@@ -224,9 +226,12 @@ static void write_line(const struct profile *profile, const struct profile_frame
 	}
 }
 
-static void write_frames(const struct profile *profile, location_id id, u32 fields,
+static void write_frames(const struct script *script, location_id id, u32 fields,
 			 struct output *out)
 {
+	const struct profile *profile = script->profile;
+	struct own_code *own = script->options->own;
+	bool only_own = own && own_code_at(own, id) != NO_ID;
 	u32 count;
 	const struct profile_frame *frames = profile_location_frames(profile, id, &count);
 
@@ -234,6 +239,9 @@ static void write_frames(const struct profile *profile, location_id id, u32 fiel
 		bool is_inlined = profile->functions.data[frames[i].function].flags &
 				  FUNCTION_INLINED;
 
+		if (only_own &&
+		    !own_code_has_frame(own, profile->locations.data[id].first_frame + i))
+			continue;
 		output_char(out, '\t');
 		output_hex(out, profile->locations.data[id].offset, ADDRESS_WIDTH);
 		if (fields & FIELD_SYM)
@@ -253,6 +261,12 @@ static void write_stack(struct script *script, stack_id stack, u32 fields)
 	u32 depth;
 	const location_id *locations = profile_stack_locations(script->profile, stack, &depth);
 
+	if (script->options->own) {
+		script->own_locations.len = 0;
+		own_code_narrow(script->options->own, stack, &script->own_locations);
+		locations = script->own_locations.data;
+		depth = (u32)script->own_locations.len;
+	}
 	if (script->options->max_stack)
 		depth = (u32)MIN(depth, script->options->max_stack);
 	vec_resize(&script->spans, script->profile->locations.len, 0);
@@ -268,11 +282,36 @@ static void write_stack(struct script *script, stack_id stack, u32 fields)
 
 		if (unlikely(!span->length)) {
 			span->start = script->texts.len;
-			write_frames(script->profile, locations[i], fields, &script->texts);
+			write_frames(script, locations[i], fields, &script->texts);
 			span->length = script->texts.len - span->start;
 		}
 		output_bytes(script->out, script->texts.data + span->start, span->length);
 	}
+}
+
+/* With --own, the address is that of the user's code, as a stack would show it. */
+static bool write_own_address(const struct script *script, stack_id stack, u32 fields)
+{
+	const struct profile *profile = script->profile;
+	u32 depth;
+	const location_id *locations = profile_stack_locations(profile, stack, &depth);
+
+	for (u32 i = 0; i < depth; i++) {
+		u32 frame = own_code_at(script->options->own, locations[i]);
+
+		if (frame == NO_ID)
+			continue;
+		output_hex(script->out, profile->locations.data[locations[i]].offset,
+			   ADDRESS_WIDTH);
+		if (fields & FIELD_SYM)
+			write_symbol(profile, locations[i], &profile->frames.data[frame], fields,
+				     script->out);
+		if (fields & FIELD_DSO)
+			write_object(profile, locations[i], script->out);
+		write_line(profile, &profile->frames.data[frame], fields, script->out);
+		return true;
+	}
+	return false;
 }
 
 static void write_address(const struct script *script, const struct profile_sample *sample,
@@ -284,6 +323,8 @@ static void write_address(const struct script *script, const struct profile_samp
 	const struct profile_frame *frames;
 
 	output_char(script->out, ' ');
+	if (script->options->own && write_own_address(script, sample->key.stack, fields))
+		return;
 	output_hex(script->out, sample->ip, ADDRESS_WIDTH);
 	if (!depth)
 		return;

@@ -153,6 +153,9 @@ static struct error *choose_live_options(struct arguments *arguments, bool brows
 {
 	struct input_options input = arguments->report.input;
 
+	if (sort_keys_have(&arguments->report.keys, SORT_TIME) || arguments->report.time_quantum)
+		return error_remedy(error_new("top keeps no times of samples to sort by"),
+				    "record, and then use: sprof report --sort time");
 	report_add_needs(&arguments->report, &input);
 	TRY(input_load_options(&input, &options->windows.load));
 	TRY(sampling_arguments_apply(&arguments->sampling, &options->recorder));

@@ -111,6 +111,11 @@ static struct error *run(struct invocation *call)
 	TRY(open_side(&before, arguments, before_path));
 	TRY(open_side(&after, arguments, after_path));
 	diff_unify_names(&before.profile, &after.profile);
+	/* With --own a view has a copy of the profile's tables, which the new names outdate. */
+	if (arguments->input.filter.own) {
+		TRY(input_make_view(&before, &arguments->input));
+		TRY(input_make_view(&after, &arguments->input));
+	}
 	TRY(diff_init(&diff, &before.view, &after.view, &how));
 	TRY(output_file_open(&file, arguments->input.output,
 			     arguments->json ? OUTPUT_PLAIN : OUTPUT_PAGED));

@@ -5,8 +5,12 @@
 #include "cli/overwrite.h"
 
 #include <sprof/analysis/quality.h>
+#include <sprof/profile/sample_queue.h>
 #include <sprof/render/report.h>
 #include <sprof/render/script.h>
+
+/* The recorder writes the elapsed part of each wait once a second, so none comes this late. */
+#define LIVE_DELAY_NS (5 * NSEC_PER_SEC)
 
 struct arguments {
 	struct input_options input;
@@ -24,10 +28,9 @@ struct printer {
 	VEC(struct event_use) uses; /* by event */
 	struct sample_fields seen;
 	size_t headers_written;
-	/* Samples wait here if a filter needs to know when the recording ends. */
-	bool holds_samples;
-	VEC(struct profile_sample) held;
-	struct arena traces;
+	size_t events_seen;
+	u64 delay_ns;
+	struct sample_queue held;
 };
 
 static struct error *parse_fields(void *field, const char *value)
@@ -66,8 +69,7 @@ static void printer_deinit(struct printer *printer)
 	if (printer->matcher)
 		matcher_destroy(printer->matcher);
 	vec_deinit(&printer->uses);
-	vec_deinit(&printer->held);
-	arena_deinit(&printer->traces);
+	sample_queue_deinit(&printer->held);
 	profile_deinit(&printer->profile);
 }
 
@@ -103,8 +105,6 @@ static struct error *write_sample(struct printer *printer, struct profile_sample
 {
 	const struct event_use *use;
 
-	if (unlikely(printer->headers_written < printer->profile.sources.len))
-		write_new_headers(printer);
 	if (unlikely(printer->uses.len < printer->profile.events.len))
 		TRY(choose_events(printer));
 	use = &printer->uses.data[sample.key.event];
@@ -124,25 +124,59 @@ static struct error *write_sample(struct printer *printer, struct profile_sample
 	return printer->file.out.errnum ? output_flush(&printer->file.out) : NULL;
 }
 
-static struct error *observe(void *context, UNUSED const struct profile *profile,
+static struct error *write_held(struct printer *printer, u64 until)
+{
+	struct profile_sample sample;
+
+	while (sample_queue_take(&printer->held, until, &sample))
+		TRY(write_sample(printer, sample));
+	return NULL;
+}
+
+/* How long a sample is held, in case an earlier one follows or a filter needs the last. */
+static u64 choose_delay(const struct printer *printer)
+{
+	const string_vec *paths = &printer->arguments->input.paths;
+	bool may_be_live = paths->len == 1 && strcmp(paths->data[0], "-") == 0;
+
+	if (matcher_needs_all_times(printer->matcher))
+		return UINT64_MAX;
+	vec_for_each(event, &printer->profile.events)
+		if (event->is_off_cpu)
+			return may_be_live ? LIVE_DELAY_NS : UINT64_MAX;
+	return 0;
+}
+
+static struct error *observe(void *context, const struct profile *profile,
 			     const struct profile_sample *sample)
 {
 	struct printer *printer = context;
-	struct profile_sample copy = *sample;
 
-	if (!printer->holds_samples)
-		return write_sample(printer, copy);
-	if (copy.trace)
-		copy.trace = arena_string(&printer->traces, copy.trace, strlen(copy.trace));
-	vec_push(&printer->held, copy);
-	return NULL;
+	if (unlikely(printer->headers_written < profile->sources.len)) {
+		TRY(write_held(printer, UINT64_MAX));
+		write_new_headers(printer);
+	}
+	if (unlikely(printer->events_seen < profile->events.len)) {
+		printer->events_seen = profile->events.len;
+		printer->delay_ns = choose_delay(printer);
+	}
+	if (!printer->delay_ns)
+		return write_sample(printer, *sample);
+	sample_queue_add(&printer->held, sample);
+	return sample->time > printer->delay_ns ?
+		       write_held(printer, sample->time - printer->delay_ns) :
+		       NULL;
 }
 
 static struct error *write_samples(struct printer *printer, const struct load_options *load)
 {
-	TRY(input_load(&printer->profile, &printer->arguments->input, load));
-	vec_for_each(sample, &printer->held)
-		TRY(write_sample(printer, *sample));
+	struct error *failure = input_load(&printer->profile, &printer->arguments->input, load);
+	struct error *unwritten = write_held(printer, UINT64_MAX);
+
+	if (failure && unwritten)
+		error_destroy(unwritten);
+	TRY(failure ?: unwritten);
+	TRY(matcher_check_times(printer->matcher));
 	write_new_headers(printer);
 	/* A recorder that writes into our pipe leaves its warnings to us. */
 	if (profile_is_from(&printer->profile, SOURCE_STREAM))
@@ -174,9 +208,9 @@ static struct error *run(struct invocation *call)
 	load.notes = &printer.notes;
 	load.observe = observe;
 	load.context = &printer;
-	printer.holds_samples = filter->time && strchr(filter->time, '%');
 
 	TRY(matcher_create(filter, &printer.profile, &printer.matcher));
+	arguments->script.own = matcher_own_code(printer.matcher);
 	TRY(output_file_open(&printer.file, arguments->input.output, OUTPUT_PAGED));
 	load.output_fd = printer.file.out.fd;
 	printer.script = script_create(&printer.profile, &arguments->script, &printer.file.out);
