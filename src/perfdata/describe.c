@@ -89,6 +89,20 @@ static void describe_cpu_topology(const struct lines *lines, struct cursor in)
 	}
 }
 
+void perfdata_cpu_sockets(const struct perfdata_header *header, u32_vec *sockets)
+{
+	struct cursor counts = perfdata_feature(header, FEATURE_NRCPUS);
+	struct cursor in = perfdata_feature(header, FEATURE_CPU_TOPOLOGY);
+	u32 cpus = cursor_u32(&counts);
+
+	describe_siblings(NULL, NULL, &in);
+	describe_siblings(NULL, NULL, &in);
+	for (u32 cpu = 0; cpu < MIN(cpus, LIMIT_CPUS) && in.left >= 2 * sizeof(u32); cpu++) {
+		cursor_u32(&in); /* the core */
+		vec_push(sockets, cursor_u32(&in));
+	}
+}
+
 static void describe_numa_topology(const struct lines *lines, struct cursor in)
 {
 	for (u32 count = cursor_u32(&in); count && in.left; count--) {
@@ -130,6 +144,23 @@ static void describe_groups(const struct lines *lines, struct cursor in)
 		line(lines, "group: %s{%s}", strcmp(name, "{anon_group}") != 0 ? name : "",
 		     output_text(&text));
 	}
+}
+
+u32 perfdata_group_size(const struct perfdata_header *header, u32 leader)
+{
+	struct cursor in = perfdata_feature(header, FEATURE_GROUP_DESC);
+	u32 count = cursor_u32(&in);
+
+	for (count = MIN(count, LIMIT_EVENTS); count && in.left; count--) {
+		u32 first, size;
+
+		feature_string(&in);
+		first = cursor_u32(&in);
+		size = cursor_u32(&in);
+		if (first == leader && leader < header->events.len)
+			return (u32)MIN(size, header->events.len - leader);
+	}
+	return 0;
 }
 
 static void describe_caches(const struct lines *lines, struct cursor in)

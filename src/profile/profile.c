@@ -19,9 +19,11 @@ void profile_deinit(struct profile *profile)
 	vec_deinit(&profile->stacks);
 	vec_deinit(&profile->stack_locations);
 	vec_deinit(&profile->buckets);
+	vec_deinit(&profile->traits);
 	vec_deinit(&profile->timeline);
 	vec_deinit(&profile->waits);
 	vec_deinit(&profile->wakers);
+	hash_index_deinit(&profile->traits_index);
 	hash_index_deinit(&profile->thread_index);
 	hash_index_deinit(&profile->object_index);
 	hash_index_deinit(&profile->function_index);
@@ -73,6 +75,11 @@ thread_id profile_intern_thread(struct profile *profile, const struct profile_th
 {
 	return INTERN(&profile->threads, &profile->thread_index, thread,
 		      offsetof(struct profile_thread, command_line));
+}
+
+u32 profile_intern_traits(struct profile *profile, const struct profile_traits *traits)
+{
+	return INTERN(&profile->traits, &profile->traits_index, traits, sizeof(*traits)) + 1;
 }
 
 object_id profile_intern_object(struct profile *profile, const struct profile_object *object)

@@ -6,7 +6,7 @@
 #pragma once
 
 #include <sprof/base/error.h>
-#include <sprof/profile/profile.h>
+#include <sprof/load/detail.h>
 #include <sprof/unwind/unwind.h>
 
 #include <sys/stat.h>
@@ -21,6 +21,14 @@ enum load_depth {
 	LOAD_EVERYTHING,
 	LOAD_STATS, /* sources with their record counts, and events with their totals */
 	LOAD_HEADER, /* sources with their header lines, and events without samples */
+};
+
+/* What becomes of branch stacks. */
+enum branch_use {
+	BRANCHES_UNUSED, /* unless they hold call stacks */
+	BRANCHES_AS_SAMPLES, /* each branch is a sample of weight 1, with its traits */
+	BRANCHES_AS_BLOCKS, /* so is the code between two branches, weighted by its cycles */
+	BRANCHES_AS_HISTORY, /* their ends are frames, between the sampled address and its callers */
 };
 
 /* Zero gives the defaults. Callbacks run on the caller's thread. */
@@ -41,6 +49,19 @@ struct load_options {
 	enum load_depth depth;
 	enum unwind_backend unwinder; /* for samples that hold a copy of the stack */
 	int output_fd; /* if not 0, where @observe writes; a folder's scan skips that file */
+
+	/* These apply to recordings, and not to text. */
+	u32 traits; /* a bit for each trait to keep */
+	enum branch_use branches;
+	bool weigh_by_latency; /* a sample weighs its TRAIT_WEIGHT, and not its period */
+	/* A call stack of branches begins at the last call's target, and not at the sampled address. */
+	bool shows_call_entry;
+	bool keep_file_order; /* do not sort the records by time */
+	const char *switch_on, *switch_off; /* events whose samples begin and end what is kept */
+	bool keep_switches; /* keep those samples too */
+	bool details; /* @observe gets a sample's detail, and no traits */
+	bool locate_branches; /* with the ends of its branches */
+	struct record_types records; /* @observe gets these too, in order; they need @details */
 
 	struct notes *notes; /* may be NULL */
 	void *progress_context, *context; /* for @progress and @observe, which may be NULL */

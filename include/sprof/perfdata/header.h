@@ -90,6 +90,11 @@ NEVER_NULL char *perfdata_command_line(const struct perfdata_header *header);
 /* Sets what turns a sample's time into nanoseconds since 1970, if the recording tells it. */
 bool perfdata_clock_offset(const struct perfdata_header *header, u64 *offset);
 
+/* Appends the socket of each CPU, as far as the header tells. */
+void perfdata_cpu_sockets(const struct perfdata_header *header, u32_vec *sockets);
+/* The number of events in the group that event @leader leads, or 0. */
+u32 perfdata_group_size(const struct perfdata_header *header, u32 leader);
+
 struct perfdata_build_id {
 	const char *path; /* "[kernel.kallsyms]" for the kernel */
 	u8 bytes[20];

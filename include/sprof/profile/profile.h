@@ -10,6 +10,7 @@
 #include <sprof/base/runtime_kind.h>
 #include <sprof/base/strpool.h>
 #include <sprof/profile/source.h>
+#include <sprof/profile/traits.h>
 
 typedef u32 object_id;
 typedef u32 function_id;
@@ -94,6 +95,8 @@ struct profile_event {
 	enum event_unit unit;
 	bool has_stacks; /* recorded with callchains */
 	bool is_off_cpu; /* its samples are waits, weighted by their length */
+	u32 recorded_traits; /* a bit for each trait that its samples have */
+	u32 followers; /* how many of the next events are in a group that it leads */
 	u64 frequency; /* samples a second of CPU time that were asked for; 0 with a fixed period */
 	u64 samples;
 	u64 weight;
@@ -114,6 +117,7 @@ struct profile_bucket {
 		stack_id stack;
 		u32 cpu; /* NO_ID unless the loader was asked to keep CPUs apart */
 		enum thread_state state;
+		u32 traits; /* see profile_trait(); 0 for none */
 	} key;
 	u64 samples;
 	u64 weight;
@@ -153,6 +157,7 @@ struct profile_sample {
 	u64 data_address;
 	const char *trace; /* a tracepoint's fields as safe text, or NULL */
 	u32 wait; /* as in a tick */
+	const struct sample_detail *detail; /* see load/detail.h; NULL unless it was asked for */
 };
 
 /* Zero-initialise. */
@@ -168,6 +173,7 @@ struct profile {
 	VEC(struct profile_stack) stacks;
 	VEC(location_id) stack_locations;
 	VEC(struct profile_bucket) buckets;
+	VEC(struct profile_traits) traits;
 	/* In time order within each source. Empty unless the loader was asked to keep it. */
 	VEC(struct profile_tick) timeline;
 	/* Empty unless the loader was asked to keep waits, and the recording has their details. */
@@ -176,6 +182,8 @@ struct profile {
 
 	struct hash_index thread_index, object_index, function_index, stack_index, bucket_index;
 	struct hash_index location_index; /* of those that profile_offer_locations() has seen */
+	struct hash_index traits_index;
+	bool shows_source_paths; /* a source file is to be spelled with its folders */
 };
 
 void profile_deinit(struct profile *profile);
@@ -190,6 +198,7 @@ object_id profile_intern_object(struct profile *profile, const struct profile_ob
 function_id profile_intern_function(struct profile *profile,
 				    const struct profile_function *function);
 stack_id profile_intern_stack(struct profile *profile, const location_id *locations, u32 depth);
+u32 profile_intern_traits(struct profile *profile, const struct profile_traits *traits);
 /* profile_intern_stack() in two steps. The first returns the hash, and prefetches its slot. */
 u64 profile_expect_stack(const struct profile *profile, const location_id *locations, u32 depth);
 stack_id profile_intern_hashed_stack(struct profile *profile, const location_id *locations,
@@ -220,6 +229,12 @@ u32 profile_add_samples(struct profile *profile, const struct bucket_key *key, u
 static inline const char *profile_text(const struct profile *profile, str_id id)
 {
 	return strpool_text(&profile->strings, id);
+}
+
+static inline u64 profile_trait(const struct profile *profile, const struct bucket_key *key,
+				enum trait trait)
+{
+	return key->traits ? profile->traits.data[key->traits - 1].values[trait] : 0;
 }
 
 /* Whether every source is of @kind. */

@@ -40,6 +40,7 @@ static struct error *add_held(struct ingester *ingester, const struct record *re
 	} else {
 		chain_mark_truncated(&chain);
 	}
+	ingester->sample_record = record;
 	sample.chain = chain.data;
 	sample.chain_length = chain.len;
 	return ingester_add_sample(ingester, event, &sample);

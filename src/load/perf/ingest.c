@@ -45,6 +45,8 @@ struct error *ingester_create(struct profile *profile, const struct load_options
 
 	ingester->options = *options;
 	ingester->is_live = is_live;
+	ingester->wants_traits = traits_are_wanted(options);
+	ingester->is_switched_off = options->switch_on;
 	ingester->arch_name = string_copy(arch_name);
 	ingester->trace = output_to_memory();
 	ingester->objects = object_table_create(&objects);
@@ -106,6 +108,8 @@ void ingester_destroy(struct ingester *ingester)
 	strpool_deinit(&ingester->cgroup_paths);
 	vec_deinit(&ingester->cgroup_names);
 	vec_deinit(&ingester->chain);
+	vec_deinit(&ingester->branch_chain);
+	vec_deinit(&ingester->sockets);
 	vec_deinit(&ingester->skid.chain);
 	vec_deinit(&ingester->locations);
 	output_deinit(&ingester->trace);
@@ -122,7 +126,8 @@ event_id ingester_profile_event(struct ingester *ingester, struct ingested_event
 		struct profile_event entry = {
 			.name = profile_intern(ingester->builder.profile, event->name),
 			.unit = counts_time ? UNIT_NANOSECONDS : UNIT_COUNT,
-			.has_stacks = attr->sample_type & PERF_SAMPLE_CALLCHAIN,
+			.has_stacks = traits_give_stacks(&ingester->options, attr),
+			.recorded_traits = traits_recorded(attr),
 			.is_off_cpu = event->is_off_cpu,
 			.frequency = attr->freq && !event->is_off_cpu ? attr->sample_freq : 0,
 		};
@@ -259,6 +264,7 @@ static struct error *add_sample_record(struct ingester *ingester, const struct r
 	u32 event = ingester_event_of(ingester, record);
 	struct sample sample;
 
+	ingester->sample_record = record;
 	if (event == NO_ID)
 		ingester->orphan_samples++;
 	else if (!record_decode_sample(record, &ingester->events.data[event].attr, &sample))
@@ -287,16 +293,25 @@ static struct error *end_deferral(struct ingester *ingester, const struct record
 	return deferred_release(ingester, origin.tid, has_frames ? &frames : NULL);
 }
 
+static struct error *show_if_wanted(struct ingester *ingester, const struct record *record)
+{
+	return unlikely(record_types_have(&ingester->options.records, record->type)) ?
+		       detail_show_record(ingester, record) :
+		       NULL;
+}
+
 struct error *ingester_add_record(struct ingester *ingester, const struct record *record)
 {
-	if (likely(record->type == PERF_RECORD_SAMPLE))
+	if (likely(record->type == PERF_RECORD_SAMPLE)) {
+		TRY(show_if_wanted(ingester, record));
 		return add_sample_record(ingester, record);
+	}
 	if (runtime_locator_add_record(&ingester->locator.runtimes, record))
 		return NULL;
 	if (ingester->deferred.count)
 		TRY(end_deferral(ingester, record));
 	ingester->malformed_records += !add_sideband(ingester, record);
-	return NULL;
+	return show_if_wanted(ingester, record);
 }
 
 void ingester_sync(struct ingester *ingester)

@@ -114,8 +114,8 @@ static thread_id intern_thread(struct ingester *ingester, struct task *task, u64
 	return (u32)task->tag;
 }
 
-static const char *trace_text(struct ingester *ingester, const struct perf_event_attr *attr,
-			      const struct sample *sample)
+const char *ingester_trace_text(struct ingester *ingester, const struct perf_event_attr *attr,
+				const struct sample *sample)
 {
 	ingester->trace.len = 0;
 	if (attr->type != PERF_TYPE_TRACEPOINT || !sample->raw_size || !ingester->trace_formats ||
@@ -138,7 +138,9 @@ static struct error *add_weighted(struct ingester *ingester, struct ingested_eve
 		added->key.state = sample->misc & SAMPLE_MISC_RUNNABLE ? STATE_RUNNABLE :
 									 STATE_BLOCKED;
 	if (ingester->options.observe)
-		added->trace = trace_text(ingester, &event->attr, sample);
+		added->trace = ingester_trace_text(ingester, &event->attr, sample);
+	if (unlikely(ingester->wants_traits))
+		return traits_add_sample(ingester, event, sample, added);
 	return backlog_add(&ingester->backlog, added, &ingester->locations);
 }
 
@@ -172,7 +174,7 @@ static struct error *place(struct ingester *ingester, const struct perf_event_at
 {
 	struct task *task =
 		task_table_find(ingester->tasks, sample->origin.pid, sample->origin.tid);
-	struct sample unwound, resolved;
+	struct sample unwound, resolved, branched;
 
 	if (sample->regs_abi && attr->sample_type & PERF_SAMPLE_CALLCHAIN) {
 		unwound = *sample;
@@ -185,6 +187,11 @@ static struct error *place(struct ingester *ingester, const struct perf_event_at
 		resolved = *sample;
 		skid_resolve(ingester, attr, task, &resolved);
 		sample = &resolved;
+	}
+	if (unlikely(sample->branches)) {
+		branched = *sample;
+		branches_change_chain(ingester, attr, task, &branched);
+		sample = &branched;
 	}
 	added->key.thread = intern_thread(ingester, task, sample->cgroup);
 	locate_stack(ingester, task, sample);

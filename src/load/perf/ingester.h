@@ -1,6 +1,7 @@
 /* The private state of the ingester (load/ingest.h), shared with the perf.data loader. */
 #pragma once
 
+#include <sprof/event/sample_extras.h>
 #include <sprof/event/tracepoint.h>
 #include <sprof/load/ingest.h>
 
@@ -51,7 +52,14 @@ struct ingester {
 	struct u64_map deferred; /* by tid, a byte_vec of the samples that await user frames */
 	size_t deferred_size;
 
+	bool wants_traits; /* what traits_are_wanted() says */
+	bool is_switched_off;
+	u32_vec sockets; /* by CPU */
+	u64 position; /* of the record at hand, as in struct sample_detail */
+
 	/* For the sample at hand. */
+	const struct record *sample_record;
+	u64_vec branch_chain;
 	u64_vec chain;
 	u32_vec locations;
 	struct output trace;
@@ -88,3 +96,38 @@ MUST_CHECK struct error *deferred_release_all(struct ingester *ingester);
 void deferred_deinit(struct ingester *ingester);
 /* Counts a stack that the reader itself had to truncate. */
 void ingester_count_cut(struct ingester *ingester, enum cut_cause cause);
+/* A tracepoint's fields as text, which lasts until the next call; or NULL. */
+const char *ingester_trace_text(struct ingester *ingester, const struct perf_event_attr *attr,
+				const struct sample *sample);
+
+/* Whether @options need samples to go through traits_add_sample(), in place of backlog_add(). */
+bool traits_are_wanted(const struct load_options *options);
+MUST_CHECK struct error *traits_add_sample(struct ingester *ingester,
+					   const struct ingested_event *event,
+					   const struct sample *sample,
+					   struct profile_sample *added);
+/* A bit for each trait that the samples of an event have. */
+u32 traits_recorded(const struct perf_event_attr *attr);
+/* Whether its samples have stacks, once its branches are used as @options say. */
+bool traits_give_stacks(const struct load_options *options, const struct perf_event_attr *attr);
+/* Interns those of @traits that were asked for. */
+u32 traits_intern(struct ingester *ingester, const struct profile_traits *traits);
+/* Fails if the options name an event to switch on or off that the ingester lacks. */
+MUST_CHECK struct error *traits_check_switches(const struct ingester *ingester);
+
+MUST_CHECK struct error *detail_add_sample(struct ingester *ingester,
+					   const struct perf_event_attr *attr,
+					   const struct sample *sample,
+					   const struct profile_sample *added);
+/* Shows @record to the observer, after every sample before it. */
+MUST_CHECK struct error *detail_show_record(struct ingester *ingester, const struct record *record);
+
+enum address_mode branches_mode(struct ingester *ingester, const struct task *task, u64 address);
+/* The location of an end of one of the branches of @sample. */
+location_id branches_locate(struct ingester *ingester, const struct sample *sample, u64 address);
+/* Gives @sample the chain that its branches and load_options.branches call for. */
+void branches_change_chain(struct ingester *ingester, const struct perf_event_attr *attr,
+			   const struct task *task, struct sample *sample);
+/* Adds a sample like @added for each branch or block of @sample. */
+MUST_CHECK struct error *branches_add(struct ingester *ingester, const struct sample *sample,
+				      struct profile_traits *traits, struct profile_sample *added);

@@ -23,6 +23,7 @@ struct recording_loader {
 	bool needs_sorting;
 	bool is_done;
 	size_t build_ids_taken;
+	u64 records_size; /* of those that were read */
 	u64 counts[COUNTED_TYPES + 1];
 };
 
@@ -142,6 +143,19 @@ static void describe_source(struct recording_loader *loader)
 	perfdata_header_describe(header, source->captured_at, add_header_line, builder);
 }
 
+static void take_groups(struct recording_loader *loader)
+{
+	struct ingester *ingester = loader->ingester;
+
+	for (u32 leader = 0; leader < ingester->events.len; leader++) {
+		u32 size = perfdata_group_size(&loader->header, leader);
+		event_id id = ingester->events.data[leader].id;
+
+		if (size && id != NO_ID)
+			loader->profile->events.data[id].followers = size - 1;
+	}
+}
+
 /* Creates the ingester. Call it once all events and features have been read. */
 static struct error *start(struct recording_loader *loader)
 {
@@ -159,6 +173,8 @@ static struct error *start(struct recording_loader *loader)
 	take_build_ids(loader);
 	take_tracing_data(loader);
 	take_new_events(loader);
+	take_groups(loader);
+	perfdata_cpu_sockets(header, &loader->ingester->sockets);
 	describe_source(loader);
 	builder_share_threads(&loader->ingester->builder, loader->extras.boot_id,
 			      loader->extras.quality.setup);
@@ -167,10 +183,16 @@ static struct error *start(struct recording_loader *loader)
 						  (!header->is_pipe || loader->has_symbols);
 	loader->sorter.ingester = loader->ingester;
 	/* If only samples have times, sorting would separate them from their mappings. */
-	loader->needs_sorting = !loader->extras.is_present &&
+	loader->needs_sorting = !loader->extras.is_present && !loader->options->keep_file_order &&
 				header->events.data[0].attr.sample_id_all;
 	loader->is_done = loader->options->depth == LOAD_HEADER;
-	return NULL;
+	return traits_check_switches(loader->ingester);
+}
+
+static void note_position(struct recording_loader *loader, const struct record *record)
+{
+	loader->ingester->position =
+		loader->header.data_offset + loader->records_size - record->size;
 }
 
 static struct error *add_tool_record(struct recording_loader *loader, const struct record *record)
@@ -178,6 +200,9 @@ static struct error *add_tool_record(struct recording_loader *loader, const stru
 	TRY(perfdata_header_absorb(&loader->header, record));
 	if (!loader->ingester)
 		return NULL;
+	note_position(loader, record);
+	if (record_types_have(&loader->options->records, record->type))
+		TRY(detail_show_record(loader->ingester, record));
 	if (record->type == RECORD_ATTR)
 		take_new_events(loader);
 	else if (record->type == RECORD_BUILD_ID)
@@ -194,6 +219,7 @@ static struct error *add_records(struct recording_loader *loader, struct sorter_
 
 	while (perfdata_next_record(&in, &record)) {
 		loader->counts[MIN(record.type, COUNTED_TYPES)]++;
+		loader->records_size += record.size;
 		if (record.type >= RECORD_FIRST_TOOL_TYPE && !record_is_location(&record)) {
 			TRY(add_tool_record(loader, &record));
 			continue;
@@ -203,10 +229,12 @@ static struct error *add_records(struct recording_loader *loader, struct sorter_
 			if (loader->is_done)
 				break;
 		}
-		if (loader->needs_sorting)
+		if (loader->needs_sorting) {
 			sorter_add(&loader->sorter, block, &record);
-		else
-			TRY(ingester_add_record(loader->ingester, &record));
+			continue;
+		}
+		note_position(loader, &record);
+		TRY(ingester_add_record(loader->ingester, &record));
 	}
 	return NULL;
 }
