@@ -1,5 +1,6 @@
 #include <sprof/base/procfs.h>
 
+#include <sprof/base/clock.h>
 #include <sprof/base/file.h>
 #include <sprof/base/limits.h>
 #include <sprof/base/parse.h>
@@ -178,4 +179,9 @@ s64 procfs_clock_offset_ns(void)
 		return 0;
 	seconds = strtoll(line + strlen(label), &at, 10);
 	return seconds * (s64)NSEC_PER_SEC + strtoll(at, NULL, 10);
+}
+
+u64 procfs_record_time_now(void)
+{
+	return clock_now_ns() - (u64)procfs_clock_offset_ns();
 }

@@ -4,6 +4,7 @@
 
 #include <sprof/analysis/quality.h>
 #include <sprof/base/escape.h>
+#include <sprof/perfdata/describe.h>
 
 #include <sys/ioctl.h>
 
@@ -151,4 +152,41 @@ void record_status_notes(void *context, struct notes *notes)
 	erase_progress(status);
 	if (!status->is_quiet)
 		message_notes(notes);
+}
+
+static void list_events(struct output *out, const struct record_stream *stream, bool has_attributes)
+{
+	for (u32 i = 0; i < stream->event_count; i++) {
+		CLEANUP(output_deinit) struct output text = output_to_memory();
+
+		if (has_attributes)
+			describe_event_briefly(&text, &stream->events[i]);
+		escape_text(out, has_attributes ? output_text(&text) : stream->events[i].name);
+		output_char(out, '\n');
+	}
+}
+
+void record_status_started(struct record_status *status, const struct session *session)
+{
+	CLEANUP(flush_quietly) struct output out = standard_error();
+
+	if (status->is_quiet)
+		return;
+	if (status->is_verbose)
+		list_events(&out, recorder_stream(session->recorder), true);
+	if (session->plan->delay_ns == NEVER)
+		output_string(&out, "Events disabled\n");
+}
+
+void record_status_command(void *context, const struct control_command *command,
+			   const struct record_stream *stream)
+{
+	CLEANUP(flush_quietly) struct output out = standard_error();
+	struct record_status *status = context;
+
+	erase_progress(status);
+	if (command->verb == CONTROL_EVLIST)
+		list_events(&out, stream, command->argument);
+	else if (!status->is_quiet)
+		control_describe(&out, command);
 }

@@ -17,6 +17,8 @@
 struct collector {
 	const struct target *target;
 	struct notes *notes;
+	struct sampling_extras extras;
+	s32 excluded_pid; /* whose samples are dropped; or 0 */
 	u32_vec online;
 	struct plan plan;
 	struct ring_set rings;
@@ -47,6 +49,8 @@ struct error *collector_create(const struct collector_options *options, struct n
 
 	collector->target = options->target;
 	collector->notes = notes;
+	collector->extras = options->sampling.extras;
+	collector->excluded_pid = collector->extras.excludes_self ? getpid() : 0;
 	collector->events = (struct event_set){ &collector->plan, options->target,
 						&collector->online, &collector->rings,
 						options->stacks.program_fd };
@@ -123,7 +127,25 @@ bool collector_follows(const struct collector *collector, s32 pid, s32 tid)
 static struct synthesis begin_synthesis(struct collector *collector)
 {
 	return (struct synthesis){ &collector->made, &collector->plan.tracker.attr,
-				   collector->last_time };
+				   collector->last_time,
+				   collector->extras.synthesis == SYNTHESIZE_NAMES };
+}
+
+void collector_repeat_extras(struct collector *collector)
+{
+	struct synthesis synthesis = begin_synthesis(collector);
+	AUTO_VEC u32_vec pids = { 0 };
+
+	if (collector->extras.namespaces || collector->extras.data_mappings)
+		procfs_list_processes(&pids);
+	vec_for_each(pid, &pids) {
+		if (!descendants_has_process(&collector->descendants, (s32)*pid))
+			continue;
+		if (collector->extras.namespaces)
+			synthesize_namespaces(&synthesis, *pid);
+		if (collector->extras.data_mappings && !synthesis.omits_code)
+			synthesize_data_mappings(&synthesis, *pid);
+	}
 }
 
 static void synthesize_tasks(struct collector *collector)
@@ -176,9 +198,26 @@ struct error *collector_start(struct collector *collector)
 	TRY(drain_start(&options, &collector->merge.drain));
 	event_set_enable_tracker(&collector->events);
 	synthesize_system(collector);
-	if (collector->target->kind != TARGET_COMMAND)
+	if (collector->extras.realtime_priority)
+		TRY(drain_set_realtime(collector->merge.drain,
+				       (int)collector->extras.realtime_priority));
+	collector_set_prompt(collector, false);
+	if (collector->extras.synthesis == SYNTHESIZE_NOTHING)
+		return NULL;
+	if (collector->target->kind != TARGET_COMMAND) {
 		synthesize_tasks(collector);
+		collector_repeat_extras(collector);
+	} else if (collector->extras.namespaces) {
+		struct synthesis synthesis = begin_synthesis(collector);
+
+		synthesize_namespaces(&synthesis, collector->target->pids.data[0]);
+	}
 	return NULL;
+}
+
+void collector_switch(struct collector *collector, u32 event, bool is_on)
+{
+	event_set_switch(&collector->events, event, is_on);
 }
 
 void collector_enable(struct collector *collector)
@@ -225,7 +264,7 @@ void collector_stop(struct collector *collector)
 
 void collector_set_prompt(struct collector *collector, bool is_prompt)
 {
-	drain_set_prompt(collector->merge.drain, is_prompt);
+	drain_set_prompt(collector->merge.drain, is_prompt || collector->extras.is_unbuffered);
 }
 
 int collector_fd(const struct collector *collector)
@@ -289,6 +328,7 @@ static bool accept_sample(struct collector *collector, struct collected *next)
 	if (!record_decode_sample(&next->record, &collector_event(collector, next->event)->attr,
 				  &next->sample))
 		return false;
+	is_own &= !collector->excluded_pid || origin->pid != collector->excluded_pid;
 	loss_share_add_sample(&collector->losses, origin->cpu, is_own);
 	return is_own && !is_double(collector, next->event, origin->id, origin);
 }
@@ -340,6 +380,8 @@ static bool accept_sideband(struct collector *collector, struct collected *next)
 	case PERF_RECORD_COMM:
 	case PERF_RECORD_MMAP2:
 		return descendants_follow(&collector->descendants, &next->record);
+	case PERF_RECORD_NAMESPACES:
+		return descendants_has_process(&collector->descendants, origin->pid);
 	case PERF_RECORD_KSYMBOL:
 		origin->pid = origin->tid = -1;
 		return true;

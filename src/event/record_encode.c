@@ -8,6 +8,10 @@
 #define WORD sizeof(u64)
 /* perf keeps a path in a buffer of this size, terminator included. */
 #define PATH_ROOM 4096U
+#define RARE_EXTRAS                                                                \
+	(PERF_SAMPLE_WEIGHT | SAMPLE_WEIGHT_STRUCT | PERF_SAMPLE_DATA_SRC |        \
+	 PERF_SAMPLE_TRANSACTION | PERF_SAMPLE_REGS_INTR | PERF_SAMPLE_PHYS_ADDR | \
+	 SAMPLE_DATA_PAGE_SIZE | SAMPLE_CODE_PAGE_SIZE)
 
 static size_t begin(byte_vec *to, u32 type, u16 misc)
 {
@@ -120,6 +124,32 @@ static void put_chain(byte_vec *to, const struct sample *sample, bool is_cut)
 		vec_append(to, (const u8 *)mark, sizeof(mark));
 }
 
+static void put_extras(byte_vec *to, const struct perf_event_attr *attr,
+		       const struct sample *sample)
+{
+	const struct sample_registers *registers;
+	struct perf_event_attr source = *attr;
+	struct sample_extras extras;
+	u64 type = attr->sample_type;
+
+	/* The kernel wrote the cgroup among these fields, wherever the file is to have it. */
+	if (attr_has_cgroup_as_stream(attr))
+		source.sample_type |= PERF_SAMPLE_CGROUP;
+	sample_decode_extras(sample, &source, &extras);
+	registers = &extras.interrupt_registers;
+	put_if(to, type & (PERF_SAMPLE_WEIGHT | SAMPLE_WEIGHT_STRUCT),
+	       extras.weight | (u64)extras.instruction_latency << 32 |
+		       (u64)extras.stage_cycles << 48);
+	put_if(to, type & PERF_SAMPLE_DATA_SRC, extras.data_source);
+	put_if(to, type & PERF_SAMPLE_TRANSACTION, extras.transaction);
+	put_if(to, type & PERF_SAMPLE_REGS_INTR, registers->abi);
+	vec_append(to, registers->values, (size_t)__builtin_popcountll(registers->mask) * WORD);
+	put_if(to, type & PERF_SAMPLE_PHYS_ADDR, extras.physical_address);
+	put_if(to, type & PERF_SAMPLE_CGROUP, sample->cgroup);
+	put_if(to, type & SAMPLE_DATA_PAGE_SIZE, extras.data_page_size);
+	put_if(to, type & SAMPLE_CODE_PAGE_SIZE, extras.code_page_size);
+}
+
 static void put_sample(byte_vec *to, const struct perf_event_attr *attr,
 		       const struct sample *sample, bool chain_is_cut)
 {
@@ -152,14 +182,10 @@ static void put_sample(byte_vec *to, const struct perf_event_attr *attr,
 		put_registers(to, attr->sample_regs_user, sample);
 	if (type & PERF_SAMPLE_STACK_USER)
 		put_stack(to, sample);
-	put_if(to, type & (PERF_SAMPLE_WEIGHT | SAMPLE_WEIGHT_STRUCT), 0);
-	put_if(to, type & PERF_SAMPLE_DATA_SRC, 0);
-	put_if(to, type & PERF_SAMPLE_TRANSACTION, 0);
-	put_if(to, type & PERF_SAMPLE_REGS_INTR, PERF_SAMPLE_REGS_ABI_NONE);
-	put_if(to, type & PERF_SAMPLE_PHYS_ADDR, 0);
-	put_if(to, type & PERF_SAMPLE_CGROUP, sample->cgroup);
-	put_if(to, type & SAMPLE_DATA_PAGE_SIZE, 0);
-	put_if(to, type & SAMPLE_CODE_PAGE_SIZE, 0);
+	if (unlikely(type & RARE_EXTRAS))
+		put_extras(to, attr, sample);
+	else
+		put_if(to, type & PERF_SAMPLE_CGROUP, sample->cgroup);
 	put_if(to, type & PERF_SAMPLE_AUX, 0);
 }
 

@@ -330,6 +330,12 @@ struct error *event_list_set_filter(struct event_list *list, const char *filter)
 	return NULL;
 }
 
+void event_list_make_one_group(struct event_list *list)
+{
+	vec_for_each(event, &list->events)
+		event->leader = 0;
+}
+
 void event_list_remove(struct event_list *list, size_t index)
 {
 	struct event_spec *event = &list->events.data[index];

@@ -2,8 +2,8 @@
 #include <sprof/base/limits.h>
 #include <sprof/base/output.h>
 
-#include "describe.h"
 #include "layout.h"
+#include <sprof/perfdata/describe.h>
 
 #include <time.h>
 

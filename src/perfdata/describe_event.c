@@ -1,4 +1,4 @@
-#include "describe.h"
+#include <sprof/perfdata/describe.h>
 
 #define FLAGS_OFFSET (offsetof(struct perf_event_attr, read_format) + sizeof(u64))
 
@@ -121,14 +121,8 @@ static void write_flags(struct output *out, const struct perf_event_attr *attr)
 	}
 }
 
-void describe_event(struct output *out, const struct event_description *event)
+static void write_attributes(struct output *out, const struct perf_event_attr *attr)
 {
-	const struct perf_event_attr *attr = &event->attr;
-
-	output_format(out, "name = %s, ", event->name ?: "");
-	for (size_t i = 0; i < event->ids.len; i++)
-		output_format(out, "%s%llu", i ? ", " : ", id = { ", event->ids.data[i]);
-	output_string(out, event->ids.len ? " }" : "");
 	write_decimal(out, "type", attr->type);
 	write_decimal(out, "size", attr->size);
 	write_hex(out, "config", attr->config);
@@ -148,4 +142,26 @@ void describe_event(struct output *out, const struct event_description *event)
 	write_decimal(out, "aux_watermark", attr->aux_watermark);
 	write_decimal(out, "sample_max_stack", attr->sample_max_stack);
 	write_decimal(out, "aux_sample_size", attr->aux_sample_size);
+}
+
+void describe_event(struct output *out, const struct event_description *event)
+{
+	output_format(out, "name = %s, ", event->name ?: "");
+	for (size_t i = 0; i < event->ids.len; i++)
+		output_format(out, "%s%llu", i ? ", " : ", id = { ", event->ids.data[i]);
+	output_string(out, event->ids.len ? " }" : "");
+	write_attributes(out, &event->attr);
+}
+
+void describe_event_briefly(struct output *out, const struct event_description *event)
+{
+	CLEANUP(output_deinit) struct output fields = output_to_memory();
+	const char *at;
+
+	write_attributes(&fields, &event->attr);
+	at = output_text(&fields) + (fields.len ? strlen(",") : 0);
+	output_format(out, "%s:", event->name ?: "");
+	for (const char *equals; (equals = strstr(at, " = ")); at = equals + strlen(" = "))
+		output_format(out, "%.*s: ", (int)(equals - at), at);
+	output_string(out, at);
 }

@@ -132,6 +132,30 @@ static void describe_events(struct perfdata_header *header,
 	}
 }
 
+static void describe_groups(struct perfdata_header *header,
+			    const struct perfdata_writer_options *options)
+{
+	AUTO_VEC byte_vec groups = { 0 };
+	u32 count = 0;
+	byte_vec *to;
+
+	for (u32 leader = 0, end = 1; leader < options->event_count; leader = end++) {
+		while (end < options->event_count && options->events[end].joins_group)
+			end++;
+		if (end == leader + 1)
+			continue;
+		count++;
+		feature_put_string(&groups, "{anon_group}");
+		bytes_put_u32(&groups, leader);
+		bytes_put_u32(&groups, end - leader);
+	}
+	if (!count)
+		return;
+	to = header_begin_feature(header, FEATURE_GROUP_DESC);
+	bytes_put_u32(to, count);
+	vec_append(to, groups.data, groups.len);
+}
+
 static void describe_command(struct perfdata_header *header, const char *const *words)
 {
 	byte_vec *to = header_begin_feature(header, FEATURE_CMDLINE);
@@ -181,6 +205,7 @@ static void describe_start(struct perfdata_writer *writer,
 
 	host_add_features(header);
 	describe_events(header, options);
+	describe_groups(header, options);
 	describe_command(header, options->command_line);
 	describe_compression(writer);
 	if (options->event_count)

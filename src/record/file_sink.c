@@ -1,6 +1,8 @@
 #include <sprof/record/file_sink.h>
 
 #include "destination.h"
+#include "extras/mapped_ids.h"
+#include "extras/other_clock.h"
 #include "symbol_collector.h"
 
 #include <sprof/base/clock.h>
@@ -21,6 +23,8 @@ struct file_sink {
 	byte_vec command_text;
 	VEC(const char *) command_line; /* sprof's own, pointing into @command_text */
 	struct perfdata_writer *writer;
+	struct other_clock *clock; /* NULL for CLOCK_MONOTONIC */
+	struct mapped_ids mapped_ids;
 	u64 first_sample_time;
 	u64 last_sample_time;
 	u64 flushed_at;
@@ -29,17 +33,28 @@ struct file_sink {
 static struct error *write_sample(struct record_sink *sink, u32 event, const struct sample *sample)
 {
 	struct file_sink *file = (struct file_sink *)sink;
+	struct sample converted;
 
+	symbol_collector_note_sample(file->stream->symbols, sample);
+	if (unlikely(file->clock)) {
+		converted = *sample;
+		converted.origin.time = clock_map_convert(&file->clock->map, sample->origin.time);
+		sample = &converted;
+	}
 	if (unlikely(!file->first_sample_time))
 		file->first_sample_time = sample->origin.time;
 	file->last_sample_time = MAX(file->last_sample_time, sample->origin.time);
-	symbol_collector_note_sample(file->stream->symbols, sample);
 	return perfdata_writer_add_sample(file->writer, event, sample);
 }
 
 static struct error *write_sideband(struct record_sink *sink, const struct record *record)
 {
-	return perfdata_writer_add_sideband(((struct file_sink *)sink)->writer, record);
+	struct file_sink *file = (struct file_sink *)sink;
+	struct record written = file->clock ? other_clock_convert(file->clock, record) : *record;
+
+	if (file->options->lists_all_build_ids)
+		mapped_ids_note(&file->mapped_ids, record);
+	return perfdata_writer_add_sideband(file->writer, &written);
 }
 
 static struct error *describe_tracepoints(const struct record_stream *stream, byte_vec *data)
@@ -76,6 +91,8 @@ static void deinit(struct record_sink *sink)
 	struct file_sink *file = (struct file_sink *)sink;
 
 	perfdata_writer_destroy(file->writer);
+	mapped_ids_deinit(&file->mapped_ids);
+	other_clock_destroy(file->clock);
 	destination_deinit(&file->destination);
 	vec_deinit(&file->command_text);
 	vec_deinit(&file->command_line);
@@ -90,6 +107,9 @@ static struct error *begin(struct record_sink *sink, const struct record_stream 
 	if (file->stream)
 		TRY(destination_reopen(&file->destination));
 	file->stream = stream;
+	mapped_ids_deinit(&file->mapped_ids);
+	if (file->options->has_other_clock && !file->clock)
+		file->clock = other_clock_create(file->options->clock, stream);
 	file->first_sample_time = file->last_sample_time = 0;
 	file->flushed_at = clock_now_ns();
 	TRY(describe_tracepoints(stream, &tracing_data));
@@ -101,7 +121,7 @@ static struct error *begin(struct record_sink *sink, const struct record_stream 
 			.is_interrupted = file->options->is_interrupted,
 			.compression_level = file->options->compression_level,
 			.keeps_cgroup_field = file->options->keeps_cgroup_field,
-			.events = stream->events,
+			.events = file->clock ? file->clock->events.data : stream->events,
 			.event_count = stream->event_count,
 			.command_line = file->command_line.data,
 			.tracing_data = tracing_data.data,
@@ -116,7 +136,9 @@ static struct error *tick(struct record_sink *sink, const struct record_progress
 	struct file_sink *file = (struct file_sink *)sink;
 	u64 now = clock_now_ns();
 
-	if (now - file->flushed_at >= FLUSH_INTERVAL_NS) {
+	if (file->clock)
+		clock_map_update(&file->clock->map);
+	if (now - file->flushed_at >= FLUSH_INTERVAL_NS || file->options->is_unbuffered) {
 		file->flushed_at = now;
 		TRY(perfdata_writer_flush(file->writer));
 	}
@@ -158,14 +180,16 @@ static struct error *finish(struct record_sink *sink, const struct record_progre
 	struct file_sink *file = (struct file_sink *)sink;
 	AUTO_FREE char *stamped = NULL;
 	CLEANUP(collected_symbols_deinit) struct collected_symbols collected = { 0 };
-	AUTO_VEC VEC(struct perfdata_build_id) build_ids = { 0 };
+	AUTO_VEC build_id_vec build_ids = { 0 };
 
 	/* Write the samples out before waiting for their symbols. */
 	TRY(perfdata_writer_flush(file->writer));
-	symbol_collector_finish(file->stream->symbols, &collected);
+	symbol_collector_finish(file->stream->symbols, file->clock ? &file->clock->map : NULL,
+				&collected);
 	vec_for_each(object, &collected.objects)
 		if (object_build_id(object->object).size)
 			vec_push(&build_ids, list_entry(object->object));
+	mapped_ids_complete(&file->mapped_ids, &build_ids);
 	TRY(perfdata_writer_finish(file->writer,
 				   &(struct perfdata_trailer){
 					   .first_sample_time = file->first_sample_time,

@@ -17,6 +17,9 @@ struct error *pipeline_init(struct pipeline *pipeline, const struct recorder_opt
 {
 	struct record_stream *stream = &pipeline->stream;
 
+	pipeline->passed =
+		(struct passed_records){ options->sampling.extras,
+					 options->target && options->target->kind == TARGET_CPUS };
 	stream->objects = object_table_create(&(struct object_table_options){ .live = true });
 	stream->tasks = task_table_create(stream->objects);
 	if (options->collects_symbols)
@@ -45,6 +48,7 @@ void pipeline_deinit(struct pipeline *pipeline)
 	}
 	vec_deinit(&pipeline->events);
 	vec_deinit(&pipeline->measures_time);
+	gaps_deinit(&pipeline->gaps);
 	vec_deinit(&pipeline->encoded);
 	vec_deinit(&pipeline->kernel_records);
 	u64_map_deinit(&pipeline->named_cgroups);
@@ -63,7 +67,8 @@ static u64 recorded_id(u32 event)
 void pipeline_add_event(struct pipeline *pipeline, const struct event_description *opened,
 			bool keep_copies)
 {
-	struct event_description event = { opened->attr, string_copy(opened->name) };
+	struct event_description event = { opened->attr, string_copy(opened->name),
+					   .joins_group = opened->joins_group };
 	struct perf_event_attr *attr = &event.attr;
 	bool is_first = !pipeline->events.len;
 
@@ -73,6 +78,8 @@ void pipeline_add_event(struct pipeline *pipeline, const struct event_descriptio
 		attr->sample_type &= ~(u64)(PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER);
 		attr->sample_regs_user = attr->sample_stack_user = attr->exclude_callchain_user = 0;
 	}
+	attr->exclude_callchain_user |= pipeline->passed.wanted.kernel_chains;
+	passed_records_describe(&pipeline->passed, attr, is_first);
 	attr->read_format = 0;
 	attr->mmap = attr->mmap2 = attr->comm = attr->comm_exec = attr->task = is_first;
 	/* A sole event needs no identifier. */
@@ -134,6 +141,12 @@ struct error *pipeline_deliver(struct pipeline *pipeline, u32 event, struct samp
 {
 	const struct perf_event_attr *attr = &pipeline->events.data[event].attr;
 
+	if (unlikely(pipeline->passed.wanted.user_chains)) {
+		size_t kernel_length = chain_user_part(sample->chain, sample->chain_length);
+
+		sample->chain += kernel_length;
+		sample->chain_length -= kernel_length;
+	}
 	sample->origin.id = recorded_id(event);
 	pipeline->counts.samples++;
 	if (pipeline->measures_time.data[event] && sample->origin.pid)
@@ -217,6 +230,9 @@ static struct error *add_sideband(struct pipeline *pipeline, struct collected *n
 	const struct mapping *mapping;
 	struct sideband sideband;
 
+	if (passed_records_encode(&pipeline->passed, next, first_attr(pipeline),
+				  recorded_id(next->event), &pipeline->encoded))
+		return emit(pipeline);
 	if (!sideband_decode(&next->record, &sideband) || !prepare(pipeline, next, &sideband))
 		return NULL;
 	next->sample.origin.id = recorded_id(0);

@@ -1,6 +1,8 @@
 /* What happens to each collected record on its way to the sinks. */
 #pragma once
 
+#include "extras/gaps.h"
+#include "extras/passed_records.h"
 #include "stacks.h"
 
 #include <sprof/base/hash.h>
@@ -15,6 +17,9 @@ struct pipeline {
 	struct collector *collector; /* borrowed; needed only if samples have cgroups */
 	struct record_sink *sinks; /* borrowed */
 	struct recorder_counts counts; /* but for the stacks' and the target's */
+
+	struct passed_records passed;
+	struct gaps gaps;
 
 	VEC(struct event_description) events;
 	VEC(bool) measures_time; /* for each event: its samples count toward sampled_ns */

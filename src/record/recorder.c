@@ -5,6 +5,7 @@
 #include "waits.h"
 
 #include <sprof/base/clock.h>
+#include <sprof/base/procfs.h>
 #include <sprof/base/thread.h>
 #include <sprof/runtime/runtimes.h>
 
@@ -24,6 +25,8 @@ struct recorder {
 	struct pipeline pipeline;
 	struct collector *collector;
 	bool is_enabled;
+	bool has_begun; /* it has been enabled at some time */
+	bool has_switched_one; /* so its samples no longer stand for all of the CPU time */
 	bool has_raised_priority;
 	struct cpu_time first_cpu_time;
 	struct cpu_time last_cpu_time;
@@ -44,7 +47,7 @@ static void describe_events(struct recorder *recorder, bool keep_copies)
 
 		pipeline_add_event(&recorder->pipeline, event, keep_copies);
 		counts->quality.kernel_excluded &= event->attr.exclude_kernel;
-		counts->user_excluded &= event->attr.exclude_user;
+		counts->user_excluded &= event->attr.exclude_user || !event->attr.sample_period;
 	}
 }
 
@@ -138,8 +141,48 @@ struct error *recorder_start(struct recorder *recorder, struct record_sink *sink
 	return collector_start(recorder->collector);
 }
 
+/* The CPU time of the gap is left out by moving the first reading forward. */
+static void resume(struct recorder *recorder)
+{
+	struct cpu_time before = recorder->last_cpu_time;
+
+	recorder->is_enabled = true;
+	recorder_read_cpu_time(recorder);
+	recorder->first_cpu_time.total_ns += recorder->last_cpu_time.total_ns - before.total_ns;
+	recorder->first_cpu_time.kernel_ns += recorder->last_cpu_time.kernel_ns - before.kernel_ns;
+	gaps_end(&recorder->pipeline.gaps, procfs_record_time_now());
+	collector_switch(recorder->collector, NO_ID, true);
+}
+
+void recorder_disable(struct recorder *recorder)
+{
+	collector_switch(recorder->collector, NO_ID, false);
+	recorder_read_cpu_time(recorder);
+	if (recorder->is_enabled && recorder->waits)
+		gaps_begin(&recorder->pipeline.gaps, procfs_record_time_now());
+	recorder->is_enabled = false;
+}
+
+struct error *recorder_switch_event(struct recorder *recorder, const char *name, bool is_on)
+{
+	bool is_known = false;
+
+	for (u32 i = 0; i < collector_event_count(recorder->collector); i++) {
+		if (strcmp(collector_event(recorder->collector, i)->name, name) != 0)
+			continue;
+		collector_switch(recorder->collector, i, is_on);
+		recorder->has_switched_one = is_known = true;
+	}
+	return is_known ? NULL : error_new("--control named an event that is not being sampled");
+}
+
 void recorder_enable(struct recorder *recorder)
 {
+	if (recorder->has_begun) {
+		resume(recorder);
+		return;
+	}
+	recorder->has_begun = true;
 	recorder->first_cpu_time = recorder->last_cpu_time = target_cpu_time(recorder->target);
 	recorder->is_enabled = true;
 	collector_enable(recorder->collector);
@@ -203,6 +246,7 @@ struct error *recorder_process(struct recorder *recorder)
 
 struct error *recorder_replay(struct recorder *recorder)
 {
+	collector_repeat_extras(recorder->collector);
 	return pipeline_replay(&recorder->pipeline);
 }
 
@@ -228,6 +272,7 @@ struct recorder_counts recorder_counts(const struct recorder *recorder)
 	stacks_describe(recorder->pipeline.stacks, &counts.quality);
 	counts.quality.others_lost = collector_others_lost(recorder->collector);
 	counts.quality.lost_with_room = collector_lost_with_room(recorder->collector);
+	counts.user_excluded |= recorder->has_switched_one;
 	counts.quality.target_cpu_ns = last->total_ns - first->total_ns;
 	counts.quality.target_kernel_ns = last->kernel_ns - first->kernel_ns;
 	return counts;

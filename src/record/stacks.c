@@ -239,7 +239,7 @@ static bool finish_walked(struct stacks *stacks, u32 *event, struct sample *samp
 		return false;
 	sample->period = message.period;
 	sample->address = message.address;
-	sample->raw_size = 0;
+	sample->raw_size = sample->extras_size = 0;
 	stacks->counts.in_kernel++;
 	if (HAVE_BPF && unwinder_has_jitdumps(stacks->maker.unwinder) &&
 	    unwinder_finds_jit_rules(stacks->maker.unwinder, space_of(stacks, sample), sample))

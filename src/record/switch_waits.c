@@ -26,11 +26,6 @@ static struct switch_waits *from_source(struct wait_source *source)
 	return (struct switch_waits *)source;
 }
 
-static u64 record_clock_now(void)
-{
-	return clock_now_ns() - (u64)procfs_clock_offset_ns();
-}
-
 static struct thread_time *find_thread(struct switch_waits *waits, struct record_origin origin)
 {
 	struct u64_map_slot *slot = u64_map_insert(&waits->threads, (u32)origin.tid);
@@ -44,7 +39,7 @@ static struct thread_time *find_thread(struct switch_waits *waits, struct record
 static struct error *begin(struct wait_source *source)
 {
 	struct switch_waits *waits = from_source(source);
-	u64 now = record_clock_now();
+	u64 now = procfs_record_time_now();
 	AUTO_VEC u32_vec tids = { 0 };
 
 	if (waits->target->kind == TARGET_TASKS)
@@ -111,7 +106,7 @@ static struct error *consume(struct wait_source *source, struct collected *next)
 static struct error *finish(struct wait_source *source)
 {
 	struct switch_waits *waits = from_source(source);
-	u64 now = record_clock_now();
+	u64 now = procfs_record_time_now();
 
 	u64_map_for_each(slot, &waits->threads) {
 		struct thread_time *thread = slot->pointer;

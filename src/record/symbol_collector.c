@@ -236,7 +236,8 @@ static int compare_by_unnamed(const void *left, const void *right)
 	return COMPARE(a->object->serial, b->object->serial);
 }
 
-void symbol_collector_finish(struct symbol_collector *collector, struct collected_symbols *result)
+void symbol_collector_finish(struct symbol_collector *collector, const struct clock_map *clock,
+			     struct collected_symbols *result)
 {
 	SCOPED_LOCK(&collector->symbolizer_lock);
 
@@ -252,6 +253,8 @@ void symbol_collector_finish(struct symbol_collector *collector, struct collecte
 							     &hit.unnamed_samples);
 		vec_push(&result->objects, hit);
 	}
+	if (clock)
+		symbolizer_convert_collected(collector->symbolizer, clock);
 	symbolizer_take_collected(collector->symbolizer, &result->symbols);
 	vec_sort(&result->objects, compare_by_unnamed);
 	result->unmapped_samples = collector->unmapped_samples;

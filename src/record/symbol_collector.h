@@ -8,6 +8,7 @@
  */
 #pragma once
 
+#include <sprof/base/clock_map.h>
 #include <sprof/task/task.h>
 
 struct symbol_collector;
@@ -44,6 +45,8 @@ void symbol_collector_note_sample(struct symbol_collector *collector, const stru
 
 /*
  * Waits for the addresses that are still pending, and fills @result for the samples
- * since the last call. The collector then starts afresh, for the next file.
+ * since the last call. The collector then starts afresh, for the next file. @clock, which may be
+ * NULL, converts the times of JIT code to those of the file.
  */
-void symbol_collector_finish(struct symbol_collector *collector, struct collected_symbols *result);
+void symbol_collector_finish(struct symbol_collector *collector, const struct clock_map *clock,
+			     struct collected_symbols *result);

@@ -10,6 +10,9 @@ struct error *wait_deliver(const struct wait_source *source, struct sample sampl
 	u32 event = source->pipeline->stream.event_count - 1;
 	struct sample blocked = sample, runnable = sample;
 
+	blocked_ns =
+		gaps_clip(&source->pipeline->gaps, sample.origin.time - runnable_ns, blocked_ns);
+	runnable_ns = gaps_clip(&source->pipeline->gaps, sample.origin.time, runnable_ns);
 	blocked.period = blocked_ns;
 	runnable.period = runnable_ns;
 	runnable.misc |= SAMPLE_MISC_RUNNABLE;

@@ -1,5 +1,7 @@
 #include <sprof/session/session.h>
 
+#include "schedule.h"
+
 #include <sprof/base/clock.h>
 
 /* How long the command may take to end before we say that we are waiting for it. */
@@ -68,7 +70,8 @@ static struct error *finish_segment(struct session *session)
 	update_progress(session);
 	/* Where the segment covers a command's whole life, its usage has its children's time too. */
 	if (target->kind == TARGET_COMMAND && target->inherit && workload->has_ended &&
-	    !session->has_rotated && !session->plan->delay_ns) {
+	    !session->has_rotated && !session->plan->delay_ns && !session->plan->control &&
+	    !session->plan->switch_times.len) {
 		quality->target_kernel_ns = timeval_ns(workload->usage.ru_stime);
 		quality->target_cpu_ns =
 			timeval_ns(workload->usage.ru_utime) + quality->target_kernel_ns;
@@ -88,19 +91,10 @@ static struct error *rotate(struct session *session)
 	tell_notes(session);
 	session->before_segment = session->progress.total;
 	session->has_rotated = true;
+	session->finished_size += segment_size(session);
 	TRY(begin_segment(session));
 	TRY(tick(session));
 	return recorder_replay(session->recorder);
-}
-
-static void enable(struct session *session)
-{
-	u64 now = clock_now_ns();
-
-	recorder_enable(session->recorder);
-	session->enable_at = NEVER;
-	session->stop_at = deadline_after(now, session->plan->duration_ns);
-	session->rotate_at = deadline_after(now, session->plan->rotation.interval_ns);
 }
 
 /* Sets up what must precede the events: the sinks, and the command, held before its exec. */
@@ -141,17 +135,14 @@ struct error *session_start(struct session *session, const struct session_plan *
 	struct recorder_options options = plan->recorder;
 
 	session->plan = plan;
-	session->watch = (struct watch){ plan->target, .signal_fd = -1 };
+	session->watch = (struct watch){ plan->target, .signal_fd = -1, .control = plan->control };
 	TRY(prepare(session, &options));
 	TRY(recorder_create(&options, &session->notes, &session->recorder));
 	TRY(begin_segment(session));
 	TRY(recorder_start(session->recorder, session->sinks));
 	tell_notes(session);
 	session->started_at = clock_now_ns();
-	session->enable_at = deadline_after(session->started_at, plan->delay_ns);
-	session->stop_at = session->rotate_at = NEVER;
-	if (!plan->delay_ns)
-		enable(session);
+	schedule_begin(session);
 	if (session->watch.workload.pid)
 		TRY(workload_release(&session->watch.workload));
 	return tick(session);
@@ -161,7 +152,7 @@ struct error *session_start(struct session *session, const struct session_plan *
 static bool wait_for_work(struct session *session)
 {
 	struct watch *watch = &session->watch;
-	u64 due = MIN(session->enable_at, MIN(session->stop_at, session->rotate_at));
+	u64 due = MIN(session->switch_at, MIN(session->stop_at, session->rotate_at));
 
 	sink_for_each(sink, session->sinks)
 		due = MIN(due, sink->tick_by ?: NEVER);
@@ -185,17 +176,28 @@ static bool rotation_is_due(struct session *session, u64 now)
 			    session->progress.segment.samples);
 }
 
+static bool has_reached_size_limit(struct session *session)
+{
+	u64 limit = session->plan->size_limit;
+
+	if (!limit || session->finished_size + segment_size(session) < limit)
+		return false;
+	notes_add(&session->notes, error_new("the recording stopped at the size of --max-size"));
+	return true;
+}
+
 static struct error *record(struct session *session)
 {
 	const struct session_plan *plan = session->plan;
 
-	while (wait_for_work(session)) {
+	while (!session->is_stopped && wait_for_work(session)) {
 		u64 now = clock_now_ns();
 
-		if (now >= session->enable_at)
-			enable(session);
+		schedule_advance(session, now);
 		TRY(recorder_process(session->recorder));
 		TRY(tick(session));
+		if (has_reached_size_limit(session))
+			break;
 		if (rotation_is_due(session, now))
 			TRY(rotate(session));
 		if (plan->on_progress)
@@ -226,6 +228,7 @@ int session_end_command(struct session *session)
 	struct workload *workload = &watch->workload;
 	bool is_ours = !workload->has_ended && !watch->interruptions, has_told = false;
 
+	watch->control = NULL;
 	if (is_ours)
 		workload_signal(workload, SIGTERM, SI_USER);
 	while (workload->pid && !workload_poll(workload)) {

@@ -38,7 +38,9 @@ struct error *watch_catch_signals(struct watch *watch, bool with_sigusr2)
 
 bool watch_wait(struct watch *watch, int fd, u64 deadline)
 {
-	struct pollfd waits[] = { { watch->signal_fd, POLLIN }, { fd, POLLIN } };
+	struct pollfd waits[] = { { watch->signal_fd, POLLIN },
+				  { fd, POLLIN },
+				  { watch->control ? watch->control->fd : -1, POLLIN } };
 	u64 now = clock_now_ns(), wait_ns = deadline - MIN(deadline, now);
 	struct signalfd_siginfo info;
 	struct timespec wait;

@@ -1,5 +1,7 @@
 #include "source.h"
 
+#include <sprof/base/clock_map.h>
+
 #define LIMIT_DWARF_SIZE (4 * GIB)
 /* The recorder leaves larger DWARF for the reader of the recording to load. */
 #define LIMIT_COLLECTED_DWARF_SIZE (512 * MIB)
@@ -354,6 +356,18 @@ struct error *symbolizer_check_collected(struct symbolizer *symbolizer, struct o
 		      resolution_is_named(resolution)))
 			*unnamed += slot->value;
 	return *unnamed ? store_explain(&symbolizer->store, stored) : NULL;
+}
+
+void symbolizer_convert_collected(struct symbolizer *symbolizer, const struct clock_map *clock)
+{
+	vec_for_each(object, &symbolizer->store.objects) {
+		vec_for_each(code, &(*object)->jit.entries) {
+			code->earliest = clock_map_convert(clock, code->earliest);
+			code->latest = clock_map_convert(clock, code->latest);
+			code->from = clock_map_convert(clock, code->from);
+			code->until = clock_map_convert(clock, code->until);
+		}
+	}
 }
 
 void symbolizer_take_collected(struct symbolizer *symbolizer, byte_vec *encoded)

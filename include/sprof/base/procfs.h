@@ -46,3 +46,5 @@ void procfs_busy_time(const u32_vec *cpus, u64 *user_ns, u64 *kernel_ns);
 
 /* How far our time namespace's CLOCK_MONOTONIC is ahead of the one that stamps records. */
 s64 procfs_clock_offset_ns(void);
+/* The time that a record would get now. */
+u64 procfs_record_time_now(void);

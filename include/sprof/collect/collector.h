@@ -8,6 +8,7 @@
  */
 #pragma once
 
+#include <sprof/collect/extras.h>
 #include <sprof/collect/target.h>
 #include <sprof/event/record.h>
 #include <sprof/event/spec.h>
@@ -36,6 +37,7 @@ struct sampling_options {
 	bool user_only;
 	bool kernel_only;
 	bool addresses; /* samples carry the address of the data */
+	struct sampling_extras extras;
 };
 
 struct collector_options {
@@ -99,6 +101,10 @@ MUST_CHECK struct error *collector_add_channel(struct collector *collector,
 MUST_CHECK struct error *collector_start(struct collector *collector);
 /* Begins to sample. */
 void collector_enable(struct collector *collector);
+/* Stops or resumes the event with the index @event, or every event if that is NO_ID. */
+void collector_switch(struct collector *collector, u32 event, bool is_on);
+/* Adds the namespaces and data mappings of the live tasks to the stream, if they were asked for. */
+void collector_repeat_extras(struct collector *collector);
 /* Ends sampling, and releases the remaining records to collector_next(). */
 void collector_stop(struct collector *collector);
 

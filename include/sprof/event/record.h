@@ -65,6 +65,7 @@ struct event_description {
 	char *name;
 	u64_vec ids;
 	bool counts_cycles; /* known only while recording, as @attr may not tell */
+	bool joins_group; /* likewise: it is in the group of the event before it */
 };
 
 /*
@@ -99,18 +100,6 @@ struct record_origin {
 /* Bits of a sample's misc field in the event "offcpu-time". */
 #define SAMPLE_MISC_RUNNABLE PERF_RECORD_MISC_SWITCH_OUT_PREEMPT
 
-/* The fields of a sample that are recorded only on request. Those that it lacks are zero. */
-struct sample_details {
-	u64 weight; /* with PERF_SAMPLE_WEIGHT_STRUCT, a union perf_sample_weight */
-	u64 data_source;
-	u64 transaction;
-	u64 interrupt_abi;
-	const unaligned_u64 *interrupt_regs; /* one for each bit of sample_regs_intr */
-	u64 physical_address;
-	u64 data_page_size;
-	u64 code_page_size;
-};
-
 struct sample {
 	struct record_origin origin;
 	u16 misc;
@@ -131,7 +120,6 @@ struct sample {
 	const unaligned_u64 *regs; /* one for each bit of @regs_mask */
 	const u8 *stack; /* the copy of the user stack, from the stack pointer up */
 	size_t stack_size; /* the bytes of it that the kernel filled */
-	struct sample_details details;
 	const u8 *extras; /* the fields after the stack copy; see sample_extras.h */
 	size_t extras_size;
 };

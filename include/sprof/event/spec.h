@@ -50,6 +50,8 @@ MUST_CHECK struct error *event_list_parse(struct event_list *list, const char *t
 void event_list_add_default(struct event_list *list);
 /* Gives @filter to the events of the latest parse, which must be tracepoints. */
 MUST_CHECK struct error *event_list_set_filter(struct event_list *list, const char *filter);
+/* Makes the first event the leader of all. */
+void event_list_make_one_group(struct event_list *list);
 /* Removes an event. The next of its group takes over if it was the leader. */
 void event_list_remove(struct event_list *list, size_t index);
 void event_list_deinit(struct event_list *list);

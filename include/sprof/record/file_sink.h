@@ -24,6 +24,10 @@ struct file_sink_options {
 	const char *path; /* "-" is standard output */
 	int compression_level; /* 0 for none */
 	bool keeps_cgroup_field; /* see struct perfdata_writer_options */
+	bool has_other_clock; /* times are on @clock, and not on CLOCK_MONOTONIC */
+	int clock;
+	bool is_unbuffered; /* write at every tick */
+	bool lists_all_build_ids; /* and not only those of the objects that were sampled */
 	bool timestamp_name; /* add the time of its end to each file's name, as rotation needs */
 	u64 max_files; /* keep only the newest of the files so named; 0 keeps all */
 	bool (*is_interrupted)(void); /* whether to give up a stalled pipe; may be NULL */

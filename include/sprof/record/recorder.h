@@ -37,8 +37,13 @@ const struct record_stream *recorder_stream(const struct recorder *recorder);
 
 /* Sends records of the kernel and of existing tasks to the list of @sinks, which it borrows. */
 MUST_CHECK struct error *recorder_start(struct recorder *recorder, struct record_sink *sinks);
-/* Begins to sample. Release a command after this, unless there is a delay. */
+/* Begins or resumes sampling. Release a command after this, unless there is a delay. */
 void recorder_enable(struct recorder *recorder);
+/* Suspends sampling. Tasks and mappings are still followed. */
+void recorder_disable(struct recorder *recorder);
+/* Turns only the events called @name on or off. Fails if there is none. */
+MUST_CHECK struct error *recorder_switch_event(struct recorder *recorder, const char *name,
+					       bool is_on);
 
 /* Readable when there is work, and several times a second in any case. */
 int recorder_fd(const struct recorder *recorder);

@@ -14,6 +14,7 @@ enum stack_mode {
 struct stack_options {
 	enum stack_mode mode;
 	u32 copy_size; /* 0 for the default */
+	u32 most_frames; /* for fp; 0 for the kernel's limit */
 	bool keep_copies;
 	enum unwind_backend backend;
 	bool off_cpu; /* also record the time that threads wait, and where */

@@ -22,7 +22,10 @@ struct session_plan {
 		const struct sink_ops *ops; /* NULL ends the table */
 		const void *options;
 	} * sinks;
-	u64 delay_ns;
+	u64 delay_ns; /* NEVER leaves it to @control */
+	u64_vec switch_times; /* after the delay, when to disable and enable by turns; from the start */
+	struct control *control; /* may be NULL */
+	u64 size_limit; /* stop once the sinks have had this many bytes; 0 for no limit */
 	u64 duration_ns; /* 0 for no limit */
 	struct rotation rotation;
 	bool catches_signals;
@@ -30,6 +33,8 @@ struct session_plan {
 	/* Each may be NULL. @on_notes is called when there may be warnings, to consume them. */
 	void (*on_notes)(void *context, struct notes *notes);
 	void (*on_progress)(void *context, const struct record_progress *progress, u64 size);
+	void (*on_command)(void *context, const struct control_command *command,
+			   const struct record_stream *stream);
 	void *context;
 };
 
@@ -47,7 +52,11 @@ struct session {
 	struct recorder_counts before_segment;
 	bool has_rotated;
 	u64 started_at;
-	u64 enable_at, stop_at, rotate_at; /* times to come, or NEVER */
+	bool has_been_enabled;
+	bool is_stopped; /* by a command of @control */
+	u64 finished_size; /* of the earlier segments */
+	size_t switches_done;
+	u64 switch_at, stop_at, rotate_at; /* times to come, or NEVER */
 };
 
 /* Begins to record. @plan must outlive @session. Call session_deinit() whatever the result. */

@@ -6,6 +6,7 @@
 
 #include <sprof/collect/target.h>
 #include <sprof/collect/workload.h>
+#include <sprof/session/control.h>
 
 #define NEVER UINT64_MAX
 
@@ -13,6 +14,7 @@
 struct watch {
 	const struct target *target;
 	int signal_fd;
+	const struct control *control; /* borrowed; its commands end a wait too. May be NULL. */
 	struct workload workload;
 	u32 interruptions; /* how many of SIGINT, SIGTERM and SIGHUP have come */
 	bool got_sigusr2; /* the caller clears it */

@@ -45,6 +45,7 @@ struct symbol_answer {
 	bool unnamed; /* the name is made of @start: "libfoo.so+0x1a20", "0xffffffff81001a20" */
 };
 
+struct clock_map;
 struct symbolizer;
 
 /*
@@ -115,5 +116,7 @@ void symbolizer_collect(struct symbolizer *symbolizer, bool is_last);
 /* Adds the samples at offsets that got no name to @unnamed. If there are any, returns why. */
 struct error *symbolizer_check_collected(struct symbolizer *symbolizer, struct object *object,
 					 const struct u64_map *samples_by_offset, u64 *unnamed);
+/* Puts the times of the collected JIT code on another clock. */
+void symbolizer_convert_collected(struct symbolizer *symbolizer, const struct clock_map *clock);
 /* Appends the symbols to @encoded, and starts afresh. Binaries that are in use stay in memory. */
 void symbolizer_take_collected(struct symbolizer *symbolizer, byte_vec *encoded);

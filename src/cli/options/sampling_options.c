@@ -1,5 +1,7 @@
 #include "sampling_options.h"
 
+#include "record/extra_options.h"
+
 #include <sprof/base/limits.h>
 #include <sprof/base/parse.h>
 
@@ -32,6 +34,8 @@ static struct error *parse_positive(void *field, const char *value)
 
 static struct error *parse_frequency(void *field, const char *value)
 {
+	/* Some wrappers pass "-F 99" as one word. */
+	value += strspn(value, " ");
 	if (strcmp(value, "max") != 0)
 		return parse_positive(field, value);
 	*(u64 *)field = FREQUENCY_MAX;
@@ -94,6 +98,17 @@ static struct error *parse_copy_size(const char *text, u32 *copy_size)
 	return NULL;
 }
 
+static struct error *parse_depth(const char *text, u32 *most_frames)
+{
+	u64 depth;
+
+	TRY(parse_u64(text, &depth));
+	if (!depth || depth > UINT16_MAX)
+		return error_new("a chain holds from 1 to %u frames", UINT16_MAX);
+	*most_frames = (u32)depth;
+	return NULL;
+}
+
 static struct error *parse_call_graph(void *field, const char *value)
 {
 	static const struct {
@@ -113,7 +128,9 @@ static struct error *parse_call_graph(void *field, const char *value)
 		if (strcmp(name, modes[i].name) != 0)
 			continue;
 		stacks->mode = modes[i].mode;
-		stacks->copy_size = 0;
+		stacks->copy_size = stacks->most_frames = 0;
+		if (comma && stacks->mode == STACKS_FP)
+			return parse_depth(comma + 1, &stacks->most_frames);
 		if (comma && !modes[i].has_copies)
 			return error_new("%s takes no size", name);
 		return comma ? parse_copy_size(comma + 1, &stacks->copy_size) : NULL;
@@ -140,8 +157,8 @@ const struct option_spec stack_option_specs[] = {
 	  "record whole stacks: by bpf where it loads, and otherwise by dwarf",
 	  offsetof(struct stack_options, mode), want_stacks },
 	{ 0, "call-graph", OPTION_CALL, "MODE[,SIZE]",
-	  "record stacks by fp, dwarf or bpf; SIZE is the most bytes of stack to copy", 0,
-	  parse_call_graph, "fp dwarf bpf auto none" },
+	  "record stacks by fp, dwarf or bpf; SIZE is the most bytes of stack to copy, or for fp the most frames",
+	  0, parse_call_graph, "fp dwarf bpf auto none", .negation = "none" },
 	{ 0, "unwinder", OPTION_CALL, "NAME", "unwind stack copies with builtin or libunwind",
 	  offsetof(struct stack_options, backend), parse_unwinder, "builtin libunwind" },
 	{ 0, "no-runtimes", OPTION_FLAG, NULL, "leave out the frames of Python, Java and Node.js",
@@ -188,6 +205,7 @@ struct error *sampling_arguments_apply(struct sampling_arguments *arguments,
 		return error_new("--all-user and --all-kernel cannot be combined");
 	TRY(settle_pause(&arguments->stacks, &arguments->sampling));
 	TRY(settle_stacks(&arguments->stacks));
+	TRY(extra_options_settle(arguments));
 	if (!arguments->events.events.len)
 		event_list_add_default(&arguments->events);
 	options->events = &arguments->events;

@@ -10,6 +10,7 @@ struct sampling_arguments {
 	struct event_list events;
 	struct sampling_options sampling;
 	struct stack_options stacks;
+	bool as_group;
 };
 
 /* For a struct sampling_arguments: -e, --filter, -F, -c, -m and the like. */

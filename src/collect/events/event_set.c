@@ -130,8 +130,10 @@ struct error *event_set_open(struct event_set *set)
 {
 	bool has_per_task = false;
 
-	vec_for_each(event, &set->plan->events->events)
+	vec_for_each(event, &set->plan->events->events) {
 		describe(set, event);
+		vec_last(&set->table.list).joins_group = event->leader != set->table.list.len - 1;
+	}
 	vec_for_each(is_wide, &set->plan->is_wide)
 		has_per_task |= !*is_wide;
 	TRY(set->plan->tracker_is_wide ? open_tracker(set, -1) : attach_threads(set, true));
@@ -193,12 +195,18 @@ void event_set_enable_sampling(const struct event_set *set)
 	}
 }
 
+void event_set_switch(const struct event_set *set, u32 index, bool is_on)
+{
+	vec_for_each(event, &set->open)
+		if (index == NO_ID ? event->index < set->plan->events->events.len :
+				     event->index == index)
+			ioctl(event->fd, is_on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+}
+
 /* Trackers and channels stop last, so that no sample is left without its mapping or its stack. */
 void event_set_disable(const struct event_set *set)
 {
-	for (size_t i = 0; i < set->open.len; i++)
-		if (set->open.data[i].index < set->plan->events->events.len)
-			ioctl(set->open.data[i].fd, PERF_EVENT_IOC_DISABLE, 0);
+	event_set_switch(set, NO_ID, false);
 	for (size_t i = 0; i < set->open.len; i++)
 		if (set->open.data[i].index >= set->plan->events->events.len)
 			ioctl(set->open.data[i].fd, PERF_EVENT_IOC_DISABLE, 0);

@@ -33,6 +33,8 @@ void event_set_deinit(struct event_set *set);
 void event_set_enable_tracker(const struct event_set *set);
 /* Enables the sampling events, except those that the command's exec will enable. */
 void event_set_enable_sampling(const struct event_set *set);
+/* Enables or disables the sampling event at @index, or all of them if that is NO_ID. */
+void event_set_switch(const struct event_set *set, u32 index, bool is_on);
 void event_set_disable(const struct event_set *set);
 
 /* The samples that did not fit the rings, by the kernel's count; 0 if it keeps none. */

@@ -1,6 +1,7 @@
 #include "plan.h"
 
 #include "collect/layout.h"
+#include "plan_extras.h"
 
 #include <sprof/arch/arch.h>
 #include <sprof/base/file.h>
@@ -39,6 +40,19 @@ static u64 cap_frequency(u64 wanted, bool is_chosen, struct notes *notes)
 					    wanted),
 				  "for more, raise kernel.perf_event_max_sample_rate"));
 	return MIN(wanted, limit);
+}
+
+static struct error *check_frequency(const struct sampling_options *sampling)
+{
+	u64 limit = (u64)file_read_integer(INT32_MAX, MAX_RATE_SYSCTL);
+
+	if (!sampling->extras.has_strict_frequency || sampling->period ||
+	    sampling->frequency == FREQUENCY_MAX ||
+	    (sampling->frequency ?: DEFAULT_FREQUENCY) <= limit)
+		return NULL;
+	return error_remedy(error_new("the frequency is above the kernel's limit of %llu Hz",
+				      limit),
+			    "lower -F, or raise kernel.perf_event_max_sample_rate");
 }
 
 static void set_rate(struct perf_event_attr *attr, const struct sampling_options *sampling,
@@ -99,6 +113,7 @@ static void set_fields(struct event_spec *event, const struct collector_options 
 	layout_apply(attr);
 	set_rate(attr, sampling, notes);
 	set_stacks(attr, &options->stacks);
+	plan_extras_for_event(attr, options);
 	/* A precise event gives one instruction's address with the stack of a later moment. */
 	if (event->is_default && options->stacks.callchain)
 		attr->precise_ip = 0;
@@ -269,12 +284,14 @@ struct error *plan_make(struct plan *plan, const struct collector_options *optio
 
 	if (all_wide && options->sampling.per_task)
 		return error_new("--per-thread needs a command, -p or -t as the target");
+	TRY(check_frequency(&options->sampling));
 	plan->events = options->events;
 	plan->has_program = options->stacks.program_fd >= 0;
 	plan->tracker = make_dummy();
 	vec_for_each(event, &plan->events->events)
 		set_fields(event, options, notes);
-	plan->events->events.data[0].attr.context_switch = options->stacks.context_switches;
+	plan->events->events.data[0].attr.context_switch = options->stacks.context_switches ||
+							   options->sampling.extras.switches;
 	TRY(event_list_negotiate(plan->events, all_wide, notes));
 	note_precise_copies(options, notes);
 	may_widen = !options->sampling.per_task && may_open_wide(&plan->tracker, target);
@@ -285,7 +302,9 @@ struct error *plan_make(struct plan *plan, const struct collector_options *optio
 
 		set_scope(&event->attr, plan->is_wide.data[i], event->leader == i, options);
 	}
-	return plan_tracker(plan, target, notes);
+	plan_extras_for_tracker(&plan->tracker.attr, &options->sampling);
+	TRY(plan_tracker(plan, target, notes));
+	return plan_extras_check_tracker(&plan->tracker.attr, &options->sampling);
 }
 
 void plan_fit_copies(struct plan *plan, u64 ring_size, struct notes *notes)

@@ -283,6 +283,20 @@ void drain_set_prompt(struct drain *drain, bool is_prompt)
 	__atomic_store_n(&drain->is_prompt, is_prompt, __ATOMIC_RELAXED);
 }
 
+struct error *drain_set_realtime(struct drain *drain, int priority)
+{
+	vec_for_each(drainer, &drain->drainers) {
+		int errnum = pthread_setschedparam(drainer->thread, SCHED_FIFO,
+						   &(struct sched_param){ priority });
+
+		if (errnum)
+			return error_remedy(
+				error_errno(errnum, "cannot get a real-time priority"),
+				"that needs CAP_SYS_NICE or `ulimit -r`, and a cgroup that allows it; or leave out -r");
+	}
+	return NULL;
+}
+
 int drain_fd(const struct drain *drain)
 {
 	return drain->ready_fd;

@@ -34,6 +34,9 @@ void drain_destroy(struct drain *drain);
 /* Makes passes come ten times as often where nothing else causes them. */
 void drain_set_prompt(struct drain *drain, bool is_prompt);
 
+/* Schedules the threads by SCHED_FIFO. */
+MUST_CHECK struct error *drain_set_realtime(struct drain *drain, int priority);
+
 /* Readable from when a batch is queued until drain_take() next returns NULL. */
 int drain_fd(const struct drain *drain);
 

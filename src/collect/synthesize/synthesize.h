@@ -8,10 +8,15 @@ struct synthesis {
 	byte_vec *to;
 	const struct perf_event_attr *attr;
 	u64 time;
+	bool omits_code; /* synthesize_process() gives only threads and names */
 };
 
 /* Appends the threads, names and executable mappings of @pid. False if they are unreadable. */
 bool synthesize_process(const struct synthesis *synthesis, u32 pid);
+
+/* Each appends records of @pid that only other tools have a use for. */
+void synthesize_data_mappings(const struct synthesis *synthesis, u32 pid);
+void synthesize_namespaces(const struct synthesis *synthesis, u32 pid);
 
 /* Appends the mapping of the kernel's image. False if its address is hidden from this user. */
 bool synthesize_kernel(const struct synthesis *synthesis);

@@ -164,6 +164,17 @@ static void put_mapping(void *context, struct mmap_record *map)
 	record_encode_mmap(synthesis->to, synthesis->attr, &origin, map);
 }
 
+void synthesize_data_mappings(const struct synthesis *synthesis, u32 pid)
+{
+	CLEANUP(maps_deinit) struct maps maps = read_maps(pid, pid);
+
+	vec_for_each(map, &maps.all) {
+		map->pid = map->tid = (s32)pid;
+		if ((map->protection & (PROT_READ | PROT_EXEC)) == PROT_READ)
+			put_mapping((void *)synthesis, map);
+	}
+}
+
 static void put_thread(const struct synthesis *synthesis, u32 pid, u32 tid, const char *name)
 {
 	struct record_origin origin = synthesis_origin(synthesis, (s32)pid, (s32)tid);
@@ -175,7 +186,7 @@ static void put_thread(const struct synthesis *synthesis, u32 pid, u32 tid, cons
 bool synthesize_process(const struct synthesis *synthesis, u32 pid)
 {
 	AUTO_VEC u32_vec tids = { 0 };
-	bool needs_mappings = true, has_tried = false;
+	bool needs_mappings = !synthesis->omits_code, has_tried = false;
 
 	procfs_list_threads(pid, &tids);
 	vec_for_each(tid, &tids) {

@@ -1,4 +1,8 @@
 #include "cli/command.h"
+#include "cli/options/record/extra_options.h"
+#include "cli/options/record/refusals.h"
+#include "cli/options/record/run_options.h"
+#include "cli/options/record/served_options.h"
 #include "cli/options/sampling_options.h"
 #include "cli/options/target_options.h"
 #include "cli/overwrite.h"
@@ -15,7 +19,8 @@ struct record_arguments {
 	struct session_plan plan;
 	struct file_sink_options file;
 	struct record_status status;
-	bool is_default; /* set by the options that ask for what sprof always does */
+	bool negates_served; /* see served_options.h */
+	bool is_dry_run;
 };
 
 #define FIELD(name) offsetof(struct record_arguments, name)
@@ -24,11 +29,6 @@ static struct error *parse_length(void *field, const char *value)
 {
 	TRY(parse_duration(value, NSEC_PER_SEC, field));
 	return *(u64 *)field ? NULL : error_new("the time must be above zero");
-}
-
-static struct error *parse_delay(void *field, const char *value)
-{
-	return parse_duration(value, NSEC_PER_MSEC, field);
 }
 
 static struct error *parse_compression(void *field, const char *value)
@@ -73,20 +73,10 @@ static struct error *parse_switch(void *field, const char *value)
 	return NULL;
 }
 
-static struct error *parse_clock(void *field UNUSED, const char *value)
-{
-	if (strcasecmp(value, "mono") == 0 || strcasecmp(value, "monotonic") == 0 ||
-	    strcasecmp(value, "CLOCK_MONOTONIC") == 0 || strcmp(value, "1") == 0)
-		return NULL;
-	return error_new("sprof records with CLOCK_MONOTONIC only, not '%s'", value);
-}
-
 static const struct option_spec timing_options[] = {
 	{ 0, "duration", OPTION_CALL, "TIME", "stop after this many seconds, or a time such as 5m",
 	  FIELD(plan.duration_ns), parse_length },
-	{ 'D', "delay", OPTION_CALL, "TIME",
-	  "wait this many milliseconds, or a time such as 2s, before sampling",
-	  FIELD(plan.delay_ns), parse_delay },
+	{ 0, "dry-run", OPTION_FLAG, NULL, "check the command line, and exit", FIELD(is_dry_run) },
 	{ 0 },
 };
 
@@ -94,6 +84,8 @@ static const struct option_spec output_options[] = {
 	{ 'o', "output", OPTION_STRING, "FILE",
 	  "write to FILE instead of perf.data, or with - to standard output", FIELD(file.path) },
 	{ 'q', "quiet", OPTION_FLAG, NULL, "print nothing but errors", FIELD(status.is_quiet) },
+	{ 'v', "verbose", OPTION_FLAG, NULL, "print the attributes of the events at the start",
+	  FIELD(status.is_verbose) },
 	{ 'z', NULL, OPTION_CALL_ATTACHED, "LEVEL",
 	  "compress, which is the default; a level follows with no space",
 	  FIELD(file.compression_level), parse_compression },
@@ -126,28 +118,11 @@ static const struct option_spec output_options[] = {
 	{ 0 },
 };
 
-static const struct option_spec perf_options[] = {
-	{ 'T', "timestamp", OPTION_FLAG, NULL, "samples have their time", FIELD(is_default) },
-	{ 'P', "period", OPTION_FLAG, NULL, "samples have their period", FIELD(is_default) },
-	{ 'R', "raw-samples", OPTION_FLAG, NULL, "samples of tracepoints have their fields",
-	  FIELD(is_default) },
-	{ 0, "sample-cpu", OPTION_FLAG, NULL, "samples have their CPU", FIELD(is_default) },
-	{ 0, "buildid-mmap", OPTION_FLAG, NULL, "mappings have their build id", FIELD(is_default) },
-	{ 'B', "no-buildid", OPTION_FLAG, NULL, "there is no pass over the file for build ids",
-	  FIELD(is_default) },
-	{ 'N', "no-buildid-cache", OPTION_FLAG, NULL, "nothing is copied to a cache",
-	  FIELD(is_default) },
-	{ 0, "no-bpf-event", OPTION_FLAG, NULL, "the code of BPF programs is not stored",
-	  FIELD(is_default) },
-	{ 'k', "clockid", OPTION_CALL, "CLOCK", "times are of the clock mono, the only choice", 0,
-	  parse_clock, "mono" },
-	{ 0 },
-};
-
 static void record_deinit(void *data)
 {
 	struct record_arguments *arguments = data;
 
+	run_options_deinit(&arguments->plan);
 	target_options_deinit(&arguments->target);
 	sampling_arguments_deinit(&arguments->sampling);
 }
@@ -165,6 +140,7 @@ static struct error *run_session(struct invocation *call, struct target *target)
 	plan.sinks = sinks;
 	plan.catches_signals = true;
 	plan.on_notes = record_status_notes;
+	plan.on_command = record_status_command;
 	plan.on_progress = record_status_progress;
 	arguments->file.is_interrupted = watch_is_interrupted;
 	arguments->file.on_file = record_status_file;
@@ -173,7 +149,9 @@ static struct error *run_session(struct invocation *call, struct target *target)
 	error = session_start(&session, &plan);
 	if (error && session.watch.workload.status == WORKLOAD_CANNOT_START)
 		call->status = WORKLOAD_CANNOT_START;
-	TRY(error ?: session_run(&session));
+	TRY(error);
+	record_status_started(&arguments->status, &session);
+	TRY(session_run(&session));
 	call->status = session_end_command(&session);
 	return NULL;
 }
@@ -194,10 +172,18 @@ static struct error *record_run(struct invocation *call)
 	    (arguments->target.cpus.len || arguments->target.cgroups))
 		return error_remedy(error_new("--off-cpu cannot be combined with -C or -G"),
 				    "record with -a, and choose a cgroup with `report --cgroups`");
+	if (plan->delay_ns == NEVER && !plan->control)
+		return error_new("-D -1 needs --control, or nothing would ever be sampled");
 	TRY(overwrite_check_program(arguments->file.path, call->operands[0]));
 	arguments->file.timestamp_name |= rotates;
+	arguments->file.is_unbuffered = plan->recorder.sampling.extras.is_unbuffered;
 	call->status = 0;
+	served_options_warn(arguments->negates_served && !arguments->status.is_quiet);
+	if (arguments->is_dry_run)
+		return NULL;
 	TRY(target_resolve(&arguments->target, call->operand_count, &target));
+	plan->recorder.sampling.per_task |= plan->recorder.sampling.extras.thread_counts &&
+					    target.kind != TARGET_CPUS;
 	return run_session(call, &target);
 }
 
@@ -210,12 +196,20 @@ const struct command command_record = {
 		(const struct option_group[]){
 			{ "Target", target_option_specs, FIELD(target) },
 			{ "Events", sampling_option_specs, FIELD(sampling) },
+			{ NULL, collection_options, FIELD(sampling) },
 			{ "Stacks", stack_option_specs, FIELD(sampling.stacks) },
 			{ "Timing", timing_options, 0 },
+			{ NULL, run_options, FIELD(plan) },
 			{ "Output", output_options, 0 },
-			{ "Always so, and accepted as in perf", perf_options, 0 },
+			{ NULL, file_options, FIELD(file) },
+			{ "More in each sample", sample_field_options, FIELD(sampling) },
+			{ "Other records", extra_record_options, FIELD(sampling) },
+			{ "Always so, and accepted as in perf", record_served_options,
+			  FIELD(negates_served) },
+			{ NULL, sampler_served_options, FIELD(negates_served) },
 			{ 0 },
 		},
+	.refusals = OPTION_REFUSALS(record_refusals),
 	.examples =
 		(const struct example[]){
 			{ "sprof record -g -- make -j8",

@@ -1,6 +1,9 @@
 #include "cli/browse.h"
 #include "cli/command.h"
 #include "cli/message.h"
+#include "cli/options/record/extra_options.h"
+#include "cli/options/record/refusals.h"
+#include "cli/options/record/served_options.h"
 #include "cli/options/sampling_options.h"
 #include "cli/options/target_options.h"
 #include "cli/output_file.h"
@@ -26,6 +29,7 @@ struct arguments {
 	u64 iterations;
 	u64 entries;
 	bool zero;
+	bool negates_served; /* see served_options.h */
 };
 
 static struct error *parse_delay(void *field, const char *value)
@@ -74,11 +78,14 @@ static const struct option_spec filter_options[] = {
 static const struct option_group groups[] = {
 	{ "Target", target_option_specs, FIELD(target) },
 	{ "Sampling", sampling_option_specs, FIELD(sampling) },
+	{ NULL, collection_options, FIELD(sampling) },
 	{ "Stacks", stack_option_specs, FIELD(sampling.stacks) },
 	{ "Display", display_options },
 	{ "Table", report_table_options, FIELD(report) },
 	{ "Filters", filter_options },
 	{ "Names", input_name_options, FIELD(report.input) },
+	{ "Always so, and accepted as in perf", top_served_options, FIELD(negates_served) },
+	{ NULL, sampler_served_options, FIELD(negates_served) },
 	{ 0 },
 };
 
@@ -180,6 +187,7 @@ static struct error *run(struct invocation *call)
 
 	TRY(browse_decide(arguments->report.tui, text_reason, &browses));
 	TRY(choose_live_options(arguments, browses, &options));
+	served_options_warn(arguments->negates_served);
 	TRY(target_resolve(&arguments->target, false, &target));
 	TRY(live_start(&options, &notes, &live));
 	if (browses)
@@ -209,6 +217,7 @@ const struct command command_top = {
 	.name = "top",
 	.summary = "show where the CPU time goes, live",
 	.groups = groups,
+	.refusals = OPTION_REFUSALS(top_sampling_refusals),
 	.examples = examples,
 	COMMAND_ARGUMENTS(struct arguments,
 			  .report = { REPORT_DEFAULTS, .keys = { { SORT_DSO, SORT_SYMBOL }, 2 } },
