@@ -306,7 +306,7 @@ def test_stack_copies_reach_the_file_only_on_request():
     (["--switch-output", "10"], 2, "not a time"),
     (["--switch-max-files", "2"], 2, "needs --switch-output"),
     (["--switch-output=1s", "-o", "-"], 1, "no file"),
-    (["-k", "realtime"], 2, "CLOCK_MONOTONIC"),
+    (["-k", "process_cputime_id"], 2, "choose monotonic"),
     (["-a", "--per-thread"], 1, "--per-thread"),
     (["-C", "65000"], 1, "CPU 65000"),
     (["-p", "4194303"], 1, "no running process"),

@@ -2,6 +2,8 @@
 
 #include "cli/options/help.h"
 
+#include <sprof/base/parse.h>
+
 #include <ctype.h>
 
 /* Left as they are, roff would turn some of these into characters that a shell does not know. */
