@@ -158,6 +158,9 @@ struct error *filter_check_fields(const struct filter *filter, const struct samp
 	} else {
 		return NULL;
 	}
+	if (fields->are_from_pprof)
+		return error_remedy(error,
+				    "the input is a pprof profile, which does not have them");
 	if (fields->are_from_text)
 		return error_remedy(
 			error,

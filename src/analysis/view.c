@@ -161,7 +161,8 @@ bool view_is_unnamed(const struct view *view, stack_id stack)
 
 static struct error *check_recorded(const struct profile *profile, const struct filter *filter)
 {
-	struct sample_fields has = { .are_from_text = profile_is_from(profile, SOURCE_TEXT) };
+	struct sample_fields has = { .are_from_text = profile_is_from(profile, SOURCE_TEXT),
+				     .are_from_pprof = profile_is_from(profile, SOURCE_PPROF) };
 
 	for (size_t i = 0; filter->cpus && !has.cpus && i < profile->buckets.len; i++)
 		has.cpus = profile->buckets.data[i].key.cpu != NO_ID;

@@ -1,5 +1,8 @@
 #include "builder.h"
 
+#include <sprof/base/limits.h>
+#include <sprof/base/parse.h>
+
 struct builder builder_begin(struct profile *profile, const struct load_options *options,
 			     const char *path)
 {
@@ -99,6 +102,70 @@ location_id builder_add_named_location(struct builder *builder, object_id object
 
 	profile_set_frames(profile, location, &frame, 1);
 	return profile_share_location(profile, location);
+}
+
+void builder_name_location(struct builder *builder, location_id location,
+			   const struct symbol_answer *answer)
+{
+	struct profile *profile = builder->profile;
+	struct profile_frame frames[LIMIT_INLINE_DEPTH + 1];
+	const u32 count = MIN(answer->frame_count, (u32)ARRAY_SIZE(frames));
+
+	for (u32 i = 0; i < count; i++) {
+		const struct symbol_frame *frame = &answer->frames[answer->frame_count - count + i];
+		struct profile_function function = {
+			.object = profile->locations.data[location].object,
+			.name = profile_intern(profile, frame->name),
+			.flags = FUNCTION_INLINED,
+		};
+
+		if (i == count - 1) {
+			function.start = answer->start;
+			function.size = answer->size;
+			function.flags = answer->unnamed ? FUNCTION_UNNAMED : 0;
+		}
+		frames[i] = (struct profile_frame){ profile_intern_function(profile, &function),
+						    profile_intern(profile, frame->file),
+						    frame->line };
+	}
+	profile_set_frames(profile, location, frames, count);
+}
+
+static bool is_module(const char *name)
+{
+	return string_ends_with(name, ".ko") || strstr(name, ".ko.");
+}
+
+static enum code_kind infer_kind(const char *name, u64 address)
+{
+	/* perf ends a stack that it cannot unwind with an address of all ones. */
+	if (address >= KERNEL_ADDRESSES && address != ~0ULL && strcmp(name, "[vsyscall]") != 0)
+		return CODE_KERNEL;
+	if (string_starts_with(name, "[kernel.") || string_starts_with(name, "vmlinux") ||
+	    is_module(name))
+		return CODE_KERNEL;
+	if ((string_starts_with(name, "perf-") && string_ends_with(name, ".map")) ||
+	    string_starts_with(name, "jitted-"))
+		return CODE_JIT;
+	return CODE_USER;
+}
+
+object_id builder_intern_object(struct builder *builder, const char *path, const char *build_id,
+				enum code_kind kind, u64 address)
+{
+	const char *shown = path && path[0] ? path : UNKNOWN_NAME;
+	const char *slash = strrchr(shown, '/'), *name = slash && slash[1] ? slash + 1 : shown;
+	AUTO_FREE char *module =
+		is_module(name) ? string_format("[%.*s]", (int)strcspn(name, "."), name) : NULL;
+	struct profile_object object = {
+		.name = profile_intern(builder->profile, module ?: name),
+		.path = profile_intern(builder->profile, shown),
+		.build_id = profile_intern(builder->profile, build_id),
+		.arch = builder_source(builder)->arch,
+		.kind = kind == CODE_USER ? infer_kind(name, address) : kind,
+	};
+
+	return profile_intern_object(builder->profile, &object);
 }
 
 object_id builder_unknown_object(struct builder *builder, enum code_kind kind)

@@ -2,10 +2,13 @@
 #pragma once
 
 #include <sprof/load/load.h>
+#include <sprof/symbol/symbol.h>
 
 #define UNKNOWN_NAME "[unknown]"
 #define TRUNCATED_NAME "[truncated]"
 #define GAP_NAME "[omitted]"
+/* Kernels of 64 bits lie from here up. */
+#define KERNEL_ADDRESSES 0xffff000000000000ULL
 
 /* Adds one source's samples. */
 struct builder {
@@ -41,6 +44,15 @@ event_id builder_intern_event(struct builder *builder, const struct profile_even
 /* Adds a location in @object with the one frame @name. */
 location_id builder_add_named_location(struct builder *builder, object_id object, u64 offset,
 				       const char *name, u32 function_flags);
+/* Gives @location the frames that the symbolizer found. */
+void builder_name_location(struct builder *builder, location_id location,
+			   const struct symbol_answer *answer);
+/*
+ * For an input that has only the @path of an object. Unless @kind says otherwise, the path and an
+ * @address in the object tell whose code it is. @path and @build_id may be NULL.
+ */
+object_id builder_intern_object(struct builder *builder, const char *path, const char *build_id,
+				enum code_kind kind, u64 address);
 object_id builder_unknown_object(struct builder *builder, enum code_kind kind);
 location_id builder_add_truncated_root(struct builder *builder);
 

@@ -33,10 +33,12 @@ static struct error *load_file(struct profile *profile, const char *path,
 	watched.options.context = &watched;
 	watched.options.observe = options->observe ? observe : NULL;
 	TRY(load_input_open(&input, path, options->force));
-	if (perfdata_identify(input.head, input.head_size) == PERFDATA_NONE)
-		error = load_text(profile, &input, &watched.options);
-	else
+	if (perfdata_identify(input.head, input.head_size) != PERFDATA_NONE)
 		error = load_recording(profile, &input, &watched.options);
+	else if (load_is_pprof(&input))
+		error = load_pprof(profile, &input, &watched.options);
+	else
+		error = load_text(profile, &input, &watched.options);
 	return watched.observer_failed ? error : error_context(error, "cannot read %s", input.name);
 }
 

@@ -1,5 +1,3 @@
-#include <sprof/base/limits.h>
-
 #include "locator.h"
 
 #define SMALLEST_CACHE 4096U
@@ -176,32 +174,11 @@ location_id locator_truncated_root(struct locator *locator)
 
 static void name_location(struct locator *locator, const struct known_location *known)
 {
-	struct profile *profile = locator->builder->profile;
-	struct profile_frame frames[LIMIT_INLINE_DEPTH + 1];
 	struct symbol_answer answer;
-	u32 count;
 
 	symbolizer_lookup(locator->symbolizer, &known->query, &answer);
 	locator->known_objects.data[known->query.object->id].has_unnamed |= answer.unnamed;
-	count = MIN(answer.frame_count, (u32)ARRAY_SIZE(frames));
-	for (u32 i = 0; i < count; i++) {
-		const struct symbol_frame *frame = &answer.frames[answer.frame_count - count + i];
-		struct profile_function function = {
-			.object = profile->locations.data[known->location].object,
-			.name = profile_intern(profile, frame->name),
-			.flags = FUNCTION_INLINED,
-		};
-
-		if (i == count - 1) {
-			function.start = answer.start;
-			function.size = answer.size;
-			function.flags = answer.unnamed ? FUNCTION_UNNAMED : 0;
-		}
-		frames[i] = (struct profile_frame){ profile_intern_function(profile, &function),
-						    profile_intern(profile, frame->file),
-						    frame->line };
-	}
-	profile_set_frames(profile, known->location, frames, count);
+	builder_name_location(locator->builder, known->location, &answer);
 }
 
 void locator_name_new(struct locator *locator)

@@ -3,3 +3,4 @@ FUZZ_SEEDS_text := $(addprefix ../shared/public/,script dtrace folded)
 # Short inputs run faster, and both formats repeat themselves soon after their start.
 FUZZ_FLAGS_perfdata := -max_len=32768
 FUZZ_FLAGS_text := -max_len=2048
+FUZZ_FLAGS_pprof := -max_len=4096

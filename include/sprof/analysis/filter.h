@@ -58,6 +58,7 @@ MUST_CHECK struct error *filter_check(const struct filter *filter);
 struct sample_fields {
 	bool cpus, cgroups, times;
 	bool are_from_text; /* so recording again would not supply the missing fields */
+	bool are_from_pprof; /* likewise */
 };
 
 /* Fails if @filter tests a field that was not recorded, and so would silently drop every sample. */

@@ -39,6 +39,7 @@ enum function_flags {
 	FUNCTION_INLINED = 1 << 0, /* has no code of its own: @start and @size are 0 */
 	FUNCTION_UNNAMED = 1 << 1, /* @name is made of an offset, as no symbol was found */
 	FUNCTION_TRUNCATED = 1 << 2, /* the "[truncated]" root of a truncated stack */
+	FUNCTION_NO_START = 1 << 3, /* the input does not say where it begins, so @start is 0 */
 };
 
 struct profile_function {

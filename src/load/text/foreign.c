@@ -3,6 +3,7 @@
 #include "foreign.h"
 
 #define RUN_COLLAPSED "run async-profiler with -o collapsed"
+#define FETCH_BINARY "fetch it without ?debug=1, or convert it: go tool pprof -proto PROGRAM FILE > FILE.pb.gz"
 #define PRINT_MAPS "count the stacks in a map: @[kstack, ustack, comm] = count()"
 
 struct foreign_form {
@@ -16,6 +17,10 @@ static const struct foreign_form by_line[] = {
 	  "async-profiler's summary (-o flat or traces), which may list only the heaviest stacks",
 	  RUN_COLLAPSED },
 	{ "{\"type\": \"", "bpftrace's JSON", "run bpftrace without -f json" },
+	{ "heap profile: ", "a pprof profile in its old text form", FETCH_BINARY },
+	{ "goroutine profile: ", "a pprof profile in its old text form", FETCH_BINARY },
+	{ "--- mutex:", "a pprof profile in its old text form", FETCH_BINARY },
+	{ "--- contention:", "a pprof profile in its old text form", FETCH_BINARY },
 	{ "<!DOCTYPE html", "a web page, such as a flame graph or a call tree",
 	  "give sprof the profile that it was drawn from; " RUN_COLLAPSED },
 };

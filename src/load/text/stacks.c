@@ -69,44 +69,6 @@ bool text_take_source_line(char *text, struct text_frame *frame)
 	return true;
 }
 
-static bool is_module(const char *name)
-{
-	return string_ends_with(name, ".ko") || strstr(name, ".ko.");
-}
-
-static enum code_kind kind_of(const struct text_frame *frame, const char *name)
-{
-	if (frame->kind != CODE_USER)
-		return frame->kind;
-	/* perf ends a stack that it cannot unwind with an address of all ones. */
-	if (frame->address >= KERNEL_ADDRESSES && frame->address != ~0ULL &&
-	    strcmp(name, "[vsyscall]") != 0)
-		return CODE_KERNEL;
-	if (string_starts_with(name, "[kernel.") || string_starts_with(name, "vmlinux") ||
-	    is_module(name))
-		return CODE_KERNEL;
-	if ((string_starts_with(name, "perf-") && string_ends_with(name, ".map")) ||
-	    string_starts_with(name, "jitted-"))
-		return CODE_JIT;
-	return CODE_USER;
-}
-
-static object_id intern_object(struct builder *builder, const struct text_frame *frame)
-{
-	const char *path = frame->object && frame->object[0] ? frame->object : UNKNOWN_NAME;
-	const char *slash = strrchr(path, '/'), *name = slash && slash[1] ? slash + 1 : path;
-	AUTO_FREE char *module =
-		is_module(name) ? string_format("[%.*s]", (int)strcspn(name, "."), name) : NULL;
-	struct profile_object object = {
-		.name = profile_intern(builder->profile, module ?: name),
-		.path = profile_intern(builder->profile, path),
-		.arch = builder_source(builder)->arch,
-		.kind = kind_of(frame, name),
-	};
-
-	return profile_intern_object(builder->profile, &object);
-}
-
 static void explain_unnamed(struct text_stacks *stacks, object_id object)
 {
 	struct profile *profile = stacks->builder->profile;
@@ -148,7 +110,8 @@ static struct parsed_frame parse_frame(struct text_stacks *stacks, const char *t
 	stacks->parse(copy, &frame);
 	if (!frame.name || !frame.name[0])
 		frame.name = UNKNOWN_NAME;
-	parsed.object = intern_object(stacks->builder, &frame);
+	parsed.object = builder_intern_object(stacks->builder, frame.object, NULL, frame.kind,
+					      frame.address);
 	parsed.name = strcmp(frame.name, UNKNOWN_NAME) == 0 ?
 			      name_after_object(stacks->builder->profile, parsed.object) :
 			      intern_name(stacks, frame.name);

@@ -5,8 +5,6 @@
 
 #include <sprof/symbol/demangle.h>
 
-/* Kernels of 64 bits lie from here up. */
-#define KERNEL_ADDRESSES 0xffff000000000000ULL
 /* A bare word of this many hexadecimal digits is an address, and not a name such as "add". */
 #define SHORTEST_ADDRESS 6U
 

@@ -37,8 +37,8 @@ static struct error *unrecognised(const struct load_input *input)
 		return not_a_profile(error_new("it is empty"));
 	return not_a_profile(error_remedy(
 		error_new("it is not a profile in any format that sprof knows"),
-		"sprof reads perf.data, perf script output, folded stacks, and the stack counts of "
-		"DTrace and bpftrace"));
+		"sprof reads perf.data, pprof, perf script output, folded stacks, and the stack "
+		"counts of DTrace and bpftrace"));
 }
 
 /* The format of which @line, which looks like a comment, is a sample; or NULL. */

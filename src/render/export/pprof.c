@@ -20,7 +20,7 @@ struct writer {
 	struct strpool strings;
 	struct u64_map functions; /* from a symbol and a source file to an id */
 	Pprof__Mapping *mappings; /* by the new id of their object */
-	u32_vec location_ids;
+	VEC(uint64_t) location_ids;
 };
 
 static void pack(struct writer *writer, Pprof__Profile part)

@@ -201,7 +201,8 @@ static void write_symbol(const struct profile *profile, location_id id,
 	}
 	output_string(out, profile_text(profile, function->name));
 	if (fields & FIELD_SYMOFF && !(function->flags & FUNCTION_TRUNCATED) &&
-	    offset >= host->start && !profile->objects.data[function->object].runtime) {
+	    !(host->flags & FUNCTION_NO_START) && offset >= host->start &&
+	    !profile->objects.data[function->object].runtime) {
 		output_string(out, "+0x");
 		output_hex(out, offset - host->start, 0);
 	}

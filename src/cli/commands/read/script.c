@@ -186,6 +186,7 @@ static struct error *write_samples(struct printer *printer, const struct load_op
 	if (!printer->profile.buckets.len)
 		return NULL;
 	printer->seen.are_from_text = profile_is_from(&printer->profile, SOURCE_TEXT);
+	printer->seen.are_from_pprof = profile_is_from(&printer->profile, SOURCE_PPROF);
 	return filter_check_fields(&printer->arguments->input.filter, &printer->seen);
 }
 
