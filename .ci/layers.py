@@ -15,7 +15,7 @@ ROWS = [
     ["base"],
     ["arch", "event", "object", "profile"],
     ["perfdata", "collect", "task", "symbol"],
-    ["unwind"],
+    ["unwind", "probe"],
     ["runtime"],
     ["record", "load"],
     ["analysis", "session"],

@@ -159,3 +159,24 @@ bool id_list_contains(const u32_vec *ids, u32 id)
 {
 	return ids->len && bsearch(&id, ids->data, ids->len, sizeof(id), compare_ids);
 }
+
+size_t edit_distance(const char *a, const char *b)
+{
+	size_t a_length = strnlen(a, EDIT_DISTANCE_BYTES),
+	       b_length = strnlen(b, EDIT_DISTANCE_BYTES);
+	size_t cost[EDIT_DISTANCE_BYTES + 1][EDIT_DISTANCE_BYTES + 1];
+
+	for (size_t i = 0; i <= a_length; i++) {
+		for (size_t j = 0; j <= b_length; j++) {
+			size_t best = i + j;
+
+			if (i && j)
+				best = MIN(MIN(cost[i - 1][j], cost[i][j - 1]) + 1,
+					   cost[i - 1][j - 1] + (a[i - 1] != b[j - 1]));
+			if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
+				best = MIN(best, cost[i - 2][j - 2] + 1);
+			cost[i][j] = best;
+		}
+	}
+	return cost[a_length][b_length];
+}

@@ -1,7 +1,10 @@
 #include "stat_runner.h"
 
+#include "message.h"
+
 #include <sprof/base/clock.h>
 #include <sprof/collect/counters.h>
+#include <sprof/probe/probes.h>
 #include <sprof/session/watch.h>
 
 #define INTERVALS_PER_HEADING 25
@@ -16,6 +19,7 @@ struct stat_runner {
 	struct watch watch;
 
 	/* Of the current run. */
+	struct installed_probes probes;
 	struct counters counters;
 	u64 start_ns;
 	u64 read_ns;
@@ -25,6 +29,7 @@ struct stat_runner {
 static void stat_runner_deinit(struct stat_runner *runner)
 {
 	counters_close(&runner->counters);
+	probes_remove(&runner->probes);
 	watch_deinit(&runner->watch);
 	target_deinit(&runner->target);
 	vec_deinit(&runner->table.rows);
@@ -142,6 +147,16 @@ static void start_counting(struct stat_runner *runner)
 	counters_enable(&runner->counters);
 }
 
+static struct error *install_probes(struct stat_runner *runner)
+{
+	CLEANUP(notes_deinit) struct notes notes = { 0 };
+
+	TRY(probes_install(&runner->probes, &runner->plan->events, &runner->target, &notes));
+	if (!runner->table.rows.len)
+		message_notes(&notes);
+	return NULL;
+}
+
 static struct error *start_run(struct stat_runner *runner)
 {
 	struct stat_plan *plan = runner->plan;
@@ -150,6 +165,7 @@ static struct error *start_run(struct stat_runner *runner)
 		TRY(workload_prepare(&runner->watch.workload, runner->command, false));
 		target_set_command(&runner->target, runner->watch.workload.pid);
 	}
+	TRY(install_probes(runner));
 	TRY(counters_open(&runner->counters, &plan->events, &runner->target, !plan->aggregate,
 			  !plan->delay_ns));
 	if (!plan->delay_ns)
@@ -199,6 +215,7 @@ struct error *stat_runner_run(struct stat_plan *plan, const char *const *command
 			*status = runner.watch.workload.status;
 		TRY(error);
 		counters_close(&runner.counters);
+		probes_remove(&runner.probes);
 		workload_deinit(&runner.watch.workload);
 	}
 	if (!plan->interval_ns)

@@ -1,3 +1,4 @@
+#include "breakpoint.h"
 #include "modifiers.h"
 #include "pmu.h"
 
@@ -39,11 +40,8 @@ static void parser_deinit(struct parser *parser)
 	vec_deinit(&parser->core_types);
 }
 
-/* Takes @name. The result is valid until the next event is added. */
-static struct event_spec *add_event(struct parser *parser, char *name)
+struct event_spec *event_list_add(struct event_list *list, char *name)
 {
-	struct event_list *list = parser->list;
-
 	vec_push(&list->events, (struct event_spec){ .attr.size = sizeof(struct perf_event_attr),
 						     .name = name,
 						     .leader = (u32)list->events.len,
@@ -76,8 +74,9 @@ static struct error *add_generic(struct parser *parser, const struct phrase *phr
 				 const struct generic_event *generic)
 {
 	const struct pmu *core = generic->type == PERF_TYPE_SOFTWARE ? NULL : parser->core;
-	struct event_spec *event = add_event(
-		parser, core ? name_on_pmu(core, phrase->head, phrase) : string_copy(phrase->text));
+	struct event_spec *event =
+		event_list_add(parser->list, core ? name_on_pmu(core, phrase->head, phrase) :
+						    string_copy(phrase->text));
 
 	event->attr.type = generic->type;
 	event->attr.config = generic->config;
@@ -99,14 +98,12 @@ static struct error *add_tracepoints(struct parser *parser, const struct phrase 
 	char *name = copy;
 	const char *system = strsep(&name, ":");
 
-	if (strcmp(system, "mem") == 0)
-		return error_new("sprof has no breakpoint events");
 	TRY(tracepoints_find(parser->list->sysfs, system, name, &matches));
 	if (!matches.found.len)
 		return error_remedy(error_new("this kernel has no such tracepoint"),
 				    "see those that it has: sprof list tracepoint");
 	vec_for_each(match, &matches.found) {
-		struct event_spec *event = add_event(parser, TAKE(match->name));
+		struct event_spec *event = event_list_add(parser->list, TAKE(match->name));
 
 		event->attr.type = PERF_TYPE_TRACEPOINT;
 		event->attr.config = match->id;
@@ -134,9 +131,9 @@ static struct error *add_from_pmus(struct parser *parser, const struct phrase *p
 				    "see what it has: sprof list");
 	vec_for_each(match, &matches) {
 		const char *alias = names_pmu(phrase, *match) ? "" : phrase->head;
-		struct event_spec *event =
-			add_event(parser, matches.len > 1 ? name_on_pmu(*match, alias, phrase) :
-							    string_copy(phrase->text));
+		struct event_spec *event = event_list_add(
+			parser->list, matches.len > 1 ? name_on_pmu(*match, alias, phrase) :
+							string_copy(phrase->text));
 
 		pmu_claim(*match, event);
 		TRY(pmu_apply_terms(*match, alias, event));
@@ -183,6 +180,19 @@ static struct error *split_phrase(char *text, struct phrase *phrase)
 	return NULL;
 }
 
+static struct error *parse_probe(struct event_list *list, const char *text,
+				 const char *group_modifiers)
+{
+	size_t first = list->events.len;
+
+	if (!list->add_probe)
+		return error_new("a probe cannot be used here");
+	TRY(list->add_probe(list, text));
+	for (size_t i = first; i < list->events.len && *group_modifiers; i++)
+		TRY(modifiers_apply(group_modifiers, &list->events.data[i]));
+	return NULL;
+}
+
 static struct error *parse_event(struct parser *parser, const char *text,
 				 const char *group_modifiers)
 {
@@ -190,12 +200,25 @@ static struct error *parse_event(struct parser *parser, const char *text,
 	AUTO_FREE char *copy = string_copy(text);
 	struct generic_event generic;
 
+	if (probe_kind_of(text) != PROBE_NONE)
+		return parse_probe(parser->list, text, group_modifiers);
+	if (string_starts_with(text, BREAKPOINT_PREFIX))
+		return breakpoint_parse(text, group_modifiers,
+					event_list_add(parser->list, string_copy(text)));
 	TRY(split_phrase(copy, &phrase));
 	if (find_generic_or_raw(phrase.head, &generic))
 		return add_generic(parser, &phrase, &generic);
 	if (strchr(phrase.head, ':'))
 		return add_tracepoints(parser, &phrase);
 	return add_from_pmus(parser, &phrase);
+}
+
+/* The length of the start of @item in which a slash begins no terms. */
+static size_t plain_length(const char *item)
+{
+	if (probe_kind_of(item) != PROBE_NONE)
+		return probe_text_length(item);
+	return string_starts_with(item, BREAKPOINT_PREFIX) ? breakpoint_head_length(item) : 0;
 }
 
 /* Like strsep() at commas, but not at those between slashes or braces. It trims spaces. */
@@ -207,8 +230,9 @@ static char *next_item(char **rest)
 	if (!item)
 		return NULL;
 	item += strspn(item, " ");
-	for (end = item; *end && (*end != ',' || in_terms || in_group); end++) {
-		in_terms ^= *end == '/';
+	for (end = item + plain_length(item); *end && (*end != ',' || in_terms || in_group);
+	     end++) {
+		in_terms ^= *end == '/' && !in_group;
 		in_group = *end == '{' || (in_group && *end != '}');
 	}
 	*rest = *end ? end + 1 : NULL;
@@ -259,12 +283,13 @@ static struct error *parse_group(struct parser *parser, const char *text)
 /* Parses an event or a group, and again for each further type of core if it depends on that. */
 static struct error *parse_item(struct parser *parser, const char *text)
 {
+	bool is_group = strchr(text, '{') && probe_kind_of(text) == PROBE_NONE;
 	size_t type = 0;
 
 	parser->used_core = false;
 	do {
 		parser->core = parser->core_types.len ? parser->core_types.data[type] : NULL;
-		TRY(strchr(text, '{') ? parse_group(parser, text) : parse_event(parser, text, ""));
+		TRY(is_group ? parse_group(parser, text) : parse_event(parser, text, ""));
 	} while (parser->used_core && ++type < parser->core_types.len);
 	return NULL;
 }
@@ -302,7 +327,7 @@ void event_list_add_default(struct event_list *list)
 
 	/* Only a PMU that describes its own cycles wrongly gets here. */
 	if (error)
-		add_event(&(struct parser){ list }, string_copy("cycles"));
+		event_list_add(list, string_copy("cycles"));
 	for (size_t i = first; i < list->events.len; i++) {
 		struct event_spec *event = &list->events.data[i];
 
@@ -343,6 +368,7 @@ void event_list_remove(struct event_list *list, size_t index)
 	free(event->name);
 	free(event->filter);
 	free(event->unit);
+	probe_destroy(event->probe);
 	vec_deinit(&event->cpus);
 	list->events.len--;
 	memmove(event, event + 1, (list->events.len - index) * sizeof(*event));

@@ -7,6 +7,7 @@
 #include <sprof/base/clock.h>
 #include <sprof/base/procfs.h>
 #include <sprof/base/thread.h>
+#include <sprof/probe/probes.h>
 #include <sprof/runtime/runtimes.h>
 
 #include <unistd.h>
@@ -23,6 +24,7 @@
 struct recorder {
 	const struct target *target;
 	struct pipeline pipeline;
+	struct installed_probes probes;
 	struct collector *collector;
 	bool is_enabled;
 	bool has_begun; /* it has been enabled at some time */
@@ -92,6 +94,9 @@ struct error *recorder_create(const struct recorder_options *options, struct not
 	recorder->trimmed_at = clock_now_ns();
 	TRY(pipeline_init(pipeline, options, notes));
 	collecting.stacks = stacks_needs(pipeline->stacks);
+	vec_for_each(event, &options->events->events)
+		collecting.stacks.has_bursts |= event_spec_is_trap(event);
+	TRY(probes_install(&recorder->probes, options->events, target, notes));
 	TRY(collector_create(&collecting, notes, &recorder->collector));
 	pipeline->collector = recorder->collector;
 	describe_events(recorder, options->stacks.keep_copies);
@@ -110,6 +115,7 @@ void recorder_destroy(struct recorder *recorder)
 		recorder->waits->ops->destroy(recorder->waits);
 	error_destroy(recorder->failure);
 	auto_collector_destroy(&recorder->collector);
+	probes_remove(&recorder->probes);
 	pipeline_deinit(&recorder->pipeline);
 	free(recorder);
 }

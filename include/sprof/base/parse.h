@@ -25,6 +25,12 @@ int compare_ids(const void *a, const void *b);
 /* Whether the sorted @ids hold @id. */
 bool id_list_contains(const u32_vec *ids, u32 id);
 
+/* Of longer strings, only so many bytes are compared. */
+#define EDIT_DISTANCE_BYTES 64
+
+/* The fewest insertions, deletions, replacements and swaps of neighbours that turn @a into @b. */
+size_t edit_distance(const char *a, const char *b);
+
 static inline bool string_starts_with(const char *text, const char *prefix)
 {
 	return strncmp(text, prefix, strlen(prefix)) == 0;

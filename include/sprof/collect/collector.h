@@ -22,6 +22,7 @@ struct stack_needs {
 	u64 user_registers; /* sample_regs_user, or 0 */
 	u32 copy_size; /* sample_stack_user, or 0 */
 	bool copy_may_shrink; /* if the rings are small */
+	bool has_bursts; /* samples may come as fast as a function is called */
 	bool context_switches; /* the first event also records context switches */
 	int program_fd; /* a BPF program for per-task events other than tracepoints; or -1 */
 };

@@ -5,9 +5,7 @@
  */
 #pragma once
 
-#include <sprof/base/error.h>
-
-#include <linux/perf_event.h>
+#include <sprof/event/probe.h>
 
 /* The highest value of precise_ip. */
 #define EVENT_BEST_PRECISION 3U
@@ -24,6 +22,7 @@ struct event_spec {
 	u32_vec cpus; /* sorted; the only CPUs that have this event, or empty for all */
 	u32 leader; /* the index of its group's leader; its own index if it is in no group */
 	char *filter; /* for a tracepoint, or NULL */
+	struct probe *probe; /* NULL unless it is one */
 	char *unit; /* of a count multiplied by @scale, or NULL */
 	double scale;
 	bool is_default; /* not named by the user, so another event may replace it */
@@ -39,6 +38,8 @@ struct event_list {
 	VEC(struct event_spec) events;
 	size_t last_parsed; /* the index of the first event that the latest parse added */
 	const char *sysfs; /* borrowed; stands in for /sys unless it is NULL */
+	/* Adds the events of one probe's text. See probe/probes.h; if NULL, probes are refused. */
+	struct error *(*add_probe)(struct event_list *list, const char *text);
 };
 
 /*
@@ -46,6 +47,8 @@ struct event_list {
  * is added once for each type of core. On failure the list is as it was.
  */
 MUST_CHECK struct error *event_list_parse(struct event_list *list, const char *text);
+/* Adds a blank event, and takes @name. The result is valid until the next event is added. */
+struct event_spec *event_list_add(struct event_list *list, char *name);
 /* Adds cycles at the best precision, for each type of core. */
 void event_list_add_default(struct event_list *list);
 /* Gives @filter to the events of the latest parse, which must be tracepoints. */
@@ -82,6 +85,12 @@ static inline bool event_spec_counts_cycles(const struct event_spec *event)
 
 	return attr.type == PERF_TYPE_HARDWARE &&
 	       (attr.config & PERF_HW_EVENT_MASK) == PERF_COUNT_HW_CPU_CYCLES;
+}
+
+/* Whether the event is a probe or a breakpoint, whose every hit is wanted. */
+static inline bool event_spec_is_trap(const struct event_spec *event)
+{
+	return event->probe || event->attr.type == PERF_TYPE_BREAKPOINT;
 }
 
 /* Whether the event counts nanoseconds. */

@@ -4,6 +4,7 @@
 
 #include <sprof/base/limits.h>
 #include <sprof/base/parse.h>
+#include <sprof/probe/probes.h>
 
 #include <ctype.h>
 
@@ -15,7 +16,10 @@
 
 static struct error *parse_events(void *field, const char *value)
 {
-	return event_list_parse(field, value);
+	struct event_list *events = field;
+
+	events->add_probe = probes_add_merged;
+	return event_list_parse(events, value);
 }
 
 static struct error *parse_filter(void *field, const char *value)

@@ -92,7 +92,8 @@ static struct error *open_event(struct opener *opener, struct event_spec *event)
 	/* A tracepoint has nothing to give up, and is slow to probe. */
 	if (event->attr.type != PERF_TYPE_TRACEPOINT)
 		error = event_negotiate(event, cpu_wide, NULL);
-	if (error && (!event_is_unsupported(error) || (event->is_cpu_wide && !cpu_wide)))
+	if (error && (!event_is_unsupported(error) || event->attr.type == PERF_TYPE_BREAKPOINT ||
+		      (event->is_cpu_wide && !cpu_wide)))
 		return TAKE(error);
 	blank.is_supported = !error;
 	if (!cpu_wide)

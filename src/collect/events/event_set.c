@@ -24,7 +24,8 @@ static struct error *open_one(struct event_set *set, const struct event_spec *ev
 	if (index != TRACKER_INDEX)
 		vec_push(&set->table.list.data[index].ids, id);
 	TRY(ring_set_connect(set->rings, fd, (u32)where.cpu, index == TRACKER_INDEX));
-	if (!is_sampling || set->program_fd < 0 || event->attr.type == PERF_TYPE_TRACEPOINT)
+	if (!is_sampling || set->program_fd < 0 || event->attr.type == PERF_TYPE_TRACEPOINT ||
+	    event->probe)
 		return NULL;
 	if (set->plan->is_wide.data[index])
 		vec_push(&set->unattached, (struct cpu_event){ (u32)where.cpu, fd });

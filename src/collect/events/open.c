@@ -70,7 +70,8 @@ static int open_descriptor(const struct perf_event_attr *attr, struct event_targ
 struct error *event_open(const struct event_spec *event, struct event_target target, int group_fd,
 			 int *fd)
 {
-	AUTO_CLOSE int opened = open_descriptor(&event->attr, target, group_fd);
+	struct perf_event_attr attr = probe_attributes(event->probe, event->attr);
+	AUTO_CLOSE int opened = open_descriptor(&attr, target, group_fd);
 
 	if (opened < 0)
 		return refusal_explain(event, target, errno);
@@ -181,7 +182,7 @@ static void mark_as_user_space(struct event_spec *event, struct notes *notes)
 			PARANOID_KERNEL));
 }
 
-struct error *event_negotiate(struct event_spec *event, bool cpu_wide, struct notes *notes)
+static struct error *negotiate(struct event_spec *event, bool cpu_wide, struct notes *notes)
 {
 	struct event_target target = probe_target(event, cpu_wide);
 	struct event_spec trial = *event;
@@ -213,6 +214,25 @@ struct error *event_negotiate(struct event_spec *event, bool cpu_wide, struct no
 	if (narrowed)
 		mark_as_user_space(event, notes);
 	return NULL;
+}
+
+/* Trying a probe would plant it, and removing one is slow. A dummy takes the same attributes. */
+static struct error *negotiate_probe(struct event_spec *event, bool cpu_wide, struct notes *notes)
+{
+	struct event_spec dummy = { event->attr, event->name, .has_privilege_levels = true };
+
+	dummy.attr.type = PERF_TYPE_SOFTWARE;
+	dummy.attr.config = PERF_COUNT_SW_DUMMY;
+	TRY(negotiate(&dummy, cpu_wide, notes));
+	dummy.attr.type = event->attr.type;
+	dummy.attr.config = event->attr.config;
+	event->attr = dummy.attr;
+	return NULL;
+}
+
+struct error *event_negotiate(struct event_spec *event, bool cpu_wide, struct notes *notes)
+{
+	return (event->probe ? negotiate_probe : negotiate)(event, cpu_wide, notes);
 }
 
 bool event_is_unsupported(const struct error *error)

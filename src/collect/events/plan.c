@@ -55,10 +55,11 @@ static struct error *check_frequency(const struct sampling_options *sampling)
 			    "lower -F, or raise kernel.perf_event_max_sample_rate");
 }
 
-static void set_rate(struct perf_event_attr *attr, const struct sampling_options *sampling,
+static void set_rate(struct event_spec *event, const struct sampling_options *sampling,
 		     struct notes *notes)
 {
-	bool is_discrete = attr->type == PERF_TYPE_TRACEPOINT || attr->type == PERF_TYPE_BREAKPOINT;
+	struct perf_event_attr *attr = &event->attr;
+	bool is_discrete = attr->type == PERF_TYPE_TRACEPOINT || event_spec_is_trap(event);
 	bool is_chosen = attr->sample_period || sampling->frequency;
 
 	if (!attr->sample_period && sampling->period) {
@@ -111,7 +112,7 @@ static void set_fields(struct event_spec *event, const struct collector_options 
 	attr->read_format = PERF_FORMAT_LOST;
 	attr->disabled = 1;
 	layout_apply(attr);
-	set_rate(attr, sampling, notes);
+	set_rate(event, sampling, notes);
 	set_stacks(attr, &options->stacks);
 	plan_extras_for_event(attr, options);
 	/* A precise event gives one instruction's address with the stack of a later moment. */

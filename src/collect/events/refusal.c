@@ -119,6 +119,13 @@ static struct error *explain_unsupported(const struct event_spec *event, struct 
 		return error_remedy(
 			error_new("the cgroup has gone, or lacks the perf_event controller"),
 			"turning on any controller brings it: echo +pids > /sys/fs/cgroup/cgroup.subtree_control");
+	if (attr->type == PERF_TYPE_BREAKPOINT && errnum == ENOENT)
+		return error_remedy(error_new("this kernel has no hardware breakpoints"),
+				    "use a kernel that was built with CONFIG_HAVE_HW_BREAKPOINT");
+	if (attr->type == PERF_TYPE_BREAKPOINT)
+		return error_remedy(
+			error_new("this CPU cannot watch that address, length and access"),
+			"use a length of 1, 2, 4 or 8 that divides the address; x86 has :w, :rw and :x, but no :r");
 	if (errnum == ENOENT && is_on_cpu_pmu(attr))
 		return error_remedy(
 			error_new("this CPU lacks it, or a virtual machine hides its counters"),
@@ -147,6 +154,8 @@ static struct error *explain_descriptors(void)
 
 static struct error *explain(const struct event_spec *event, struct event_target target, int errnum)
 {
+	if (event->probe && errnum != ESRCH && errnum != EMFILE && errnum != ENODEV)
+		return probe_explain_refusal(event->probe, errnum);
 	switch (errnum) {
 	case EACCES:
 	case EPERM:
@@ -170,6 +179,9 @@ static struct error *explain(const struct event_spec *event, struct event_target
 		return error_remedy(error_new("another program has sole use of its PMU"),
 				    "stop that program, or use -e cpu-clock");
 	case ENOSPC:
+		if (event->attr.type == PERF_TYPE_BREAKPOINT)
+			return error_remedy(error_new("the CPU has no breakpoint register left"),
+					    "use fewer breakpoints: most CPUs have four");
 		return error_remedy(error_new("its PMU has no counter left"), "use fewer events");
 	case EOVERFLOW:
 		return error_remedy(error_new("the stack depth is above the kernel's limit"),

@@ -10,6 +10,8 @@
 /* For each CPU, and for all together. 8 MiB holds 60 ms of stack copies at the default rate. */
 #define PLAIN_RING_SIZE MIB
 #define COPY_RING_SIZE (8 * MIB)
+/* This holds 2,000 stack copies, which a probe in a loop makes before anything can read them. */
+#define BURST_RING_SIZE (64 * MIB)
 #define SIDEBAND_RING_SIZE (512 * KIB)
 #define TOTAL_BUDGET (256 * MIB)
 /* When memory is short, the sideband ring is kept below this part of the sample ring. */
@@ -105,6 +107,8 @@ static u64 default_size(size_t cpu_count, const struct stack_needs *stacks)
 {
 	u64 size = stacks->copy_size ? COPY_RING_SIZE : PLAIN_RING_SIZE;
 
+	if (stacks->has_bursts)
+		size = stacks->copy_size ? BURST_RING_SIZE : COPY_RING_SIZE;
 	while (size > PLAIN_RING_SIZE && size * cpu_count > TOTAL_BUDGET)
 		size /= 2;
 	return size;

@@ -5,6 +5,8 @@
 #include <sprof/event/catalog.h>
 #include <sprof/event/spec.h>
 
+#include <linux/hw_breakpoint.h>
+
 #define LIST(name) CLEANUP(event_list_deinit) struct event_list name = { .sysfs = *state }
 #define EVENT(index) (list.events.data[index])
 
@@ -67,6 +69,39 @@ static void generic_and_raw_events(void **state)
 	assert_parses(state, "L1-dcache-load-misses,LLC-stores,dtlb-misses,branch-loads",
 		      "L1-dcache-load-misses 3:10000; LLC-stores 3:102; dtlb-misses 3:10003; "
 		      "branch-loads 3:5");
+}
+
+static void breakpoints(void **state)
+{
+	LIST(list);
+
+	assert_ok(event_list_parse(&list, "mem:0x1000,mem:4096/8:w,cs,mem:0x20:rw/period=5/u"));
+	assert_events(&list,
+		      "mem:0x1000 5:0; mem:4096/8:w 5:0; cs 1:3; mem:0x20:rw/period=5/u 5:0");
+	assert_int_equal(EVENT(0).attr.bp_type, HW_BREAKPOINT_RW);
+	assert_int_equal(EVENT(0).attr.bp_len, 4);
+	assert_int_equal(EVENT(1).attr.bp_addr, 0x1000);
+	assert_int_equal(EVENT(1).attr.bp_type, HW_BREAKPOINT_W);
+	assert_int_equal(EVENT(1).attr.bp_len, 8);
+	assert_int_equal(EVENT(3).attr.sample_period, 5);
+	assert_true(EVENT(3).attr.exclude_kernel);
+}
+
+static struct error *add_as_written(struct event_list *list, const char *text)
+{
+	event_list_add(list, string_copy(text));
+	return NULL;
+}
+
+static void probes_keep_their_slashes_commas_and_braces(void **state)
+{
+	LIST(list);
+
+	list.add_probe = add_as_written;
+	assert_ok(event_list_parse(&list, "uprobe:/a:f<int, char>,cs,uprobe:/a:g::{{closure}},"
+					  "uprobe:/a:operator<,{usdt:/a:b:c,cs},cs"));
+	assert_events(&list, "uprobe:/a:f<int, char> 0:0; cs 1:3; uprobe:/a:g::{{closure}} 0:0; "
+			     "uprobe:/a:operator< 0:0; usdt:/a:b:c 0:0; cs 1:3^4; cs 1:3");
 }
 
 static void modifiers_and_common_terms(void **state)
@@ -209,7 +244,9 @@ static void errors_name_their_cause_and_add_nothing(void **state)
 		{ "cs/period=0/", "above 0" },
 		{ "{cs,cycles", "closing } is missing" },
 		{ "{cs,{cycles}}", "cannot hold another" },
-		{ "mem:0x1000", "breakpoint" },
+		{ "mem:main", "its address" },
+		{ "mem:0x1000:wx", "both code and data" },
+		{ "uprobe:/bin/sh:main", "cannot be used here" },
 		{ "r12345678123456789", "no such event" },
 	};
 	LIST(list);
@@ -243,6 +280,8 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test_in_sysfs(generic_and_raw_events),
+		cmocka_unit_test_in_sysfs(breakpoints),
+		cmocka_unit_test_in_sysfs(probes_keep_their_slashes_commas_and_braces),
 		cmocka_unit_test_in_sysfs(modifiers_and_common_terms),
 		cmocka_unit_test_in_sysfs(pmu_terms_and_aliases),
 		cmocka_unit_test_in_sysfs(uncore_pmus_match_without_their_numbers),

@@ -5,6 +5,7 @@
 #include <sprof/base/escape.h>
 #include <sprof/collect/open.h>
 #include <sprof/event/catalog.h>
+#include <sprof/probe/probes.h>
 
 #include <fnmatch.h>
 
@@ -60,7 +61,7 @@ static bool is_wanted(const char *const *words, enum event_kind kind,
 static bool may_want_kind(const char *const *words, enum event_kind kind)
 {
 	for (const char *const *word = words; *word; word++)
-		if (names_kind(*word, kind) || !names_any_kind(*word))
+		if (names_kind(*word, kind) || (!names_any_kind(*word) && !probes_can_list(*word)))
 			return true;
 	return !*words;
 }
@@ -96,6 +97,17 @@ static void write_entry(struct output *out, const struct catalog_entry *entry, c
 	output_format(out, " [%s]\n", label);
 }
 
+static void write_event(const struct arguments *arguments, const struct catalog_entry *entry,
+			const char *label, struct output *out)
+{
+	if (!arguments->names_only) {
+		write_entry(out, entry, label);
+		return;
+	}
+	escape_text(out, entry->name);
+	output_char(out, '\n');
+}
+
 /* Returns how many events it listed. */
 static size_t list_kind(const struct invocation *call, enum event_kind kind, struct output *out,
 			struct notes *notes)
@@ -111,12 +123,7 @@ static size_t list_kind(const struct invocation *call, enum event_kind kind, str
 		    (depends_on_cpu && !cpu_has(entry->name, notes)))
 			continue;
 		count++;
-		if (!arguments->names_only) {
-			write_entry(out, entry, kinds[kind].label);
-			continue;
-		}
-		escape_text(out, entry->name);
-		output_char(out, '\n');
+		write_event(arguments, entry, kinds[kind].label, out);
 	}
 	return count;
 }
@@ -125,15 +132,22 @@ static struct error *run(struct invocation *call)
 {
 	CLEANUP(notes_deinit) struct notes notes = { 0 };
 	CLEANUP(output_file_deinit) struct output_file file = { 0 };
+	CLEANUP(event_catalog_deinit) struct event_catalog probes = { 0 };
 	size_t count = 0;
 
+	for (const char *const *word = call->operands; *word; word++)
+		if (probes_can_list(*word))
+			TRY(probes_list(*word, &probes));
 	TRY(output_file_open(&file, NULL, OUTPUT_PAGED));
 	for (enum event_kind kind = 0; kind < EVENT_KINDS; kind++)
 		if (may_want_kind(call->operands, kind))
 			count += list_kind(call, kind, &file.out, &notes);
+	vec_for_each(entry, &probes.entries)
+		write_event(call->arguments, entry, "Probe", &file.out);
 	TRY(output_file_close(&file));
 	message_notes(&notes);
-	return count ? NULL : error_new("this machine has no such event on offer");
+	return count || probes.entries.len ? NULL :
+					     error_new("this machine has no such event on offer");
 }
 
 static const struct option_spec options[] = {
@@ -148,13 +162,14 @@ static const struct example examples[] = {
 	{ "sprof list", "list every event of this machine" },
 	{ "sprof list hw cache", "list what the CPU can count" },
 	{ "sprof list 'sched:*'", "list the scheduler's tracepoints" },
+	{ "sprof list ./server", "list the USDT markers and the functions of a program" },
 	{ 0 },
 };
 
 const struct command command_list = {
 	.name = "list",
 	.summary = "list the events that this machine has",
-	.operands = "[hw|sw|cache|pmu|tracepoint|PATTERN]...",
+	.operands = "[hw|sw|cache|pmu|tracepoint|PATTERN|PROBE|FILE]...",
 	.groups = groups,
 	.examples = examples,
 	COMMAND_ARGUMENTS(struct arguments),

@@ -5,6 +5,7 @@
 
 #include <sprof/base/parse.h>
 #include <sprof/collect/open.h>
+#include <sprof/probe/probes.h>
 
 #include <errno.h>
 #include <fcntl.h>
@@ -24,7 +25,10 @@ struct arguments {
 
 static struct error *parse_events(void *field, const char *value)
 {
-	return event_list_parse(field, value);
+	struct event_list *events = field;
+
+	events->add_probe = probes_add_each;
+	return event_list_parse(events, value);
 }
 
 static struct error *parse_filter(void *field, const char *value)
