@@ -16,6 +16,12 @@ static void add_generic(struct event_catalog *catalog, u32 type)
 			add_entry(catalog, string_copy(event->name), event->synonym);
 }
 
+static void add_tools(struct event_catalog *catalog)
+{
+	for (enum event_tool tool = TOOL_DURATION; tool < TOOL_COUNT; tool++)
+		add_entry(catalog, string_copy(event_tool_names[tool]), NULL);
+}
+
 static void add_caches(struct event_catalog *catalog)
 {
 	for (u64 cache = 0; cache < PERF_COUNT_HW_CACHE_MAX; cache++)
@@ -58,6 +64,8 @@ struct error *event_catalog_add(struct event_catalog *catalog, const char *sysfs
 		return add_tracepoints(catalog, sysfs);
 	if (kind == EVENT_PMU)
 		add_aliases(catalog, sysfs);
+	else if (kind == EVENT_TOOL)
+		add_tools(catalog);
 	else if (kind == EVENT_CACHE)
 		add_caches(catalog);
 	else

@@ -23,6 +23,12 @@ struct phrase {
 	const char *group_modifiers;
 };
 
+const char *const event_tool_names[TOOL_COUNT] = {
+	[TOOL_DURATION] = "duration_time",
+	[TOOL_USER_TIME] = "user_time",
+	[TOOL_SYSTEM_TIME] = "system_time",
+};
+
 static void parser_init(struct parser *parser, struct event_list *list)
 {
 	*parser = (struct parser){ .list = list };
@@ -110,6 +116,23 @@ static struct error *add_tracepoints(struct parser *parser, const struct phrase 
 		TRY(finish_event(phrase, NULL, event));
 	}
 	return NULL;
+}
+
+static bool add_tool(struct parser *parser, const struct phrase *phrase)
+{
+	for (enum event_tool tool = TOOL_DURATION; tool < TOOL_COUNT; tool++) {
+		struct event_spec *event;
+
+		if (strcmp(phrase->head, event_tool_names[tool]) != 0)
+			continue;
+		event = event_list_add(parser->list, string_copy(phrase->text));
+		event->attr.type = PERF_TYPE_SOFTWARE;
+		event->attr.config = PERF_COUNT_SW_DUMMY;
+		event->unit = string_copy("ns");
+		event->tool = tool;
+		return true;
+	}
+	return false;
 }
 
 static bool names_pmu(const struct phrase *phrase, const struct pmu *pmu)
@@ -210,7 +233,7 @@ static struct error *parse_event(struct parser *parser, const char *text,
 		return add_generic(parser, &phrase, &generic);
 	if (strchr(phrase.head, ':'))
 		return add_tracepoints(parser, &phrase);
-	return add_from_pmus(parser, &phrase);
+	return add_tool(parser, &phrase) ? NULL : add_from_pmus(parser, &phrase);
 }
 
 /* The length of the start of @item in which a slash begins no terms. */

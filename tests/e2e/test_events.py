@@ -142,7 +142,7 @@ def test_a_link_of_another_user_is_not_written_through():
 
 
 @pytest.mark.parametrize("arguments, cause", [
-    ("-r 0 true", "at least 1"), ("-r 2 -a", "needs a command"), ("-A true", "-A needs"),
+    ("-r 0 -a", "needs a command"), ("-r 2 -a", "needs a command"), ("-A true", "-A needs"),
     ("-x, -j true", "cannot be combined"), ("-e cyclez true", "no such event"),
     ("-I 0 true", "shortest"), ("-e cs --filter x true", "only tracepoints"),
     ("-e cs/period=1/ true", "only sampling"),

@@ -43,6 +43,10 @@ struct target {
  */
 MUST_CHECK struct error *target_resolve(const struct target_options *options, bool has_command,
 					struct target *target);
+/* Turns a TARGET_CPUS into the TARGET_TASKS of all the processes that run now. */
+void target_take_all_processes(struct target *target);
+/* Sets @list, for the caller to free, to the cgroups that match any of the comma-separated @patterns. */
+MUST_CHECK struct error *target_match_cgroups(const char *patterns, char **list);
 /* Sets the pid of a TARGET_COMMAND. Other targets ignore it: their command only times the run. */
 void target_set_command(struct target *target, s32 pid);
 void target_deinit(struct target *target);

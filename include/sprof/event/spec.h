@@ -12,6 +12,17 @@
 #define EVENT_PRECISION_REMEDY \
 	"for whole stacks, record with no precision: -e cycles, without :p or :P"
 
+/* A time that `stat` measures itself, and shows like an event. */
+enum event_tool {
+	TOOL_NONE,
+	TOOL_DURATION,
+	TOOL_USER_TIME,
+	TOOL_SYSTEM_TIME,
+	TOOL_COUNT,
+};
+
+extern const char *const event_tool_names[TOOL_COUNT];
+
 struct event_spec {
 	/*
 	 * What the text says: the size, type, configs and modifiers, and sample_period with freq
@@ -25,6 +36,7 @@ struct event_spec {
 	struct probe *probe; /* NULL unless it is one */
 	char *unit; /* of a count multiplied by @scale, or NULL */
 	double scale;
+	enum event_tool tool; /* if it is set, nothing is to be opened */
 	bool is_default; /* not named by the user, so another event may replace it */
 	bool has_privilege_levels; /* :u, :k or :h was given */
 	bool wants_best_precision; /* attr.precise_ip is lowered until the kernel accepts it */
@@ -58,6 +70,20 @@ void event_list_make_one_group(struct event_list *list);
 /* Removes an event. The next of its group takes over if it was the leader. */
 void event_list_remove(struct event_list *list, size_t index);
 void event_list_deinit(struct event_list *list);
+
+/* One name can give an event for each PMU of a family. */
+enum pmu_family {
+	PMUS_OF_CORES, /* those of a hybrid CPU */
+	PMUS_OF_DEVICES, /* uncore PMUs */
+};
+
+/* Whether @event is named after its PMU, and that is of @family. */
+bool event_spec_has_siblings(const struct event_spec *event, enum pmu_family family);
+/* Whether @name is PMU/.../, where @pattern names the PMU as in -e, or as a type of core ("atom"). */
+bool event_name_is_of_pmu(const char *name, const char *pattern);
+/* Removes the events of the other PMUs of @family, with their groups. */
+MUST_CHECK struct error *event_list_keep_pmu(struct event_list *list, enum pmu_family family,
+					     const char *pattern);
 
 static inline bool event_spec_is_on_cpu(const struct event_spec *event, u32 cpu)
 {

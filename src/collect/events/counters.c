@@ -10,7 +10,7 @@
 struct opener {
 	struct counters *counters;
 	const struct target *target;
-	bool for_each_cpu;
+	bool apart;
 	u32_vec tids;
 	struct u64_map leaders; /* from a group and a place to its leader's descriptor */
 };
@@ -54,10 +54,15 @@ static struct error *open_one(struct opener *opener, struct counter *counter,
 
 static struct error *open_on_threads(struct opener *opener, struct counter blank)
 {
-	vec_push(&opener->counters->list, blank);
-	for (size_t i = 0; i < opener->tids.len; i++)
+	if (!opener->apart)
+		vec_push(&opener->counters->list, blank);
+	for (size_t i = 0; i < opener->tids.len; i++) {
+		blank.tid = (s32)opener->tids.data[i];
+		if (opener->apart)
+			vec_push(&opener->counters->list, blank);
 		TRY(open_one(opener, &vec_last(&opener->counters->list),
-			     (struct event_target){ (s32)opener->tids.data[i], -1 }, i));
+			     (struct event_target){ blank.tid, -1 }, i));
+	}
 	return NULL;
 }
 
@@ -69,34 +74,24 @@ static struct error *open_on_cpus(struct opener *opener, struct counter blank)
 
 	if (where.is_cgroup)
 		where.pid = target->cgroup_fds.data[blank.cgroup];
-	if (!opener->for_each_cpu)
+	if (!opener->apart)
 		vec_push(&opener->counters->list, blank);
 	for (size_t i = 0; i < target->cpus.len; i++) {
 		if (!event_spec_is_on_cpu(blank.event, target->cpus.data[i]))
 			continue;
 		blank.cpu = where.cpu = (s32)target->cpus.data[i];
-		if (opener->for_each_cpu)
+		if (opener->apart)
 			vec_push(&opener->counters->list, blank);
 		TRY(open_one(opener, &vec_last(&opener->counters->list), where, first_place + i));
 	}
 	return NULL;
 }
 
-static struct error *open_event(struct opener *opener, struct event_spec *event)
+static struct error *open_everywhere(struct opener *opener, struct counter blank)
 {
 	const struct target *target = opener->target;
-	bool cpu_wide = target->kind == TARGET_CPUS;
-	AUTO(error_destroy) struct error *error = NULL;
-	struct counter blank = { event, .cpu = -1, .cgroup = -1 };
 
-	/* A tracepoint has nothing to give up, and is slow to probe. */
-	if (event->attr.type != PERF_TYPE_TRACEPOINT)
-		error = event_negotiate(event, cpu_wide, NULL);
-	if (error && (!event_is_unsupported(error) || event->attr.type == PERF_TYPE_BREAKPOINT ||
-		      (event->is_cpu_wide && !cpu_wide)))
-		return TAKE(error);
-	blank.is_supported = !error;
-	if (!cpu_wide)
+	if (target->kind != TARGET_CPUS)
 		return open_on_threads(opener, blank);
 	if (!target->cgroup_fds.len)
 		return open_on_cpus(opener, blank);
@@ -105,10 +100,38 @@ static struct error *open_event(struct opener *opener, struct event_spec *event)
 	return NULL;
 }
 
-struct error *counters_open(struct counters *counters, struct event_list *events,
-			    const struct target *target, bool for_each_cpu, bool start_on_exec)
+/* A time is measured once, and counts toward the target's first CPU or thread. */
+static void add_tool(struct opener *opener, const struct event_spec *event)
 {
-	CLEANUP(opener_deinit) struct opener opener = { counters, target, for_each_cpu };
+	vec_push(&opener->counters->list,
+		 (struct counter){ event, .cpu = (s32)opener->target->cpus.data[0],
+				   .tid = opener->tids.len ? (s32)opener->tids.data[0] : -1,
+				   .cgroup = -1, .is_supported = true });
+}
+
+static struct error *open_event(struct opener *opener, struct event_spec *event)
+{
+	bool cpu_wide = opener->target->kind == TARGET_CPUS;
+	AUTO(error_destroy) struct error *error = NULL;
+	size_t first = opener->counters->list.len;
+
+	/* A tracepoint has nothing to give up, and is slow to probe. */
+	if (event->attr.type != PERF_TYPE_TRACEPOINT)
+		error = event_negotiate(event, cpu_wide, NULL);
+	if (error && (!event_is_unsupported(error) || event->attr.type == PERF_TYPE_BREAKPOINT ||
+		      (event->is_cpu_wide && !cpu_wide)))
+		return TAKE(error);
+	TRY(open_everywhere(opener, (struct counter){ event, .cpu = -1, .tid = -1, .cgroup = -1,
+						      .is_supported = !error }));
+	if (first < opener->counters->list.len)
+		opener->counters->list.data[first].refusal = TAKE(error);
+	return NULL;
+}
+
+struct error *counters_open(struct counters *counters, struct event_list *events,
+			    const struct target *target, bool apart, bool start_on_exec)
+{
+	CLEANUP(opener_deinit) struct opener opener = { counters, target, apart };
 
 	raise_file_limit(counters);
 	target_list_threads(target, &opener.tids);
@@ -117,17 +140,26 @@ struct error *counters_open(struct counters *counters, struct event_list *events
 					  PERF_FORMAT_TOTAL_TIME_RUNNING;
 		event->attr.inherit = target->inherit && target->kind != TARGET_CPUS;
 		event->attr.enable_on_exec = start_on_exec && target->kind == TARGET_COMMAND;
-		TRY(open_event(&opener, event));
+		if (event->tool)
+			add_tool(&opener, event);
+		else
+			TRY(open_event(&opener, event));
 	}
 	return NULL;
 }
 
-void counters_enable(struct counters *counters)
+bool counters_switch(struct counters *counters, const char *name, bool is_on)
 {
-	vec_for_each(counter, &counters->list)
-		if (!counter->event->attr.enable_on_exec)
-			vec_for_each(fd, &counter->fds)
-				ioctl(*fd, PERF_EVENT_IOC_ENABLE, 0);
+	bool has_any = false;
+
+	vec_for_each(counter, &counters->list) {
+		if (name && strcmp(name, counter->event->name) != 0)
+			continue;
+		has_any = true;
+		vec_for_each(fd, &counter->fds)
+			ioctl(*fd, is_on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+	}
+	return has_any;
 }
 
 static u64 growth(u64 now, u64 before)
@@ -135,11 +167,23 @@ static u64 growth(u64 now, u64 before)
 	return now > before ? now - before : 0;
 }
 
-void counters_read(struct counters *counters)
+static struct counter_reading read_tool(enum event_tool tool, const struct tool_times *times)
+{
+	u64 value = tool == TOOL_USER_TIME ? times->user_ns : times->system_ns;
+
+	if (tool != TOOL_DURATION && !times->has_cpu_times)
+		return (struct counter_reading){ 0 };
+	return (struct counter_reading){ tool == TOOL_DURATION ? times->elapsed_ns : value,
+					 times->elapsed_ns, times->elapsed_ns };
+}
+
+void counters_read(struct counters *counters, const struct tool_times *times)
 {
 	vec_for_each(counter, &counters->list) {
 		struct counter_reading sum = { 0 }, part;
 
+		if (counter->event->tool)
+			sum = read_tool(counter->event->tool, times);
 		/* A pinned event that lost its place on the PMU reads as empty. */
 		vec_for_each(fd, &counter->fds) {
 			if (read(*fd, &part, sizeof(part)) != sizeof(part))
@@ -163,6 +207,7 @@ void counters_close(struct counters *counters)
 		vec_for_each(fd, &counter->fds)
 			close(*fd);
 		vec_deinit(&counter->fds);
+		error_destroy(counter->refusal);
 	}
 	vec_deinit(&counters->list);
 	if (counters->file_limit.rlim_max)

@@ -1,7 +1,10 @@
 #include "cgroups.h"
 
 #include <sprof/base/file.h>
+#include <sprof/base/output.h>
 #include <sprof/base/parse.h>
+#include <sprof/base/pattern.h>
+#include <sprof/collect/target.h>
 
 #include <errno.h>
 #include <fcntl.h>
@@ -74,6 +77,49 @@ static void read_hierarchy(struct cgroup_names *names)
 		if (entry->fts_info == FTS_D)
 			store(names, entry->fts_ino,
 			      entry->fts_level ? entry->fts_path + strlen(mount) : "/");
+}
+
+static int compare_paths(const void *a, const void *b)
+{
+	return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+/* The patterns see a path without its first slash, and the root as "/". */
+static struct error *add_matches(struct output *list, const struct cgroup_names *names,
+				 const char *text)
+{
+	CLEANUP(pattern_deinit) struct pattern pattern = { 0 };
+	AUTO_VEC VEC(const char *) matches = { 0 };
+
+	TRY(pattern_init(&pattern, text));
+	u64_map_for_each(slot, &names->paths) {
+		const char *path = slot->pointer, *name = path[1] ? path + 1 : path;
+
+		if (pattern_matches(&pattern, name))
+			vec_push(&matches, name);
+	}
+	vec_sort(&matches, compare_paths);
+	vec_for_each(name, &matches)
+		output_format(list, ",%s", *name);
+	return matches.len ? NULL : error_new("no cgroup matches '%s'", text);
+}
+
+/* As in perf, the entries are plain names unless one has a character that only a pattern would. */
+struct error *target_match_cgroups(const char *patterns, char **list)
+{
+	CLEANUP(cgroup_names_deinit) struct cgroup_names names = { 0 };
+	CLEANUP(output_deinit) struct output found = output_to_memory();
+	AUTO_FREE char *copy = string_copy(patterns);
+
+	if (!strpbrk(patterns, "{}[]()|*+?^$")) {
+		*list = TAKE(copy);
+		return NULL;
+	}
+	read_hierarchy(&names);
+	for (char *rest = copy; rest;)
+		TRY(add_matches(&found, &names, strsep(&rest, ",")));
+	*list = string_copy(output_text(&found) + strlen(","));
+	return NULL;
 }
 
 static void forget_if_full(struct cgroup_names *names)

@@ -117,6 +117,14 @@ struct error *target_resolve(const struct target_options *options, bool has_comm
 	return options->cgroups ? resolve_cgroups(options->cgroups, target) : NULL;
 }
 
+void target_take_all_processes(struct target *target)
+{
+	target->kind = TARGET_TASKS;
+	procfs_list_processes(&target->pids);
+	vec_sort(&target->pids, compare_ids);
+	vec_append(&target->owners, target->pids.data, target->pids.len);
+}
+
 void target_set_command(struct target *target, s32 pid)
 {
 	if (target->kind != TARGET_COMMAND)

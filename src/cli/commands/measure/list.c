@@ -22,6 +22,7 @@ static const struct kind {
 } kinds[EVENT_KINDS] = {
 	[EVENT_HARDWARE] = { "hw", "hardware", "Hardware event" },
 	[EVENT_SOFTWARE] = { "sw", "software", "Software event" },
+	[EVENT_TOOL] = { "tool", "tool", "Tool event" },
 	[EVENT_CACHE] = { "cache", "hwcache", "Hardware cache event" },
 	[EVENT_PMU] = { "pmu", "pmu", "Kernel PMU event" },
 	[EVENT_TRACEPOINT] = { "tracepoint", "tracepoint", "Tracepoint event" },

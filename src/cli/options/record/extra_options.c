@@ -176,6 +176,10 @@ struct error *extra_options_settle(struct sampling_arguments *arguments)
 	struct sampling_extras *extras = &arguments->sampling.extras;
 	struct stack_options *stacks = &arguments->stacks;
 
+	vec_for_each(event, &arguments->events.events)
+		if (event->tool)
+			return error_new("%s cannot be sampled; only stat measures it",
+					 event->name);
 	TRY(settle_chains(extras, stacks));
 	extras->most_frames = stacks->most_frames;
 	extras->data_mappings |= arguments->sampling.addresses;

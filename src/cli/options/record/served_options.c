@@ -66,6 +66,11 @@ const struct option_spec record_served_options[] = {
 	{ 0 },
 };
 
+const struct option_spec stat_served_options[] = {
+	ALWAYS(0, "no-affinity", "sprof does not move from CPU to CPU to read the counters"),
+	{ 0 },
+};
+
 const struct option_spec top_served_options[] = {
 	ALWAYS(0, "all-cgroups", "samples have their cgroup"),
 	{ 0 },

@@ -1,10 +1,11 @@
-/* The options of perf record and perf top that ask for what sprof always does. */
+/* The options of perf record, stat and top that ask for what sprof always does. */
 #pragma once
 
 #include "cli/options/options.h"
 
 /* Each is for a bool, which becomes true if the user turns one of the options off. */
 extern const struct option_spec record_served_options[];
+extern const struct option_spec stat_served_options[];
 extern const struct option_spec top_served_options[];
 extern const struct option_spec sampler_served_options[];
 

@@ -33,7 +33,7 @@ static void multiplexed_counts_are_scaled(UNUSED void **state)
 	assert_ok(event_list_parse(&list, "task-clock,cycles,instructions,branches,branch-misses"));
 	stat_series_add(&table.elapsed_ns, 2e9);
 	for (size_t i = 0; i < ARRAY_SIZE(readings); i++) {
-		vec_push(&table.rows, (struct stat_row){ &list.events.data[i], .cpu = -1 });
+		vec_push(&table.rows, (struct stat_row){ &list.events.data[i] });
 		add_run(&vec_last(&table.rows), readings[i]);
 	}
 	assert_renders(
@@ -53,7 +53,7 @@ static void runs_give_a_mean_and_its_standard_error(UNUSED void **state)
 	struct stat_table table = { "'x'" };
 
 	assert_ok(event_list_parse(&list, "faults"));
-	vec_push(&table.rows, (struct stat_row){ list.events.data, .cpu = -1 });
+	vec_push(&table.rows, (struct stat_row){ list.events.data });
 	for (u64 count = 90; count <= 110; count += 20) {
 		stat_series_add(&table.elapsed_ns, 1e9);
 		add_run(table.rows.data, (struct counter_reading){ count, 7, 7 });

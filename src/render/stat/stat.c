@@ -1,19 +1,23 @@
+#include "stat_columns.h"
 #include "stat_metric.h"
+#include "stat_prefix.h"
 
 #include <sprof/base/escape.h>
 
 #include <ctype.h>
 #include <math.h>
 
-#define JSON_VERSION 1
 #define COUNT_WIDTH 18
 #define NAME_WIDTH 32
 #define METRIC_WIDTH 35
 #define LEAST_UNIT_WIDTH 4
+#define PERCENT_PER_MARK 5
+#define LONGEST_BAR 50
 
 /* What every layout says of a row. */
 struct line {
 	const struct stat_row *row;
+	const char *name;
 	const char *absence; /* stands in for the count, or NULL */
 	double count; /* in @unit */
 	int decimals;
@@ -60,6 +64,7 @@ static struct line line_of(const struct stat_table *table, const struct stat_row
 	bool took_turns = row->running_ns.mean < row->enabled_ns.mean;
 	struct line line = {
 		.row = row,
+		.name = row->name ?: event->name,
 		.count = row->count.mean * scale,
 		.decimals = floor(scale) < scale ? 2 : 0,
 		.unit = unit_of(event),
@@ -73,11 +78,6 @@ static struct line line_of(const struct stat_table *table, const struct stat_row
 	if (!row->count.count)
 		line.absence = row->is_supported ? "<not counted>" : "<not supported>";
 	return line;
-}
-
-static void write_seconds(struct output *out, u64 ns, int width)
-{
-	output_format(out, "%*llu.%09llu", width, ns / NSEC_PER_SEC, ns % NSEC_PER_SEC);
 }
 
 static void write_grouped_count(struct output *out, const struct line *line, const char *thousands)
@@ -119,14 +119,11 @@ static void write_table_line(struct output *out, const struct stat_style *style,
 	CLEANUP(output_deinit) struct output text = output_to_memory();
 	size_t start;
 
-	if (line->row->cpu >= 0)
-		output_format(&text, "CPU%-8d", line->row->cpu);
 	if (line->absence)
 		output_format(&text, "%*s", COUNT_WIDTH, line->absence);
 	else
 		write_grouped_count(&text, line, style->thousands);
-	output_format(&text, " %-*s %-*s", unit_width, line->unit, NAME_WIDTH,
-		      line->row->event->name);
+	output_format(&text, " %-*s %-*s", unit_width, line->unit, NAME_WIDTH, line->name);
 	if (line->row->cgroup)
 		output_format(&text, " %s", line->row->cgroup);
 	start = text.len;
@@ -145,14 +142,12 @@ static void write_separated_line(struct output *out, const char *separator, cons
 {
 	const struct stat_metric *metric = &line->metric;
 
-	if (line->row->cpu >= 0)
-		output_format(out, "CPU%d%s", line->row->cpu, separator);
 	if (line->absence)
 		output_string(out, line->absence);
 	else
 		output_format(out, "%.*f", line->decimals, line->count);
 	output_format(out, "%s%s%s", separator, line->unit, separator);
-	escape_text(out, line->row->event->name);
+	escape_text(out, line->name);
 	if (line->row->cgroup) {
 		output_string(out, separator);
 		escape_text(out, line->row->cgroup);
@@ -166,45 +161,23 @@ static void write_separated_line(struct output *out, const char *separator, cons
 	output_format(out, "%s%s", separator, metric->unit ? metric->unit : "");
 }
 
-static void write_json_text(struct output *out, const char *key, const char *text)
-{
-	output_format(out, "\"%s\" : ", key);
-	escape_json(out, text);
-	output_string(out, ", ");
-}
-
 static void write_json_line(struct output *out, const struct line *line)
 {
-	if (line->row->cpu >= 0)
-		output_format(out, "\"cpu\" : \"%d\", ", line->row->cpu);
 	if (line->absence)
 		output_format(out, "\"counter-value\" : \"%s\", ", line->absence);
 	else
 		output_format(out, "\"counter-value\" : \"%f\", ", line->count);
-	write_json_text(out, "unit", line->unit);
-	write_json_text(out, "event", line->row->event->name);
+	stat_write_json_text(out, "unit", line->unit);
+	stat_write_json_text(out, "event", line->name);
 	if (line->row->cgroup)
-		write_json_text(out, "cgroup", line->row->cgroup);
+		stat_write_json_text(out, "cgroup", line->row->cgroup);
 	if (line->is_repeated)
 		output_format(out, "\"variance\" : %.2f, ", line->error_percent);
 	output_format(out, "\"event-runtime\" : %.0f, \"pcnt-running\" : %.2f, ",
 		      line->row->running_ns.mean, line->running_percent);
 	output_format(out, "\"metric-value\" : %f, \"metric-unit\" : \"%s\", \"version\" : %d}",
-		      line->metric.value, line->metric.unit ? line->metric.unit : "", JSON_VERSION);
-}
-
-static void write_line_start(struct output *out, const struct stat_style *style,
-			     u64 interval_end_ns)
-{
-	if (style->json)
-		output_string(out, interval_end_ns ? "{\"interval\" : " : "{");
-	if (!interval_end_ns)
-		return;
-	write_seconds(out, interval_end_ns, style->json ? 1 : 6);
-	if (style->json)
-		output_string(out, ", ");
-	else
-		output_string(out, style->separator ? style->separator : " ");
+		      line->metric.value, line->metric.unit ? line->metric.unit : "",
+		      STAT_JSON_VERSION);
 }
 
 static void write_title(struct output *out, const struct stat_table *table)
@@ -216,13 +189,35 @@ static void write_title(struct output *out, const struct stat_table *table)
 	output_string(out, ":\n\n");
 }
 
-/* The mean gets as many decimals as give its error three digits. */
-static void write_mean_time(struct output *out, const struct stat_series *elapsed_ns)
+/* The bar of a run grows with its distance from the mean. */
+static void write_runs(struct output *out, const struct stat_table *table, int decimals)
 {
+	double mean = table->elapsed_ns.mean / NSEC_PER_SEC;
+	int indent = MAX(COUNT_WIDTH - decimals - 2, 0);
+
+	output_format(out, "%*s# Table of individual measurements:\n", indent, "");
+	vec_for_each(time_ns, &table->run_times_ns) {
+		double time = (double)MAX(*time_ns, 1) / NSEC_PER_SEC;
+		double percent = 100 * fabs(time - mean) / time;
+
+		output_format(out, "%*.*f (%+.*f) ", COUNT_WIDTH, decimals, time, decimals,
+			      time - mean);
+		output_repeat(out, '#', (s64)MIN(percent / PERCENT_PER_MARK + 1, LONGEST_BAR));
+		output_char(out, '\n');
+	}
+	output_format(out, "\n%*s# Final result:\n", indent, "");
+}
+
+/* The mean gets as many decimals as give its error three digits. */
+static void write_mean_time(struct output *out, const struct stat_table *table)
+{
+	const struct stat_series *elapsed_ns = &table->elapsed_ns;
 	double error = error_of(elapsed_ns) / NSEC_PER_SEC;
 	int decimals = error > 0 ? (int)ceil(-log10(error)) + 2 : 9;
 
 	decimals = MIN(MAX(decimals, 2), 9);
+	if (table->run_times_ns.len)
+		write_runs(out, table, decimals);
 	output_format(out, "%*.*f +- %.*f seconds time elapsed  ( +-%6.2f%% )\n\n", COUNT_WIDTH,
 		      decimals, elapsed_ns->mean / NSEC_PER_SEC, decimals, error,
 		      error_percent_of(elapsed_ns));
@@ -230,41 +225,43 @@ static void write_mean_time(struct output *out, const struct stat_series *elapse
 
 static void write_times(struct output *out, const struct stat_table *table)
 {
-	output_char(out, '\n');
+	output_string(out, table->rows.len ? "\n" : "");
 	if (table->elapsed_ns.count > 1) {
-		write_mean_time(out, &table->elapsed_ns);
+		write_mean_time(out, table);
 		return;
 	}
-	write_seconds(out, (u64)table->elapsed_ns.mean, 8);
+	stat_write_seconds(out, (u64)table->elapsed_ns.mean, 8);
 	output_string(out, " seconds time elapsed\n\n");
 	if (!table->has_cpu_times)
 		return;
-	write_seconds(out, table->user_ns, 8);
+	stat_write_seconds(out, table->user_ns, 8);
 	output_string(out, " seconds user\n");
-	write_seconds(out, table->system_ns, 8);
+	stat_write_seconds(out, table->system_ns, 8);
 	output_string(out, " seconds sys\n\n\n");
 }
 
-void stat_render_interval_heading(struct output *out, const struct stat_style *style, bool has_cpus)
+void stat_render_interval_heading(struct output *out, const struct stat_style *style,
+				  const struct stat_table *table)
 {
-	if (!style->json && !style->separator)
-		output_format(out, "#           time %s            counts unit events\n",
-			      has_cpus ? "CPU        " : "");
+	if (style->metrics_only) {
+		stat_columns_write_heading(out, style, table);
+	} else if (!style->json && !style->separator) {
+		stat_write_prefix_heading(out, style, table);
+		output_string(out, "            counts unit events\n");
+	}
 }
 
-void stat_render(struct output *out, const struct stat_style *style, const struct stat_table *table)
+static void write_lines(struct output *out, const struct stat_style *style,
+			const struct stat_table *table)
 {
-	bool is_framed = !style->json && !style->separator && !table->interval_end_ns;
 	size_t unit_width = LEAST_UNIT_WIDTH;
 
 	vec_for_each(row, &table->rows)
 		unit_width = MAX(unit_width, strlen(unit_of(row->event)));
-	if (is_framed)
-		write_title(out, table);
 	vec_for_each(row, &table->rows) {
 		struct line line = line_of(table, row);
 
-		write_line_start(out, style, table->interval_end_ns);
+		stat_write_prefix(out, style, table, row);
 		if (style->json)
 			write_json_line(out, &line);
 		else if (style->separator)
@@ -273,6 +270,20 @@ void stat_render(struct output *out, const struct stat_style *style, const struc
 			write_table_line(out, style, &line, (int)unit_width);
 		output_char(out, '\n');
 	}
+}
+
+void stat_render(struct output *out, const struct stat_style *style, const struct stat_table *table)
+{
+	bool is_framed = !style->json && !style->separator && !table->interval_end_ns;
+
+	if (is_framed)
+		write_title(out, table);
+	if (style->metrics_only && !table->interval_end_ns)
+		stat_columns_write_heading(out, style, table);
+	if (style->metrics_only)
+		stat_columns_write(out, style, table);
+	else
+		write_lines(out, style, table);
 	if (is_framed)
 		write_times(out, table);
 }

@@ -1,20 +1,30 @@
 /* The work of sprof stat: running the command, waiting, and printing the counts. */
 #pragma once
 
-#include <sprof/collect/target.h>
-#include <sprof/render/stat.h>
+#include "tally.h"
+
+#include <sprof/session/control.h>
 
 struct stat_plan {
 	struct event_list events;
 	struct target_options target;
 	struct stat_style style;
-	u64 runs;
-	u64 delay_ns;
+	struct tally_options tally;
+	u64 runs; /* 0 repeats until an interruption, and prints each run */
+	u64 delay_ns; /* NEVER leaves it to @control */
 	u64 timeout_ns; /* this and the next two are 0 for none */
 	u64 interval_ns;
 	u64 interval_count;
-	bool aggregate;
-	bool scale;
+	struct control *control; /* may be NULL */
+	const char *before; /* shell commands around each run; may be NULL */
+	const char *after;
+	bool syncs;
+	bool clears_screen; /* before each interval */
+	bool has_summary; /* after the intervals */
+	bool omits_summary_word;
+	bool lists_runs;
+	bool is_verbose;
+	bool is_quiet;
 };
 
 /* @command ends with NULL, and may be empty. *@status becomes its exit status. */

@@ -34,7 +34,7 @@ static bool is_event(const struct event_spec *event, u32 type, u64 config)
 
 static bool is_usable_base(const struct stat_row *base, const struct stat_row *row)
 {
-	return base->cpu == row->cpu && base->cgroup == row->cgroup && base->count.mean > 0;
+	return base->place == row->place && base->cgroup == row->cgroup && base->count.mean > 0;
 }
 
 /* Whether both count at the same privilege levels, on the same type of core. */
@@ -46,6 +46,11 @@ static bool have_same_scope(const struct event_spec *one, const struct event_spe
 	       a.config >> PERF_PMU_TYPE_SHIFT == b.config >> PERF_PMU_TYPE_SHIFT;
 }
 
+static struct stat_metric figure(const char *unit, enum metric_form form, double value)
+{
+	return (struct stat_metric){ unit, form, value, value };
+}
+
 static struct stat_metric against_base(const struct stat_table *table, const struct stat_row *row,
 				       const struct quotient *quotient)
 {
@@ -54,8 +59,8 @@ static struct stat_metric against_base(const struct stat_table *table, const str
 	vec_for_each(base, &table->rows)
 		if (is_event(base->event, quotient->type, quotient->base_config) &&
 		    is_usable_base(base, row) && have_same_scope(base->event, row->event))
-			return (struct stat_metric){ quotient->unit, quotient->form,
-						     factor * row->count.mean / base->count.mean };
+			return figure(quotient->unit, quotient->form,
+				      factor * row->count.mean / base->count.mean);
 	return (struct stat_metric){ 0 };
 }
 
@@ -66,10 +71,23 @@ static struct stat_metric against_clock(const struct stat_row *row, double clock
 	size_t unit = 0;
 
 	if (is_event(row->event, PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES))
-		return (struct stat_metric){ "GHz", METRIC_RATE, rate };
+		return figure("GHz", METRIC_RATE, rate);
 	for (rate *= NSEC_PER_SEC; rate >= 1000 && unit + 1 < ARRAY_SIZE(units); unit++)
 		rate /= 1000;
-	return (struct stat_metric){ units[unit], METRIC_RATE, rate };
+	return (struct stat_metric){ units[unit], METRIC_RATE, rate,
+				     row->count.mean / clock_ns * NSEC_PER_SEC };
+}
+
+const char *stat_metric_plain_unit(const struct event_spec *event)
+{
+	if (event->unit)
+		return NULL;
+	if (event_attr_is_clock(&event->attr))
+		return "CPUs utilized";
+	for (size_t i = 0; i < ARRAY_SIZE(quotients); i++)
+		if (is_event(event, quotients[i].type, quotients[i].config))
+			return quotients[i].unit;
+	return is_event(event, PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES) ? "GHz" : "/sec";
 }
 
 struct stat_metric stat_metric_of(const struct stat_table *table, const struct stat_row *row)
@@ -80,8 +98,8 @@ struct stat_metric stat_metric_of(const struct stat_table *table, const struct s
 	if (!row->count.count || row->event->unit)
 		return (struct stat_metric){ 0 };
 	if (event_attr_is_clock(attr))
-		return (struct stat_metric){ "CPUs utilized", METRIC_RATE,
-					     row->count.mean / MAX(table->elapsed_ns.mean, 1) };
+		return figure("CPUs utilized", METRIC_RATE,
+			      row->count.mean / MAX(table->elapsed_ns.mean, 1));
 	for (size_t i = 0; i < ARRAY_SIZE(quotients); i++)
 		if (is_event(row->event, quotients[i].type, quotients[i].config))
 			return against_base(table, row, &quotients[i]);
