@@ -30,10 +30,17 @@ void name_write_function(const struct profile *profile, const struct profile_fun
 		output_string(out, NAME_INLINED_SUFFIX);
 }
 
+const char *name_of_file(const struct profile *profile, const struct profile_frame *frame)
+{
+	const char *path = profile_text(profile, frame->file);
+
+	return profile->shows_source_paths ? path : basename(path);
+}
+
 void name_write_line(const struct profile *profile, const struct profile_frame *frame,
 		     struct output *out)
 {
-	output_string(out, basename(profile_text(profile, frame->file)));
+	output_string(out, name_of_file(profile, frame));
 	output_char(out, ':');
 	output_decimal(out, frame->line, 0);
 }

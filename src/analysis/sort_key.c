@@ -251,7 +251,7 @@ static void write_frame_key(const struct profile *profile, const struct profile_
 	else if (frame->file && key == SORT_SRCLINE)
 		name_write_line(profile, frame, out);
 	else if (frame->file)
-		output_string(out, basename(profile_text(profile, frame->file)));
+		output_string(out, name_of_file(profile, frame));
 	else if (key == SORT_SRCLINE)
 		name_write_function(profile, &profile->functions.data[frame->function], out);
 	else

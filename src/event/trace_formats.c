@@ -18,6 +18,7 @@ struct trace_formats {
 	struct u64_map by_id; /* to struct format */
 	u8 long_size;
 	char *strings;
+	bool is_raw;
 	struct trace_printer *printer; /* NULL until the first print */
 };
 
@@ -120,6 +121,11 @@ const char *trace_formats_name(const struct trace_formats *formats, u64 id)
 	return format ? format->name : NULL;
 }
 
+void trace_formats_use_raw(struct trace_formats *formats)
+{
+	formats->is_raw = true;
+}
+
 bool trace_formats_print(struct trace_formats *formats, u64 id, const void *raw, size_t size,
 			 struct output *out)
 {
@@ -128,7 +134,8 @@ bool trace_formats_print(struct trace_formats *formats, u64 id, const void *raw,
 	if (!format)
 		return false;
 	if (!formats->printer)
-		formats->printer = trace_printer_create(formats->long_size, formats->strings);
+		formats->printer =
+			trace_printer_create(formats->long_size, formats->strings, formats->is_raw);
 	if (format->text) {
 		AUTO_FREE char *text = TAKE(format->text);
 

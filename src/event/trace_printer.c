@@ -21,6 +21,7 @@ struct trace_printer {
 	struct tep_handle *library;
 	struct trace_seq text;
 	u8 *record;
+	bool is_raw;
 };
 
 /* A line is: 0xffffffff81234567 : "text" */
@@ -36,7 +37,7 @@ static void register_strings(struct tep_handle *library, char *strings)
 	}
 }
 
-struct trace_printer *trace_printer_create(u8 long_size, char *strings)
+struct trace_printer *trace_printer_create(u8 long_size, char *strings, bool is_raw)
 {
 	struct trace_printer *printer = NEW(struct trace_printer);
 
@@ -47,6 +48,7 @@ struct trace_printer *trace_printer_create(u8 long_size, char *strings)
 	tep_set_long_size(printer->library, long_size);
 	tep_set_file_bigendian(printer->library, TEP_LITTLE_ENDIAN);
 	register_strings(printer->library, strings);
+	printer->is_raw = is_raw;
 	trace_seq_init(&printer->text);
 	printer->record = NEW_ARRAY(u8, PADDED_RECORD);
 	return printer;
@@ -97,7 +99,7 @@ static bool format_record(struct trace_printer *printer, u16 id, size_t size)
 		return false;
 	trace_seq_reset(&printer->text);
 	/* A newer kernel's format may use helpers that the library does not know. */
-	if ((u32)event->flags & TEP_EVENT_FL_FAILED)
+	if (printer->is_raw || (u32)event->flags & TEP_EVENT_FL_FAILED)
 		tep_print_fields(&printer->text, printer->record, (int)size, event);
 	else
 		tep_print_event(printer->library, &printer->text, &record, "%s", TEP_PRINT_INFO);

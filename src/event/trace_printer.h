@@ -9,7 +9,7 @@
 struct trace_printer;
 
 /* @strings is the text of printk_formats, which this changes. */
-NEVER_NULL struct trace_printer *trace_printer_create(u8 long_size, char *strings);
+NEVER_NULL struct trace_printer *trace_printer_create(u8 long_size, char *strings, bool is_raw);
 void trace_printer_destroy(struct trace_printer *printer);
 
 /* Returns false if the library cannot use @format, the text of tracepoint @id's format file. */

@@ -259,7 +259,8 @@ static void prepare(struct kernel_source *kernel, struct object *object)
 							 read_own_table(kernel, object);
 	if (kernel->refusal)
 		kallsyms_deinit(&kernel->table);
-	if (kernel->refusal && !kernel->vmlinux_file && !object_setting(image).options.live) {
+	if (kernel->refusal && !kernel->vmlinux_file && !symbolizer->options.ignore_vmlinux &&
+	    !object_setting(image).options.live) {
 		kernel->vmlinux_file = elf_file_find_by_build_id(image, &id);
 		if (!kernel->vmlinux_file)
 			kernel->vmlinux_file =

@@ -15,6 +15,8 @@ bool name_is_address(const struct profile *profile, const struct profile_functio
 /* "main", "helper (inlined)" or "0x4011a0". */
 void name_write_function(const struct profile *profile, const struct profile_function *function,
 			 struct output *out);
+/* "main.c", or its whole path if the profile shows those. */
+const char *name_of_file(const struct profile *profile, const struct profile_frame *frame);
 /* "main.c:12". @frame must have a file. */
 void name_write_line(const struct profile *profile, const struct profile_frame *frame,
 		     struct output *out);

@@ -43,6 +43,9 @@ DEFINE_AUTO(struct trace_formats, trace_formats_destroy)
 /* "system:name" of the tracepoint @id, owned by @formats; NULL if there is none. */
 const char *trace_formats_name(const struct trace_formats *formats, u64 id);
 
+/* From now on, fields are written as NAME=VALUE, and not as each tracepoint's format says. */
+void trace_formats_use_raw(struct trace_formats *formats);
+
 /*
  * Writes the fields in a sample's @raw data as perf script does, in their safe form and with no
  * line feed. Returns false, having written nothing, if @id is unknown or @raw does not fit it.

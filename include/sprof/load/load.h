@@ -56,12 +56,14 @@ struct load_options {
 	bool weigh_by_latency; /* a sample weighs its TRAIT_WEIGHT, and not its period */
 	/* A call stack of branches begins at the last call's target, and not at the sampled address. */
 	bool shows_call_entry;
+	bool raw_traces; /* a tracepoint's text is NAME=VALUE for each field */
+	bool ignore_vmlinux; /* do not look for the kernel's image */
 	bool keep_file_order; /* do not sort the records by time */
 	const char *switch_on, *switch_off; /* events whose samples begin and end what is kept */
 	bool keep_switches; /* keep those samples too */
 	bool details; /* @observe gets a sample's detail, and no traits */
 	bool locate_branches; /* with the ends of its branches */
-	struct record_types records; /* @observe gets these too, in order; they need @details */
+	struct record_types records; /* @observe gets these too, in order */
 
 	struct notes *notes; /* may be NULL */
 	void *progress_context, *context; /* for @progress and @observe, which may be NULL */

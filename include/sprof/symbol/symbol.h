@@ -13,6 +13,7 @@
 struct symbol_options {
 	const char *kallsyms; /* --kallsyms; may be NULL */
 	const char *vmlinux; /* --vmlinux; may be NULL */
+	bool ignore_vmlinux; /* do not look for an image where kallsyms cannot serve */
 	bool no_demangle;
 	bool no_inlines;
 	bool lines; /* find files and lines too, which costs more */

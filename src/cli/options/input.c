@@ -1,6 +1,7 @@
 #include "input.h"
 
 #include "cli/message.h"
+#include "cli/options/read/sample_options.h"
 #include "cli/overwrite.h"
 
 #include <sprof/analysis/quality.h>
@@ -102,22 +103,21 @@ struct filter input_filter(const struct input_options *options)
 
 struct error *input_load_options(const struct input_options *options, struct load_options *load)
 {
-	*load = (struct load_options){
-		.symfs = options->symfs,
-		.kallsyms = options->kallsyms,
-		.vmlinux = options->vmlinux,
-		.no_demangle = options->no_demangle,
-		.no_inline = options->no_inline,
-		.runtime_internals = options->runtime_internals,
-		.short_names = options->short_names,
-		.source_lines = options->needs_lines || options->filter.own,
-		.keep_timeline = options->needs_timeline || options->needs_waits ||
-				 filter_uses_times(&options->filter),
-		.keep_waits = options->needs_waits,
-		.keep_command_lines = options->needs_command_lines,
-		.keep_cpus = options->needs_cpus || options->filter.cpus,
-		.force = options->force,
-	};
+	*load = options->load;
+	load->symfs = options->symfs;
+	load->kallsyms = options->kallsyms;
+	load->vmlinux = load->ignore_vmlinux ? NULL : options->vmlinux;
+	load->no_demangle = options->no_demangle;
+	load->no_inline = options->no_inline;
+	load->runtime_internals = options->runtime_internals;
+	load->short_names = options->short_names;
+	load->source_lines = options->needs_lines || options->filter.own;
+	load->keep_timeline = options->needs_timeline || options->needs_waits ||
+			      filter_uses_times(&options->filter);
+	load->keep_waits = options->needs_waits;
+	load->keep_command_lines = options->needs_command_lines;
+	load->keep_cpus = options->needs_cpus || options->filter.cpus;
+	load->force = options->force;
 	if (options->unwinder && strcmp(options->unwinder, "libunwind") == 0)
 		load->unwinder = UNWIND_LIBUNWIND;
 	else if (options->unwinder && strcmp(options->unwinder, "builtin") != 0)
@@ -172,6 +172,7 @@ struct error *input_load(struct profile *profile, const struct input_options *op
 	struct load_options watched = *load;
 	struct error *error;
 
+	profile->shows_source_paths = options->shows_source_paths;
 	/* An observer prints as it goes, which is progress enough. */
 	if (!load->observe && isatty(STDERR_FILENO)) {
 		watched.progress = show_progress;
@@ -181,6 +182,8 @@ struct error *input_load(struct profile *profile, const struct input_options *op
 			     MAX(options->paths.len, 1), &watched);
 	if (line.is_shown)
 		fputs(CLEAR_LINE, stderr);
+	if (options->verbose)
+		input_tell_sources(profile);
 	return error ?: overwrite_check_binaries(options->output, profile);
 }
 
@@ -268,8 +271,8 @@ struct error *input_open(struct input *input, const struct input_options *option
 {
 	struct error *error = load_and_view(input, options);
 
-	vec_for_each(warning, &input->warnings.list)
-		message_warning(*warning);
+	for (size_t i = 0; !options->quiet && i < input->warnings.list.len; i++)
+		message_warning(input->warnings.list.data[i]);
 	if (error || !options->needs_weight || input->view.weight)
 		return error;
 	return error_new("nothing was written, as %s", input->view.samples ?

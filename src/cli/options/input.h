@@ -38,6 +38,11 @@ struct input_options {
 	const char *event;
 	bool wall;
 
+	bool shows_source_paths;
+	bool verbose;
+	bool quiet; /* input_open() prints no warnings */
+	struct load_options load; /* the loader's options that the other fields do not stand for */
+
 	/* What the command needs beyond what its options imply. */
 	bool needs_timeline;
 	bool needs_cpus;

@@ -232,3 +232,8 @@ void options_release(const struct option_group *groups, void *arguments)
 		if (option->kind == OPTION_STRINGS)
 			vec_deinit((string_vec *)make_match(group, option, arguments, false).field);
 }
+
+struct error *option_is_default(UNUSED void *field, UNUSED const char *value)
+{
+	return NULL;
+}

@@ -64,6 +64,9 @@ MUST_CHECK struct error *options_parse(struct option_parse *parse, char *const *
 /* Frees the lists of the OPTION_STRINGS options in @arguments. */
 void options_release(const struct option_group *groups, void *arguments);
 
+/* The @parse of an option that asks for what sprof does anyway. */
+struct error *option_is_default(void *field, const char *value);
+
 static inline bool option_is_end(const struct option_spec *option)
 {
 	return !option->letter && !option->name;

@@ -35,6 +35,7 @@ struct error *ingester_create(struct profile *profile, const struct load_options
 	struct symbol_options symbols = {
 		.kallsyms = options->kallsyms,
 		.vmlinux = options->vmlinux,
+		.ignore_vmlinux = options->ignore_vmlinux,
 		.no_demangle = options->no_demangle,
 		.no_inlines = options->no_inline,
 		.lines = options->source_lines,

@@ -78,6 +78,8 @@ static void take_tracing_data(struct recording_loader *loader)
 	if (data.left)
 		warn(loader, error_context(trace_formats_parse(data.at, data.left, formats),
 					   "the fields of its tracepoints cannot be shown"));
+	if (*formats && loader->options->raw_traces)
+		trace_formats_use_raw(*formats);
 }
 
 static void take_new_events(struct recording_loader *loader)

@@ -88,7 +88,8 @@ void skid_resolve(struct ingester *ingester, const struct perf_event_attr *attr,
 	while (!at.is_done && (at.frame.mode != leaf.mode ||
 			       frame_code_address(at.frame) - start >= function.size))
 		chain_advance(&at);
-	if (at.is_done)
+	/* A call stack of branches is yet to supply the callers in user space. */
+	if (at.is_done && !(leaf.mode == MODE_USER && attr_has_branch_call_stack(attr)))
 		note_lost_callers(ingester, skid_is_precise(attr, sample));
 	join(&ingester->skid, sample, &at);
 	sample->chain = ingester->skid.chain.data;

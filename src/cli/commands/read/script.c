@@ -1,6 +1,10 @@
+#include "cli/browse.h"
 #include "cli/command.h"
+#include "cli/event_files.h"
 #include "cli/message.h"
-#include "cli/options/input.h"
+#include "cli/options/read/refusals.h"
+#include "cli/options/read/sample_options.h"
+#include "cli/options/read/script_options.h"
 #include "cli/output_file.h"
 #include "cli/overwrite.h"
 
@@ -15,7 +19,11 @@
 struct arguments {
 	struct input_options input;
 	struct script_options script;
+	struct record_options records;
+	const char *last_functions;
 	bool header, header_only, verbose_header;
+	bool shows_kernel_path;
+	bool splits_events;
 };
 
 struct printer {
@@ -31,6 +39,8 @@ struct printer {
 	size_t events_seen;
 	u64 delay_ns;
 	struct sample_queue held;
+	struct event_files event_files;
+	bool saw_branches;
 };
 
 static struct error *parse_fields(void *field, const char *value)
@@ -42,8 +52,8 @@ static struct error *parse_fields(void *field, const char *value)
 
 static const struct option_spec options[] = {
 	{ 'F', "fields", OPTION_CALL, "LIST",
-	  "print these, or add and drop with + and -: " SCRIPT_FIELD_CHOICES, FIELD(script.fields),
-	  parse_fields, SCRIPT_FIELD_CHOICES },
+	  "print these, such as comm,tid,time,ip,sym, or add and drop with + and -; the manual lists them",
+	  FIELD(script.fields), parse_fields, SCRIPT_FIELD_CHOICES },
 	{ 'G', "hide-call-graph", OPTION_FLAG, NULL, "print only the sampled address",
 	  FIELD(script.hide_stacks) },
 	{ 0, "ns", OPTION_FLAG, NULL, "print times to the nanosecond", FIELD(script.nanoseconds) },
@@ -51,6 +61,20 @@ static const struct option_spec options[] = {
 	  FIELD(script.relative_time) },
 	{ 0, "deltatime", OPTION_FLAG, NULL, "print times since the sample before",
 	  FIELD(script.delta_time) },
+	{ 'L', "Latency", OPTION_FLAG, NULL,
+	  "print the thread's name and the CPU in narrow columns", FIELD(script.narrow_heading) },
+	{ 0, "stop-bt", OPTION_STRING, "LIST", "end each stack at the first of these functions",
+	  FIELD(last_functions) },
+	{ 0, "max-blocks", OPTION_U64, "N",
+	  "list the instructions of only N blocks for brstackinsn", FIELD(script.max_blocks) },
+	{ 0, "show-kernel-path", OPTION_FLAG, NULL,
+	  "print the path of --vmlinux for [kernel.kallsyms]", FIELD(shows_kernel_path) },
+	{ 0, "per-event-dump", OPTION_FLAG, NULL, "write each event's samples to INPUT.EVENT.dump",
+	  FIELD(splits_events) },
+	{ 'a', "all-cpus", OPTION_CALL_FLAG, NULL,
+	  "print the samples of every CPU, as is the default", 0, option_is_default },
+	{ 0, "merge-callchains", OPTION_CALL_FLAG, NULL,
+	  "join deferred user stacks to their samples, as is always done", 0, option_is_default },
 	{ 0, "header", OPTION_FLAG, NULL, "start with the recording's header", FIELD(header) },
 	{ 0, "header-only", OPTION_FLAG, NULL, "print only the header", FIELD(header_only) },
 	{ 'I', "show-info", OPTION_FLAG, NULL, "print the header, with the machine's topology",
@@ -62,6 +86,11 @@ static const struct option_spec options[] = {
 
 static void printer_deinit(struct printer *printer)
 {
+	struct profile_sample sample;
+
+	while (sample_queue_take(&printer->held, UINT64_MAX, &sample))
+		free((void *)sample.detail);
+	event_files_deinit(&printer->event_files);
 	output_file_deinit(&printer->file);
 	message_notes(&printer->notes);
 	if (printer->script)
@@ -105,6 +134,16 @@ static struct error *write_sample(struct printer *printer, struct profile_sample
 {
 	const struct event_use *use;
 
+	if (unlikely(sample.detail)) {
+		/* As in perf, only the filter on CPUs applies to other records. */
+		if (sample.detail->is_record)
+			return sample.key.cpu == NO_ID ||
+					       matcher_takes_cpu(printer->matcher, sample.key.cpu) ?
+				       script_write_record(printer->script, &sample) :
+				       NULL;
+		printer->saw_branches |=
+			!!(sample.detail->attr.sample_type & PERF_SAMPLE_BRANCH_STACK);
+	}
 	if (unlikely(printer->uses.len < printer->profile.events.len))
 		TRY(choose_events(printer));
 	use = &printer->uses.data[sample.key.event];
@@ -119,7 +158,14 @@ static struct error *write_sample(struct printer *printer, struct profile_sample
 		return NULL;
 	if (use->sample_ns)
 		sample.weight = use->sample_ns;
+	if (unlikely(printer->arguments->splits_events)) {
+		struct output *out;
+
+		TRY(event_files_choose(&printer->event_files, &printer->profile, &sample, &out));
+		script_set_output(printer->script, out);
+	}
 	TRY(script_write(printer->script, &sample));
+	script_set_output(printer->script, &printer->file.out);
 	/* There is no point in loading the rest once nothing can be written. */
 	return printer->file.out.errnum ? output_flush(&printer->file.out) : NULL;
 }
@@ -128,8 +174,12 @@ static struct error *write_held(struct printer *printer, u64 until)
 {
 	struct profile_sample sample;
 
-	while (sample_queue_take(&printer->held, until, &sample))
-		TRY(write_sample(printer, sample));
+	while (sample_queue_take(&printer->held, until, &sample)) {
+		struct error *error = write_sample(printer, sample);
+
+		free((void *)sample.detail);
+		TRY(error);
+	}
 	return NULL;
 }
 
@@ -139,6 +189,8 @@ static u64 choose_delay(const struct printer *printer)
 	const string_vec *paths = &printer->arguments->input.paths;
 	bool may_be_live = paths->len == 1 && strcmp(paths->data[0], "-") == 0;
 
+	if (printer->arguments->records.dump)
+		return 0;
 	if (matcher_needs_all_times(printer->matcher))
 		return UINT64_MAX;
 	vec_for_each(event, &printer->profile.events)
@@ -151,6 +203,7 @@ static struct error *observe(void *context, const struct profile *profile,
 			     const struct profile_sample *sample)
 {
 	struct printer *printer = context;
+	struct profile_sample held;
 
 	if (unlikely(printer->headers_written < profile->sources.len)) {
 		TRY(write_held(printer, UINT64_MAX));
@@ -162,7 +215,9 @@ static struct error *observe(void *context, const struct profile *profile,
 	}
 	if (!printer->delay_ns)
 		return write_sample(printer, *sample);
-	sample_queue_add(&printer->held, sample);
+	held = *sample;
+	held.detail = sample->detail ? sample_detail_copy(sample->detail) : NULL;
+	sample_queue_add(&printer->held, &held);
 	return sample->time > printer->delay_ns ?
 		       write_held(printer, sample->time - printer->delay_ns) :
 		       NULL;
@@ -178,6 +233,12 @@ static struct error *write_samples(struct printer *printer, const struct load_op
 	TRY(failure ?: unwritten);
 	TRY(matcher_check_times(printer->matcher));
 	write_new_headers(printer);
+	TRY(event_files_close(&printer->event_files));
+	if (script_fields_named(&printer->arguments->script.fields) & BRANCH_FIELDS &&
+	    printer->profile.buckets.len && !printer->saw_branches)
+		notes_add(&printer->notes,
+			  error_remedy(error_new("the samples have no branch stacks to print"),
+				       "record with -b"));
 	/* A recorder that writes into our pipe leaves its warnings to us. */
 	if (profile_is_from(&printer->profile, SOURCE_STREAM))
 		quality_describe_profile(&printer->profile, &printer->notes);
@@ -190,17 +251,38 @@ static struct error *write_samples(struct printer *printer, const struct load_op
 	return filter_check_fields(&printer->arguments->input.filter, &printer->seen);
 }
 
+/* Samples come with their details only if something needs them, as that is slower. */
+static void ask_for_details(const struct arguments *arguments, struct load_options *load)
+{
+	u64 fields = script_fields_named(&arguments->script.fields);
+
+	load->records = record_options_types(&arguments->records);
+	load->keep_file_order |= arguments->records.dump;
+	load->details = fields & DETAIL_FIELDS || arguments->script.fields.differ_by_type;
+	load->locate_branches = fields & BRANCH_FIELDS;
+	load->shows_call_entry = !arguments->script.hide_stacks &&
+				 !(fields & (INSTRUCTION_FIELDS | FIELD_SRCCODE));
+	load->source_lines |= !!(fields & (FIELD_SRCLINE | FIELD_SRCCODE));
+}
+
 static struct error *run(struct invocation *call)
 {
 	struct arguments *arguments = call->arguments;
 	const struct filter *filter = &arguments->input.filter;
 	CLEANUP(printer_deinit) struct printer printer = { arguments };
 	AUTO(error_destroy) struct error *error = NULL;
+	AUTO(matcher_destroy) struct matcher *last_frames = NULL;
+	AUTO(code_reader_destroy) struct code_reader *code = NULL;
+	struct annotation_options code_options = browse_annotation_options(&arguments->input);
 	struct load_options load;
 
 	if (arguments->script.relative_time && arguments->script.delta_time)
 		return error_new("--reltime and --deltatime exclude each other");
-	arguments->input.needs_lines = arguments->script.fields.added & FIELD_SRCLINE;
+	if (arguments->splits_events && arguments->input.output)
+		return error_new("--per-event-dump and --output exclude each other");
+	arguments->script.kernel_path = arguments->shows_kernel_path ? arguments->input.vmlinux :
+								       NULL;
+	arguments->script.dumps_records = arguments->records.dump;
 	arguments->script.max_stack = filter->max_stack;
 	TRY(overwrite_check_options(&arguments->input));
 	TRY(input_load_options(&arguments->input, &load));
@@ -209,7 +291,15 @@ static struct error *run(struct invocation *call)
 	load.notes = &printer.notes;
 	load.observe = observe;
 	load.context = &printer;
+	ask_for_details(arguments, &load);
 
+	if (arguments->last_functions)
+		TRY(matcher_create(&(struct filter){ .symbols = arguments->last_functions },
+				   &printer.profile, &last_frames));
+	if (load.details)
+		TRY(code_reader_create(&code_options, &printer.profile, &printer.notes, &code));
+	arguments->script.last_frames = last_frames;
+	arguments->script.code = code;
 	TRY(matcher_create(filter, &printer.profile, &printer.matcher));
 	arguments->script.own = matcher_own_code(printer.matcher);
 	TRY(output_file_open(&printer.file, arguments->input.output, OUTPUT_PAGED));
@@ -225,7 +315,10 @@ static struct error *run(struct invocation *call)
 
 static const struct option_group groups[] = {
 	{ "Output", options },
+	{ "Records", script_record_options, FIELD(records) },
 	INPUT_GROUPS(struct arguments, input),
+	{ "Samples", input_sample_options, FIELD(input) },
+	INPUT_PERF_GROUPS(struct arguments, input),
 	{ 0 },
 };
 
@@ -233,6 +326,7 @@ static const struct example examples[] = {
 	{ "sprof script", "every sample with its stack, as perf script prints it" },
 	{ "sprof script -F +pid -o profile.txt", "the same with process ids, for other viewers" },
 	{ "sprof script -G -F time,ip,sym --reltime", "one line for each sample" },
+	{ "sprof script -F ip,brstacksym", "the branches that led to each sample, from record -b" },
 	{ 0 },
 };
 
@@ -240,6 +334,7 @@ const struct command command_script = {
 	.name = "script",
 	.summary = "print each sample of a recording, in time order",
 	.groups = groups,
+	.refusals = OPTION_REFUSALS(script_refusals, itrace_refusals, stitch_refusals),
 	.examples = examples,
 	COMMAND_ARGUMENTS(struct arguments),
 	.run = run,

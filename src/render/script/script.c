@@ -1,14 +1,18 @@
+#include "details.h"
+
 #include <sprof/analysis/names.h>
-#include <sprof/render/script.h>
+#include <sprof/base/escape.h>
+#include <sprof/task/task.h>
 
 #define COMM_WIDTH 16
 #define ID_WIDTH 5
 #define CPU_DIGITS 3
 #define SECONDS_WIDTH 5
 #define PERIOD_WIDTH 10
-#define ADDRESS_WIDTH 16
+#define NARROW_COMM_WIDTH 8
 
 #define ADDRESS_FIELDS (FIELD_IP | FIELD_SYM | FIELD_SYMOFF | FIELD_DSO)
+#define FRAME_FIELDS (ADDRESS_FIELDS | FIELD_DSOFF | FIELD_SRCLINE)
 
 /* A part of script.texts. */
 struct span {
@@ -22,56 +26,21 @@ struct script {
 	/* The lines of each location in a stack, made when it first appears. */
 	VEC(struct span) spans;
 	struct output texts;
+	u64 text_fields; /* the fields that @texts were made with */
+	struct details details;
 	u32_vec own_locations; /* of the stack at hand */
 	size_t event_width, events_measured;
 	u64 base_time;
 	bool has_base_time;
 };
 
-static u32 field_named(const char *name)
-{
-	const char *choice = SCRIPT_FIELD_CHOICES;
-
-	for (u32 field = 1; *choice; field <<= 1) {
-		size_t length = strcspn(choice, " ");
-
-		if (length == strlen(name) && strncmp(choice, name, length) == 0)
-			return field;
-		choice += length + (choice[length] == ' ');
-	}
-	return 0;
-}
-
-struct error *script_fields_parse(struct script_fields *fields, const char *text)
-{
-	AUTO_FREE char *copy = string_copy(text);
-	bool replaces = text[0] != '+' && text[0] != '-';
-
-	if (replaces)
-		*fields = (struct script_fields){ .replaces_defaults = true };
-	for (char *rest = copy; rest;) {
-		const char *word = strsep(&rest, ",");
-		bool has_sign = word[0] == '+' || word[0] == '-';
-		u32 field = field_named(word + has_sign);
-
-		if (!field)
-			return error_remedy(error_new("unknown field '%s'", word + has_sign),
-					    "the fields are: %s", SCRIPT_FIELD_CHOICES);
-		if (has_sign == replaces)
-			return error_new("either all fields have a + or -, or none has");
-		fields->added = word[0] == '-' ? fields->added & ~field : fields->added | field;
-		fields->removed = word[0] == '-' ? fields->removed | field :
-						   fields->removed & ~field;
-	}
-	return NULL;
-}
-
 struct script *script_create(const struct profile *profile, const struct script_options *options,
 			     struct output *out)
 {
 	struct script *script = NEW(struct script);
 
-	*script = (struct script){ profile, options, out, .texts = output_to_memory() };
+	*script = (struct script){ profile, options, out, .texts = output_to_memory(),
+				   .details = { profile, options } };
 	return script;
 }
 
@@ -83,11 +52,26 @@ void script_destroy(struct script *script)
 	free(script);
 }
 
-static u32 choose_fields(const struct script *script, const struct profile_sample *sample,
-			 bool shows_stack)
+void script_set_output(struct script *script, struct output *out)
+{
+	script->out = out;
+}
+
+static const struct field_choice *find_choice(const struct script *script,
+					      const struct profile_sample *sample)
 {
 	const struct script_fields *fields = &script->options->fields;
-	u32 defaults = FIELD_COMM | FIELD_TID | FIELD_TIME | FIELD_EVENT | FIELD_TRACE;
+
+	if (unlikely(sample->detail) && sample->detail->attr.type < SCRIPT_EVENT_TYPES)
+		return &fields->of_type[sample->detail->attr.type];
+	return &fields->of_others;
+}
+
+static u64 choose_fields(const struct script *script, const struct profile_sample *sample,
+			 bool shows_stack)
+{
+	const struct field_choice *fields = find_choice(script, sample);
+	u64 defaults = FIELD_COMM | FIELD_TID | FIELD_TIME | FIELD_EVENT | FIELD_TRACE;
 
 	if (fields->replaces_defaults)
 		return fields->added & ~fields->removed;
@@ -118,7 +102,7 @@ static void write_id(struct output *out, s32 id)
 }
 
 static void write_thread(const struct script *script, const struct profile_thread *thread,
-			 u32 fields, bool shows_stack)
+			 u64 fields, bool shows_stack)
 {
 	struct output *out = script->out;
 
@@ -126,8 +110,15 @@ static void write_thread(const struct script *script, const struct profile_threa
 		const char *comm = thread->comm ? profile_text(script->profile, thread->comm) :
 						  NAME_UNKNOWN;
 
-		output_repeat(out, ' ', shows_stack ? 0 : COMM_WIDTH - (s64)strlen(comm));
-		output_string(out, comm);
+		if (unlikely(script->options->narrow_heading)) {
+			AUTO_FREE char *start =
+				string_format("%*.*s", NARROW_COMM_WIDTH, NARROW_COMM_WIDTH, comm);
+
+			escape_text(out, start);
+		} else {
+			output_repeat(out, ' ', shows_stack ? 0 : COMM_WIDTH - (s64)strlen(comm));
+			output_string(out, comm);
+		}
 		output_char(out, ' ');
 	}
 	if (fields & FIELD_PID && fields & FIELD_TID) {
@@ -187,7 +178,7 @@ static void write_event(struct script *script, event_id event)
 
 /* An inlined frame has no start of its own, so perf gives it the offset in its host. */
 static void write_symbol(const struct profile *profile, location_id id,
-			 const struct profile_frame *frame, u32 fields, struct output *out)
+			 const struct profile_frame *frame, u64 fields, struct output *out)
 {
 	const struct profile_function *function = &profile->functions.data[frame->function];
 	const struct profile_function *host =
@@ -208,17 +199,27 @@ static void write_symbol(const struct profile *profile, location_id id,
 	}
 }
 
-static void write_object(const struct profile *profile, location_id id, struct output *out)
+static void write_object(const struct script *script, location_id id, u64 fields,
+			 struct output *out)
 {
+	const struct profile *profile = script->profile;
 	const struct profile_object *object =
 		&profile->objects.data[profile->locations.data[id].object];
+	const char *path = profile_text(profile, object->path ?: object->name);
 
+	if (!(fields & (FIELD_DSO | FIELD_DSOFF)))
+		return;
 	output_string(out, " (");
-	output_string(out, profile_text(profile, object->path ?: object->name));
+	if (script->options->kernel_path && strcmp(path, KERNEL_PATH) == 0)
+		escape_text(out, script->options->kernel_path);
+	else
+		output_string(out, path);
+	if (fields & FIELD_DSOFF && !name_is_unknown(profile, object))
+		output_format(out, "+0x%llx", profile->locations.data[id].offset);
 	output_char(out, ')');
 }
 
-static void write_line(const struct profile *profile, const struct profile_frame *frame, u32 fields,
+static void write_line(const struct profile *profile, const struct profile_frame *frame, u64 fields,
 		       struct output *out)
 {
 	if (fields & FIELD_SRCLINE && frame->file) {
@@ -227,7 +228,7 @@ static void write_line(const struct profile *profile, const struct profile_frame
 	}
 }
 
-static void write_frames(const struct script *script, location_id id, u32 fields,
+static void write_frames(const struct script *script, location_id id, u64 fields,
 			 struct output *out)
 {
 	const struct profile *profile = script->profile;
@@ -247,8 +248,8 @@ static void write_frames(const struct script *script, location_id id, u32 fields
 		output_hex(out, profile->locations.data[id].offset, ADDRESS_WIDTH);
 		if (fields & FIELD_SYM)
 			write_symbol(profile, id, &frames[i], fields, out);
-		if (fields & FIELD_DSO && !is_inlined)
-			write_object(profile, id, out);
+		if (!is_inlined)
+			write_object(script, id, fields, out);
 		write_line(profile, &frames[i], fields, out);
 		if (is_inlined)
 			output_string(out, NAME_INLINED_SUFFIX);
@@ -256,8 +257,18 @@ static void write_frames(const struct script *script, location_id id, u32 fields
 	}
 }
 
-/* Every sample that shows a stack has the same fields in it, so one text serves them all. */
-static void write_stack(struct script *script, stack_id stack, u32 fields)
+static u32 depth_to_last_frame(const struct script *script, const location_id *locations, u32 depth)
+{
+	for (u32 i = 0; i < depth; i++)
+		if (matcher_takes_function(script->options->last_frames,
+					   profile_location_function(script->profile,
+								     locations[i])))
+			return i + 1;
+	return depth;
+}
+
+/* One text serves every stack with that location, unless types of event differ in their fields. */
+static void write_stack(struct script *script, stack_id stack, u64 fields)
 {
 	u32 depth;
 	const location_id *locations = profile_stack_locations(script->profile, stack, &depth);
@@ -270,6 +281,12 @@ static void write_stack(struct script *script, stack_id stack, u32 fields)
 	}
 	if (script->options->max_stack)
 		depth = (u32)MIN(depth, script->options->max_stack);
+	if (script->options->last_frames)
+		depth = depth_to_last_frame(script, locations, depth);
+	if (unlikely(script->text_fields != (fields & FRAME_FIELDS))) {
+		script->text_fields = fields & FRAME_FIELDS;
+		script->spans.len = script->texts.len = 0;
+	}
 	vec_resize(&script->spans, script->profile->locations.len, 0);
 	output_char(script->out, '\n');
 	for (u32 i = 0; i < depth; i++) {
@@ -291,7 +308,7 @@ static void write_stack(struct script *script, stack_id stack, u32 fields)
 }
 
 /* With --own, the address is that of the user's code, as a stack would show it. */
-static bool write_own_address(const struct script *script, stack_id stack, u32 fields)
+static bool write_own_address(const struct script *script, stack_id stack, u64 fields)
 {
 	const struct profile *profile = script->profile;
 	u32 depth;
@@ -307,8 +324,7 @@ static bool write_own_address(const struct script *script, stack_id stack, u32 f
 		if (fields & FIELD_SYM)
 			write_symbol(profile, locations[i], &profile->frames.data[frame], fields,
 				     script->out);
-		if (fields & FIELD_DSO)
-			write_object(profile, locations[i], script->out);
+		write_object(script, locations[i], fields, script->out);
 		write_line(profile, &profile->frames.data[frame], fields, script->out);
 		return true;
 	}
@@ -316,7 +332,7 @@ static bool write_own_address(const struct script *script, stack_id stack, u32 f
 }
 
 static void write_address(const struct script *script, const struct profile_sample *sample,
-			  u32 fields)
+			  u64 fields)
 {
 	const struct profile *profile = script->profile;
 	u32 depth, count;
@@ -332,9 +348,43 @@ static void write_address(const struct script *script, const struct profile_samp
 	frames = profile_location_frames(profile, locations[0], &count);
 	if (fields & FIELD_SYM)
 		write_symbol(profile, locations[0], &frames[count - 1], fields, script->out);
-	if (fields & FIELD_DSO)
-		write_object(profile, locations[0], script->out);
+	write_object(script, locations[0], fields, script->out);
 	write_line(profile, &frames[0], fields, script->out);
+}
+
+static void write_heading(struct script *script, const struct profile_sample *sample, u64 fields,
+			  bool shows_stack)
+{
+	write_thread(script, &script->profile->threads.data[sample->key.thread], fields,
+		     shows_stack && fields & FIELD_IP);
+	if (fields & FIELD_CPU && unlikely(script->options->narrow_heading))
+		output_format(script->out, "%3u ", sample->key.cpu);
+	else if (fields & FIELD_CPU)
+		write_cpu(script->out, sample->key.cpu);
+	if (unlikely(fields & DETAIL_FIELDS))
+		details_write_before_time(&script->details, script->out);
+	if (fields & FIELD_TIME)
+		write_time(script, sample->time);
+}
+
+struct error *script_write_record(struct script *script, const struct profile_sample *record)
+{
+	bool shows_stack = record->detail->attr.sample_type & PERF_SAMPLE_CALLCHAIN &&
+			   !script->options->hide_stacks;
+	u64 fields = choose_fields(script, record, shows_stack);
+
+	if (script->options->dumps_records) {
+		script_dump_record(record, script->out);
+		return NULL;
+	}
+	if (record->key.cpu == NO_ID)
+		fields &= ~(u64)FIELD_CPU;
+	if (record->key.thread != NO_ID) {
+		TRY(details_begin(&script->details, record, fields));
+		write_heading(script, record, fields, shows_stack);
+	}
+	script_write_record_body(record->detail, script->out);
+	return NULL;
 }
 
 struct error *script_write(struct script *script, const struct profile_sample *sample)
@@ -343,7 +393,7 @@ struct error *script_write(struct script *script, const struct profile_sample *s
 	const struct profile_event *event = &profile->events.data[sample->key.event];
 	const struct profile_thread *thread = &profile->threads.data[sample->key.thread];
 	bool shows_stack = event->has_stacks && !script->options->hide_stacks;
-	u32 fields = choose_fields(script, sample, shows_stack);
+	u64 fields = choose_fields(script, sample, shows_stack);
 	struct output *out = script->out;
 
 	if (fields & FIELD_CPU && sample->key.cpu == NO_ID)
@@ -351,11 +401,11 @@ struct error *script_write(struct script *script, const struct profile_sample *s
 			error_new("the samples of %s do not say which CPU they ran on",
 				  profile_text(profile, event->name)),
 			"leave out the field cpu, or record with --sample-cpu, -a or -C");
-	write_thread(script, thread, fields, shows_stack && fields & FIELD_IP);
-	if (fields & FIELD_CPU)
-		write_cpu(out, sample->key.cpu);
-	if (fields & FIELD_TIME)
-		write_time(script, sample->time);
+	if (unlikely(!fields) && find_choice(script, sample)->replaces_defaults)
+		return NULL;
+	if (unlikely(fields & DETAIL_FIELDS))
+		TRY(details_begin(&script->details, sample, fields));
+	write_heading(script, sample, fields, shows_stack);
 	if (fields & FIELD_PERIOD) {
 		output_decimal(out, sample->weight, PERIOD_WIDTH);
 		output_char(out, ' ');
@@ -370,10 +420,16 @@ struct error *script_write(struct script *script, const struct profile_sample *s
 		output_string(out, sample->trace);
 	if (fields & FIELD_ADDR)
 		output_hex(out, sample->data_address, ADDRESS_WIDTH);
+	if (unlikely(fields & DETAIL_FIELDS))
+		details_write_before_ip(&script->details, out);
 	if (fields & FIELD_IP && shows_stack)
 		write_stack(script, sample->key.stack, fields);
 	else if (fields & FIELD_IP)
 		write_address(script, sample, fields);
+	if (unlikely(fields & DETAIL_FIELDS))
+		details_write_after_ip(&script->details, out);
 	output_char(out, '\n');
+	if (unlikely(fields & FIELD_SRCCODE))
+		details_write_after_line(&script->details, out);
 	return NULL;
 }
