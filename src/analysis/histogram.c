@@ -1,131 +1,124 @@
-/*
- * An entry is a class of rows and a class of frames. Rows are visited class by
- * class, so a plain array finds a frame's entry, and nothing is hashed per frame.
- */
-#include "histogram_index.h"
 #include "sort_key.h"
+#include "tree/members.h"
 
-/* One pass over every row. A second one meets the same entries in the same order. */
-struct pass {
-	struct histogram *histogram;
-	struct slot {
-		u32 entry_plus_one; /* stale unless it is above @first_entry */
-		u32 row_plus_one; /* the last row that was credited */
-	} * slots; /* by class of frame */
-	u32 first_entry; /* of the current class of rows */
-	u32 entry_count;
-	bool self_is_innermost;
+struct counter {
+	const struct histogram *histogram;
+	histogram_entry_vec parts[MOST_SLICES]; /* the entries of each slice, in the order met */
 };
 
-/* The entry of @frame in @row, or NO_ID if the row has been credited to it. */
-static inline u32 claim_entry(struct pass *pass, u32 row, u32 frame)
+/* This is a loop of its own so that its cache misses overlap. */
+static void find_self_frames(const struct histogram *histogram, struct slice slice)
 {
-	struct slot *slot = &pass->slots[pass->histogram->index->frame_classes[frame]];
+	const struct view *view = histogram->view;
+	const struct sort_keys *keys = &histogram->options.keys;
+	const bool is_innermost = view->own || sort_keys_have(keys, SORT_SRCLINE) ||
+				  sort_keys_have(keys, SORT_SRCFILE);
 
-	if (slot->row_plus_one == row + 1)
-		return NO_ID;
-	slot->row_plus_one = row + 1;
-	if (unlikely(slot->entry_plus_one <= pass->first_entry))
-		slot->entry_plus_one = ++pass->entry_count;
-	return slot->entry_plus_one - 1;
+	for (size_t i = slice.first; i < slice.end; i++) {
+		u32 row = histogram->index->rows_by_class[i], depth, frame = NO_ID;
+		const location_id *ids = view_row_locations(view, &view->rows.data[row], &depth);
+
+		if (depth) {
+			const struct profile_location *leaf =
+				&view->profile->locations.data[ids[0]];
+
+			frame = leaf->first_frame + (is_innermost ? 0 : leaf->frame_count - 1U);
+		}
+		histogram->index->self_frames[row] = frame;
+	}
 }
 
-/* The frame that takes the self weight of @row, or NO_ID if its stack is empty. */
-static u32 self_frame(const struct pass *pass, u32 row)
+static inline struct histogram_entry *credit(histogram_entry_vec *entries, u32 id,
+					     const struct histogram_entry *share)
 {
-	const struct view *view = pass->histogram->view;
-	u32 depth;
-	const location_id *locations = view_row_locations(view, &view->rows.data[row], &depth);
-	const struct profile_location *leaf;
-
-	if (!depth)
-		return NO_ID;
-	leaf = &view->profile->locations.data[locations[0]];
-	return leaf->first_frame + (pass->self_is_innermost ? 0 : leaf->frame_count - 1U);
-}
-
-static inline struct histogram_entry *credit(struct histogram *histogram, u32 id, u32 row,
-					     u32 frame, u32 chain_length)
-{
-	const struct view_row *samples = &histogram->view->rows.data[row];
 	struct histogram_entry *entry;
 
-	if (unlikely(id == histogram->entries.len)) {
-		vec_push(&histogram->entries,
-			 (struct histogram_entry){ .row = row, .frame = frame, .id = id });
-		vec_push(&histogram->index->member_ends, 0);
-	}
-	entry = &histogram->entries.data[id];
-	entry->children += samples->weight;
-	entry->children_samples += samples->samples;
-	entry->longest_chain = MAX(entry->longest_chain, chain_length);
-	histogram->index->member_ends.data[id]++;
+	if (unlikely(id == entries->len))
+		vec_push(entries, (struct histogram_entry){
+					  .row = share->row, .frame = share->frame, .id = id });
+	entry = &entries->data[id];
+	entry->children += share->children;
+	entry->children_samples += share->children_samples;
+	entry->longest_chain = MAX(entry->longest_chain, share->longest_chain);
 	return entry;
 }
 
-static void count_row(struct pass *pass, u32 row, u32 leaf)
+static void count_rows(void *context, struct slice slice)
 {
-	struct histogram *histogram = pass->histogram;
-	const struct chains *chains = &histogram->index->chains;
-	bool children = histogram->options.children;
-	u32 start = children ? chains->starts.data[row] : 0;
-	u32 end = children ? chains->starts.data[row + 1] : 0;
-	struct histogram_entry *entry =
-		credit(histogram, claim_entry(pass, row, leaf), row, leaf, end - start);
-
-	entry->self += histogram->view->rows.data[row].weight;
-	entry->self_samples += histogram->view->rows.data[row].samples;
-	for (u32 at = start; at < end; at++) {
-		u32 frame = chains->frames.data[at], id = claim_entry(pass, row, frame);
-
-		if (id != NO_ID)
-			credit(histogram, id, row, frame, end - at);
-	}
-}
-
-static void index_row(struct pass *pass, u32 row, u32 leaf)
-{
-	struct histogram_index *index = pass->histogram->index;
-	u32 start = index->chains.starts.data[row], end = index->chains.starts.data[row + 1];
-
-	index->members[index->member_ends.data[claim_entry(pass, row, leaf)]++] = start;
-	if (!pass->histogram->options.children)
-		return;
-	for (u32 at = start; at < end; at++) {
-		u32 id = claim_entry(pass, row, index->chains.frames.data[at]);
-
-		if (id != NO_ID)
-			index->members[index->member_ends.data[id]++] = at;
-	}
-}
-
-static void run_pass(struct histogram *histogram, void (*visit)(struct pass *, u32 row, u32 leaf))
-{
+	struct counter *counter = context;
+	const struct histogram *histogram = counter->histogram;
 	const struct histogram_index *index = histogram->index;
-	const struct sort_keys *keys = &histogram->options.keys;
-	AUTO_FREE struct slot *slots = NEW_ARRAY(struct slot, index->frame_class_count);
-	struct pass pass = {
-		.histogram = histogram,
-		.slots = slots,
-		.self_is_innermost = histogram->view->own || sort_keys_have(keys, SORT_SRCLINE) ||
-				     sort_keys_have(keys, SORT_SRCFILE),
-	};
-	u32 class = NO_ID;
+	const u32 *classes = index->frame_classes, *frames = index->chains.frames.data;
+	const u32 *starts = histogram->options.children ? index->chains.starts.data : NULL;
+	AUTO_FREE struct entry_slot *slots = NEW_ARRAY(struct entry_slot, index->frame_class_count);
+	struct entry_finder finder = { slots };
+	histogram_entry_vec entries = { 0 };
 
-	for (size_t i = 0; i < histogram->view->rows.len; i++) {
-		u32 row = index->rows_by_class[i], leaf = self_frame(&pass, row);
+	find_self_frames(histogram, slice);
+	for (size_t i = slice.first; i < slice.end; i++) {
+		const u32 row = index->rows_by_class[i];
+		const u32 start = starts ? starts[row] : 0, end = starts ? starts[row + 1] : 0;
+		struct histogram_entry *entry, share = {
+			.children = histogram->view->rows.data[row].weight,
+			.children_samples = histogram->view->rows.data[row].samples,
+			.row = row,
+			.frame = index->self_frames[row],
+			.longest_chain = end - start,
+		};
 
-		if (index->row_classes[row] != class) {
-			class = index->row_classes[row];
-			pass.first_entry = pass.entry_count;
+		if (share.frame == NO_ID)
+			continue;
+		entry_finder_begin_row(&finder, index->row_classes[row]);
+		entry = credit(&entries, entry_finder_claim(&finder, row, classes[share.frame]),
+			       &share);
+		entry->self += share.children;
+		entry->self_samples += share.children_samples;
+		for (u32 at = start; at < end; at++) {
+			const u32 id = entry_finder_claim(&finder, row, classes[frames[at]]);
+
+			share.frame = frames[at];
+			share.longest_chain = end - at;
+			if (id != NO_ID)
+				credit(&entries, id, &share);
 		}
-		if (leaf != NO_ID)
-			visit(&pass, row, leaf);
 	}
+	counter->parts[slice.index] = entries;
 }
 
-/* Turns sizes into the places at which their parts start. Returns the sum. */
-static u32 sizes_to_starts(u32 *sizes, size_t count)
+/* Taking the slices in order gives each entry the id that a single slice would have given it. */
+static void count_entries(struct histogram *histogram)
+{
+	struct histogram_index *index = histogram->index;
+	const size_t rows = histogram->view->rows.len;
+	AUTO_FREE struct entry_slot *slots = NEW_ARRAY(struct entry_slot, index->frame_class_count);
+	struct entry_finder finder = { slots };
+	struct counter counter = { histogram };
+	histogram_entry_vec entries = { 0 };
+
+	index->self_frames = NEW_ARRAY(u32, rows);
+	index->slice_count = parallel_slice_count(rows, ROWS_IN_A_SLICE);
+	parallel_run(rows, index->slice_count, count_rows, &counter);
+	for (size_t i = 0; i < index->slice_count; i++) {
+		vec_for_each(part, &counter.parts[i]) {
+			struct histogram_entry *entry;
+
+			entry_finder_begin_row(&finder, index->row_classes[part->row]);
+			entry = credit(&entries,
+				       entry_finder_claim(&finder, part->row,
+							  index->frame_classes[part->frame]),
+				       part);
+			entry->self += part->self;
+			entry->self_samples += part->self_samples;
+			vec_push(&index->entries_met[i], entry->id);
+		}
+		vec_deinit(&counter.parts[i]);
+	}
+	histogram->entries = entries;
+	index->entry_count = finder.count;
+}
+
+/* Turns sizes into the places at which their parts start. */
+static void sizes_to_starts(u32 *sizes, size_t count)
 {
 	u32 sum = 0;
 
@@ -135,7 +128,6 @@ static u32 sizes_to_starts(u32 *sizes, size_t count)
 		sizes[i] = sum;
 		sum += size;
 	}
-	return sum;
 }
 
 static void classify(struct histogram *histogram)
@@ -245,8 +237,8 @@ void histogram_init(struct histogram *histogram, const struct view *view,
 			thread->comm;
 	classify(histogram);
 	if (options->children)
-		chains_init(&index->chains, view, options->order, false);
-	run_pass(histogram, count_row);
+		chains_init(&index->chains, view, &(struct chain_shape){ options->order });
+	count_entries(histogram);
 	vec_sort_with(&histogram->entries, compare_entries, histogram);
 	if (options->children && options->chains && !options->keys.before_weight)
 		order_by_chain_length(histogram);
@@ -277,29 +269,6 @@ str_id histogram_task_name(const struct histogram *histogram, const struct histo
 	return slot ? (str_id)slot->value : thread->comm;
 }
 
-void histogram_index_members(struct histogram *histogram)
-{
-	struct histogram_index *index = histogram->index;
-	const struct chains *chains = &index->chains;
-	size_t blocks;
-
-	if (index->members)
-		return;
-	if (!histogram->options.children)
-		chains_init(&index->chains, histogram->view, histogram->options.order, false);
-	index->members =
-		NEW_ARRAY(u32, sizes_to_starts(index->member_ends.data, index->member_ends.len));
-	run_pass(histogram, index_row);
-
-	blocks = ALIGN_UP(chains->frames.len, 1U << BLOCK_SHIFT) >> BLOCK_SHIFT;
-	index->block_rows = NEW_ARRAY(u32, blocks);
-	for (u32 block = 0, row = 0; block < blocks; block++) {
-		while (chains->starts.data[row + 1] <= block << BLOCK_SHIFT)
-			row++;
-		index->block_rows[block] = row;
-	}
-}
-
 void histogram_deinit(struct histogram *histogram)
 {
 	AUTO_FREE struct histogram_index *index = TAKE(histogram->index);
@@ -312,7 +281,8 @@ void histogram_deinit(struct histogram *histogram)
 	free(index->row_classes);
 	free(index->rows_by_class);
 	u64_map_deinit(&index->task_names);
-	vec_deinit(&index->member_ends);
-	free(index->members);
-	free(index->block_rows);
+	free(index->self_frames);
+	for (size_t i = 0; i < index->slice_count; i++)
+		vec_deinit(&index->entries_met[i]);
+	members_destroy(index);
 }

@@ -97,10 +97,27 @@ static int compare_symbols(const void *left, const void *right)
 	return a->start != b->start ? COMPARE(a->start, b->start) : COMPARE(a->name, b->name);
 }
 
+/* The image comes first and in order, so only what follows it, or lies among that, is sorted. */
+static void sort_symbols(struct kallsyms *table)
+{
+	struct kernel_symbol *symbols = table->symbols.data;
+	const size_t count = table->symbols.len;
+	size_t sorted = 1;
+	u64 lowest = ~0ULL;
+
+	while (sorted < count && symbols[sorted - 1].start <= symbols[sorted].start)
+		sorted++;
+	if (sorted >= count)
+		return;
+	for (size_t i = sorted; i < count; i++)
+		lowest = MIN(lowest, symbols[i].start);
+	sorted = binary_search(i, sorted, symbols[i].start < lowest);
+	qsort(symbols + sorted, count - sorted, sizeof(*symbols), compare_symbols);
+}
+
 void kallsyms_parse(struct kallsyms *table)
 {
 	char *line = (char *)table->text.data;
-	size_t sorted = 1;
 
 	while (table->text.len && *line) {
 		char *end = strchrnul(line, '\n'), *next = *end ? end + 1 : end;
@@ -109,11 +126,7 @@ void kallsyms_parse(struct kallsyms *table)
 		parse_line(table, line, end);
 		line = next;
 	}
-	while (sorted < table->symbols.len &&
-	       table->symbols.data[sorted - 1].start <= table->symbols.data[sorted].start)
-		sorted++;
-	if (sorted < table->symbols.len)
-		vec_sort(&table->symbols, compare_symbols);
+	sort_symbols(table);
 }
 
 static bool same_module(const struct kallsyms *table, const struct kernel_symbol *a,

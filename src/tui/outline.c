@@ -221,7 +221,7 @@ void outline_load(struct outline *outline, struct browser *browser, const char *
 	grouping.children &= view->has_stacks;
 	histogram_init(&outline->histogram, view, &grouping);
 	browser_fail(browser, histogram_filter(&outline->histogram, &options->row_filter));
-	tree_init_entries(&outline->tree, &outline->histogram, options->by_line);
+	tree_init_entries(&outline->tree, &outline->histogram, options->by_line, 0);
 	outline->branch_limit = options->branch_limit;
 	outline->heavy_weight = (u64)((double)view->weight * options->branch_limit / 100);
 	outline->shown.len = 0;

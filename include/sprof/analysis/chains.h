@@ -12,9 +12,16 @@ struct chains {
 	u32_vec starts; /* where each row's frames begin; one more entry ends the last row */
 };
 
-/* With @threads, a row whose thread has a comm gets that as its outermost frame. */
-void chains_init(struct chains *chains, const struct view *view, enum chain_order order,
-		 bool threads);
+/* A pass over fewer rows than this is not worth a thread. */
+#define ROWS_IN_A_SLICE 10000
+
+struct chain_shape {
+	enum chain_order order;
+	bool threads; /* a row whose thread has a comm gets that as its outermost frame */
+	const bool *wanted_rows; /* if it is not NULL, the other rows get empty chains */
+};
+
+void chains_init(struct chains *chains, const struct view *view, const struct chain_shape *shape);
 void chains_deinit(struct chains *chains);
 
 /* Rows whose chains are equal. */

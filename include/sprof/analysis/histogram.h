@@ -69,11 +69,12 @@ struct histogram_entry {
 	u32 longest_chain;
 };
 
+typedef VEC(struct histogram_entry) histogram_entry_vec;
+
 struct histogram {
 	const struct view *view;
 	struct histogram_options options;
-	VEC(struct histogram_entry)
-	entries; /* in the report's order; the caller may reorder them */
+	histogram_entry_vec entries; /* in the report's order; the caller may reorder them */
 	struct histogram_index *index; /* private */
 };
 

@@ -45,8 +45,11 @@ struct tree {
 /*
  * Starts an empty tree for the entries of @histogram, in its options' order.
  * Children sort by falling weight. With @by_line, each source line is a node of its own.
+ * No entry or node that is lighter than @min_weight may be asked for. The trees that one histogram
+ * has at a time must agree in both settings.
  */
-void tree_init_entries(struct tree *tree, struct histogram *histogram, bool by_line);
+void tree_init_entries(struct tree *tree, struct histogram *histogram, bool by_line,
+		       u64 min_weight);
 /* Makes children sort by falling address alone, which orders equal chains in a flat report. */
 void tree_sort_by_address(struct tree *tree);
 /*

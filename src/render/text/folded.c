@@ -150,7 +150,7 @@ void folded_write(const struct view *view, const struct folded_options *options,
 	AUTO_VEC chain_group_vec lines = { 0 };
 
 	tokens_init(&tokens, view->profile, options->annotate);
-	chains_init(&chains, view, ORDER_CALLER, true);
+	chains_init(&chains, view, &(struct chain_shape){ ORDER_CALLER, .threads = true });
 	replace_frames(&chains, &tokens);
 	chains_group(&chains, view, (u32)tokens.by_rank.len, NO_ID, &lines);
 	for (size_t i = 0; i < lines.len && !out->errnum; i++) {

@@ -346,7 +346,8 @@ void chain_writer_init(struct chain_writer *writer, struct histogram *histogram,
 {
 	*writer = (struct chain_writer){ histogram->view->profile, options, total,
 					 .histogram = histogram };
-	tree_init_entries(&writer->tree, histogram, options->chains.by_line);
+	tree_init_entries(&writer->tree, histogram, options->chains.by_line,
+			  is_fractal(writer) ? 0 : absolute_threshold(writer));
 	if (!draws_trees(options))
 		tree_sort_by_address(&writer->tree);
 }

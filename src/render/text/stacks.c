@@ -61,7 +61,7 @@ static void find_stacks(struct stacks *stacks, u64 depth)
 		for (u32 i = 0; i < location->frame_count; i++)
 			texts[location->first_frame + i] =
 				add_frame(stacks, location, location->first_frame + i);
-	chains_init(&stacks->chains, stacks->view, ORDER_CALLEE, false);
+	chains_init(&stacks->chains, stacks->view, &(struct chain_shape){ ORDER_CALLEE });
 	vec_for_each(frame, &stacks->chains.frames)
 		*frame = texts[*frame];
 	chains_group(&stacks->chains, stacks->view, (u32)strpool_count(&stacks->texts),

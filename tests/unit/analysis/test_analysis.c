@@ -123,7 +123,7 @@ static void entries_and_their_trees_match_the_definition(void **state)
 
 		make_random(&profile, &view, seed);
 		histogram_init(&histogram, &view, &options);
-		tree_init_entries(&tree, &histogram, false);
+		tree_init_entries(&tree, &histogram, false, 0);
 		vec_for_each(entry, &histogram.entries) {
 			node_id root = tree_add_entry(&tree, entry);
 
@@ -188,7 +188,7 @@ static void groups_are_distinct_and_in_order_at_every_key_width(void **state)
 		u64 weight = 0;
 
 		make_random(&profile, &view, seed);
-		chains_init(&chains, &view, ORDER_CALLER, false);
+		chains_init(&chains, &view, &(struct chain_shape){ ORDER_CALLER });
 		vec_for_each(frame, &chains.frames)
 			++*frame;
 		chains_group(&chains, &view, (u32)FUNCTIONS << seed % 30, 1 + seed % 11, &groups);

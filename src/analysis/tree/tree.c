@@ -3,16 +3,15 @@
  * that range by each chain's next frame, and hands the parts to its children.
  * So a tree costs nothing below the nodes that are pruned or left closed.
  */
-#include "classes.h"
-#include "histogram_index.h"
-#include "sort_key.h"
+#include "analysis/classes.h"
+#include "members.h"
 
 #include <sprof/analysis/names.h>
 #include <sprof/analysis/tree.h>
 
 #define STATE_COUNT (STATE_RUNNABLE + 1)
 /* Enough for the deepest stack with the most inlining at every address. */
-#define LENGTH_BITS 30
+#define LENGTH_BITS 29
 #define LENGTH_MASK ((1U << LENGTH_BITS) - 1)
 #define PREFETCH_CHAINS 24
 
@@ -21,6 +20,7 @@ struct chain {
 	u32 start;
 	u32 length : LENGTH_BITS;
 	u32 state : 2; /* STATE_RUNNING wherever states merge */
+	u32 is_cut : 1; /* it goes on, to frames that are too light to be shown */
 	u64 weight, samples;
 };
 
@@ -35,9 +35,11 @@ struct branch {
 struct tree_builder {
 	const struct view *view;
 	const struct histogram_index *index; /* NULL in a merged tree */
+	const struct members *members; /* likewise */
 	struct chains own_chains;
+	u32 *own_labels;
 	const u32 *frames;
-	u32 *labels; /* by frame: equal where frames merge */
+	const u32 *labels; /* by frame: equal where frames merge */
 	bool ignores_weight;
 
 	VEC(struct chain) chains;
@@ -77,8 +79,9 @@ static void describe(const struct profile *profile, u32 frame, struct tree_node 
 static struct chain make_chain(const struct view_row *row, u32 start, u32 end,
 			       enum thread_state state)
 {
-	return (struct chain){ start, (end - start) & LENGTH_MASK, state & 3, row->weight,
-			       row->samples };
+	return (struct chain){ start,	    (end - start) & LENGTH_MASK,
+			       state & 3,   false,
+			       row->weight, row->samples };
 }
 
 static node_id add_root(struct tree *tree, size_t first_chain, u64 weight, u64 samples)
@@ -96,20 +99,17 @@ static node_id add_root(struct tree *tree, size_t first_chain, u64 weight, u64 s
 	return (node_id)(tree->nodes.len - 1);
 }
 
-void tree_init_entries(struct tree *tree, struct histogram *histogram, bool by_line)
+void tree_init_entries(struct tree *tree, struct histogram *histogram, bool by_line, u64 min_weight)
 {
-	const struct sort_keys keys = { { SORT_SYMBOL, SORT_SRCLINE }, by_line ? 2 : 1 };
-	const struct view *view = histogram->view;
 	struct tree_builder *builder = NEW(struct tree_builder);
 
 	*tree = (struct tree){ .builder = builder };
-	histogram_index_members(histogram);
-	builder->view = view;
+	builder->members = members_get(histogram, by_line, min_weight);
+	builder->view = histogram->view;
 	builder->index = histogram->index;
 	builder->frames = histogram->index->chains.frames.data;
-	builder->labels = NEW_ARRAY(u32, view->profile->frames.len);
-	builder->branch_of_label =
-		NEW_ARRAY(u32, sort_keys_classify_frames(&keys, view, builder->labels));
+	builder->labels = builder->members->labels;
+	builder->branch_of_label = NEW_ARRAY(u32, builder->members->label_count);
 }
 
 void tree_sort_by_address(struct tree *tree)
@@ -117,26 +117,21 @@ void tree_sort_by_address(struct tree *tree)
 	tree->builder->ignores_weight = true;
 }
 
-node_id tree_add_entry(struct tree *tree, const struct histogram_entry *entry)
+static void add_members(struct tree_builder *builder, const struct member_list *list)
 {
-	struct tree_builder *builder = tree->builder;
-	const struct histogram_index *index = builder->index;
-	const u32 *starts = index->chains.starts.data;
-	u32 first = entry->id ? index->member_ends.data[entry->id - 1] : 0;
-	u32 count = index->member_ends.data[entry->id] - first;
-	const u32 *members = index->members + first;
-	size_t first_chain = builder->chains.len;
+	const u32 *starts = builder->index->chains.starts.data, *members = list->starts.data;
+	const size_t count = list->starts.len;
 	struct chain *chains = vec_extend(&builder->chains, count);
 	u32 *rows;
 
 	/* Each load misses the cache. Separate loops let those misses overlap. */
 	vec_reserve(&builder->by_chain, count);
 	rows = builder->by_chain.data;
-	for (u32 i = 0; i < count; i++)
-		rows[i] = index->block_rows[members[i] >> BLOCK_SHIFT];
-	for (u32 i = 0; i < count; i++)
+	for (size_t i = 0; i < count; i++)
+		rows[i] = builder->members->block_rows[members[i] >> BLOCK_SHIFT];
+	for (size_t i = 0; i < count; i++)
 		rows[i] += starts[rows[i] + 1] <= members[i];
-	for (u32 i = 0; i < count; i++) {
+	for (size_t i = 0; i < count; i++) {
 		u32 row = rows[i];
 
 		while (unlikely(starts[row + 1] <= members[i]))
@@ -144,6 +139,23 @@ node_id tree_add_entry(struct tree *tree, const struct histogram_entry *entry)
 		chains[i] = make_chain(&builder->view->rows.data[row], members[i], starts[row + 1],
 				       STATE_RUNNING);
 	}
+	if (list->summed_plus_one)
+		chains[list->summed_plus_one - 1] = (struct chain){
+			.start = members[list->summed_plus_one - 1],
+			.length = 1,
+			.is_cut = true,
+			.weight = list->summed_weight,
+			.samples = list->summed_samples,
+		};
+}
+
+node_id tree_add_entry(struct tree *tree, const struct histogram_entry *entry)
+{
+	struct tree_builder *builder = tree->builder;
+	size_t first_chain = builder->chains.len;
+
+	for (size_t i = 0; i < builder->index->slice_count; i++)
+		add_members(builder, &builder->members->lists[i][entry->id]);
 	return add_root(tree, first_chain, entry->children, entry->children_samples);
 }
 
@@ -163,16 +175,17 @@ void tree_init_merged(struct tree *tree, const struct view *view,
 	const u32 *starts;
 
 	*tree = (struct tree){ .builder = builder };
-	chains_init(&builder->own_chains, view, options->reverse ? ORDER_CALLEE : ORDER_CALLER,
-		    options->threads);
+	chains_init(&builder->own_chains, view,
+		    &(struct chain_shape){ options->reverse ? ORDER_CALLEE : ORDER_CALLER,
+					   options->threads });
 	builder->view = view;
 	builder->frames = builder->own_chains.frames.data;
-	builder->labels = NEW_ARRAY(u32, frame_count);
+	builder->labels = builder->own_labels = NEW_ARRAY(u32, frame_count);
 	for (u32 frame = 0; frame < frame_count; frame++) {
 		struct tree_node node = { 0 };
 
 		describe(profile, frame, &node);
-		builder->labels[frame] =
+		builder->own_labels[frame] =
 			class_of_pair(&names, node.name, node.kind << 1 | node.is_inlined) *
 			STATE_COUNT;
 	}
@@ -220,8 +233,10 @@ static void find_branches(struct tree_builder *builder, struct tree_node *node)
 			__builtin_prefetch(&frames[chains[i + PREFETCH_CHAINS].start]);
 		if (chains[i].length > depth) {
 			taken[i] = take_branch(builder, &chains[i], frames[chains[i].start]);
-		} else {
-			taken[i] = NO_ID;
+			continue;
+		}
+		taken[i] = NO_ID;
+		if (!chains[i].is_cut) {
 			node->self_weight += chains[i].weight;
 			node->self_samples += chains[i].samples;
 		}
@@ -358,7 +373,7 @@ void tree_deinit(struct tree *tree)
 	if (!builder)
 		return;
 	chains_deinit(&builder->own_chains);
-	free(builder->labels);
+	free(builder->own_labels);
 	free(builder->branch_of_label);
 	vec_deinit(&builder->chains);
 	vec_deinit(&builder->branches);
