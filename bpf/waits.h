@@ -1,30 +1,43 @@
 /*
  * Off-CPU time. A thread's stack is walked when it is switched out, and is sent unless the thread
  * recently sent the same stack. The length of the wait is sent when the thread is switched in, or,
- * if it was short, added to a sum for that stack.
+ * if it was short, added to a sum for that stack and waker.
  */
 #pragma once
 
-#include "targets.h"
-#include "walk.h"
+#include "wakers.h"
 
-/* Short waits at a stack that was already sent are summed until they reach this. */
+/* Shorter waits are summed until they reach this. */
 #define WAIT_BATCH_NS 1000000
+#define WAIT_SUMS 16
+/* A bit of thread_waits.since, so that it changes atomically with the time. */
+#define PART_WAS_SENT 1ULL
 
-struct wait_slot {
+struct short_time {
+	u32 ns;
+	u32 longest_ns;
+	u32 count;
+};
+
+struct wait_sum {
 	u64 stack_id;
-	u64 blocked_ns;
-	u64 runnable_ns;
+	u64 waker_id;
+	struct short_time blocked, runnable;
+	s32 waker_tid;
 };
 
 struct thread_waits {
-	u64 since; /* when the current wait began, or 0 while the thread runs */
+	u64 began; /* of the current wait */
+	u64 since; /* the start of its part that is not yet sent, or 0 while the thread runs */
 	u64 woken; /* when it became runnable, or 0 */
 	u64 stack_id;
+	u64 waker_id;
+	s32 waker_tid;
 	s32 pid; /* kept, as a dying thread loses its ids before its last switch */
 	s32 tid;
-	bool is_first_at_stack;
-	struct wait_slot slots[WAIT_SLOTS];
+	u32 oldest_sum;
+	u64 sent_stacks[WAIT_SLOTS];
+	struct wait_sum sums[WAIT_SUMS];
 };
 
 struct {
@@ -34,46 +47,114 @@ struct {
 	__type(value, struct thread_waits);
 } threads SEC(".maps");
 
-CHANNEL(wait_stack_channel);
-CHANNEL(wait_copy_channel);
 CHANNEL(wait_channel);
 
-INLINE struct wait_slot *slot_of(struct thread_waits *thread, u64 stack_id)
+INLINE void send_message(void *context, const struct thread_waits *thread,
+			 struct wait_message *message)
 {
-	return &thread->slots[stack_id % WAIT_SLOTS];
+	message->pid = thread->pid;
+	message->tid = thread->tid;
+	bpf_perf_event_output(context, &wait_channel, BPF_F_CURRENT_CPU, message, sizeof(*message));
 }
 
-/* The sums are taken atomically, as the recorder's sweep can meet the thread's own switch. */
-INLINE void send_slot(void *context, const struct thread_waits *thread, struct wait_slot *slot,
-		      u32 flags)
+/* Sums change atomically, as the recorder's sweep can meet the thread's own switch. */
+INLINE void take_time(struct wait_time *to, struct short_time *time)
 {
-	struct wait_message message = { slot->stack_id, .pid = thread->pid, thread->tid, flags };
+	to->ns = __sync_lock_test_and_set(&time->ns, 0);
+	to->longest_ns = __sync_lock_test_and_set(&time->longest_ns, 0);
+	to->count = __sync_lock_test_and_set(&time->count, 0);
+}
 
-	if (!slot->blocked_ns && !slot->runnable_ns && !flags)
+INLINE void add_time(struct short_time *time, u32 ns)
+{
+	if (!ns)
 		return;
-	message.blocked_ns = __sync_lock_test_and_set(&slot->blocked_ns, 0);
-	message.runnable_ns = __sync_lock_test_and_set(&slot->runnable_ns, 0);
-	bpf_perf_event_output(context, &wait_channel, BPF_F_CURRENT_CPU, &message, sizeof(message));
+	if (ns > time->longest_ns)
+		time->longest_ns = ns;
+	__sync_fetch_and_add(&time->count, 1);
+	__sync_fetch_and_add(&time->ns, ns);
 }
 
-INLINE void send_all_slots(void *context, struct thread_waits *thread, u32 last_flags)
+INLINE void send_sum(void *context, const struct thread_waits *thread, struct wait_sum *sum)
 {
-	for (u32 i = 0; i < WAIT_SLOTS; i++)
-		send_slot(context, thread, &thread->slots[i], i == WAIT_SLOTS - 1 ? last_flags : 0);
+	struct wait_message message = { sum->stack_id, sum->waker_id, .waker_tid = sum->waker_tid };
+
+	if (!sum->blocked.ns && !sum->runnable.ns)
+		return;
+	take_time(&message.blocked, &sum->blocked);
+	take_time(&message.runnable, &sum->runnable);
+	send_message(context, thread, &message);
 }
 
-/* Adds the current wait, from @since up to @now, to its slot. */
-INLINE struct wait_slot *add_wait(struct thread_waits *thread, u64 since, u64 now)
+INLINE void send_all_sums(void *context, struct thread_waits *thread)
 {
-	struct wait_slot *slot = slot_of(thread, thread->stack_id);
+	for (u32 i = 0; i < WAIT_SUMS; i++)
+		send_sum(context, thread, &thread->sums[i]);
+}
+
+/* The recorder is about to forget the stack, so its sums must go first. */
+INLINE void drop_sums(void *context, struct thread_waits *thread, u64 stack_id)
+{
+	for (u32 i = 0; i < WAIT_SUMS; i++) {
+		if (thread->sums[i].stack_id != stack_id)
+			continue;
+		send_sum(context, thread, &thread->sums[i]);
+		thread->sums[i].stack_id = 0;
+	}
+}
+
+/* Returns the index of the sum for this stack and waker, or WAIT_SUMS. */
+VERIFIED_ALONE int find_sum(const struct thread_waits *thread, u64 stack_id, u64 waker_id)
+{
+	for (u32 i = 0; thread && i < WAIT_SUMS; i++)
+		if (thread->sums[i].stack_id == stack_id && thread->sums[i].waker_id == waker_id)
+			return i;
+	return WAIT_SUMS;
+}
+
+/*
+ * Adds a short @wait to its sum. The first of a sum only makes room for it, and returns false: it
+ * is sent at once, while the mappings that name its stacks are sure to exist.
+ */
+INLINE bool add_to_sum(void *context, struct thread_waits *thread, const struct wait_message *wait)
+{
+	u32 index = find_sum(thread, wait->stack_id, wait->waker_id);
+	struct wait_sum *sum;
+
+	barrier_var(index);
+	if (index >= WAIT_SUMS) {
+		sum = &thread->sums[thread->oldest_sum++ % WAIT_SUMS];
+		send_sum(context, thread, sum);
+		sum->stack_id = wait->stack_id;
+		sum->waker_id = wait->waker_id;
+		return false;
+	}
+	sum = &thread->sums[index % WAIT_SUMS];
+	if (wait->blocked.ns > sum->blocked.longest_ns)
+		sum->waker_tid = wait->waker_tid;
+	add_time(&sum->blocked, wait->blocked.ns);
+	add_time(&sum->runnable, wait->runnable.ns);
+	if (sum->blocked.ns + sum->runnable.ns >= WAIT_BATCH_NS)
+		send_sum(context, thread, sum);
+	return true;
+}
+
+/* Describes the current wait, from @since up to @now. */
+INLINE void describe_wait(struct wait_message *wait, const struct thread_waits *thread, u64 since,
+			  u64 now)
+{
 	u64 woken = thread->woken;
 
-	if (now < since)
-		return slot;
+	wait->stack_id = thread->stack_id;
+	wait->flags = woken ? 0 : WAIT_NOT_WOKEN;
+	now = now < since ? since : now;
 	woken = !woken || woken > now ? now : woken < since ? since : woken;
-	__sync_fetch_and_add(&slot->blocked_ns, woken - since);
-	__sync_fetch_and_add(&slot->runnable_ns, now - woken);
-	return slot;
+	wait->blocked = (struct wait_time){ woken - since, woken - since, 1 };
+	wait->runnable = (struct wait_time){ now - woken, now - woken, 1 };
+	if (woken != since) {
+		wait->waker_id = thread->waker_id;
+		wait->waker_tid = thread->waker_tid;
+	}
 }
 
 INLINE struct thread_waits *follow_thread(struct task_struct *task)
@@ -97,33 +178,29 @@ INLINE struct thread_waits *follow_thread(struct task_struct *task)
 /* Sets @thread->stack_id to the id of the current stack, and sends the stack if it is new. */
 INLINE void name_stack(void *context, struct thread_waits *thread, struct walk *walk, u64 now)
 {
-	struct wait_slot *slot;
-	long kernel_size = bpf_get_stack(context, walk->chain, WAIT_KERNEL_DEPTH * sizeof(u64), 0);
 	bool walked;
+	u64 *sent;
 
-	walk->message = (struct stack_message){ 0 };
-	walk->message.length = walk->message.bare_kernel_length =
-		kernel_size > 0 ? kernel_size / sizeof(u64) : 0;
-	walk->runtimes.owner = WALK_OF_SWITCH;
+	walk_kernel_stack(context, walk, WALK_OF_SWITCH);
 	walked = walk_user_stack(walk);
 	runtimes_send(context, walk);
-	for (u32 i = 0; i < WAIT_KERNEL_DEPTH; i++)
-		walk->hash = mix(walk->hash,
-				 walk->chain[i] & -(u64)(i < walk->message.bare_kernel_length));
+	walk_hash_kernel_stack(walk);
 	/* A stack that must be copied has unknown frames, so it gets a unique id. */
 	thread->stack_id = walk->message.id = walked ? walk->hash : mix(walk->hash, now);
 
-	slot = slot_of(thread, thread->stack_id);
-	thread->is_first_at_stack = slot->stack_id != thread->stack_id;
-	if (!thread->is_first_at_stack)
+	sent = &thread->sent_stacks[thread->stack_id % WAIT_SLOTS];
+	if (*sent == thread->stack_id)
 		return;
-	send_slot(context, thread, slot, 0);
-	slot->stack_id = thread->stack_id;
-	if (!walked)
-		walk->message.length = walk->message.bare_kernel_length;
-	if (!(walked ? walk_send(context, &wait_stack_channel, walk) :
-		       walk_send(context, &wait_copy_channel, walk)))
-		slot->stack_id = 0;
+	if (*sent)
+		drop_sums(context, thread, *sent);
+	*sent = walk_send_stack(context, walk, walked) ? thread->stack_id : 0;
+}
+
+INLINE void start_clock(struct thread_waits *thread, bool is_runnable, u64 now)
+{
+	thread->began = now & ~PART_WAS_SENT;
+	thread->woken = is_runnable ? thread->began : 0;
+	thread->since = thread->began;
 }
 
 INLINE void begin_wait(void *context, struct task_struct *task, bool is_runnable, u64 now)
@@ -134,21 +211,35 @@ INLINE void begin_wait(void *context, struct task_struct *task, bool is_runnable
 	if (!thread || !walk)
 		return;
 	name_stack(context, thread, walk, now);
-	thread->woken = is_runnable ? now : 0;
-	thread->since = now;
+	start_clock(thread, is_runnable, now);
 }
 
 INLINE void end_wait(void *context, struct task_struct *task, u64 now)
 {
 	struct thread_waits *thread = bpf_task_storage_get(&threads, task, NULL, 0);
 	u64 since = thread ? __sync_lock_test_and_set(&thread->since, 0) : 0;
-	struct wait_slot *slot;
+	struct wait_message wait = { 0 };
 
 	if (!since)
 		return;
-	slot = add_wait(thread, since, now);
-	if (thread->is_first_at_stack || slot->blocked_ns + slot->runnable_ns >= WAIT_BATCH_NS)
-		send_slot(context, thread, slot, 0);
+	describe_wait(&wait, thread, since, now);
+	wait.flags = 0;
+	thread->waker_id = 0;
+	if (since & PART_WAS_SENT)
+		wait.began = thread->began;
+	else if (now - since < WAIT_BATCH_NS && add_to_sum(context, thread, &wait))
+		return;
+	send_message(context, thread, &wait);
+}
+
+INLINE void end_thread(void *context, struct task_struct *task)
+{
+	struct thread_waits *thread = bpf_task_storage_get(&threads, task, NULL, 0);
+
+	if (!thread)
+		return;
+	send_all_sums(context, thread);
+	send_message(context, thread, &(struct wait_message){ .flags = WAIT_THREAD_ENDED });
 }
 
 SEC("tp_btf/sched_switch")
@@ -161,15 +252,28 @@ int on_switch(u64 *arguments)
 
 	if (!state.waits_enabled)
 		return 0;
-	if (!preempted && (previous_state & TASK_DEAD)) {
-		struct thread_waits *thread = bpf_task_storage_get(&threads, previous, NULL, 0);
-
-		if (thread)
-			send_all_slots(arguments, thread, WAIT_THREAD_ENDED);
-	} else {
+	if (!preempted && (previous_state & TASK_DEAD))
+		end_thread(arguments, previous);
+	else
 		begin_wait(arguments, previous, preempted || !previous->__state, now);
-	}
 	end_wait(arguments, next, now);
+	return 0;
+}
+
+/*
+ * This runs in the waker, while sched_wakeup may run on the CPU of the woken thread. It can come
+ * just before that thread has left its CPU, so the waker is kept until a wait ends.
+ */
+SEC("tp_btf/sched_waking")
+int on_waking(u64 *arguments)
+{
+	struct task_struct *woken = (void *)arguments[0], *waker = bpf_get_current_task_btf();
+	struct thread_waits *thread = bpf_task_storage_get(&threads, woken, NULL, 0);
+
+	if (!thread)
+		return 0;
+	thread->waker_tid = task_id(waker);
+	thread->waker_id = name_waker(arguments, waker);
 	return 0;
 }
 
@@ -196,10 +300,8 @@ int list_sleepers(struct bpf_iter__task *context)
 	if (!thread || !walk)
 		return 0;
 	if (!thread->stack_id) {
-		thread->stack_id = slot_of(thread, SLEEPER_STACK_ID)->stack_id = SLEEPER_STACK_ID;
-		thread->is_first_at_stack = true;
-		thread->since = bpf_ktime_get_ns();
-		thread->woken = task->__state ? 0 : thread->since;
+		thread->stack_id = thread->sent_stacks[SLEEPER_STACK_ID] = SLEEPER_STACK_ID;
+		start_clock(thread, !task->__state, bpf_ktime_get_ns());
 	}
 	if (thread->stack_id != SLEEPER_STACK_ID)
 		return 0;
@@ -223,13 +325,19 @@ int sweep_waits(struct bpf_iter__task *context)
 {
 	struct task_struct *task = context->task;
 	struct thread_waits *thread = task ? bpf_task_storage_get(&threads, task, NULL, 0) : NULL;
-	u64 now = bpf_ktime_get_ns(), since;
+	u64 now = bpf_ktime_get_ns() | PART_WAS_SENT, since;
+	struct wait_message wait = { 0 };
 
 	if (!thread)
 		return 0;
+	send_all_sums(context, thread);
 	since = thread->since;
-	if (since && __sync_val_compare_and_swap(&thread->since, since, now) == since)
-		add_wait(thread, since, now);
-	send_all_slots(context, thread, 0);
+	if (!since || since >= now)
+		return 0;
+	/* If @since is still the same after this, then all of it is of one wait. */
+	describe_wait(&wait, thread, since, now);
+	wait.began = thread->began;
+	if (__sync_val_compare_and_swap(&thread->since, since, now) == since)
+		send_message(context, thread, &wait);
 	return 0;
 }

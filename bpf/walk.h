@@ -95,6 +95,7 @@ struct walk {
 enum walk_owner {
 	WALK_OF_SAMPLE,
 	WALK_OF_SWITCH,
+	WALK_OF_WAKER,
 	WALK_OF_RECORDER,
 	WALK_OWNERS
 };

@@ -45,7 +45,7 @@ INLINE bool describe_sample(struct walk *walk, struct skips *skips,
 	data = COPY_STRUCT(&walk->search.copy, sample->data);
 	if (!data)
 		return false;
-	walk->message = (struct stack_message){ id, data->period, data->addr };
+	walk->message = (struct stack_message){ id, .period = data->period, .address = data->addr };
 	if (data->sample_flags & PERF_SAMPLE_CALLCHAIN)
 		copy_kernel_chain(walk, data->callchain);
 	return true;

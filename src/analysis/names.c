@@ -45,6 +45,18 @@ void name_write_line(const struct profile *profile, const struct profile_frame *
 	output_decimal(out, frame->line, 0);
 }
 
+void name_write_duration(u64 ns, struct output *out)
+{
+	static const char *const units[] = { "ns", "us", "ms", "s" };
+	double value = (double)ns;
+	size_t unit = 0;
+
+	for (; value >= 999.5 && unit + 1 < ARRAY_SIZE(units); unit++)
+		value /= 1000;
+	output_format(out, "%.*f %s", unit ? (value < 99.95) + (value < 9.995) : 0, value,
+		      units[unit]);
+}
+
 size_t name_width(const char *text, size_t length)
 {
 	size_t width = 0;

@@ -23,8 +23,11 @@ static struct error *unknown_event(const struct profile *profile, const char *na
 	vec_for_each(event, &profile->events)
 		output_format(&names, "%s%s", names.len ? ", " : "",
 			      profile_text(profile, event->name));
-	return error_remedy(error_new("the recording has no event '%s'", name), "it has: %s",
-			    output_text(&names));
+	return error_remedy(error_new("the recording has no event '%s'", name), "it has: %s%s",
+			    output_text(&names),
+			    strcmp(name, OFF_CPU_EVENT_NAME) == 0 ?
+				    "\nto get waits too, record with --off-cpu" :
+				    "");
 }
 
 struct error *view_find_event(const struct profile *profile, const char *name, event_id *result)

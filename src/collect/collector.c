@@ -124,6 +124,11 @@ bool collector_follows(const struct collector *collector, s32 pid, s32 tid)
 	return descendants_has_thread(&collector->descendants, pid, tid);
 }
 
+bool collector_knows_mappings(const struct collector *collector, s32 pid)
+{
+	return descendants_has_process(&collector->descendants, pid);
+}
+
 static struct synthesis begin_synthesis(struct collector *collector)
 {
 	return (struct synthesis){ &collector->made, &collector->plan.tracker.attr,

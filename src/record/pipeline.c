@@ -103,8 +103,7 @@ static const struct perf_event_attr *first_attr(const struct pipeline *pipeline)
 	return &pipeline->events.data[0].attr;
 }
 
-/* Gives the sinks each of the records in @pipeline->encoded, and empties it. */
-static struct error *emit(struct pipeline *pipeline)
+struct error *pipeline_emit(struct pipeline *pipeline)
 {
 	struct cursor records = cursor_make(pipeline->encoded.data, pipeline->encoded.len);
 
@@ -134,7 +133,7 @@ static struct error *name_cgroup(struct pipeline *pipeline, const struct sample 
 	origin.id = recorded_id(0);
 	if (cgroup.path)
 		record_encode_cgroup(&pipeline->encoded, first_attr(pipeline), &origin, &cgroup);
-	return emit(pipeline);
+	return pipeline_emit(pipeline);
 }
 
 struct error *pipeline_deliver(struct pipeline *pipeline, u32 event, struct sample *sample)
@@ -157,7 +156,7 @@ struct error *pipeline_deliver(struct pipeline *pipeline, u32 event, struct samp
 		TRY(name_cgroup(pipeline, sample));
 	if (pipeline->runtimes) {
 		runtimes_define_locations(pipeline->runtimes, sample, &pipeline->encoded);
-		TRY(emit(pipeline));
+		TRY(pipeline_emit(pipeline));
 	}
 	sink_for_each(sink, pipeline->sinks)
 		TRY(sink->ops->sample(sink, event, sample));
@@ -232,7 +231,7 @@ static struct error *add_sideband(struct pipeline *pipeline, struct collected *n
 
 	if (passed_records_encode(&pipeline->passed, next, first_attr(pipeline),
 				  recorded_id(next->event), &pipeline->encoded))
-		return emit(pipeline);
+		return pipeline_emit(pipeline);
 	if (!sideband_decode(&next->record, &sideband) || !prepare(pipeline, next, &sideband))
 		return NULL;
 	next->sample.origin.id = recorded_id(0);
@@ -257,7 +256,7 @@ static struct error *add_sideband(struct pipeline *pipeline, struct collected *n
 	}
 	if (pipeline->runtimes)
 		runtimes_note_sideband(pipeline->runtimes, &sideband, mapping);
-	return emit(pipeline);
+	return pipeline_emit(pipeline);
 }
 
 struct error *pipeline_add(struct pipeline *pipeline, struct collected *next)
@@ -283,5 +282,5 @@ struct error *pipeline_replay(struct pipeline *pipeline)
 	vec_append(&pipeline->encoded, pipeline->kernel_records.data, pipeline->kernel_records.len);
 	replay_tasks(&pipeline->encoded, first_attr(pipeline), recorded_id(0),
 		     pipeline->stream.tasks);
-	return emit(pipeline);
+	return pipeline_emit(pipeline);
 }

@@ -46,5 +46,8 @@ MUST_CHECK struct error *pipeline_add(struct pipeline *pipeline, struct collecte
 MUST_CHECK struct error *pipeline_deliver(struct pipeline *pipeline, u32 event,
 					  struct sample *sample);
 
+/* Gives the sinks each of the records in @pipeline->encoded, and empties it. */
+MUST_CHECK struct error *pipeline_emit(struct pipeline *pipeline);
+
 /* Tells the sinks of all that the records so far have built up. */
 MUST_CHECK struct error *pipeline_replay(struct pipeline *pipeline);

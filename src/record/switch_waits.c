@@ -11,8 +11,7 @@ struct thread_time {
 	struct record_origin origin;
 	u64 since; /* 0 while it runs */
 	bool was_preempted;
-	u64 blocked_ns;
-	u64 runnable_ns;
+	struct wait_report sum;
 };
 
 struct switch_waits {
@@ -55,23 +54,33 @@ static struct error *begin(struct wait_source *source)
 	return NULL;
 }
 
-/* Ends the thread's wait, and delivers its sums if they have reached @least. */
-static struct error *end_wait(struct switch_waits *waits, struct thread_time *thread, u64 least)
+static struct error *deliver_sum(struct switch_waits *waits, struct thread_time *thread)
 {
 	static const u64 no_stack[] = { CHAIN_TRUNCATION_MARK };
 	struct sample sample = { thread->origin, PERF_RECORD_MISC_USER, .chain = no_stack,
 				 .chain_length = ARRAY_SIZE(no_stack) };
-	struct error *error;
+	struct wait_report sum = thread->sum;
 
-	if (thread->since && thread->origin.time > thread->since)
-		*(thread->was_preempted ? &thread->runnable_ns : &thread->blocked_ns) +=
-			thread->origin.time - thread->since;
+	thread->sum = (struct wait_report){ 0 };
+	return wait_deliver(&waits->source, sample, sum);
+}
+
+/* Ends the thread's wait, and delivers its sums if they have reached @least. */
+static struct error *end_wait(struct switch_waits *waits, struct thread_time *thread, u64 least)
+{
+	struct wait_report *sum = &thread->sum;
+
+	if (thread->since && thread->origin.time > thread->since) {
+		struct wait_tally *tally = thread->was_preempted ? &sum->record.runnable :
+								   &sum->record.blocked;
+		u64 length = thread->origin.time - thread->since;
+
+		*(thread->was_preempted ? &sum->runnable_ns : &sum->blocked_ns) += length;
+		tally->count++;
+		tally->longest = MAX(tally->longest, length);
+	}
 	thread->since = 0;
-	if (thread->blocked_ns + thread->runnable_ns < least)
-		return NULL;
-	error = wait_deliver(&waits->source, sample, thread->blocked_ns, thread->runnable_ns);
-	thread->blocked_ns = thread->runnable_ns = 0;
-	return error;
+	return sum->blocked_ns + sum->runnable_ns < least ? NULL : deliver_sum(waits, thread);
 }
 
 static struct error *end_thread(struct switch_waits *waits, struct record_origin origin)
@@ -116,6 +125,8 @@ static struct error *finish(struct wait_source *source)
 		if (!procfs_thread_status((u32)thread->origin.tid, &status) || status.ended)
 			thread->since = 0;
 		thread->origin.time = now;
+		TRY(deliver_sum(waits, thread));
+		thread->sum.record.flags = WAIT_STILL_BLOCKED;
 		TRY(end_wait(waits, thread, 0));
 	}
 	return NULL;

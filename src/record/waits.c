@@ -1,25 +1,48 @@
 #include "waits.h"
 
 #include "pipeline.h"
+#include "symbol_collector.h"
 
 #include <sprof/profile/profile.h>
 
-struct error *wait_deliver(const struct wait_source *source, struct sample sample, u64 blocked_ns,
-			   u64 runnable_ns)
+/* A waker's frames need their names as a sample's do. */
+static struct error *deliver_record(struct pipeline *pipeline, struct wait_record *record,
+				    struct record_origin origin)
 {
-	u32 event = source->pipeline->stream.event_count - 1;
+	struct sample waker = { origin, PERF_RECORD_MISC_KERNEL, .chain = record->waker.chain,
+				.chain_length = record->waker.chain_length };
+
+	record->time = origin.time;
+	record->tid = origin.tid;
+	if (!(record->flags & WAIT_WAKER_IS_OUTSIDE)) {
+		waker.origin.pid = record->waker.pid;
+		waker.origin.tid = record->waker.tid;
+	}
+	if (waker.chain_length && pipeline->runtimes)
+		runtimes_define_locations(pipeline->runtimes, &waker, &pipeline->encoded);
+	if (waker.chain_length && pipeline->stream.symbols)
+		symbol_collector_note_sample(pipeline->stream.symbols, &waker);
+	record_encode_wait(&pipeline->encoded, record);
+	return pipeline_emit(pipeline);
+}
+
+struct error *wait_deliver(const struct wait_source *source, struct sample sample,
+			   struct wait_report report)
+{
+	struct pipeline *pipeline = source->pipeline;
+	u32 event = pipeline->stream.event_count - 1;
 	struct sample blocked = sample, runnable = sample;
 
-	blocked_ns =
-		gaps_clip(&source->pipeline->gaps, sample.origin.time - runnable_ns, blocked_ns);
-	runnable_ns = gaps_clip(&source->pipeline->gaps, sample.origin.time, runnable_ns);
-	blocked.period = blocked_ns;
-	runnable.period = runnable_ns;
+	if (!report.blocked_ns && !report.runnable_ns)
+		return NULL;
+	blocked.period = report.blocked_ns;
+	runnable.period = report.runnable_ns;
 	runnable.misc |= SAMPLE_MISC_RUNNABLE;
-	source->pipeline->counts.waits += (u64)(runnable_ns != 0) + (blocked_ns != 0);
-	if (runnable_ns)
-		TRY(pipeline_deliver(source->pipeline, event, &runnable));
-	return blocked_ns ? pipeline_deliver(source->pipeline, event, &blocked) : NULL;
+	pipeline->counts.waits += (u64)(runnable.period != 0) + (blocked.period != 0);
+	TRY(deliver_record(pipeline, &report.record, sample.origin));
+	if (runnable.period)
+		TRY(pipeline_deliver(pipeline, event, &runnable));
+	return blocked.period ? pipeline_deliver(pipeline, event, &blocked) : NULL;
 }
 
 struct event_description wait_event(const struct perf_event_attr *first)

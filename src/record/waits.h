@@ -9,6 +9,8 @@
 
 #include "chains.h"
 
+#include <sprof/event/own_record.h>
+
 /* The first member of each source of waits: BPF, or the records of context switches. */
 struct wait_source {
 	const struct wait_source_ops *ops;
@@ -35,9 +37,16 @@ MUST_CHECK struct error *bpf_waits_create(struct bpf_walker *walker, struct chai
 /* A source of waits without stacks, from context switch records, which need no privilege. */
 struct wait_source *switch_waits_create(const struct target *target);
 
-/* Delivers @sample once for each of the two times that is not zero. */
+/* One wait, a part of one, or a sum of short ones. */
+struct wait_report {
+	u64 blocked_ns;
+	u64 runnable_ns;
+	struct wait_record record; /* but for its time and its thread */
+};
+
+/* Delivers the record, and then @sample once for each of the two times that is not zero. */
 MUST_CHECK struct error *wait_deliver(const struct wait_source *source, struct sample sample,
-				      u64 blocked_ns, u64 runnable_ns);
+				      struct wait_report report);
 
 /* The event as if it had been opened beside @first. It owns nothing. */
 struct event_description wait_event(const struct perf_event_attr *first);

@@ -1,9 +1,6 @@
 #include <sprof/runtime/location.h>
 
-#define RECORD_MAGIC "SPROFLOC"
-#define MAGIC_SIZE 8U
-/* The record borrows a type that perf passes over. perf 7.3 warns of a shorter one. */
-#define SMALLEST_RECORD 80U
+#include <sprof/event/own_record.h>
 
 const char *runtime_name(enum runtime_kind kind)
 {
@@ -46,33 +43,17 @@ bool location_decode(struct cursor encoded, struct runtime_location *location)
 
 void location_record_encode(byte_vec *to, u64 address, struct cursor encoded)
 {
-	struct perf_event_header header = { RECORD_EVENT_TYPE };
-	size_t start = to->len, size = sizeof(header) + MAGIC_SIZE + sizeof(address) + encoded.left;
+	size_t start = own_record_begin(to, OWN_RECORD_LOCATION);
 
-	header.size = (u16)MAX(ALIGN_UP(size, sizeof(u64)), SMALLEST_RECORD);
-	vec_append(to, &header, sizeof(header));
-	vec_append(to, RECORD_MAGIC, MAGIC_SIZE);
 	bytes_put_u64(to, address);
 	vec_append(to, encoded.at, encoded.left);
-	vec_resize(to, start + header.size, 0);
+	own_record_end(to, start);
 }
 
 bool location_record_decode(const struct record *record, u64 *address, struct cursor *encoded)
 {
-	const void *magic;
-
-	if (record->type != RECORD_EVENT_TYPE)
+	if (own_record_identify(record, encoded) != OWN_RECORD_LOCATION)
 		return false;
-	*encoded = record_body(record);
-	magic = cursor_bytes(encoded, MAGIC_SIZE);
 	*address = cursor_u64(encoded);
-	return magic && memcmp(magic, RECORD_MAGIC, MAGIC_SIZE) == 0;
-}
-
-bool record_is_location(const struct record *record)
-{
-	struct cursor encoded;
-	u64 address;
-
-	return location_record_decode(record, &address, &encoded);
+	return true;
 }

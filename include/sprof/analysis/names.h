@@ -20,6 +20,8 @@ const char *name_of_file(const struct profile *profile, const struct profile_fra
 /* "main.c:12". @frame must have a file. */
 void name_write_line(const struct profile *profile, const struct profile_frame *frame,
 		     struct output *out);
+/* Three digits and a unit: "850 us", "12.5 ms", "1.20 s"; whole seconds from 100 up. */
+void name_write_duration(u64 ns, struct output *out);
 
 /* The number of characters in @length bytes of escaped text, as an estimate of its width. */
 size_t name_width(const char *text, size_t length);

@@ -29,7 +29,7 @@ enum waker_kind {
 	WAKER_DISK, /* the interrupt of a disk */
 	WAKER_NETWORK, /* the interrupt for a packet */
 	WAKER_INTERRUPT, /* any other */
-	WAKER_NONE, /* the recording ended first */
+	WAKER_NONE, /* the recording or the thread's process ended first */
 	WAKER_UNKNOWN,
 };
 
@@ -64,7 +64,7 @@ struct wait_site {
 	stack_id stack;
 	u32 thread_count;
 	VEC(struct wait_waker)
-		wakers; /* largest first; none for WAIT_CPU, or if none is recorded */
+	wakers; /* largest first; none for WAIT_CPU, or if none is recorded */
 };
 
 struct wait_ranking {
@@ -90,6 +90,9 @@ void waits_deinit(struct waits *waits);
 
 /* Adds notes of what the recording lacks, each with its remedy. */
 void waits_describe_gaps(const struct waits *waits, struct notes *notes);
+
+/* Appends the frames of a wait's or a waker's @stack from the leaf on, less those of the tracer. */
+void waits_list_frames(const struct profile *profile, stack_id stack, u32_vec *frames);
 
 /* "lock", "disk", "CPU". */
 NEVER_NULL const char *wait_kind_name(enum wait_kind kind);

@@ -67,6 +67,8 @@ u32 collector_event_of_id(struct collector *collector, u64 id, const struct reco
 
 /* Whether a thread belongs to the target, as far as the stream has been read. */
 bool collector_follows(const struct collector *collector, s32 pid, s32 tid);
+/* Whether the stream has the mappings of a process, as it does if any thread of it is followed. */
+bool collector_knows_mappings(const struct collector *collector, s32 pid);
 
 /* The lost samples that were attributed to other tasks, and so left out of LOST records. */
 u64 collector_others_lost(const struct collector *collector);

@@ -58,6 +58,8 @@ struct walker_state {
 	u32 namespace_level; /* pids are those of the recorder's namespace, as in its records */
 	u64 namespace_address;
 	u64 found_file_key; /* the answer of find_file_key() */
+	u64 interrupt_entries; /* where the kernel's entry points of interrupts lie, if that is known */
+	u64 interrupt_entries_size;
 	u64 targets[TARGET_WORDS];
 };
 
@@ -67,15 +69,22 @@ struct walker_state {
 enum stack_message_flags {
 	STACK_HAS_KERNEL = 1 << 0, /* otherwise the channel's own callchain is the kernel's part */
 	STACK_TRUNCATED = 1 << 1,
+	STACK_IS_WAKER = 1 << 2,
+	STACK_IS_INTERRUPT = 1 << 3, /* of a waker */
 	STACK_HAS_RUNTIME_FRAMES = 1 << 8,
 	STACK_IS_ATTACHMENTS = 1 << 9, /* no stack: its words are attachments of runtime/frame.h */
 };
 
 /* The raw data of a channel's sample. @length entries of a callchain follow it. */
 struct stack_message {
-	u64 id; /* of the event that sampled, or of a wait's stack */
-	u64 period;
-	u64 address;
+	u64 id; /* of the event that sampled, of a wait's stack, or of a waker */
+	union {
+		struct {
+			u64 period;
+			u64 address;
+		};
+		char comm[16]; /* of a waker */
+	};
 	u16 flags;
 	u16 bare_kernel_length; /* of a wait: how many entries are the kernel's, with no marker */
 	u32 length;
@@ -83,23 +92,31 @@ struct stack_message {
 	u32 padding;
 };
 
-/* Each thread remembers this many stacks at which it waited, and sums its short waits in each. */
+/* Each thread remembers this many stacks at which it waited. */
 #define WAIT_SLOTS 16
 #define WAIT_KERNEL_DEPTH 64
+/* A waker that is in use is sent again in each period of about four seconds. */
+#define WAKER_PERIOD_BITS 32
 
 enum wait_message_flags {
 	WAIT_THREAD_ENDED = 1 << 0,
+	WAIT_NOT_WOKEN = 1 << 1,
 };
 
 /* Time that a thread spent off the CPU, up to the time of the sample that holds this. */
 struct wait_message {
 	u64 stack_id; /* that of an earlier stack_message, or SLEEPER_STACK_ID */
-	u64 blocked_ns;
-	u64 runnable_ns;
+	u64 waker_id; /* likewise, or 0 */
+	u64 began; /* if this is one of several parts of a wait; otherwise 0 */
+	struct wait_time {
+		u64 ns;
+		u64 longest_ns;
+		u64 count;
+	} blocked, runnable;
 	s32 pid;
 	s32 tid;
+	s32 waker_tid; /* in a sum, of the thread that ended the longest wait */
 	u32 flags;
-	u32 padding;
 };
 
 #define SLEEPER_STACK_ID 1

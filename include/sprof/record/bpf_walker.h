@@ -67,7 +67,7 @@ MUST_CHECK struct error *bpf_walker_follow(struct bpf_walker *walker, const u32_
 /* Channels carry the programs' output as raw sample data: a stack_message, unless noted. */
 enum bpf_channel {
 	CHANNEL_SAMPLE,
-	CHANNEL_WAIT_STACK,
+	CHANNEL_WAIT_STACK, /* of waits and wakers. From here on, the target's filter does not apply. */
 	CHANNEL_WAIT_COPY, /* its samples carry a stack copy, as the user stack was not walked */
 	CHANNEL_WAIT, /* a wait_message, sent from whichever task was running */
 	CHANNEL_COUNT,

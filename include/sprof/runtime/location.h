@@ -66,4 +66,3 @@ void location_record_encode(byte_vec *to, u64 address, struct cursor encoded);
 /* Returns false if @record is of another kind. */
 MUST_CHECK bool location_record_decode(const struct record *record, u64 *address,
 				       struct cursor *encoded);
-bool record_is_location(const struct record *record);

@@ -12,6 +12,7 @@ enum sign {
 	SIGN_LOCAL_DELIVERY,
 	SIGN_TRANSMIT,
 	SIGN_THREAD,
+	SIGN_GROUP_EXIT,
 	SIGN_JOIN, /* from here on, of functions in user space */
 	SIGN_CONDITION,
 	SIGN_MUTEX,
@@ -42,7 +43,8 @@ static const char *const patterns[SIGN_COUNT] = {
 		      "sys_(p?poll|p?select)|^io_cqring_wait",
 	[WAIT_SIGNAL] = "sigtimedwait|sigsuspend|sys_pause|^signalfd_",
 	[SIGN_SCHEDULER] = "schedule|^_*cond_resched|^context_switch|^finish_task_switch|"
-			   "^_*(bpf_|trace)",
+			   "^_*(bpf_|trace)|wake_up|wake_function|^complete(_all)?$|_callback$|"
+			   "^pollwake|^signal_wake|^complete_signal",
 	[SIGN_TIMER] = "^(hrtimer_wakeup|hrtimer_interrupt|__hrtimer_run_queues|process_timeout|"
 		       "call_timer_fn|run_timer_softirq)",
 	[SIGN_BLOCK_DEVICE] = "^(blk_|bio_endio|nvme_|scsi_|virtblk_)",
@@ -56,6 +58,7 @@ static const char *const patterns[SIGN_COUNT] = {
 	[SIGN_THREAD] = "^(entry_SYSCALL|do_syscall_|do_(fast|int80)_|ret_from_fork|kthread$|"
 			"(asm_)?exc_|el0t?_(64_|32_)?(sync|svc|da|ia)|do_exit|get_signal|"
 			"task_work_run)",
+	[SIGN_GROUP_EXIT] = "^zap_other_threads",
 	[SIGN_JOIN] = "pthread_(clock|timed)?join|thrd_join|(^|[:.])[tT]hread(::|\\.)join|"
 		      "_wait_for_tstate_lock",
 	[SIGN_CONDITION] = "pthread_cond_|cnd_(timed)?wait|[cC]ondvar|condition_variable|"
@@ -202,6 +205,8 @@ struct wake_cause causes_of_wake(struct causes *causes, u32 index)
 		else if (signs & BIT_OF(SIGN_TRANSMIT) && handler & BIT_OF(SIGN_LOCAL_DELIVERY))
 			handler = 0;
 	}
+	if (!handler && seen & BIT_OF(SIGN_GROUP_EXIT))
+		return (struct wake_cause){ WAKER_NONE, WAIT_OTHER };
 	if ((handler ?: seen) & BIT_OF(SIGN_TIMER))
 		return (struct wake_cause){ WAKER_TIMER, WAIT_OTHER };
 	if (handler || !waker->pid)

@@ -12,8 +12,10 @@ struct task_time {
 	u64 running;
 	u64 blocked;
 	u64 idling;
+	u64 sleeping;
 	u64 on_conditions; /* woken by other threads */
 	u64 condition_wakes;
+	bool wakes_others;
 };
 
 struct lister {
@@ -30,6 +32,13 @@ static u32 task_of(struct lister *lister, thread_id id)
 	const struct profile_thread *thread = &lister->profile->threads.data[id];
 
 	return class_of_pair(&lister->task_by_id, thread->source, (u32)thread->tid);
+}
+
+static u64 process_of(const struct lister *lister, thread_id id)
+{
+	const struct profile_thread *thread = &lister->profile->threads.data[id];
+
+	return (u64)thread->source << 32 | (u32)thread->pid;
 }
 
 static bool is_idling(const struct spell *spell, const struct wait_cause *cause, bool has_counts)
@@ -53,6 +62,7 @@ static void classify(struct lister *lister, struct spell *spell)
 		spell->waker = NO_ID;
 	spell->task = task_of(lister, spell->key.thread);
 	spell->kind = WAIT_CPU;
+	spell->waker_kind = WAKER_UNKNOWN;
 	if (spell->key.state == STATE_RUNNABLE)
 		return;
 	if (spell->waker != NO_ID)
@@ -171,35 +181,69 @@ static void add_running_time(struct lister *lister, struct task_time *tasks, siz
 }
 
 /* A pool's idle thread is woken once, to end. */
-static bool only_idles(const struct task_time *task)
+static bool only_idles(const struct task_time *task, bool sleep_is_idling)
 {
-	u64 idling = task->idling + (task->condition_wakes <= 1 ? task->on_conditions : 0);
+	u64 idling = task->idling + (task->condition_wakes <= 1 ? task->on_conditions : 0) +
+		     (sleep_is_idling ? task->sleeping : 0);
 
 	return task->blocked && (double)idling >= IDLING_SHARE * (double)task->blocked &&
 	       (double)task->running <= IDLE_RUNNING_SHARE * (double)task->blocked;
 }
 
+static void add_spell(struct task_time *task, const struct spell *spell)
+{
+	task->blocked += spell->totals.weight;
+	if (spell->is_idling) {
+		task->idling += spell->totals.weight;
+	} else if (spell->is_condition) {
+		task->on_conditions += spell->totals.weight;
+		task->condition_wakes += spell->totals.count;
+	} else if (spell->kind == WAIT_SLEEP) {
+		task->sleeping += spell->totals.weight;
+	}
+}
+
+static void note_waker(struct lister *lister, struct task_time *tasks, size_t task_count,
+		       const struct spell *spell)
+{
+	const struct profile *profile = lister->profile;
+	u32 task;
+
+	if (spell->waker_kind != WAKER_THREAD || spell->is_idling)
+		return;
+	task = class_of_pair(&lister->task_by_id, profile->threads.data[spell->key.thread].source,
+			     (u32)profile->wakers.data[spell->waker].tid);
+	if (task < task_count)
+		tasks[task].wakes_others = true;
+}
+
+/*
+ * A thread that only sleeps is idle if it holds nobody up, and other threads of its process do the
+ * work. Where none does, its sleep is why the process takes so long.
+ */
 static void mark_idle_threads(struct lister *lister)
 {
 	size_t task_count = lister->task_by_id.count;
 	AUTO_FREE struct task_time *tasks = NEW_ARRAY(struct task_time, task_count);
+	CLEANUP(u64_map_deinit) struct u64_map busy_processes = { 0 };
 
-	add_running_time(lister, tasks, task_count);
 	vec_for_each(spell, lister->spells) {
-		struct task_time *task = &tasks[spell->task];
-
-		if (spell->kind == WAIT_CPU)
-			continue;
-		task->blocked += spell->totals.weight;
-		if (spell->is_idling) {
-			task->idling += spell->totals.weight;
-		} else if (spell->is_condition) {
-			task->on_conditions += spell->totals.weight;
-			task->condition_wakes += spell->totals.count;
-		}
+		if (spell->kind != WAIT_CPU)
+			add_spell(&tasks[spell->task], spell);
+		note_waker(lister, tasks, task_count, spell);
 	}
+	add_running_time(lister, tasks, task_count);
 	vec_for_each(spell, lister->spells)
-		spell->is_of_idle_thread = only_idles(&tasks[spell->task]);
+		if (!only_idles(&tasks[spell->task], true))
+			u64_map_insert(&busy_processes, process_of(lister, spell->key.thread));
+	vec_for_each(spell, lister->spells) {
+		const struct task_time *task = &tasks[spell->task];
+
+		spell->is_of_idle_thread = only_idles(
+			task,
+			!task->wakes_others && u64_map_find(&busy_processes,
+							    process_of(lister, spell->key.thread)));
+	}
 }
 
 void spells_list(struct waits *waits, struct causes *causes, spell_vec *spells)

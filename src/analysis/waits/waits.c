@@ -2,6 +2,8 @@
 #include "analysis/classes.h"
 #include "spells.h"
 
+#include <sprof/base/parse.h>
+
 /* The state of grouping the spells of one ranking. */
 struct ranker {
 	const struct waits *waits;
@@ -41,6 +43,32 @@ static const struct profile_function *function_of(const struct profile *profile,
 static bool is_kernel_frame(const struct profile *profile, u32 frame)
 {
 	return profile->objects.data[function_of(profile, frame)->object].kind == CODE_KERNEL;
+}
+
+static bool is_tracer_frame(const struct profile *profile, u32 frame)
+{
+	const char *name = profile_text(profile, function_of(profile, frame)->name);
+
+	name += strspn(name, "_");
+	return is_kernel_frame(profile, frame) &&
+	       (string_starts_with(name, "bpf_") || string_starts_with(name, "trace"));
+}
+
+void waits_list_frames(const struct profile *profile, stack_id stack, u32_vec *frames)
+{
+	u32 depth;
+	const location_id *locations = profile_stack_locations(profile, stack, &depth);
+	bool has_begun = false;
+
+	for (u32 i = 0; i < depth; i++) {
+		const struct profile_location *location = &profile->locations.data[locations[i]];
+
+		for (u32 n = 0; n < location->frame_count; n++) {
+			has_begun |= !is_tracer_frame(profile, location->first_frame + n);
+			if (has_begun)
+				vec_push(frames, location->first_frame + n);
+		}
+	}
 }
 
 /*

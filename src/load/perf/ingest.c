@@ -88,6 +88,7 @@ void ingester_destroy(struct ingester *ingester)
 	if (!ingester)
 		return;
 	deferred_deinit(ingester);
+	wait_details_deinit(&ingester->wait_details);
 	backlog_deinit(&ingester->backlog);
 	locator_reset(&ingester->locator);
 	runtime_locator_deinit(&ingester->locator.runtimes);
@@ -307,7 +308,8 @@ struct error *ingester_add_record(struct ingester *ingester, const struct record
 		TRY(show_if_wanted(ingester, record));
 		return add_sample_record(ingester, record);
 	}
-	if (runtime_locator_add_record(&ingester->locator.runtimes, record))
+	if (runtime_locator_add_record(&ingester->locator.runtimes, record) ||
+	    wait_details_add_record(ingester, record))
 		return NULL;
 	if (ingester->deferred.count)
 		TRY(end_deferral(ingester, record));
@@ -328,6 +330,7 @@ void ingester_restart(struct ingester *ingester, struct profile *profile)
 	locator_reset(&ingester->locator);
 	symbolizer_trim(ingester->symbolizer, KEPT_SYMBOLS_SIZE);
 	vec_deinit(&ingester->cgroup_names);
+	wait_details_deinit(&ingester->wait_details);
 	begin_source(ingester, profile, "");
 	describe_live_source(ingester);
 	vec_for_each(event, &ingester->events) {

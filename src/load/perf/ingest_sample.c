@@ -4,9 +4,8 @@
 /* perf puts its off-CPU totals after all samples, by giving them times from here up. */
 #define PERF_OFF_CPU_TIME (~0ULL << 32)
 
-/* Fills the ingester's locations. */
-static void locate_stack(struct ingester *ingester, const struct task *task,
-			 const struct sample *sample)
+void ingester_locate_stack(struct ingester *ingester, const struct task *task,
+			   const struct sample *sample)
 {
 	struct locator *locator = &ingester->locator;
 	struct address_context context = { 0 };
@@ -194,7 +193,7 @@ static struct error *place(struct ingester *ingester, const struct perf_event_at
 		sample = &branched;
 	}
 	added->key.thread = intern_thread(ingester, task, sample->cgroup);
-	locate_stack(ingester, task, sample);
+	ingester_locate_stack(ingester, task, sample);
 	return NULL;
 }
 
@@ -228,6 +227,8 @@ struct error *ingester_add_sample(struct ingester *ingester, u32 event_index,
 
 	if (event->is_off_cpu)
 		added.time = wait_start(ingester, sample);
+	if (event->is_off_cpu && ingester->options.keep_waits)
+		added.wait = wait_details_add_sample(ingester, sample);
 	if (ingester->options.depth == LOAD_EVERYTHING)
 		TRY(place(ingester, &event->attr, sample, &added));
 	if (sample->counters.left && event->attr.read_format & PERF_FORMAT_ID)

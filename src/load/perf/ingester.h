@@ -7,6 +7,7 @@
 
 #include "backlog.h"
 #include "skid.h"
+#include "wait_details.h"
 
 struct ingested_event {
 	struct perf_event_attr attr;
@@ -46,6 +47,7 @@ struct ingester {
 		u64 end;
 		u64 start; /* of its parts so far */
 	} last_wait;
+	struct wait_details wait_details;
 	u64 malformed_records;
 	u64 orphan_samples; /* of no known event */
 
@@ -78,6 +80,10 @@ u64 ingester_record_time(const struct ingester *ingester, const struct record *r
 
 /* Adds the samples still held, symbolizes everything, and warns of skipped records. */
 MUST_CHECK struct error *ingester_finish(struct ingester *ingester);
+
+/* Fills the ingester's locations with the frames of @sample, a sample of @task. */
+void ingester_locate_stack(struct ingester *ingester, const struct task *task,
+			   const struct sample *sample);
 
 /* The event's id in the profile. */
 event_id ingester_profile_event(struct ingester *ingester, struct ingested_event *event);

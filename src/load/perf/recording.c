@@ -222,7 +222,7 @@ static struct error *add_records(struct recording_loader *loader, struct sorter_
 	while (perfdata_next_record(&in, &record)) {
 		loader->counts[MIN(record.type, COUNTED_TYPES)]++;
 		loader->records_size += record.size;
-		if (record.type >= RECORD_FIRST_TOOL_TYPE && !record_is_location(&record)) {
+		if (record.type >= RECORD_FIRST_TOOL_TYPE && !record_is_own(&record)) {
 			TRY(add_tool_record(loader, &record));
 			continue;
 		}
@@ -281,7 +281,7 @@ static struct error *read_trailer(const struct perfdata_input *input,
 		TRY(perfdata_reader_read(reader, &block));
 		for (struct cursor in = cursor_make(block.data, block.len);
 		     perfdata_next_record(&in, &record);)
-			if (record.type == RECORD_EVENT_TYPE && !record_is_location(&record))
+			if (record.type == RECORD_EVENT_TYPE && !record_is_own(&record))
 				TRY(perfdata_header_absorb(header, &record));
 	} while (block.len);
 	header->features[FEATURE_SPROF].is_final = true;

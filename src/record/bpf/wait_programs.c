@@ -2,18 +2,40 @@
 #include "programs.h"
 
 #include <sprof/base/file.h>
+#include <sprof/object/kallsyms.h>
 
 #include <errno.h>
 
 /* A message for every possible thread. */
 #define SLEEPERS_SIZE_LIMIT ((size_t)PID_LIMIT * sizeof(struct sleeper_message))
 
+/* On x86 the section starts with the entries of exceptions, which a thread causes itself. */
+#ifdef __x86_64__
+#define FIRST_INTERRUPT_ENTRY "asm_common_interrupt"
+#else
+#define FIRST_INTERRUPT_ENTRY "__irqentry_text_start"
+#endif
+
+/* This only saves work. The reader knows the interrupts that it misses by their names. */
+static void find_interrupt_entries(struct walker_state *state)
+{
+	struct kernel_range entries =
+		kallsyms_running_range(FIRST_INTERRUPT_ENTRY, "__irqentry_text_end");
+
+	if (!entries.start || entries.end < entries.start)
+		return;
+	state->interrupt_entries = entries.start;
+	state->interrupt_entries_size = entries.end - entries.start;
+}
+
 struct error *bpf_walker_attach_waits(struct bpf_walker *walker)
 {
 	struct walker_bpf *programs = walker->programs;
 
+	find_interrupt_entries(&programs->bss->state);
 	TRY(bpf_walker_attach(programs->progs.list_sleepers, &programs->links.list_sleepers));
 	TRY(bpf_walker_attach(programs->progs.sweep_waits, &programs->links.sweep_waits));
+	TRY(bpf_walker_attach(programs->progs.on_waking, &programs->links.on_waking));
 	TRY(bpf_walker_attach(programs->progs.on_wakeup, &programs->links.on_wakeup));
 	return bpf_walker_attach(programs->progs.on_switch, &programs->links.on_switch);
 }

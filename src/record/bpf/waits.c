@@ -19,6 +19,15 @@ struct waiting_thread {
 	u64 cgroup;
 };
 
+struct known_waker {
+	struct known_stack stack;
+	struct recorded_waker thread; /* without the chain */
+	bool is_outside;
+};
+
+/* A waker is kept for at least this long, which covers its period and a sum's wait for a sweep. */
+#define WAKER_LIFE_NS (2ULL << WAKER_PERIOD_BITS)
+
 struct bpf_waits {
 	struct wait_source source;
 	struct bpf_walker *walker;
@@ -27,6 +36,8 @@ struct bpf_waits {
 	u32 channels[CHANNEL_COUNT];
 	struct kernel_range scheduler; /* its code */
 	struct u64_map threads;
+	struct u64_map wakers, older_wakers; /* by id */
+	u64 wakers_since;
 	u64_vec kernel_chain;
 	bool has_new_sleepers;
 };
@@ -73,11 +84,11 @@ static u64 chain_meaning(const u64_vec *chain, const struct address_space *space
 	return hash;
 }
 
-/* Points @sample to a kernel chain of @addresses, less the tracing code that they begin in. */
+/* Points @sample to a kernel chain of @addresses. A wait's starts at the scheduler, past the tracer. */
 static void set_kernel_chain(struct bpf_waits *waits, const unaligned_u64 *addresses, size_t count,
-			     struct sample *sample)
+			     bool is_wait, struct sample *sample)
 {
-	size_t first = 0;
+	size_t first = is_wait ? 0 : count;
 
 	while (first < count && (addresses[first] < waits->scheduler.start ||
 				 addresses[first] >= waits->scheduler.end))
@@ -92,11 +103,10 @@ static void set_kernel_chain(struct bpf_waits *waits, const unaligned_u64 *addre
 }
 
 /* Keeps the chain that @sample has just been given. */
-static void remember(struct bpf_waits *waits, struct waiting_thread *thread, u64 id,
+static void remember(struct bpf_waits *waits, struct known_stack *stack, u64 id,
 		     const struct sample *sample)
 {
 	const struct address_space *space = space_of(waits, sample);
-	struct known_stack *stack = &thread->stacks[id % WAIT_SLOTS];
 
 	stack->id = id;
 	stack->chain.len = 0;
@@ -104,6 +114,65 @@ static void remember(struct bpf_waits *waits, struct waiting_thread *thread, u64
 	stack->kernel_length = waits->kernel_chain.len;
 	stack->space_version = address_space_version(space);
 	stack->meaning = chain_meaning(&stack->chain, space);
+}
+
+static void make_chain(struct bpf_waits *waits, struct stack_message message,
+		       const unaligned_u64 *entries, struct sample *sample, bool has_copy)
+{
+	message.length -= message.bare_kernel_length;
+	if (has_copy)
+		chain_from_copy(waits->maker, sample);
+	else
+		chain_from_walk(waits->maker, &message, entries + message.bare_kernel_length,
+				sample);
+}
+
+static void forget_wakers(struct u64_map *wakers)
+{
+	u64_map_for_each(slot, wakers) {
+		struct known_waker *waker = slot->pointer;
+
+		vec_deinit(&waker->stack.chain);
+		free(waker);
+	}
+	u64_map_deinit(wakers);
+}
+
+/* Returns an entry that is new or is to be filled again. */
+static struct known_waker *add_waker(struct bpf_waits *waits, u64 id, u64 now)
+{
+	struct u64_map_slot *slot;
+
+	if (now > waits->wakers_since + WAKER_LIFE_NS) {
+		forget_wakers(&waits->older_wakers);
+		waits->older_wakers = waits->wakers;
+		waits->wakers = (struct u64_map){ 0 };
+		waits->wakers_since = now;
+	}
+	slot = u64_map_insert(&waits->wakers, id);
+	if (!slot->pointer)
+		slot->pointer = NEW(struct known_waker);
+	return slot->pointer;
+}
+
+static void learn_waker(struct bpf_waits *waits, const struct stack_message *message,
+			const unaligned_u64 *entries, struct sample *sample, bool has_copy)
+{
+	struct known_waker *waker = add_waker(waits, message->id, sample->origin.time);
+	s32 pid = sample->origin.pid;
+
+	/* The kernel gives the id 0 to a task of another namespace too. */
+	waker->thread.pid = message->flags & STACK_IS_INTERRUPT ? 0 : pid ?: -1;
+	memcpy(waker->thread.comm, message->comm, sizeof(waker->thread.comm) - 1);
+	waker->is_outside = waker->thread.pid <= 0 ||
+			    !collector_knows_mappings(waits->collector, pid);
+	if (waker->is_outside) {
+		waker->stack.chain.len = 0;
+		vec_append(&waker->stack.chain, sample->chain, sample->chain_length);
+		return;
+	}
+	make_chain(waits, *message, entries, sample, has_copy);
+	remember(waits, &waker->stack, message->id, sample);
 }
 
 static void learn_stack(struct bpf_waits *waits, struct sample *sample, bool has_copy)
@@ -114,16 +183,16 @@ static void learn_stack(struct bpf_waits *waits, struct sample *sample, bool has
 
 	if (!chain_read_message(sample, &message, &entries))
 		return;
-	set_kernel_chain(waits, entries, message.bare_kernel_length, sample);
-	message.length -= message.bare_kernel_length;
-	if (has_copy)
-		chain_from_copy(waits->maker, sample);
-	else
-		chain_from_walk(waits->maker, &message, entries + message.bare_kernel_length,
-				sample);
-	thread = add_thread(waits, sample->origin.tid);
-	thread->cgroup = sample->cgroup;
-	remember(waits, thread, message.id, sample);
+	set_kernel_chain(waits, entries, message.bare_kernel_length,
+			 !(message.flags & STACK_IS_WAKER), sample);
+	if (message.flags & STACK_IS_WAKER) {
+		learn_waker(waits, &message, entries, sample, has_copy);
+	} else if (collector_follows(waits->collector, sample->origin.pid, sample->origin.tid)) {
+		make_chain(waits, message, entries, sample, has_copy);
+		thread = add_thread(waits, sample->origin.tid);
+		thread->cgroup = sample->cgroup;
+		remember(waits, &thread->stacks[message.id % WAIT_SLOTS], message.id, sample);
+	}
 }
 
 /* Python's frames are on the heap, and are the sleeper's only if it sleeps on while they are read. */
@@ -148,11 +217,11 @@ static void unwind_sleeper(struct bpf_waits *waits, struct waiting_thread *threa
 	const struct sleeper_message *message = &thread->sleeper->message;
 
 	set_kernel_chain(waits, message->kernel_chain,
-			 MIN(message->kernel_length, WAIT_KERNEL_DEPTH), &sample);
+			 MIN(message->kernel_length, WAIT_KERNEL_DEPTH), true, &sample);
 	thread_copy_fill_sample(&thread->sleeper->copy, &sample);
 	if (!unwind_with_heap(waits, thread->sleeper, &sample))
 		chain_from_copy(waits->maker, &sample);
-	remember(waits, thread, SLEEPER_STACK_ID, &sample);
+	remember(waits, &thread->stacks[SLEEPER_STACK_ID], SLEEPER_STACK_ID, &sample);
 	sleeper_destroy(TAKE(thread->sleeper));
 }
 
@@ -167,6 +236,45 @@ static void check_meaning(struct known_stack *stack, const struct address_space 
 		chain_mark_truncated(&stack->chain);
 		stack->meaning = 0;
 	}
+}
+
+static void describe_waker(struct bpf_waits *waits, const struct wait_message *message,
+			   struct wait_record *record)
+{
+	const struct u64_map_slot *slot =
+		u64_map_find(&waits->wakers, message->waker_id) ?:
+			u64_map_find(&waits->older_wakers, message->waker_id);
+	struct known_waker *waker;
+
+	if (!slot)
+		return;
+	waker = slot->pointer;
+	record->flags |= WAIT_HAS_WAKER | (waker->is_outside ? WAIT_WAKER_IS_OUTSIDE : 0);
+	record->waker = waker->thread;
+	/* A thread that is ending may have lost its id. */
+	record->waker.tid = waker->thread.pid > 0 ? message->waker_tid ?: -1 : waker->thread.pid;
+	if (!waker->is_outside)
+		check_meaning(&waker->stack, task_table_find(waits->maker->tasks, record->waker.pid,
+							     record->waker.tid)
+						     ->space);
+	record->waker.chain = waker->stack.chain.data;
+	record->waker.chain_length = waker->stack.chain.len;
+}
+
+static struct wait_report describe_wait(struct bpf_waits *waits, const struct wait_message *message)
+{
+	struct wait_report report = {
+		message->blocked.ns,
+		message->runnable.ns,
+		{ .flags = message->flags & WAIT_NOT_WOKEN ? WAIT_STILL_BLOCKED : 0,
+		  .began = message->began,
+		  .blocked = { message->blocked.longest_ns, (u32)message->blocked.count },
+		  .runnable = { message->runnable.longest_ns, (u32)message->runnable.count } },
+	};
+
+	if (message->waker_id && message->blocked.ns)
+		describe_waker(waits, message, &report.record);
+	return report;
 }
 
 static struct error *deliver(struct bpf_waits *waits, struct waiting_thread *thread,
@@ -188,7 +296,7 @@ static struct error *deliver(struct bpf_waits *waits, struct waiting_thread *thr
 	sample.cgroup = thread->cgroup;
 	sample.chain = stack->chain.data;
 	sample.chain_length = stack->chain.len;
-	return wait_deliver(&waits->source, sample, message->blocked_ns, message->runnable_ns);
+	return wait_deliver(&waits->source, sample, describe_wait(waits, message));
 }
 
 static struct error *take_wait(struct bpf_waits *waits, const struct sample *carrier)
@@ -200,14 +308,14 @@ static struct error *take_wait(struct bpf_waits *waits, const struct sample *car
 	struct wait_message message;
 
 	cursor_copy(&raw, &message, sizeof(message));
-	/* Stacks pass the target's filter, so a thread that has none is not the target's. */
+	/* Only the target's stacks are kept, so a thread that has none is not the target's. */
 	slot = u64_map_find(&waits->threads, (u32)message.tid);
 	if (raw.failed || !slot)
 		return NULL;
 	thread = slot->pointer;
 	sample.origin.pid = message.pid;
 	sample.origin.tid = message.tid;
-	if (message.blocked_ns || message.runnable_ns)
+	if (message.blocked.ns || message.runnable.ns)
 		TRY(deliver(waits, thread, &message, sample));
 	if (message.flags & WAIT_THREAD_ENDED) {
 		u64_map_remove(&waits->threads, (u32)message.tid);
@@ -278,6 +386,8 @@ static void destroy(struct wait_source *source)
 	u64_map_for_each(slot, &waits->threads)
 		thread_destroy(slot->pointer);
 	u64_map_deinit(&waits->threads);
+	forget_wakers(&waits->wakers);
+	forget_wakers(&waits->older_wakers);
 	vec_deinit(&waits->kernel_chain);
 	free(waits);
 }

@@ -41,6 +41,7 @@ static void configure(struct walker_bpf *programs, const struct bpf_walker_optio
 	settings->copy_size = options->copy_size;
 	settings->has_runtimes = options->runtimes;
 	bpf_program__set_autoload(programs->progs.on_switch, options->waits);
+	bpf_program__set_autoload(programs->progs.on_waking, options->waits);
 	bpf_program__set_autoload(programs->progs.on_wakeup, options->waits);
 	bpf_program__set_autoload(programs->progs.list_sleepers, options->waits);
 	bpf_program__set_autoload(programs->progs.sweep_waits, options->waits);
@@ -166,7 +167,7 @@ struct error *bpf_walker_connect(struct bpf_walker *walker, enum bpf_channel cha
 		[CHANNEL_WAIT] = walker->programs->maps.wait_channel,
 	};
 	struct perf_event_attr attr = channel_attributes(walker, channel);
-	struct channel opened = { .is_unfiltered = channel == CHANNEL_WAIT };
+	struct channel opened = { .is_unfiltered = channel != CHANNEL_SAMPLE };
 	struct error *error = collector_add_channel(collector, &attr, &opened);
 
 	if (!error)
