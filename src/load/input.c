@@ -23,6 +23,11 @@ static struct error *read_stored(struct load_input *input, void *to, size_t size
 {
 	ssize_t result;
 
+	if (input->stream.read) {
+		TRY(input->stream.read(input->stream.context, to, size, got));
+		input->position += *got;
+		return NULL;
+	}
 	do
 		result = read(input->fd, to, size);
 	while (result < 0 && errno == EINTR);
@@ -73,7 +78,7 @@ struct error *load_input_read(struct load_input *input, void *to, size_t size, s
 	return NULL;
 }
 
-static struct error *read_head(struct load_input *input)
+struct error *load_input_read_head(struct load_input *input)
 {
 	size_t size = 0;
 
@@ -95,7 +100,7 @@ static struct error *begin_gzip(struct load_input *input)
 	gzip->zlib.avail_in = (uInt)input->head_size;
 	if (inflateInit2(&gzip->zlib, MAX_WBITS + GZIP_FRAMING) != Z_OK)
 		return error_errno(ENOMEM, "cannot decompress it");
-	return read_head(input);
+	return load_input_read_head(input);
 }
 
 static struct error *inspect(struct load_input *input, bool trusts_owner)
@@ -116,7 +121,7 @@ static struct error *inspect(struct load_input *input, bool trusts_owner)
 		input->modified_at =
 			(u64)status.st_mtim.tv_sec * NSEC_PER_SEC + (u64)status.st_mtim.tv_nsec;
 	}
-	TRY(read_head(input));
+	TRY(load_input_read_head(input));
 	if (input->head_size >= 2 && memcmp(input->head, GZIP_MAGIC, 2) == 0)
 		return begin_gzip(input);
 	return NULL;
@@ -175,5 +180,14 @@ struct error *load_input_make_seekable(struct load_input *input)
 	input->fd = take_fd(&copy);
 	input->size = size;
 	input->is_seekable = true;
+	return NULL;
+}
+
+struct error *load_input_rewind(struct load_input *input)
+{
+	if (lseek(input->fd, (off_t)input->head_size, SEEK_SET) < 0)
+		return error_errno(errno, "cannot go back to its start");
+	input->position = input->head_size;
+	input->head_taken = 0;
 	return NULL;
 }

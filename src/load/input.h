@@ -16,6 +16,7 @@
 struct load_input {
 	const char *name; /* borrowed */
 	int fd;
+	struct byte_stream stream; /* if it is set, it stands in for @fd */
 	bool is_seekable; /* a regular file, from its start, and not compressed */
 	u64 size; /* of a regular file, as stored; otherwise 0 */
 	u64 position; /* in the stored bytes */
@@ -30,9 +31,14 @@ struct load_input {
 MUST_CHECK struct error *load_input_open(struct load_input *input, const char *path, bool force);
 void load_input_close(struct load_input *input);
 
+/* Fills the head of an input that the caller has set up with a @stream. */
+MUST_CHECK struct error *load_input_read_head(struct load_input *input);
+
 /* Reads up to @size bytes, starting with the head. *@got is 0 at the end. */
 MUST_CHECK struct error *load_input_read(struct load_input *input, void *to, size_t size,
 					 size_t *got);
 
 /* Copies the input to a temporary file, and reads that instead. Call it before any read. */
 MUST_CHECK struct error *load_input_make_seekable(struct load_input *input);
+/* Makes a seekable input give its bytes from the start again. */
+MUST_CHECK struct error *load_input_rewind(struct load_input *input);

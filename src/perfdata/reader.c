@@ -22,6 +22,7 @@ struct queue {
 
 struct perfdata_reader {
 	int fd;
+	struct byte_stream expanded; /* if it is set, it stands in for @fd */
 	bool is_seekable;
 	u64 position; /* of the byte after those in @stored */
 	u64 end;
@@ -95,21 +96,34 @@ static u8 *queue_make_room(struct queue *queue)
 	return bytes->data + bytes->len;
 }
 
+static struct error *read_descriptor(const struct perfdata_reader *reader, void *to, size_t size,
+				     size_t *got)
+{
+	ssize_t result;
+
+	do
+		result = reader->is_seekable ?
+				 pread(reader->fd, to, size, (off_t)reader->position) :
+				 read(reader->fd, to, size);
+	while (result < 0 && errno == EINTR);
+	if (result < 0)
+		return error_errno(errno, "reading failed at byte %llu", reader->position);
+	*got = (size_t)result;
+	return NULL;
+}
+
 /* Reads some more, or sets is_done. */
 static struct error *fill(struct perfdata_reader *reader)
 {
 	u8 *room = queue_make_room(&reader->stored);
-	size_t size = MIN(BLOCK_SIZE, reader->end - reader->position);
-	ssize_t got;
+	size_t size = MIN(BLOCK_SIZE, reader->end - reader->position), got = 0;
 
-	do
-		got = reader->is_seekable ? pread(reader->fd, room, size, (off_t)reader->position) :
-					    read(reader->fd, room, size);
-	while (got < 0 && errno == EINTR);
-	if (got < 0)
-		return error_errno(errno, "reading failed at byte %llu", reader->position);
-	reader->stored.bytes.len += (size_t)got;
-	reader->position += (u64)got;
+	if (reader->expanded.read)
+		TRY(reader->expanded.read(reader->expanded.context, room, size, &got));
+	else
+		TRY(read_descriptor(reader, room, size, &got));
+	reader->stored.bytes.len += got;
+	reader->position += got;
 	reader->is_done = !got;
 	return NULL;
 }
@@ -125,6 +139,10 @@ static struct error *check_magic(const void *head, size_t size)
 		return error_remedy(
 			error_new("it is in version 1 of perf's format, from before Linux 3.4"),
 			"turn it into text, which sprof reads: perf script -i FILE > FILE.txt");
+	if (has_magic(head, size, MERGED_MAGIC))
+		return error_remedy(
+			error_new("it is a merged file, and this needs a single recording"),
+			"give one of the recordings that were merged");
 	if (perfdata_identify(head, size) == PERFDATA_NONE)
 		return error_new("it is not a perf.data file");
 	return NULL;
@@ -155,6 +173,18 @@ struct error *perfdata_reader_open(const struct perfdata_input *input,
 	}
 	*opened = TAKE(reader);
 	return NULL;
+}
+
+struct perfdata_reader *perfdata_reader_open_expanded(const struct byte_stream *records,
+						      enum perfdata_ending ending)
+{
+	struct perfdata_reader *reader = NEW(struct perfdata_reader);
+
+	reader->expanded = *records;
+	reader->end = ~0ULL;
+	reader->ending = ending;
+	reader->expects_every_byte = true;
+	return reader;
 }
 
 void perfdata_reader_close(struct perfdata_reader *reader)
@@ -255,7 +285,7 @@ static struct error *take_records(struct perfdata_reader *reader, struct queue *
 		TRY(measure(reader, &in, &type, &size));
 		if (!size)
 			break;
-		if (queue == &reader->stored &&
+		if (queue == &reader->stored && !reader->expanded.read &&
 		    (type == RECORD_COMPRESSED || type == RECORD_COMPRESSED2 ||
 		     type == RECORD_AUXTRACE)) {
 			last = record_view(in.at, size);

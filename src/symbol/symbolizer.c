@@ -73,13 +73,25 @@ void symbolizer_destroy(struct symbolizer *symbolizer)
 	free(symbolizer);
 }
 
-struct error *symbolizer_add_stored(struct symbolizer *symbolizer, const void *data, size_t size)
+/* Returns the store, for adding to it. */
+static struct symbol_store *reopen_store(struct symbolizer *symbolizer)
 {
 	vec_for_each(entry, &symbolizer->entries)
 		if (*entry)
 			(*entry)->stored = NULL;
 	u64_map_deinit(&symbolizer->shown_by_name);
-	return store_decode(&symbolizer->store, data, size);
+	return &symbolizer->store;
+}
+
+struct error *symbolizer_add_stored(struct symbolizer *symbolizer, const void *data, size_t size)
+{
+	return store_decode(reopen_store(symbolizer), data, size);
+}
+
+struct error *symbolizer_add_expanded(struct symbolizer *symbolizer, const byte_vec *expanded)
+{
+	return store_decode_payload(reopen_store(symbolizer),
+				    cursor_make(expanded->data, expanded->len));
 }
 
 void symbolizer_set_monotonic(struct symbolizer *symbolizer)

@@ -4,3 +4,4 @@ FUZZ_SEEDS_text := $(addprefix ../shared/public/,script dtrace folded)
 FUZZ_FLAGS_perfdata := -max_len=32768
 FUZZ_FLAGS_text := -max_len=2048
 FUZZ_FLAGS_pprof := -max_len=4096
+FUZZ_FLAGS_merged := -max_len=32768

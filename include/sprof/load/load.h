@@ -1,6 +1,6 @@
 /*
  * Loads any supported input into a profile, which the caller owns: perf.data in file or pipe form,
- * pprof, and the text of perf script, folded stacks, DTrace and bpftrace. Each is recognised by its
+ * merged files, pprof, and the text of perf script, folded stacks, DTrace and bpftrace. Each is recognised by its
  * content.
  */
 #pragma once

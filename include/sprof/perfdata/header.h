@@ -74,6 +74,10 @@ struct perfdata_header {
 
 void perfdata_header_deinit(struct perfdata_header *header);
 
+/* Appends @header in the form that a merged file stores, and fills an empty one from that. */
+void perfdata_header_encode(const struct perfdata_header *header, byte_vec *to);
+MUST_CHECK struct error *perfdata_header_decode(struct perfdata_header *header, struct cursor in);
+
 /* Updates @header from @record if that describes an event or a feature. */
 MUST_CHECK struct error *perfdata_header_absorb(struct perfdata_header *header,
 						const struct record *record);

@@ -10,6 +10,9 @@
 /* How much of an input perfdata_identify() wants to see. */
 #define PERFDATA_HEAD_SIZE 128U
 
+/* How the files of `sprof merge` begin. They are no perf.data, and the loader reads them. */
+#define MERGED_MAGIC "SPROFMRG"
+
 enum perfdata_kind {
 	PERFDATA_NONE,
 	PERFDATA_FILE, /* includes variants that the reader rejects with a specific message */
@@ -50,6 +53,16 @@ enum perfdata_ending {
 	PERFDATA_CUT, /* it ends among its records */
 	PERFDATA_FEATURES_CUT, /* it has all its records, but not all that follows them */
 };
+
+/* Bytes from elsewhere than a descriptor. @read gives up to @size of them, and none at the end. */
+struct byte_stream {
+	struct error *(*read)(void *context, void *to, size_t size, size_t *got);
+	void *context;
+};
+
+/* Reads again what perfdata_reader_read() once gave, from a reader that then had @ending. */
+NEVER_NULL struct perfdata_reader *perfdata_reader_open_expanded(const struct byte_stream *records,
+								 enum perfdata_ending ending);
 
 /* Final once a read has given an empty block. */
 enum perfdata_ending perfdata_reader_ending(const struct perfdata_reader *reader);

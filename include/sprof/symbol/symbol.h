@@ -62,6 +62,10 @@ DEFINE_AUTO(struct symbolizer, symbolizer_destroy)
 /* Adds the symbols that a recording stores, from symbolizer_take_collected(). It keeps no pointer. */
 MUST_CHECK struct error *symbolizer_add_stored(struct symbolizer *symbolizer, const void *data,
 					       size_t size);
+/* The same in two steps. The first decompresses them, and replaces @expanded. */
+MUST_CHECK struct error *stored_symbols_expand(const void *data, size_t size, byte_vec *expanded);
+MUST_CHECK struct error *symbolizer_add_expanded(struct symbolizer *symbolizer,
+						 const byte_vec *expanded);
 /* Says that sample times are on CLOCK_MONOTONIC, as those of jitdump files are. */
 void symbolizer_set_monotonic(struct symbolizer *symbolizer);
 

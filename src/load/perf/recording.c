@@ -1,6 +1,6 @@
 /* Loads a perf.data file or stream into a profile. */
-#include "load/loaders.h"
 #include "load/prefetch.h"
+#include "opened.h"
 #include "sorter.h"
 
 #include <sys/utsname.h>
@@ -15,7 +15,8 @@ struct recording_loader {
 	struct profile *profile;
 	const struct load_options *options;
 	const struct load_input *input;
-	struct perfdata_header header;
+	struct perfdata_header *header;
+	const byte_vec *expanded_symbols;
 	struct perfdata_extras extras;
 	bool has_symbols;
 	struct ingester *ingester; /* NULL until the first record of the kernel's */
@@ -31,7 +32,6 @@ static void loader_deinit(struct recording_loader *loader)
 {
 	sorter_deinit(&loader->sorter);
 	ingester_destroy(loader->ingester);
-	perfdata_header_deinit(&loader->header);
 }
 
 static void warn(const struct recording_loader *loader, struct error *warning)
@@ -41,13 +41,16 @@ static void warn(const struct recording_loader *loader, struct error *warning)
 
 static void take_extras(struct recording_loader *loader)
 {
+	struct symbolizer *symbolizer = loader->ingester->symbolizer;
+	const byte_vec *expanded = loader->expanded_symbols;
 	struct perfdata_extras *extras = &loader->extras;
-	struct error *error = perfdata_extras_read(&loader->header, extras);
+	struct error *error = perfdata_extras_read(loader->header, extras);
 
 	builder_source(&loader->ingester->builder)->code_address_mask = extras->code_address_mask;
 	if (!error && extras->symbols.left && loader->options->depth == LOAD_EVERYTHING) {
-		error = symbolizer_add_stored(loader->ingester->symbolizer, extras->symbols.at,
-					      extras->symbols.left);
+		error = expanded->len ? symbolizer_add_expanded(symbolizer, expanded) :
+					symbolizer_add_stored(symbolizer, extras->symbols.at,
+							      extras->symbols.left);
 		loader->has_symbols = true;
 	}
 	warn(loader, error_context(error, "its stored symbols cannot be used"));
@@ -55,7 +58,7 @@ static void take_extras(struct recording_loader *loader)
 
 static void take_build_ids(struct recording_loader *loader)
 {
-	struct cursor list = perfdata_feature(&loader->header, FEATURE_BUILD_ID);
+	struct cursor list = perfdata_feature(loader->header, FEATURE_BUILD_ID);
 	struct perfdata_build_id entry;
 	size_t size = list.left;
 
@@ -72,7 +75,7 @@ static void take_build_ids(struct recording_loader *loader)
 
 static void take_tracing_data(struct recording_loader *loader)
 {
-	struct cursor data = perfdata_feature(&loader->header, FEATURE_TRACING_DATA);
+	struct cursor data = perfdata_feature(loader->header, FEATURE_TRACING_DATA);
 	struct trace_formats **formats = &loader->ingester->trace_formats;
 
 	if (data.left)
@@ -86,8 +89,8 @@ static void take_new_events(struct recording_loader *loader)
 {
 	struct ingester *ingester = loader->ingester;
 
-	while (ingester->events.len < loader->header.events.len) {
-		struct event_description event = loader->header.events.data[ingester->events.len];
+	while (ingester->events.len < loader->header->events.len) {
+		struct event_description event = loader->header->events.data[ingester->events.len];
 		AUTO_FREE char *name = NULL;
 
 		if (!event.name && event.attr.type == PERF_TYPE_TRACEPOINT &&
@@ -108,7 +111,7 @@ static bool differs(const char *recorded, const char *here)
 
 static void take_origin(struct recording_loader *loader)
 {
-	const struct perfdata_header *header = &loader->header;
+	const struct perfdata_header *header = loader->header;
 	struct object_origin origin = {
 		.written_at = loader->extras.finished_at ?: loader->input->modified_at,
 	};
@@ -128,7 +131,7 @@ static void add_header_line(void *builder, const char *text, bool verbose, bool 
 
 static void describe_source(struct recording_loader *loader)
 {
-	const struct perfdata_header *header = &loader->header;
+	const struct perfdata_header *header = loader->header;
 	struct builder *builder = &loader->ingester->builder;
 	struct profile_source *source = builder_source(builder);
 	AUTO_FREE char *command = perfdata_command_line(header);
@@ -150,7 +153,7 @@ static void take_groups(struct recording_loader *loader)
 	struct ingester *ingester = loader->ingester;
 
 	for (u32 leader = 0; leader < ingester->events.len; leader++) {
-		u32 size = perfdata_group_size(&loader->header, leader);
+		u32 size = perfdata_group_size(loader->header, leader);
 		event_id id = ingester->events.data[leader].id;
 
 		if (size && id != NO_ID)
@@ -161,7 +164,7 @@ static void take_groups(struct recording_loader *loader)
 /* Creates the ingester. Call it once all events and features have been read. */
 static struct error *start(struct recording_loader *loader)
 {
-	struct perfdata_header *header = &loader->header;
+	struct perfdata_header *header = loader->header;
 
 	if (!header->events.len)
 		return error_new(header->is_pipe ? "it ends before it describes any event" :
@@ -194,12 +197,12 @@ static struct error *start(struct recording_loader *loader)
 static void note_position(struct recording_loader *loader, const struct record *record)
 {
 	loader->ingester->position =
-		loader->header.data_offset + loader->records_size - record->size;
+		loader->header->data_offset + loader->records_size - record->size;
 }
 
 static struct error *add_tool_record(struct recording_loader *loader, const struct record *record)
 {
-	TRY(perfdata_header_absorb(&loader->header, record));
+	TRY(perfdata_header_absorb(loader->header, record));
 	if (!loader->ingester)
 		return NULL;
 	note_position(loader, record);
@@ -245,8 +248,8 @@ static struct error *read_records(struct recording_loader *loader, struct perfda
 {
 	const struct load_input *input = loader->input;
 	CLEANUP(prefetcher_deinit)
-	struct prefetcher prefetcher = { reader,
-					 input->is_seekable && input->size > THREADED_SIZE };
+	struct prefetcher prefetcher = { reader, (input->is_seekable || input->stream.read) &&
+							 input->size > THREADED_SIZE };
 	AUTO_FREE char *activity = string_format("reading %s", input->name);
 	AUTO_VEC byte_vec bytes = { 0 };
 
@@ -266,26 +269,6 @@ static struct error *read_records(struct recording_loader *loader, struct perfda
 		load_tell_progress(loader->options, activity, position, input->size);
 	}
 	return loader->ingester ? sorter_drain(&loader->sorter) : start(loader);
-}
-
-/* sprof ends a stream with its symbols, which are needed before its samples. */
-static struct error *read_trailer(const struct perfdata_input *input,
-				  struct perfdata_header *header)
-{
-	AUTO(perfdata_reader_close) struct perfdata_reader *reader = NULL;
-	AUTO_VEC byte_vec block = { 0 };
-	struct record record;
-
-	TRY(perfdata_reader_open(input, header, &reader));
-	do {
-		TRY(perfdata_reader_read(reader, &block));
-		for (struct cursor in = cursor_make(block.data, block.len);
-		     perfdata_next_record(&in, &record);)
-			if (record.type == RECORD_EVENT_TYPE && !record_is_own(&record))
-				TRY(perfdata_header_absorb(header, &record));
-	} while (block.len);
-	header->features[FEATURE_SPROF].is_final = true;
-	return NULL;
 }
 
 static void count_records(struct recording_loader *loader)
@@ -367,7 +350,7 @@ static struct error *describe_ending(const struct recording_loader *loader,
 
 static struct error *finish(struct recording_loader *loader, const struct perfdata_reader *reader)
 {
-	if (loader->header.is_pipe && !loader->has_symbols) {
+	if (loader->header->is_pipe && !loader->has_symbols) {
 		take_extras(loader);
 		take_build_ids(loader);
 		describe_source(loader);
@@ -375,7 +358,7 @@ static struct error *finish(struct recording_loader *loader, const struct perfda
 	TRY(ingester_finish(loader->ingester));
 	if (loader->options->depth == LOAD_HEADER)
 		return NULL;
-	if (loader->header.is_pipe)
+	if (loader->header->is_pipe)
 		builder_source(&loader->ingester->builder)->kind = SOURCE_STREAM;
 	count_records(loader);
 	settle_quality(loader);
@@ -383,26 +366,16 @@ static struct error *finish(struct recording_loader *loader, const struct perfda
 	return NULL;
 }
 
-struct error *load_recording(struct profile *profile, struct load_input *input,
-			     const struct load_options *options)
+struct error *recording_load(struct opened_recording *recording, struct profile *profile,
+			     const struct load_input *input, const struct load_options *options)
 {
-	CLEANUP(loader_deinit) struct recording_loader loader = { profile, options, input };
-	enum perfdata_kind kind = perfdata_identify(input->head, input->head_size);
-	AUTO(perfdata_reader_close) struct perfdata_reader *reader = NULL;
-	bool can_stream = kind == PERFDATA_PIPE || kind == PERFDATA_LIVE_PIPE;
-	struct perfdata_input bytes;
-	struct error *error;
+	CLEANUP(loader_deinit)
+	struct recording_loader loader = { profile, options, input, &recording->header,
+					   &recording->symbols };
+	struct error *error = read_records(&loader, recording->reader);
 
-	if (!input->is_seekable && (input->gzip || !can_stream))
-		TRY(load_input_make_seekable(input));
-	bytes = (struct perfdata_input){ input->fd, input->is_seekable, input->size, input->head,
-					 input->head_size };
-	if (input->is_seekable && (kind == PERFDATA_LIVE_PIPE || kind == PERFDATA_SAVED_PIPE))
-		TRY(read_trailer(&bytes, &loader.header));
-	TRY(perfdata_reader_open(&bytes, &loader.header, &reader));
-	error = read_records(&loader, reader);
 	if (!error)
-		return finish(&loader, reader);
+		return finish(&loader, recording->reader);
 	/* The observer gets the samples before the fault. */
 	if (loader.ingester)
 		error_destroy(backlog_flush(&loader.ingester->backlog));

@@ -163,13 +163,12 @@ struct error *store_decode_payload(struct symbol_store *store, struct cursor pay
 	return damaged();
 }
 
-struct error *store_decode(struct symbol_store *store, const void *data, size_t size)
+struct error *stored_symbols_expand(const void *data, size_t size, byte_vec *expanded)
 {
 	struct cursor in = cursor_make(data, size);
 	const u32 version = cursor_u32(&in);
 	const u64 payload_size = ZSTD_getFrameContentSize(in.at, in.left);
 	const size_t packed_size = ZSTD_findFrameCompressedSize(in.at, in.left);
-	AUTO_FREE u8 *payload = NULL;
 
 	if (version > STORE_VERSION)
 		return error_remedy(error_new("the section is of version %u", version),
@@ -179,8 +178,17 @@ struct error *store_decode(struct symbol_store *store, const void *data, size_t 
 	if (payload_size > LIMIT_PAYLOAD_SIZE)
 		return error_new("the section is larger than the limit of %llu MiB",
 				 LIMIT_PAYLOAD_SIZE / MIB);
-	payload = memory_resize(NULL, payload_size + 1, 1);
-	if (ZSTD_decompress(payload, payload_size, in.at, packed_size) != payload_size)
+	expanded->len = 0;
+	if (ZSTD_decompress(vec_extend(expanded, payload_size), payload_size, in.at, packed_size) !=
+	    payload_size)
 		return damaged();
-	return store_decode_payload(store, cursor_make(payload, payload_size));
+	return NULL;
+}
+
+struct error *store_decode(struct symbol_store *store, const void *data, size_t size)
+{
+	AUTO_VEC byte_vec payload = { 0 };
+
+	TRY(stored_symbols_expand(data, size, &payload));
+	return store_decode_payload(store, cursor_make(payload.data, payload.len));
 }
