@@ -47,7 +47,7 @@ NEEDS := $(firstword $(CC))=gcc stdio.h=libc6-dev $(firstword $(PKG_CONFIG))=pkg
 	ncursesw.pc=libncurses-dev capstone.pc=libcapstone-dev \
 	libiberty/demangle.h,demangle.h=libiberty-dev xxhash.h=libxxhash-dev \
 	protoc=protobuf-compiler protoc-gen-c=protobuf-c-compiler \
-	elfutils/debuginfod.h=libdebuginfod-dev \
+	elfutils/debuginfod.h=libdebuginfod-dev curl/curl.h=libcurl4-openssl-dev \
 	$(if $(NO_BPF),,libbpf.pc=libbpf-dev $(CLANG)=clang $(BPFTOOL)=bpftool)
 PACKAGES := $(basename $(filter %.pc,$(subst =, ,$(NEEDS))))
 pkg_config = $(shell $(PKG_CONFIG) $(1) $(PACKAGES) 2>/dev/null)

@@ -16,7 +16,7 @@ ROWS = [
     ["arch", "event", "object", "profile"],
     ["perfdata", "collect", "task", "symbol"],
     ["unwind", "probe"],
-    ["runtime"],
+    ["runtime", "fleet"],
     ["record", "load"],
     ["analysis", "session"],
     ["render", "tui"],

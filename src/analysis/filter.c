@@ -81,6 +81,15 @@ static struct error *parse_names(struct name_list *list, const char *text)
 	return NULL;
 }
 
+struct error *filter_parse_names(const char *list, struct strpool *names)
+{
+	struct name_list parsed = { .names = *names };
+	struct error *error = parse_names(&parsed, list);
+
+	*names = parsed.names;
+	return error;
+}
+
 static struct error *parse_ids(u32_vec *ids, const char *text, u32 max)
 {
 	return text ? parse_id_list(text, max, ids) : NULL;

@@ -1,5 +1,6 @@
 #include "time_range.h"
 
+#include <sprof/analysis/filter.h>
 #include <sprof/base/parse.h>
 
 #include <ctype.h>
@@ -201,6 +202,23 @@ static s64 on_day(u64 near, int days, u64 of_day)
 	time.tm_sec = 0;
 	time.tm_isdst = -1;
 	return (s64)((u64)mktime(&time) * NSEC_PER_SEC + of_day % (60 * NSEC_PER_SEC));
+}
+
+bool filter_parse_date(const char *text, u64 after, u64 *seconds)
+{
+	AUTO_FREE char *full = string_format("%s%s", text, strchr(text, ':') ? "" : "T00:00");
+	char *space = strchr(full, ' ');
+	struct moment moment;
+
+	if (space)
+		*space = 'T';
+	if (!parse_time_of_day(full, &moment))
+		return false;
+	after *= NSEC_PER_SEC;
+	if (moment.kind == MOMENT_OF_DAY)
+		moment.ns = (u64)on_day(after, on_day(after, 0, moment.ns) < (s64)after, moment.ns);
+	*seconds = moment.ns / NSEC_PER_SEC;
+	return true;
 }
 
 /*

@@ -231,6 +231,21 @@ static void add_ticks(struct view *view, struct matcher *matcher, const struct f
 	}
 }
 
+/* Samples that a database has filtered out are still part of the whole. */
+static void add_unloaded(struct view *view, const struct event_use *uses)
+{
+	for (event_id id = 0; id < view->profile->events.len; id++) {
+		const struct profile_event *event = &view->profile->events.data[id];
+
+		if (!uses[id].is_used)
+			continue;
+		view->whole_samples += event->unloaded_samples;
+		view->whole_weight += uses[id].sample_ns ?
+					      uses[id].sample_ns * event->unloaded_samples :
+					      event->unloaded_weight;
+	}
+}
+
 struct error *view_init(struct view *view, const struct profile *profile, event_id event,
 			const struct filter *filter)
 {
@@ -270,6 +285,7 @@ struct error *view_init(struct view *view, const struct profile *profile, event_
 				use->sample_ns ? use->sample_ns * bucket->samples : bucket->weight);
 	}
 	add_ticks(view, matcher, filter, uses, &rows);
+	add_unloaded(view, uses);
 	return NULL;
 }
 

@@ -97,6 +97,8 @@ static location_id add_location(struct runtime_locator *locator, struct builder 
 		frame.file = profile_intern(profile, location->file);
 		frame.line = location->line;
 	}
+	profile->locations.data[id].is_inlined =
+		(location->flags & (LOCATION_INLINED | LOCATION_INTERNAL)) == LOCATION_INLINED;
 	profile_set_frames(profile, id, &frame, 1);
 	id = profile_share_location(profile, id);
 	*role_slot(locator, id) = location->flags & LOCATION_INTERNAL ? ROLE_STUB :

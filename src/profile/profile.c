@@ -176,6 +176,7 @@ location_id profile_share_location(struct profile *profile, location_id location
 
 		if (known->offset != added->offset || known->object != added->object ||
 		    known->is_return != added->is_return ||
+		    known->is_inlined != added->is_inlined ||
 		    known->frame_count != added->frame_count ||
 		    memcmp(frames + known->first_frame, frames + added->first_frame,
 			   added->frame_count * sizeof(*frames)) != 0)

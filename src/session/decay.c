@@ -75,6 +75,7 @@ static location_id copy_location(struct merger *merger, location_id id)
 		vec_push(&merger->frames, copy_frame(merger, frames[i]));
 	added = profile_add_location(to, copy_object(merger, old->object), old->offset,
 				     old->is_return);
+	to->locations.data[added].is_inlined = old->is_inlined;
 	profile_set_frames(to, added, merger->frames.data, merger->frames.len);
 	hash_index_add(&merger->location_index, hash, added);
 	return added;

@@ -100,7 +100,9 @@ static void close_window(struct window_sink *sink, const struct batch *batch)
 		memcpy(source->quality.cuts, batch->quality.cuts, sizeof(batch->quality.cuts));
 	}
 	window->interval_ns = MAX(batch->closed_at - sink->opened_at, 1);
+	window->opened_at = sink->opened_at;
 	window->lost_samples = batch->lost_samples;
+	window->quality = batch->quality;
 	window->is_last = batch->is_last;
 	sink->opened_at = batch->closed_at;
 	sink->options->on_window(sink->options->context, window, NULL);

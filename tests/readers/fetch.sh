@@ -1,9 +1,10 @@
 #!/bin/bash
-# usage: fetch.sh perf|hotspot
+# usage: fetch.sh perf|hotspot|clickhouse
 #
-# Prints the path of a program that reads recordings: the newest perf of Debian 13's backports, or
-# hotspot's parser from Debian 12. The first call unpacks it into the cache with its libraries,
-# from the host's Debian mirror and with an apt state of its own. It installs nothing.
+# Prints the path of a program that takes what sprof writes: the newest perf of Debian 13's
+# backports, or hotspot's parser or the ClickHouse server from Debian 12. The first call unpacks it
+# into the cache with its libraries, from the host's Debian mirror and with an apt state of its own.
+# It installs nothing, and starts no service.
 set -euo pipefail
 
 CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/sprof/readers
@@ -19,8 +20,12 @@ hotspot)
 	PROGRAM=hotspot-perfparser SUITES=(bookworm)
 	WITH_DEPENDENCIES=(libqt5network5 libdw1) ALONE=(hotspot)
 	;;
+clickhouse)
+	PROGRAM=clickhouse-server SUITES=(bookworm)
+	WITH_DEPENDENCIES=(clickhouse-server tzdata) ALONE=()
+	;;
 *)
-	echo "usage: fetch.sh perf|hotspot" >&2
+	echo "usage: fetch.sh perf|hotspot|clickhouse" >&2
 	exit 2
 	;;
 esac

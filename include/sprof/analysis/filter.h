@@ -54,6 +54,14 @@ static inline bool filter_uses_times(const struct filter *filter)
 /* Fails if @filter is malformed, which is worth knowing before a long load. */
 MUST_CHECK struct error *filter_check(const struct filter *filter);
 
+/* Adds the names of @list, which is written as those of struct filter are, to @names. */
+MUST_CHECK struct error *filter_parse_names(const char *list, struct strpool *names);
+/*
+ * Reads a date, a date and a time, or a time of day, which is then the first from @after on.
+ * It is local unless it has a zone. @after and *@seconds count from 1970.
+ */
+bool filter_parse_date(const char *text, u64 after, u64 *seconds);
+
 /* Which optional fields occur in at least one sample of a profile. */
 struct sample_fields {
 	bool cpus, cgroups, times;

@@ -84,5 +84,13 @@ struct load_options {
 MUST_CHECK struct error *load_profile(struct profile *profile, const char *const *paths,
 				      size_t count, const struct load_options *options);
 
+/* Borrows the @profile of the file at @path. An error ends the load, which returns it. */
+typedef struct error *profile_consumer(void *context, const char *path,
+				       const struct profile *profile);
+/* Like load_profile(), but gives each file a profile of its own, so memory holds one at a time. */
+MUST_CHECK struct error *load_each(const char *const *paths, size_t count,
+				   const struct load_options *options, profile_consumer *consume,
+				   void *context);
+
 /* Whether load_profile() would take anything from @file if it were given @path. */
 bool load_would_read(const char *path, const struct stat *file);

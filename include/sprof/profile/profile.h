@@ -63,6 +63,7 @@ struct profile_location {
 	u32 first_frame;
 	u16 frame_count; /* innermost first; all but the last are inlined */
 	bool is_return; /* a return address, so the frames are those of @offset - 1 */
+	bool is_inlined; /* a runtime's frame that its compiler inlined into the next */
 };
 
 /* Locations from the leaf to the root. A sample without a callchain has one. */
@@ -102,6 +103,8 @@ struct profile_event {
 	u64 samples;
 	u64 weight;
 	u64 lost;
+	/* The part of the totals that is in no bucket, as a database's filters left it out. */
+	u64 unloaded_samples, unloaded_weight;
 };
 
 enum thread_state {

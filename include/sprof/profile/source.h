@@ -80,6 +80,7 @@ enum source_kind {
 	SOURCE_STREAM, /* a recording in the form for pipes */
 	SOURCE_TEXT,
 	SOURCE_PPROF,
+	SOURCE_DATABASE,
 };
 
 struct profile_source {

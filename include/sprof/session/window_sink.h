@@ -13,9 +13,11 @@
 /* The samples of one interval. It is reference-counted: each holder calls window_release(). */
 struct window {
 	struct profile profile;
+	u64 opened_at; /* on clock_now_ns() */
 	u64 interval_ns; /* the measured length */
 	u64_vec interval_samples; /* of each event */
 	u64 lost_samples; /* since the start, by the kernel or because naming fell behind */
+	struct profile_quality quality; /* since the start */
 	bool is_last; /* the run is over */
 	_Atomic u32 holders;
 };

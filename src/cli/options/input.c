@@ -3,6 +3,7 @@
 #include "cli/message.h"
 #include "cli/options/read/sample_options.h"
 #include "cli/overwrite.h"
+#include "database_input.h"
 
 #include <sprof/analysis/quality.h>
 #include <sprof/base/clock.h>
@@ -19,7 +20,7 @@
 
 const struct option_spec input_file_options[] = {
 	{ 'i', "input", OPTION_STRINGS, "FILE",
-	  "read this file or folder, or - for standard input; repeat to merge (default: perf.data)",
+	  "read this file, folder or clickhouse:// URL, or - for standard input; repeat to merge (default: perf.data)",
 	  FIELD(paths) },
 	{ 'f', "force", OPTION_FLAG, NULL, "read a file that belongs to another user",
 	  FIELD(force) },
@@ -164,10 +165,18 @@ static void show_progress(void *context, const struct load_progress *progress)
 	error_destroy(output_flush(&out));
 }
 
+static struct error *load_path(struct profile *profile, const char *path,
+			       const struct input_options *options, const struct load_options *load)
+{
+	if (database_is_url(path))
+		return database_input_load(profile, path, options, load);
+	TRY(database_input_refuse(options));
+	return load_profile(profile, &path, 1, load);
+}
+
 struct error *input_load(struct profile *profile, const struct input_options *options,
 			 const struct load_options *load)
 {
-	static const char *const default_paths[] = { INPUT_DEFAULT_PATH };
 	struct progress_line line = { clock_now_ns() + PROGRESS_DELAY_NS };
 	struct load_options watched = *load;
 	struct error *error;
@@ -178,8 +187,10 @@ struct error *input_load(struct profile *profile, const struct input_options *op
 		watched.progress = show_progress;
 		watched.progress_context = &line;
 	}
-	error = load_profile(profile, options->paths.len ? options->paths.data : default_paths,
-			     MAX(options->paths.len, 1), &watched);
+	error = load_path(profile, options->paths.len ? options->paths.data[0] : INPUT_DEFAULT_PATH,
+			  options, &watched);
+	for (size_t i = 1; !error && i < options->paths.len; i++)
+		error = load_path(profile, options->paths.data[i], options, &watched);
 	if (line.is_shown)
 		fputs(CLEAR_LINE, stderr);
 	if (options->verbose)

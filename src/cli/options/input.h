@@ -15,6 +15,7 @@
 #include "options.h"
 
 #include <sprof/analysis/view.h>
+#include <sprof/fleet/query.h>
 #include <sprof/load/load.h>
 
 #define INPUT_DEFAULT_PATH "perf.data"
@@ -37,6 +38,10 @@ struct input_options {
 	struct filter filter;
 	const char *event;
 	bool wall;
+	struct database_options {
+		const char *since, *until, *hosts;
+		string_vec labels;
+	} database;
 
 	bool shows_source_paths;
 	bool verbose;
@@ -51,6 +56,7 @@ struct input_options {
 	bool needs_lines; /* the file and line of each frame */
 	bool needs_weight; /* an empty view is an error, as an empty graph would pass for a result */
 	bool offers_events; /* it shows the other events too, so no warning names them */
+	u32 ignores; /* the enum query_ignores that it does not show, which a database then sums over */
 };
 
 /* The offsets of all these tables are into struct input_options. */
@@ -59,12 +65,14 @@ extern const struct option_spec input_name_options[];
 extern const struct option_spec input_binary_options[]; /* --symfs and --unwinder */
 extern const struct option_spec input_event_options[]; /* --event and --wall */
 extern const struct option_spec input_filter_options[];
+extern const struct option_spec input_database_options[]; /* --since, --until, --hosts, --label */
 
 /* clang-format off */
 #define INPUT_GROUPS(type, member)                                   \
 	{ "Input", input_file_options, offsetof(type, member) },     \
 	{ "Events", input_event_options, offsetof(type, member) },   \
 	{ "Filters", input_filter_options, offsetof(type, member) }, \
+	{ "Database", input_database_options, offsetof(type, member) }, \
 	{ "Names", input_name_options, offsetof(type, member) },     \
 	{ "Binaries", input_binary_options, offsetof(type, member) }
 /* clang-format on */

@@ -219,10 +219,22 @@ struct histogram_options report_shape(const struct report_arguments *arguments, 
 	};
 }
 
+/* A thread's id means nothing without its host. */
+static u32 ignored_origin(const struct sort_keys *keys)
+{
+	const bool has_ids = sort_keys_have(keys, SORT_PID) || sort_keys_have(keys, SORT_TID) ||
+			     sort_keys_have(keys, SORT_TGID);
+
+	return (has_ids ? 0 : IGNORE_THREAD_IDS) |
+	       (has_ids || sort_keys_have(keys, SORT_HOST) ? 0 : IGNORE_HOSTS) |
+	       (sort_keys_have(keys, SORT_CGROUP) ? 0 : IGNORE_CGROUPS);
+}
+
 void report_add_needs(const struct report_arguments *arguments, struct input_options *input)
 {
 	struct sort_keys keys = report_keys(arguments);
 
+	input->ignores = ignored_origin(&keys);
 	input->needs_timeline |= sort_keys_have(&keys, SORT_TIME);
 	input->needs_cpus |= sort_keys_have(&keys, SORT_CPU);
 	input->needs_lines |= sort_keys_have(&keys, SORT_SRCLINE) ||

@@ -6,6 +6,7 @@
 #include "cli/options/sampling_options.h"
 #include "cli/options/target_options.h"
 #include "cli/overwrite.h"
+#include "cli/record_push.h"
 #include "cli/record_status.h"
 
 #include <sprof/base/parse.h>
@@ -18,6 +19,7 @@ struct record_arguments {
 	struct sampling_arguments sampling;
 	struct session_plan plan;
 	struct file_sink_options file;
+	struct record_push_options push;
 	struct record_status status;
 	bool negates_served; /* see served_options.h */
 	bool is_dry_run;
@@ -127,14 +129,31 @@ static void record_deinit(void *data)
 	sampling_arguments_deinit(&arguments->sampling);
 }
 
-static struct error *run_session(struct invocation *call, struct target *target)
+/* With --push, it takes an option that concerns the file to get one. */
+static bool writes_file(const struct record_arguments *arguments)
+{
+	const struct record_arguments *defaults = command_record.defaults;
+	const struct file_sink_options *file = &arguments->file;
+
+	return !arguments->push.push.url || arguments->sampling.stacks.keep_copies ||
+	       file->path != defaults->file.path || file->timestamp_name || file->has_other_clock ||
+	       file->lists_all_build_ids || file->keeps_cgroup_field ||
+	       file->compression_level != defaults->file.compression_level;
+}
+
+static struct error *run_session(struct invocation *call, struct target *target,
+				 struct record_push *push)
 {
 	struct record_arguments *arguments = call->arguments;
-	const struct sink_entry sinks[] = { { &file_sink_ops, &arguments->file }, { 0 } };
+	struct sink_entry sinks[3] = { 0 }, *sink = sinks;
 	struct session_plan plan = arguments->plan;
 	CLEANUP(session_deinit) struct session session = { 0 };
 	struct error *error;
 
+	if (writes_file(arguments))
+		*sink++ = (struct sink_entry){ &file_sink_ops, &arguments->file };
+	if (push->pusher)
+		*sink = (struct sink_entry){ &window_sink_ops, &push->windows };
 	plan.target = target;
 	plan.command = call->operands;
 	plan.sinks = sinks;
@@ -151,6 +170,8 @@ static struct error *run_session(struct invocation *call, struct target *target)
 		call->status = WORKLOAD_CANNOT_START;
 	TRY(error);
 	record_status_started(&arguments->status, &session);
+	if (push->pusher)
+		pusher_start(push->pusher);
 	TRY(session_run(&session));
 	call->status = session_end_command(&session);
 	return NULL;
@@ -161,6 +182,7 @@ static struct error *record_run(struct invocation *call)
 	struct record_arguments *arguments = call->arguments;
 	struct session_plan *plan = &arguments->plan;
 	CLEANUP(target_deinit) struct target target = { 0 };
+	CLEANUP(record_push_deinit) struct record_push push = { 0 };
 	bool rotates = plan->rotation.interval_ns || plan->rotation.size ||
 		       plan->rotation.on_signal;
 
@@ -179,12 +201,14 @@ static struct error *record_run(struct invocation *call)
 	arguments->file.is_unbuffered = plan->recorder.sampling.extras.is_unbuffered;
 	call->status = 0;
 	served_options_warn(arguments->negates_served && !arguments->status.is_quiet);
+	TRY(record_push_init(&push, &arguments->push, arguments->is_dry_run));
 	if (arguments->is_dry_run)
 		return NULL;
 	TRY(target_resolve(&arguments->target, call->operand_count, &target));
 	plan->recorder.sampling.per_task |= plan->recorder.sampling.extras.thread_counts &&
 					    target.kind != TARGET_CPUS;
-	return run_session(call, &target);
+	TRY(run_session(call, &target, &push));
+	return record_push_finish(&push, arguments->status.is_quiet);
 }
 
 const struct command command_record = {
@@ -202,6 +226,8 @@ const struct command command_record = {
 			{ NULL, run_options, FIELD(plan) },
 			{ "Output", output_options, 0 },
 			{ NULL, file_options, FIELD(file) },
+			{ "Pushing", record_push_option_specs, FIELD(push) },
+			{ NULL, push_option_specs, FIELD(push.push) },
 			{ "More in each sample", sample_field_options, FIELD(sampling) },
 			{ "Other records", extra_record_options, FIELD(sampling) },
 			{ "Always so, and accepted as in perf", record_served_options,
@@ -221,6 +247,8 @@ const struct command command_record = {
 			  "find the stack of every page fault" },
 			{ "sprof record -a -g -F 99 --switch-output 60s --switch-max-files 60",
 			  "keep the last hour, in a file for each minute" },
+			{ "sprof record -a -g -F 99 --push clickhouse://db1/profiles --label zone=a",
+			  "profile the machine all the time, into a fleet's database" },
 			{ 0 },
 		},
 	COMMAND_ARGUMENTS(struct record_arguments,

@@ -1,6 +1,6 @@
 #include "cli/command.h"
 #include "cli/message.h"
-#include "cli/options/input.h"
+#include "cli/options/database_input.h"
 #include "cli/output_file.h"
 #include "cli/overwrite.h"
 
@@ -32,6 +32,9 @@ static const struct option_spec options[] = {
 	{ 0, "percent-limit", OPTION_PERCENT, "PERCENT",
 	  "hide unchanged functions below this share (default: 0.5)", FIELD(percent_limit) },
 	{ 0, "json", OPTION_FLAG, NULL, "print every function as JSON", FIELD(json) },
+	{ 'i', "input", OPTION_STRINGS, "URL",
+	  "compare two parts of this database, such as label=version=1 or 'since=2h&until=1h'",
+	  FIELD(input.paths) },
 	{ 'o', "output", OPTION_STRING, "FILE", "write to this file, not to standard output",
 	  FIELD(input.output) },
 	{ 'f', "force", OPTION_FLAG, NULL, "read files that belong to another user",
@@ -42,9 +45,11 @@ static const struct option_spec options[] = {
 static struct error *open_side(struct input *input, const struct arguments *arguments,
 			       const char *path)
 {
+	const string_vec *database = &arguments->input.paths;
+	AUTO_FREE char *url = database->len ? database_input_url(database->data[0], path) : NULL;
 	struct notes notes = { 0 };
 
-	TRY(input_open_path(input, &arguments->input, path));
+	TRY(input_open_path(input, &arguments->input, url ?: path));
 	quality_describe_view(&input->view, &notes);
 	vec_for_each(note, &notes.list)
 		*note = error_context(*note, "%s", path);
@@ -87,6 +92,19 @@ static struct error *gate_failure(const struct diff *diff, double percent)
 	return error_new("%s grew by more than %g%%, beyond noise", output_text(&names), percent);
 }
 
+static struct error *check_database(const struct invocation *call)
+{
+	const string_vec *paths = &((const struct arguments *)call->arguments)->input.paths;
+
+	if (!paths->len ||
+	    (paths->len == 1 && database_is_url(paths->data[0]) && call->operand_count == 2))
+		return NULL;
+	return error_remedy(
+		error_new("-i takes one database, and BEFORE and AFTER select from it"),
+		"write `sprof diff -i URL label=version=1 label=version=2`, or name two "
+		"files without -i");
+}
+
 static struct error *run(struct invocation *call)
 {
 	const char *before_path = call->operand_count > 0 ? call->operands[0] : "perf.data.old";
@@ -107,6 +125,7 @@ static struct error *run(struct invocation *call)
 		return error_remedy(
 			error_new("diff compares two profiles, not %zu", call->operand_count),
 			"to merge several runs into one side, put them in a folder and name that");
+	TRY(error_usage(check_database(call)));
 	TRY(overwrite_check(arguments->input.output, after_path));
 	TRY(open_side(&before, arguments, before_path));
 	TRY(open_side(&after, arguments, after_path));
@@ -134,6 +153,7 @@ static const struct option_group groups[] = {
 	{ "Comparison", options },
 	{ "Events", input_event_options, FIELD(input) },
 	{ "Filters", input_filter_options, FIELD(input) },
+	{ "Database", input_database_options, FIELD(input) },
 	{ "Names", input_name_options, FIELD(input) },
 	{ "Binaries", input_binary_options, FIELD(input) },
 	{ 0 },
@@ -145,6 +165,8 @@ static const struct example examples[] = {
 	  "fail a CI job if a function got 10% slower" },
 	{ "sprof diff --normalize monday/ tuesday/",
 	  "compare the shares in two folders of recordings" },
+	{ "sprof diff --normalize -i clickhouse://db1/profiles label=version=1 label=version=2",
+	  "compare two versions across a fleet, in the last hour" },
 	{ 0 },
 };
 
@@ -155,7 +177,7 @@ const struct command command_diff = {
 	.error_status = STATUS_TROUBLE,
 	.groups = groups,
 	.examples = examples,
-	COMMAND_ARGUMENTS(struct arguments, .gate_percent = NO_GATE,
+	COMMAND_ARGUMENTS(struct arguments, .input.ignores = IGNORE_ORIGIN, .gate_percent = NO_GATE,
 			  .percent_limit = DEFAULT_PERCENT_LIMIT),
 	.run = run,
 };

@@ -120,6 +120,6 @@ const struct command command_flamegraph = {
 	.groups = groups,
 	.examples = examples,
 	COMMAND_ARGUMENTS(struct arguments, .input.needs_weight = true,
-			  .graph.width = DEFAULT_WIDTH),
+			  .input.ignores = IGNORE_ORIGIN, .graph.width = DEFAULT_WIDTH),
 	.run = run,
 };

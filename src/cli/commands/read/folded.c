@@ -52,6 +52,6 @@ const struct command command_folded = {
 	.summary = "print each stack on one line, with its weight",
 	.groups = groups,
 	.examples = examples,
-	COMMAND_ARGUMENTS(struct arguments),
+	COMMAND_ARGUMENTS(struct arguments, .input.ignores = IGNORE_ORIGIN),
 	.run = run,
 };

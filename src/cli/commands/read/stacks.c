@@ -67,6 +67,7 @@ const struct command command_stacks = {
 	.summary = "print the most frequent stacks, as DTrace does",
 	.groups = groups,
 	.examples = examples,
-	COMMAND_ARGUMENTS(struct arguments, .stacks.top = DEFAULT_TOP),
+	COMMAND_ARGUMENTS(struct arguments, .input.ignores = IGNORE_ORIGIN,
+			  .stacks.top = DEFAULT_TOP),
 	.run = run,
 };
