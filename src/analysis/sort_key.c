@@ -23,6 +23,7 @@ static const struct {
 	{ "srcline", "Source:Line", SORT_SRCLINE },
 	{ "srcfile", "Source File", SORT_SRCFILE },
 	{ "cgroup", "Cgroup", SORT_CGROUP },
+	{ "cmdline", "Command Line", SORT_CMDLINE },
 	{ "tid", "    Tid:Command", SORT_TID },
 	{ "tgid", "   Tgid:Command", SORT_TGID },
 	{ "host", "Host", SORT_HOST },
@@ -101,6 +102,8 @@ static u32 row_value(const struct profile *profile, const struct bucket_key *buc
 		return (u32)thread->pid;
 	case SORT_CPU:
 		return bucket->cpu;
+	case SORT_CMDLINE:
+		return thread->command_line ?: thread->comm;
 	case SORT_CGROUP:
 		return thread->cgroup;
 	case SORT_HOST:
@@ -223,7 +226,7 @@ int sort_key_compare(const struct histogram *histogram, enum sort_key key,
 		return COMPARE(view->row_times.data[left->row], view->row_times.data[right->row]);
 	a = row_value(profile, &view->rows.data[left->row].key, key);
 	b = row_value(profile, &view->rows.data[right->row].key, key);
-	if (key == SORT_COMM || key == SORT_CGROUP || key == SORT_HOST)
+	if (key == SORT_COMM || key == SORT_CMDLINE || key == SORT_CGROUP || key == SORT_HOST)
 		return compare_texts(profile, a, b);
 	return COMPARE((s32)a, (s32)b);
 }
@@ -276,6 +279,12 @@ void histogram_write_key(const struct histogram *histogram, const struct histogr
 	u32 value = row_value(profile, bucket, key);
 
 	switch (key) {
+	case SORT_CMDLINE:
+		/* As in ps, a name in brackets stands in for a command line that is not known. */
+		output_format(out,
+			      profile->threads.data[bucket->thread].command_line ? "%s" : "[%s]",
+			      value ? profile_text(profile, value) : "unknown");
+		break;
 	case SORT_COMM:
 	case SORT_CGROUP:
 	case SORT_HOST:

@@ -180,3 +180,14 @@ size_t edit_distance(const char *a, const char *b)
 	}
 	return cost[a_length][b_length];
 }
+
+void id_list_add(u32_vec *ids, u32 id)
+{
+	bool is_in_order = !ids->len || vec_last(ids) < id;
+
+	if (id_list_contains(ids, id))
+		return;
+	vec_push(ids, id);
+	if (!is_in_order)
+		vec_sort(ids, compare_ids);
+}

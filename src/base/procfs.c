@@ -5,6 +5,8 @@
 #include <sprof/base/limits.h>
 #include <sprof/base/parse.h>
 
+#include <fcntl.h>
+
 #define ONLINE_CPUS "/sys/devices/system/cpu/online"
 #define STATUS_LIMIT MIB
 #define STAT_LIMIT (64 * MIB)
@@ -100,6 +102,24 @@ u32 procfs_status_number(u32 tid, const char *label, u32 fallback)
 u32 procfs_process_of(u32 tid)
 {
 	return procfs_status_number(tid, "\nTgid:", 0);
+}
+
+char *procfs_command_line(u32 tid, size_t limit)
+{
+	AUTO_FREE char *path = string_format("/proc/%u/cmdline", tid);
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+	AUTO_FREE char *text = fd < 0 ? NULL : NEW_ARRAY(char, limit);
+	ssize_t length = text ? read(fd, text, limit) : 0;
+
+	/* A program that rewrites its arguments pads them with NULs. One at the limit separates two. */
+	if (length > 1 && (size_t)length == limit && text[length - 2] && !text[length - 1])
+		text[length - 1] = ' ';
+	while (length > 0 && !text[length - 1])
+		length--;
+	for (ssize_t i = 0; i < length; i++)
+		if (!text[i])
+			text[i] = ' ';
+	return length > 0 ? string_copy_n(text, (size_t)length) : NULL;
 }
 
 bool procfs_parse_status(const char *text, struct task_status *status)

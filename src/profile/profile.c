@@ -73,8 +73,7 @@ event_id profile_intern_event(struct profile *profile, const struct profile_even
 
 thread_id profile_intern_thread(struct profile *profile, const struct profile_thread *thread)
 {
-	return INTERN(&profile->threads, &profile->thread_index, thread,
-		      offsetof(struct profile_thread, command_line));
+	return INTERN(&profile->threads, &profile->thread_index, thread, sizeof(*thread));
 }
 
 u32 profile_intern_traits(struct profile *profile, const struct profile_traits *traits)

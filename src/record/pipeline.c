@@ -1,11 +1,13 @@
 #include "pipeline.h"
 
 #include "code_origin.h"
+#include "command_lines.h"
 #include "pause.h"
 #include "replay.h"
 #include "symbol_collector.h"
 #include "waits.h"
 
+#include <sprof/base/procfs.h>
 #include <sprof/runtime/runtimes.h>
 #include <sprof/task/sideband.h>
 
@@ -22,6 +24,7 @@ struct error *pipeline_init(struct pipeline *pipeline, const struct recorder_opt
 					 options->target && options->target->kind == TARGET_CPUS };
 	stream->objects = object_table_create(&(struct object_table_options){ .live = true });
 	stream->tasks = task_table_create(stream->objects);
+	pipeline->reads_command_lines = !options->omits_command_lines && procfs_is_ours();
 	if (options->collects_symbols)
 		TRY(symbol_collector_create(stream->tasks, &stream->symbols));
 	TRY(stacks_create(&options->stacks, stream->tasks, notes, &pipeline->stacks));
@@ -154,10 +157,12 @@ struct error *pipeline_deliver(struct pipeline *pipeline, u32 event, struct samp
 						       NSEC_PER_SEC / attr->sample_freq;
 	if (sample->cgroup && unlikely(!u64_map_find(&pipeline->named_cgroups, sample->cgroup)))
 		TRY(name_cgroup(pipeline, sample));
-	if (pipeline->runtimes) {
+	if (pipeline->reads_command_lines)
+		command_line_note_sample(pipeline->stream.tasks, sample->origin.pid,
+					 sample->origin.tid, &pipeline->encoded);
+	if (pipeline->runtimes)
 		runtimes_define_locations(pipeline->runtimes, sample, &pipeline->encoded);
-		TRY(pipeline_emit(pipeline));
-	}
+	TRY(pipeline_emit(pipeline));
 	sink_for_each(sink, pipeline->sinks)
 		TRY(sink->ops->sample(sink, event, sample));
 	return NULL;
@@ -250,6 +255,9 @@ static struct error *add_sideband(struct pipeline *pipeline, struct collected *n
 						      &sideband.mmap);
 		if (!sideband.mmap.in_kernel)
 			stacks_note_mapping(pipeline->stacks, mapping, &next->sample.origin);
+		if (!sideband.mmap.in_kernel && pipeline->reads_command_lines)
+			command_line_note_mapping(pipeline->stream.tasks, sideband.mmap.pid,
+						  sideband.mmap.tid, &pipeline->encoded);
 		if (mapping->object->key.kind == OBJECT_KERNEL)
 			vec_append(&pipeline->kernel_records, pipeline->encoded.data,
 				   pipeline->encoded.len);

@@ -24,6 +24,7 @@ struct pipeline {
 	VEC(struct event_description) events;
 	VEC(bool) measures_time; /* for each event: its samples count toward sampled_ns */
 	u64 thread_period_ns; /* of such an event, if each new thread gets its own; or 0 */
+	bool reads_command_lines;
 	byte_vec encoded;
 	byte_vec kernel_records; /* of the kernel's own mapping, for later segments */
 	struct u64_map named_cgroups; /* those that this segment has named */

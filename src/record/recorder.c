@@ -93,6 +93,8 @@ struct error *recorder_create(const struct recorder_options *options, struct not
 	recorder->target = target;
 	recorder->trimmed_at = clock_now_ns();
 	TRY(pipeline_init(pipeline, options, notes));
+	/* Loading BPF took long enough for a process to have started others. */
+	target_add_descendants(options->target);
 	collecting.stacks = stacks_needs(pipeline->stacks);
 	vec_for_each(event, &options->events->events)
 		collecting.stacks.has_bursts |= event_spec_is_trap(event);

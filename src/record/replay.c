@@ -48,6 +48,10 @@ static void put_task(void *context, const struct task *task)
 			   &(struct comm_record){ task->pid, task->tid, false, task->comm });
 	if (u64_map_insert(&replay->mapped_pids, (u32)task->pid)->value++)
 		return;
+	if (task->program->command_line)
+		record_encode_command_line(
+			replay->to,
+			&(struct command_line_record){ task->pid, task->program->command_line });
 	address_space_for_each(mapping, task->space)
 		put_mapping(replay, &origin, mapping);
 }

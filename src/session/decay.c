@@ -102,10 +102,7 @@ static thread_id copy_thread(struct merger *merger, thread_id id)
 	thread.comm = copy_string(merger, thread.comm);
 	thread.cgroup = copy_string(merger, thread.cgroup);
 	thread.command_line = copy_string(merger, thread.command_line);
-	id = profile_intern_thread(merger->to, &thread);
-	if (thread.command_line)
-		merger->to->threads.data[id].command_line = thread.command_line;
-	return id;
+	return profile_intern_thread(merger->to, &thread);
 }
 
 static void copy_description(struct merger *merger)

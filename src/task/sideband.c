@@ -43,7 +43,10 @@ bool sideband_decode(const struct record *record, struct sideband *sideband)
 		return !in.failed;
 	default:
 		sideband->kind = SIDEBAND_IGNORED;
-		return true;
+		if (own_record_identify(record, &in) != OWN_RECORD_COMMAND_LINE)
+			return true;
+		sideband->kind = SIDEBAND_COMMAND_LINE;
+		return record_decode_command_line(in, &sideband->command_line);
 	}
 }
 
@@ -68,6 +71,9 @@ const struct mapping *sideband_apply(const struct sideband *sideband, struct tas
 		return task_table_apply_ksymbol(tasks, &sideband->ksymbol);
 	case SIDEBAND_COMM:
 		task_table_apply_comm(tasks, &sideband->comm);
+		break;
+	case SIDEBAND_COMMAND_LINE:
+		task_table_apply_command_line(tasks, &sideband->command_line);
 		break;
 	case SIDEBAND_FORK:
 		task_table_apply_fork(tasks, &sideband->task);

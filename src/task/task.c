@@ -6,6 +6,7 @@
 
 struct process {
 	struct address_space space;
+	struct program program;
 	s32 pid;
 	u32 threads; /* in the table, exited or not */
 };
@@ -49,6 +50,7 @@ static void thread_free(struct task_table *table, struct thread *thread)
 		if (lookup(&table->processes, (u32)process->pid) == process)
 			u64_map_remove(&table->processes, (u32)process->pid);
 		address_space_deinit(&process->space);
+		free(process->program.command_line);
 		free(process);
 	}
 	if (table->last_found == thread)
@@ -80,7 +82,9 @@ static struct thread *thread_add(struct task_table *table, s32 pid, s32 tid)
 	struct u64_map_slot *slot = u64_map_insert(&table->threads, thread_key(pid, tid));
 	struct thread *thread = NEW(struct thread), *earlier = slot->pointer;
 
-	thread->task = (struct task){ .pid = pid, .tid = tid, .space = &process->space };
+	thread->task = (struct task){
+		.pid = pid, .tid = tid, .space = &process->space, .program = &process->program
+	};
 	thread->process = process;
 	thread->is_named = !tid;
 	thread_rename(thread, tid ? string_format(":%d", tid) : string_copy("swapper"));
@@ -178,13 +182,32 @@ const struct mapping *task_table_apply_ksymbol(struct task_table *table,
 	return insert(table, &table->kernel, &mapping);
 }
 
+static void set_command_line(struct program *program, const char *text)
+{
+	free(program->command_line);
+	program->command_line = text ? string_copy(text) : NULL;
+	program->tag = 0;
+}
+
+void task_table_apply_command_line(struct task_table *table, const struct command_line_record *line)
+{
+	struct process *process = lookup(&table->processes, (u32)line->pid);
+
+	if (process)
+		set_command_line(&process->program, line->text);
+}
+
 void task_table_apply_comm(struct task_table *table, const struct comm_record *comm)
 {
 	struct thread *thread = thread_find(table, comm->pid, comm->tid);
 
 	thread_rename(thread, string_copy(comm->comm));
 	thread->is_named = true;
+	if (comm->pid == comm->tid)
+		thread->task.program->reads = 0;
 	if (comm->is_exec) {
+		set_command_line(thread->task.program, NULL);
+		thread->task.program->has_called_exec = true;
 		/* A thread that calls execve() takes the id of the main thread, which has exited. */
 		thread->exit_number = 0;
 		address_space_exec(thread->task.space, ++table->last_version);
@@ -217,8 +240,10 @@ void task_table_apply_fork(struct task_table *table, const struct task_record *f
 		struct process *process = process_add(table, fork->pid);
 		const struct process *source = lookup(&table->processes, (u32)fork->parent_pid);
 
-		if (source && !fork->is_synthesized)
+		if (source && !fork->is_synthesized) {
 			inherit_mappings(table, process, &source->space);
+			set_command_line(&process->program, source->program.command_line);
+		}
 	}
 	child = thread_add(table, fork->pid, fork->tid);
 	if (parent && parent->is_named) {

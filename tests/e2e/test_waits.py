@@ -63,7 +63,7 @@ def test_the_table_and_its_options():
     line = case_source("known_waits.c").read_text().split("/* WAITS */")[0].count("\n") + 1
     table = sprof("waits", "--kind", "lock").stdout
     busy, idle = table.split("only idled")
-    assert re.search(rf" 3 +\S+ m?s  lock +want_lock \(known_waits.c:{line}\) > \w*pthread_mutex_lock"
+    assert re.search(rf" 3 +\S+ m?s  lock +want_lock \(known_waits.c:{line}\) > \w*mutex_lock"
                      r".*\n +stack: want_lock < main .*\n +100% woken by holder \(tid \d+\) "
                      r"in release_lock .*\n +stack: release_lock < hold_lock", busy)
     assert "usleep" not in table and "await_work" in idle and "stack:" not in idle

@@ -17,6 +17,7 @@ enum sort_key {
 	SORT_TID,
 	SORT_TGID, /* a process */
 	SORT_CPU,
+	SORT_CMDLINE,
 	SORT_CGROUP,
 	SORT_HOST,
 	SORT_STATE,
@@ -28,7 +29,8 @@ enum sort_key {
 	SORT_KEY_COUNT,
 };
 
-#define SORT_KEY_CHOICES "comm pid tid tgid cpu cgroup host state time dso symbol srcline srcfile"
+#define SORT_KEY_CHOICES \
+	"comm cmdline pid tid tgid cpu cgroup host state time dso symbol srcline srcfile"
 
 struct sort_keys {
 	enum sort_key list[SORT_KEY_COUNT];

@@ -24,6 +24,8 @@ size_t parse_hex(const char *text, u64 *value);
 int compare_ids(const void *a, const void *b);
 /* Whether the sorted @ids hold @id. */
 bool id_list_contains(const u32_vec *ids, u32 id);
+/* Adds @id to the sorted @ids, unless it is there. */
+void id_list_add(u32_vec *ids, u32 id);
 
 /* Of longer strings, only so many bytes are compared. */
 #define EDIT_DISTANCE_BYTES 64

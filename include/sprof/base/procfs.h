@@ -21,6 +21,12 @@ u32 procfs_status_number(u32 tid, const char *label, u32 fallback);
 /* The process that @tid belongs to, or 0. */
 u32 procfs_process_of(u32 tid);
 
+/*
+ * The first @limit bytes of a task's arguments, with a space between them, for the caller to free.
+ * NULL if it has none: it has ended, is within exec, or is a thread of the kernel.
+ */
+char *procfs_command_line(u32 tid, size_t limit);
+
 struct task_status {
 	char comm[64];
 	bool ended; /* a zombie */
@@ -34,6 +40,12 @@ struct task_status {
 	u64 kernel_ns;
 	u64 born_at; /* by CLOCK_BOOTTIME, rounded down to a tick */
 };
+
+/* A process whose main thread has exited is a zombie, though the others run on. */
+static inline bool task_status_lives(const struct task_status *process)
+{
+	return !process->ended || process->thread_count > 1;
+}
 
 /* Parses the text of /proc/PID/stat. */
 MUST_CHECK bool procfs_parse_status(const char *text, struct task_status *status);

@@ -14,6 +14,9 @@ struct target_options {
 	u32_vec pids;
 	u32_vec tids;
 	const char *cgroups; /* comma-separated names; may be NULL */
+	const char *name; /* a pattern of processes; may be NULL */
+	const char *user; /* a name or a number; may be NULL */
+	bool tree; /* the descendants that exist already count too */
 	bool no_inherit;
 };
 
@@ -33,6 +36,8 @@ struct target {
 	u32_vec owners; /* @pids, and the processes of @tids */
 	VEC(int) cgroup_fds;
 	VEC(char *) cgroup_names; /* one for each descriptor */
+	u32_vec denied; /* processes that were found, but that this user may not measure */
+	bool takes_tree;
 	bool inherit; /* later threads and children count too */
 };
 
@@ -47,6 +52,8 @@ MUST_CHECK struct error *target_resolve(const struct target_options *options, bo
 void target_take_all_processes(struct target *target);
 /* Sets @list, for the caller to free, to the cgroups that match any of the comma-separated @patterns. */
 MUST_CHECK struct error *target_match_cgroups(const char *patterns, char **list);
+/* With --tree, adds the descendants that the processes have now. */
+void target_add_descendants(struct target *target);
 /* Sets the pid of a TARGET_COMMAND. Other targets ignore it: their command only times the run. */
 void target_set_command(struct target *target, s32 pid);
 void target_deinit(struct target *target);

@@ -80,9 +80,7 @@ struct profile_thread {
 	str_id comm; /* empty where the input has no threads, as in folded stacks */
 	str_id cgroup; /* may be empty */
 	u32 source; /* index into profile.sources; see profile_source.thread_source */
-	/* These two are 0 unless the loader was asked to keep command lines. */
-	u32 program; /* tells apart the programs that one process runs in turn */
-	str_id command_line; /* may be empty; no part of the key, as it can become known late */
+	str_id command_line; /* may be empty, and is unless the loader was asked to keep it */
 };
 
 enum event_unit {

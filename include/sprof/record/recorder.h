@@ -17,12 +17,13 @@
 struct recorder;
 
 struct recorder_options {
-	const struct target *target; /* must outlive the recorder */
+	struct target *target; /* must outlive the recorder, which brings its tree up to date */
 	struct event_list *events; /* changed to what the kernel accepts; must outlive it too */
 	struct sampling_options sampling;
 	struct stack_options stacks;
 	const char *command; /* the program that the target is about to run, or NULL */
 	bool delayed; /* recorder_enable() will come after the command's exec */
+	bool omits_command_lines;
 	bool collects_symbols; /* run the symbol collector, for a sink that stores symbols */
 };
 

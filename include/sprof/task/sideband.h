@@ -16,6 +16,7 @@ struct sideband {
 		SIDEBAND_MMAP,
 		SIDEBAND_KSYMBOL,
 		SIDEBAND_COMM,
+		SIDEBAND_COMMAND_LINE,
 		SIDEBAND_FORK,
 		SIDEBAND_EXIT,
 		SIDEBAND_CGROUP,
@@ -27,6 +28,7 @@ struct sideband {
 		struct mmap_record mmap;
 		struct ksymbol_record ksymbol;
 		struct comm_record comm;
+		struct command_line_record command_line;
 		struct task_record task;
 		struct cgroup_record cgroup;
 		struct lost_record lost;

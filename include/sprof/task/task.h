@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include <sprof/event/record.h>
+#include <sprof/event/own_record.h>
 #include <sprof/object/object.h>
 
 /* How many of the latest threads to exit keep their names and mappings, for late samples. */
@@ -25,11 +25,20 @@ struct mapping {
 /* The executable mappings of one process, or of the kernel. */
 struct address_space;
 
+/* What one process runs. */
+struct program {
+	char *command_line; /* NULL if it is not known */
+	bool has_called_exec; /* in the stream, and since the process began */
+	u32 reads; /* for the recorder; cleared by a fork, an exec or a new name of the process */
+	u64 tag; /* for the caller to cache a value in; cleared whenever @command_line changes */
+};
+
 struct task {
 	s32 pid;
 	s32 tid;
 	const char *comm; /* never NULL */
 	struct address_space *space;
+	struct program *program;
 	u64 tag; /* for the caller to cache a value in; cleared whenever @comm changes */
 };
 
@@ -52,6 +61,8 @@ void mapping_identify(struct mmap_record *map, u64 time);
 const struct mapping *task_table_apply_mmap(struct task_table *table,
 					    const struct mmap_record *map);
 void task_table_apply_comm(struct task_table *table, const struct comm_record *comm);
+void task_table_apply_command_line(struct task_table *table,
+				   const struct command_line_record *line);
 void task_table_apply_fork(struct task_table *table, const struct task_record *fork);
 /*
  * After @fork is applied, gives the objects of the JIT code that a new process has inherited, and

@@ -116,7 +116,7 @@ struct error *input_load_options(const struct input_options *options, struct loa
 	load->keep_timeline = options->needs_timeline || options->needs_waits ||
 			      filter_uses_times(&options->filter);
 	load->keep_waits = options->needs_waits;
-	load->keep_command_lines = options->needs_command_lines;
+	load->keep_command_lines = options->needs_command_lines || options->sorts_by_command_line;
 	load->keep_cpus = options->needs_cpus || options->filter.cpus;
 	load->force = options->force;
 	if (options->unwinder && strcmp(options->unwinder, "libunwind") == 0)
@@ -248,6 +248,15 @@ static struct error *note_no_own_code(const struct view *view, const char *patte
 			    "name your source folder, binary or functions with --own=REGEX");
 }
 
+static struct error *note_no_command_lines(const struct profile *profile)
+{
+	vec_for_each(thread, &profile->threads)
+		if (thread->command_line)
+			return NULL;
+	return error_remedy(error_new("the input has no command lines, so names stand in for them"),
+			    "record with this sprof, and without --no-cmdline");
+}
+
 struct error *input_make_view(struct input *input, const struct input_options *options)
 {
 	struct filter filter = input_filter(options);
@@ -271,6 +280,8 @@ static struct error *load_and_view(struct input *input, const struct input_optio
 	hash_index_deinit(&input->profile.bucket_index);
 	hash_index_deinit(&input->profile.location_index);
 	TRY(input_make_view(input, options));
+	if (options->sorts_by_command_line && input->view.samples)
+		notes_add(&input->warnings, note_no_command_lines(&input->profile));
 	notes_add(&input->warnings, note_no_own_code(&input->view, options->filter.own));
 	if (!options->event && !options->wall && !options->offers_events)
 		notes_add(&input->warnings, note_other_events(&input->view));

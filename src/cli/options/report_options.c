@@ -139,7 +139,7 @@ static struct error *parse_separator(void *field, const char *value)
 
 const struct option_spec report_table_options[] = {
 	{ 's', "sort", OPTION_CALL, "KEYS",
-	  "group by comm, pid, tid, tgid, cpu, cgroup, host, state, time, dso, symbol, srcline or srcfile (default: comm,dso,symbol)",
+	  "group by comm, cmdline, pid, tid, tgid, cpu, cgroup, host, state, time, dso, symbol, srcline or srcfile (default: comm,dso,symbol)",
 	  FIELD(keys), parse_keys, SORT_KEY_CHOICES },
 	{ 0, "time-quantum", OPTION_CALL, "TIME",
 	  "give each row of --sort time this long, such as 10ms or 1s (default: 100ms)",
@@ -236,6 +236,7 @@ void report_add_needs(const struct report_arguments *arguments, struct input_opt
 
 	input->ignores = ignored_origin(&keys);
 	input->needs_timeline |= sort_keys_have(&keys, SORT_TIME);
+	input->sorts_by_command_line |= sort_keys_have(&keys, SORT_CMDLINE);
 	input->needs_cpus |= sort_keys_have(&keys, SORT_CPU);
 	input->needs_lines |= sort_keys_have(&keys, SORT_SRCLINE) ||
 			      sort_keys_have(&keys, SORT_SRCFILE) ||

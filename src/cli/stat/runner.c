@@ -1,6 +1,7 @@
 #include "runner.h"
 
 #include "cli/message.h"
+#include "cli/options/target_options.h"
 #include "stopwatch.h"
 
 #include <sprof/base/clock.h>
@@ -57,9 +58,12 @@ static char *describe_target(const struct stat_runner *runner)
 		for (const char *const *word = runner->command; *word; word++)
 			output_format(&text, "%s%s", word == runner->command ? "'" : " ", *word);
 	} else if (runner->target.kind == TARGET_TASKS) {
-		output_string(&text, options->pids.len ? "process id '" : "");
-		write_ids(&text, &options->pids);
-		output_string(&text, options->pids.len && options->tids.len ? "' and " : "");
+		bool has_searched = options->name || options->user || options->tree;
+		const u32_vec *pids = has_searched ? &runner->target.pids : &options->pids;
+
+		output_string(&text, pids->len ? "process id '" : "");
+		write_ids(&text, pids);
+		output_string(&text, pids->len && options->tids.len ? "' and " : "");
 		output_string(&text, options->tids.len ? "thread id '" : "");
 		write_ids(&text, &options->tids);
 	} else {
@@ -357,7 +361,7 @@ struct error *stat_runner_run(struct stat_plan *plan, const char *const *command
 	};
 	AUTO(error_destroy) struct error *error = NULL;
 
-	TRY(target_resolve(&plan->target, *command, &runner.target));
+	TRY(target_options_resolve(&plan->target, *command, NULL, &runner.target));
 	runner.tally.table.target_text = runner.target_text = describe_target(&runner);
 	if (plan->style.places == PLACE_THREAD && runner.target.kind == TARGET_CPUS) {
 		target_take_all_processes(&runner.target);

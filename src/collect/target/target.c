@@ -1,6 +1,7 @@
 #include <sprof/collect/target.h>
 
 #include "cgroups.h"
+#include "search.h"
 
 #include <sprof/base/parse.h>
 #include <sprof/base/procfs.h>
@@ -10,14 +11,6 @@ void target_options_deinit(struct target_options *options)
 	vec_deinit(&options->cpus);
 	vec_deinit(&options->pids);
 	vec_deinit(&options->tids);
-}
-
-static void add_id(u32_vec *ids, u32 id)
-{
-	if (id_list_contains(ids, id))
-		return;
-	vec_push(ids, id);
-	vec_sort(ids, compare_ids);
 }
 
 static struct error *resolve_cpus(const u32_vec *chosen, u32_vec *cpus)
@@ -34,12 +27,11 @@ static struct error *resolve_cpus(const u32_vec *chosen, u32_vec *cpus)
 	return NULL;
 }
 
-/* A process whose main thread has exited is a zombie, though the others run on. */
 static bool process_lives(u32 pid)
 {
 	struct task_status status;
 
-	return procfs_thread_status(pid, &status) && (!status.ended || status.thread_count > 1);
+	return procfs_thread_status(pid, &status) && task_status_lives(&status);
 }
 
 static bool thread_lives(u32 tid)
@@ -56,9 +48,12 @@ static struct error *resolve_tasks(const struct target_options *options, struct 
 
 		if (!owner || !process_lives(owner))
 			return error_new("no running process has the id %u", *pid);
-		add_id(&target->pids, owner);
-		add_id(&target->owners, owner);
+		id_list_add(&target->pids, owner);
+		id_list_add(&target->owners, owner);
 	}
+	if (options->name || options->user)
+		TRY(search_processes(options, target));
+	target_add_descendants(target);
 	vec_for_each(tid, &options->tids) {
 		u32 owner = procfs_process_of(*tid);
 
@@ -66,7 +61,7 @@ static struct error *resolve_tasks(const struct target_options *options, struct 
 			return error_new("no running thread has the id %u", *tid);
 		if (!id_list_contains(&target->pids, owner))
 			vec_push(&target->tids, *tid);
-		add_id(&target->owners, owner);
+		id_list_add(&target->owners, owner);
 	}
 	return NULL;
 }
@@ -94,18 +89,33 @@ static struct error *resolve_cgroups(const char *list, struct target *target)
 	return NULL;
 }
 
+static struct error *check_search(const struct target_options *options)
+{
+	bool searches = options->name || options->user;
+
+	if (searches && options->cgroups)
+		return error_new("-G cannot be combined with --name or -u");
+	if (options->user && (options->pids.len || options->tids.len))
+		return error_new("-u cannot be combined with -p or -t");
+	if (options->tree && !searches && !options->pids.len)
+		return error_remedy(error_new("--tree needs -p, --name or -u"),
+				    "a command's children are measured without it");
+	return NULL;
+}
+
 struct error *target_resolve(const struct target_options *options, bool has_command,
 			     struct target *target)
 {
 	bool has_tasks = options->pids.len || options->tids.len;
 	bool has_cpus = options->all_cpus || options->cpus.len || options->cgroups;
 
-	*target = (struct target){ .inherit = !options->no_inherit };
+	*target = (struct target){ .takes_tree = options->tree, .inherit = !options->no_inherit };
 	if (has_tasks && options->cgroups)
 		return error_new("-G cannot be combined with -p or -t");
 	if (has_tasks && options->all_cpus)
 		return error_new("-a cannot be combined with -p or -t");
-	if (has_tasks)
+	TRY(error_usage(check_search(options)));
+	if (has_tasks || options->name || options->user)
 		target->kind = TARGET_TASKS;
 	else
 		target->kind = has_command && !has_cpus ? TARGET_COMMAND : TARGET_CPUS;
@@ -146,6 +156,7 @@ void target_deinit(struct target *target)
 	vec_deinit(&target->pids);
 	vec_deinit(&target->tids);
 	vec_deinit(&target->owners);
+	vec_deinit(&target->denied);
 }
 
 void target_list_threads(const struct target *target, u32_vec *tids)

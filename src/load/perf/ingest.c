@@ -214,6 +214,18 @@ static void note_fork(struct ingester *ingester, const struct task_record *fork)
 		symbolizer_note_fork(ingester->symbolizer, child, parent, fork->time);
 }
 
+/* A process is sampled within exec, before the recorder can read its command line. */
+static void backdate_command_line(struct ingester *ingester, const struct command_line_record *line)
+{
+	const struct task *task = task_table_find(ingester->tasks, line->pid, line->pid);
+	struct profile *profile = ingester->builder.profile;
+
+	if (task->tag >> 32 == ingester->generation &&
+	    !profile->threads.data[(u32)task->tag].command_line)
+		profile->threads.data[(u32)task->tag].command_line =
+			profile_intern(profile, line->text);
+}
+
 /*
  * Charges @lost to its event, and reduces it to what earlier records have not told of.
  * Returns false if there is no event.
@@ -256,6 +268,8 @@ static bool add_sideband(struct ingester *ingester, const struct record *record)
 				 &builder_source(&ingester->builder)->quality);
 	if (mapping)
 		note_mapping(ingester, mapping, &sideband);
+	if (sideband.kind == SIDEBAND_COMMAND_LINE && ingester->options.keep_command_lines)
+		backdate_command_line(ingester, &sideband.command_line);
 	if (sideband.kind == SIDEBAND_FORK)
 		note_fork(ingester, &sideband.task);
 	return true;

@@ -94,6 +94,16 @@ static str_id cgroup_name(struct ingester *ingester, u64 cgroup)
 	return *name;
 }
 
+static str_id command_line_of(struct ingester *ingester, struct program *program)
+{
+	if (likely(!ingester->options.keep_command_lines) || !program->command_line)
+		return 0;
+	if (program->tag >> 32 != ingester->generation)
+		program->tag = (u64)ingester->generation << 32 |
+			       profile_intern(ingester->builder.profile, program->command_line);
+	return (str_id)program->tag;
+}
+
 static thread_id intern_thread(struct ingester *ingester, struct task *task, u64 cgroup)
 {
 	struct profile *profile = ingester->builder.profile;
@@ -102,10 +112,12 @@ static thread_id intern_thread(struct ingester *ingester, struct task *task, u64
 		.tid = task->tid,
 		.cgroup = cgroup ? cgroup_name(ingester, cgroup) : 0,
 		.source = builder_source(&ingester->builder)->thread_source,
+		.command_line = command_line_of(ingester, task->program),
 	};
 
 	if (task->tag >> 32 != ingester->generation ||
-	    profile->threads.data[(u32)task->tag].cgroup != thread.cgroup) {
+	    profile->threads.data[(u32)task->tag].cgroup != thread.cgroup ||
+	    profile->threads.data[(u32)task->tag].command_line != thread.command_line) {
 		thread.comm = profile_intern(profile, task->comm);
 		task->tag = (u64)ingester->generation << 32 |
 			    profile_intern_thread(profile, &thread);

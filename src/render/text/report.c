@@ -9,6 +9,8 @@
 #define COUNT_WIDTH 12
 #define GAP "  "
 /* perf leaves this much room for an object as soon as any address has no name. */
+/* One long command line should not pad every other row. */
+#define MOST_CMDLINE_WIDTH 100
 #define UNNAMED_OBJECT_WIDTH 16
 #define UNNAMED_SYMBOL_WIDTH 22
 
@@ -72,6 +74,8 @@ static void measure_column(struct table *table, struct column *column, bool is_l
 		if (column->key == SORT_DSO && !table->options->separator &&
 		    is_bare_address(table, entry))
 			width = MAX(width, UNNAMED_OBJECT_WIDTH);
+		if (column->key == SORT_CMDLINE)
+			width = MIN(width, MOST_CMDLINE_WIDTH);
 		column->width = MAX(column->width, width);
 	}
 }

@@ -99,6 +99,9 @@ static const struct option_spec output_options[] = {
 	{ 0, "all-cgroups", OPTION_FLAG, NULL,
 	  "store cgroups where perf reads them even with --no-compress, which hotspot cannot parse",
 	  FIELD(file.keeps_cgroup_field) },
+	{ 0, "no-cmdline", OPTION_FLAG, NULL,
+	  "do not store the command lines of the processes, which may hold secrets",
+	  FIELD(plan.recorder.omits_command_lines) },
 	{ 0, "raw-stacks", OPTION_FLAG, NULL,
 	  "keep the registers and stack copies, which are large and may hold secrets",
 	  FIELD(sampling.stacks.keep_copies) },
@@ -204,7 +207,8 @@ static struct error *record_run(struct invocation *call)
 	TRY(record_push_init(&push, &arguments->push, arguments->is_dry_run));
 	if (arguments->is_dry_run)
 		return NULL;
-	TRY(target_resolve(&arguments->target, call->operand_count, &target));
+	TRY(target_options_resolve(&arguments->target, call->operand_count,
+				   arguments->status.is_quiet ? NULL : "record", &target));
 	plan->recorder.sampling.per_task |= plan->recorder.sampling.extras.thread_counts &&
 					    target.kind != TARGET_CPUS;
 	TRY(run_session(call, &target, &push));

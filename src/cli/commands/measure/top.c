@@ -188,7 +188,7 @@ static struct error *run(struct invocation *call)
 	TRY(browse_decide(arguments->report.tui, text_reason, &browses));
 	TRY(choose_live_options(arguments, browses, &options));
 	served_options_warn(arguments->negates_served);
-	TRY(target_resolve(&arguments->target, false, &target));
+	TRY(target_options_resolve(&arguments->target, false, NULL, &target));
 	TRY(live_start(&options, &notes, &live));
 	if (browses)
 		return browser_run_live(live, &notes, &shown);
