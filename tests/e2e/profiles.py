@@ -59,3 +59,23 @@ def write_timed(name, host="alpha", start=100):
         text += script_sample("app", 10, 10, time, 30, ["main", work, "work"])
         text += script_sample("io", 10, 11, time + 0.001, 10, ["start", "write", "k_write"])
     return write_folded(name, text)
+
+
+STRING = "std::__cxx11::basic_string<char, std::char_traits<char>, std::allocator<char> >"
+
+
+def awkward_names():
+    """Names that are broken regular expressions, or that differ only deep in their arguments."""
+    names = ["operator[]", "operator++", "operator()", "operator*", "operator<<", "operator|",
+             "_M_construct<char*>", "liblzma.so.5+0x15990", "liblzma.so.5+0x15991", "[unknown]",
+             "net/http.(*conn).serve", "<alloc::vec::Vec<T,A> as core::ops::drop::Drop>::drop",
+             "java.util.concurrent.ConcurrentHashMap$TreeBin.find", "<lambda>", "a^b$c\\d?",
+             "(anonymous namespace)::f::{lambda(auto:1&, int)#2}::operator()<int>", "two  spaces",
+             "unclosed<list(of", "𠮷野家" * 30 + "1", "𠮷野家" * 30 + "2"]
+    names += [f"{'very_long_' * 8}{digit}{'_and_on' * 9}" for digit in range(2)]
+    for first in "float", "double":
+        for second in "int", "long":
+            pair = f"std::pair<{STRING} const, std::vector<std::pair<{first}, {STRING} > > >"
+            tree = f"std::_Rb_tree<{STRING}, {pair}, std::_Select1st<{pair} >, less<{second}> >"
+            names += [f"{tree}::{method}" for method in ("find", "_M_erase", "operator<")]
+    return names

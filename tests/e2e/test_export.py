@@ -113,7 +113,8 @@ def test_json_is_as_documented(recording):
     profile = export("json", "-i", profiles.write_timed("a"))
     assert (profile["format"], profile["version"]) == ("sprof-profile", 1)
     assert profile["event"] == {"name": "cycles", "unit": "count", "samples": 400, "weight": 8000}
-    assert profile["threads"][1] == {"pid": 10, "tid": 11, "comm": "io", "cgroup": "", "source": 0}
+    assert profile["threads"][1] == {"pid": 10, "tid": 11, "comm": "io", "command_line": "",
+                                     "cgroup": "", "source": 0}
     assert profile["sources"][0]["time_origin"] == 100 * 10**9
     assert profile["timeline"][:3] == [[0, 0, 30], [1, 10**6, 10], [0, 10**7, 30]]
     assert {entry["kind"] for entry in profile["objects"]} == {"user", "kernel"}

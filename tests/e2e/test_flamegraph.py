@@ -8,12 +8,11 @@ from xml.etree import ElementTree
 import pytest
 
 import profiles
-from browser import chromium
+from browser import ESCAPE, chromium
 from harness import case, folded, shared, sprof
 from profiles import write_folded
 
 SVG = "{http://www.w3.org/2000/svg}"
-ESCAPE = "\ue00c"
 Frame = namedtuple("Frame", "name samples tooltip path x y width fill label")
 
 
@@ -71,6 +70,12 @@ def test_frames_have_their_tooltips_places_and_labels(small):
     ]
     assert text_of("graph.svg", "title") == "Flame Graph"
     assert text_of("graph.svg", "caveats") == ""
+
+
+def test_a_label_loses_its_template_arguments_before_its_end():
+    name = f"std::vector<{'std::string, ' * 30}int>::push_back"
+    assert frames_of(draw("-i", write_folded("cxx", f"{name} 1\n")))[1].label == \
+        "std::vector<...>::push_back"
 
 
 def test_reverse_inverted_and_title(small):
@@ -203,7 +208,7 @@ def test_search_counts_nested_matches_once(browser, small):
     assert browser.run("return document.querySelectorAll('.match').length") == 2
     assert search(browser, "parse|lex|draw") == "Matched: 98.00%"
     assert search(browser, "^all$|samples") == "Matched: 0.00%"
-    assert search(browser, "(") == "Not a valid regular expression"
+    assert search(browser, "(") == "Not found, and not a valid regular expression"
     assert search(browser, "^lex") == "Matched: 40.00%"
     browser.click("#ignorecase")
     assert browser.text("#matched") == "Matched: 60.00%"
@@ -239,7 +244,7 @@ def test_hostile_names_stay_text(browser):
     graph = draw("-i", write_folded("hostile", profiles.hostile()))
     frames = frames_of(graph)
     assert {frame.name for frame in frames} == {"all", "main", "leaf", *profiles.HOSTILE_NAMES}
-    assert all(frame.name.startswith(frame.label.removesuffix("..")) for frame in frames)
+    assert all(frame.name.startswith(frame.label.split("..")[0]) for frame in frames)
     browser.open(graph)
     assert search(browser, "2%\\)$|onerror") == "Matched: 33.33%"
     browser.click(rect_of(browser, "</script>"))

@@ -1,7 +1,7 @@
 /* Turns linkage names into the names that reports show. */
 #pragma once
 
-#include <sprof/base/error.h>
+#include <sprof/base/output.h>
 
 #include <sys/types.h>
 
@@ -36,3 +36,5 @@ bool symbol_is_plain(const char *raw);
  */
 NEVER_NULL char *symbol_display_name(struct demangler *demangler, const char *raw, bool demangle,
 				     bool short_names);
+/* Writes @name with "<...>" for each list of template arguments. */
+void symbol_write_short_name(struct output *out, const char *name);

@@ -1,6 +1,6 @@
 // The page's flame graph. A frame's callees are found only once it is wide enough to draw.
-/* global STATES, byId, element, formatCount, formatPercent, formatTime, prepareCanvas, shade,
-   swatch */
+/* global STATES, byId, element, formatCount, formatPercent, formatTime, hasModifier,
+   prepareCanvas, shade, shortenName, stepAmongFrames, swatch, themeColour, tooltip */
 /* exported Flame */
 "use strict";
 
@@ -14,22 +14,25 @@
  * @property {number} weight
  * @property {number} samples
  * @property {FlameNode[] | null} children null until they are needed
- * @typedef {{node: FlameNode, x: number, width: number}} Box
+ * @typedef {{node: FlameNode, depth: number, x: number, width: number}} Box
  */
 
 const FRAME_HEIGHT = 18;
 const NARROWEST_FRAME = 0.4;
-const MATCH_COLOUR = "#e879f9";
-const VEIL_COLOUR = "#ffffff70";
+const NARROWEST_LABELLED_FRAME = 26;
+const NARROWEST_MARK = 2;
+const FADED_OPACITY = 0.4;
+const LONGEST_TOOLTIP_NAME = 500;
 
 class Flame {
   /**
    * @param {Model} model
    * @param {Subset} subset
-   * @param {(label: number) => void} onChoose
+   * @param {(path: Path) => void} onPick
    */
-  constructor(model, subset, onChoose) {
+  constructor(model, subset, onPick) {
     this.model = model;
+    this.onPick = onPick;
     this.subset = subset;
     this.reverse = false;
     /** @type {Uint8Array | null} */
@@ -45,17 +48,33 @@ class Flame {
     this.boxes = [];
     this.root = Flame.node(-1, 0, null);
     this.zoomed = this.root;
+    /** The frame that the keys act on. It shows only once they are used. */
+    this.cursor = this.root;
+    this.showsCursor = false;
 
     this.scroller.addEventListener("scroll", () => this.draw());
-    this.canvas.addEventListener("mousemove", (event) => this.hover(event));
-    this.canvas.addEventListener("mouseleave", () => { byId("tooltip").hidden = true; });
-    this.canvas.addEventListener("click", (event) => {
-      const node = this.nodeAt(event);
-      if (!node) return;
-      this.zoom(node);
-      if (node.parent) onChoose(node.label);
+    this.canvas.addEventListener("pointermove", (event) => this.hover(event));
+    this.canvas.addEventListener("pointerleave", () => tooltip.hide());
+    this.canvas.addEventListener("pointerdown", () => { this.showsCursor = false; });
+    this.canvas.addEventListener("click", (event) => this.pick(this.nodeAt(event)));
+    this.canvas.addEventListener("keydown", (event) => this.press(event));
+    this.canvas.addEventListener("keyup", (event) => event.key === "Tab" && this.showCursor());
+    this.canvas.addEventListener("blur", () => {
+      this.showsCursor = false;
+      tooltip.hide();
+      this.draw();
     });
-    byId("unzoom").addEventListener("click", () => this.zoom(this.root));
+    // Scrolling moves another frame under the pointer, but the cursor's tooltip can follow it.
+    window.addEventListener("scroll", () => this.describeCursor(), { capture: true });
+  }
+
+  /** @param {FlameNode | undefined} node */
+  pick(node) {
+    if (!node) return;
+    const labels = [];
+    for (let at = node; at.parent; at = at.parent) labels.push(at.label);
+    this.cursor = node;
+    this.onPick({ labels: labels.reverse(), state: node.state });
   }
 
   /**
@@ -100,65 +119,98 @@ class Flame {
   }
 
   /**
-   * Shows other samples, and keeps as much of the zoom as they allow.
+   * Starts over with other samples. A zoom must follow.
    * @param {Subset} subset
    * @param {boolean} reverse
    */
-  show(subset, reverse) {
-    const path = [];
-    for (let at = this.zoomed; at.parent && reverse === this.reverse; at = at.parent) {
-      path.push(at);
-    }
+  load(subset, reverse) {
     this.subset = subset;
     this.reverse = reverse;
     this.root = Flame.node(-1, 0, null);
     for (const row of subset.rows) this.addRow(this.root, row);
-    let target = this.root;
-    for (const { label, state } of path.reverse()) {
-      const child = this.childrenOf(target).find((node) => node.label === label && node.state === state);
-      if (!child) break;
-      target = child;
-    }
-    this.zoom(target);
   }
 
-  /** @param {FlameNode} target */
-  zoom(target) {
+  /**
+   * Zooms as far along a path as the samples allow.
+   * @param {Path} path
+   */
+  zoom({ labels, state }) {
+    this.zoomed = this.root;
+    for (const label of labels) {
+      const child = this.childrenOf(this.zoomed).find((node) => node.label === label && node.state === state);
+      if (!child) break;
+      this.zoomed = child;
+    }
+    this.layOut();
+  }
+
+  layOut() {
+    const target = this.zoomed;
+    byId("no-samples").hidden = target.weight > 0;
+    this.scroller.hidden = !target.weight;
     const width = this.canvas.clientWidth;
     const scale = width / target.weight;
-    this.zoomed = target;
     this.boxes = [];
     for (let node = /** @type {FlameNode | null} */ (target); node; node = node.parent) {
-      this.boxes[node.depth] = [{ node, x: 0, width }];
+      this.boxes[node.depth] = [{ node, depth: node.depth, x: 0, width }];
     }
     // Depth first, while the rows of a frame are still in the CPU's cache.
     for (const pending = [...this.boxes[target.depth]]; pending.length;) {
       const parent = /** @type {Box} */ (pending.pop());
       let x = parent.x;
       for (const node of this.childrenOf(parent.node)) {
-        const box = { node, x, width: node.weight * scale };
+        const box = { node, depth: node.depth, x, width: node.weight * scale };
         x += box.width;
         if (box.width < NARROWEST_FRAME) continue;
         (this.boxes[node.depth] ??= []).push(box);
         pending.push(box);
       }
     }
+    for (const row of this.boxes) row.sort((a, b) => a.x - b.x);
+    if (!this.cursorBox()) this.cursor = target;
     // The canvas is only as tall as what is in sight, since browsers limit its size.
     const spacer = /** @type {HTMLElement} */ (this.canvas.parentElement);
     spacer.style.height = `${this.boxes.length * FRAME_HEIGHT}px`;
     this.canvas.style.height = `${this.scroller.clientHeight}px`;
-    byId("unzoom").toggleAttribute("disabled", target === this.root);
-    this.draw();
+    this.reveal(target);
+    this.describeCursor();
+  }
+
+  /**
+   * Scrolls the graph, but not the page, until a frame is in sight.
+   * @param {FlameNode} node
+   */
+  reveal({ depth }) {
+    const { scrollTop, clientHeight } = this.scroller;
+    const lowest = (depth + 1) * FRAME_HEIGHT - clientHeight;
+    this.scroller.scrollTop = Math.min(Math.max(scrollTop, lowest), depth * FRAME_HEIGHT);
   }
 
   draw() {
     const context = prepareCanvas(this.canvas);
-    const top = this.scroller.scrollTop;
-    const first = Math.floor(top / FRAME_HEIGHT);
+    const first = Math.floor(this.scroller.scrollTop / FRAME_HEIGHT);
     const count = Math.ceil(this.canvas.clientHeight / FRAME_HEIGHT) + 1;
-    for (const box of this.boxes.slice(first, first + count).flat()) {
-      this.drawBox(context, box, box.node.depth * FRAME_HEIGHT - top);
+    const boxes = this.boxes.slice(first, first + count).flat();
+    const [match, mark, onMark, text] = ["match", "mark", "on-mark", "text"].map(themeColour);
+    const isChosen = (/** @type {Box} */ { node }) => node.parent && node.label === this.chosen;
+    // White stands out among pale frames only if those are dimmed.
+    const opacity = this.chosen < 0 ? 1 : Number(themeColour("unmarked"));
+    context.translate(0, -this.scroller.scrollTop);
+    for (const box of boxes) {
+      const isMatch = this.marks?.[box.node.label];
+      const isFaded = box.depth < this.zoomed.depth || (this.marks && !isMatch);
+      if (isChosen(box)) continue;
+      context.globalAlpha = isFaded ? FADED_OPACITY : opacity;
+      this.drawBox(context, box, isMatch ? match : this.colourOf(box.node), isFaded ? text : "#1c1917");
     }
+    for (const box of boxes.filter(isChosen)) {
+      this.drawBox(context, { ...box, width: Math.max(box.width, NARROWEST_MARK) }, mark, onMark);
+    }
+    const cursor = this.cursorBox();
+    if (!cursor || !this.showsCursor) return;
+    context.strokeStyle = themeColour("cursor");
+    context.lineWidth = 3;
+    context.strokeRect(cursor.x + 1, cursor.depth * FRAME_HEIGHT + 1, Math.max(cursor.width - 3, 1), FRAME_HEIGHT - 3);
   }
 
   /** @param {FlameNode} node */
@@ -169,7 +221,6 @@ class Flame {
   /** @param {FlameNode} node */
   colourOf(node) {
     if (!node.parent) return shade("thread");
-    if (this.marks?.[node.label]) return MATCH_COLOUR;
     const { name, kind } = this.labelOf(node);
     const key = this.model.hasWaits ? STATES[node.state] + (kind === "kernel" ? "-kernel" : "") : kind;
     return (this.colours[node.state][node.label] ??= shade(key, name));
@@ -178,24 +229,18 @@ class Flame {
   /**
    * @param {CanvasRenderingContext2D} context
    * @param {Box} box
-   * @param {number} y
+   * @param {string} colour
+   * @param {string} textColour
    */
-  drawBox(context, { node, x, width }, y) {
+  drawBox(context, { node, depth, x, width }, colour, textColour) {
     const inner = width > 3 ? width - 1 : width;
-    const faded = node.depth < this.zoomed.depth || (this.marks && !this.marks[node.label]);
-    context.fillStyle = this.colourOf(node);
-    context.fillRect(x, y, inner, FRAME_HEIGHT - 1);
-    if (faded) {
-      context.fillStyle = VEIL_COLOUR;
-      context.fillRect(x, y, inner, FRAME_HEIGHT - 1);
-    }
-    context.fillStyle = "#1c1917";
-    if (node.parent && node.label === this.chosen) context.fillRect(x, y + FRAME_HEIGHT - 3, inner, 2);
-    if (width < 26) return;
+    context.fillStyle = colour;
+    context.fillRect(x, depth * FRAME_HEIGHT, inner, FRAME_HEIGHT - 1);
+    context.globalAlpha = 1;
+    if (width < NARROWEST_LABELLED_FRAME) return;
     const room = Math.floor((inner - 6) / context.measureText("m").width);
-    const { name } = this.labelOf(node);
-    const text = name.length > room ? `${name.slice(0, room - 1)}…` : name;
-    context.fillText(text, x + 3, y + 12, inner - 5);
+    context.fillStyle = textColour;
+    context.fillText(shortenName(this.labelOf(node).name, room), x + 3, depth * FRAME_HEIGHT + 12, inner - 5);
   }
 
   /** @param {MouseEvent} event */
@@ -209,24 +254,59 @@ class Flame {
     const { name, object } = this.labelOf(node);
     const facts = [formatCount(node.samples, "sample"), formatPercent(node.weight, this.root.weight)];
     if (this.model.profile.event.unit === "nanoseconds") facts.push(formatTime(node.weight));
-    const lines = [element("b", "", name), element("div", "quiet", object),
+    const lines = [element("b", "", shortenName(name, LONGEST_TOOLTIP_NAME)), element("div", "quiet", object),
       element("div", "", facts.join(", "))];
     if (this.model.hasWaits && node.parent) lines.push(element("div", "", ...swatch(STATES[node.state])));
     return lines;
   }
 
-  /** @param {MouseEvent} event */
+  /** @param {PointerEvent} event */
   hover(event) {
     const node = this.nodeAt(event);
-    const tooltip = byId("tooltip");
-    tooltip.hidden = !node;
     this.canvas.style.cursor = node ? "pointer" : "";
-    if (!node) return;
-    tooltip.replaceChildren(...this.describe(node));
-    tooltip.style.left = "0";
-    const { clientWidth, clientHeight } = document.documentElement;
-    const fitsBelow = event.clientY + 16 + tooltip.offsetHeight < clientHeight;
-    tooltip.style.left = `${Math.min(event.clientX + 12, clientWidth - tooltip.offsetWidth - 4)}px`;
-    tooltip.style.top = `${Math.max(event.clientY + (fitsBelow ? 16 : -8 - tooltip.offsetHeight), 0)}px`;
+    if (node && event.pointerType !== "touch") tooltip.show(this.describe(node), event.clientX, event.clientY);
+    else tooltip.hide();
+  }
+
+  cursorBox() {
+    return this.boxes[this.cursor.depth]?.find(({ node }) => node === this.cursor);
+  }
+
+  /** The middle of the cursor's frame, down from the top of the window. */
+  cursorY() {
+    return this.canvas.getBoundingClientRect().top + (this.cursor.depth + 0.5) * FRAME_HEIGHT -
+      this.scroller.scrollTop;
+  }
+
+  describeCursor() {
+    const box = this.cursorBox();
+    const { left, top, bottom } = this.canvas.getBoundingClientRect();
+    const y = this.cursorY();
+    const isInSight = y > Math.max(top, 0) && y < Math.min(bottom, window.innerHeight);
+    if (box && this.showsCursor && isInSight) tooltip.show(this.describe(box.node), left + box.x, y);
+    else tooltip.hide();
+  }
+
+  showCursor() {
+    this.showsCursor = true;
+    this.reveal(this.cursor);
+    const { scrollPaddingTop, scrollPaddingBottom } = getComputedStyle(document.documentElement);
+    const above = this.cursorY() - FRAME_HEIGHT - (parseFloat(scrollPaddingTop) || 0);
+    const below = this.cursorY() + FRAME_HEIGHT + (parseFloat(scrollPaddingBottom) || 0) - window.innerHeight;
+    window.scrollBy(0, Math.min(above, 0) || Math.max(below, 0));
+    this.draw();
+    this.describeCursor();
+  }
+
+  /** @param {KeyboardEvent} event */
+  press(event) {
+    const box = this.cursorBox();
+    if (!box || hasModifier(event)) return;
+    const next = stepAmongFrames(this.boxes, box, event.key, true);
+    if (next) this.cursor = next.node;
+    else if (event.key === "Enter" || event.key === " ") this.pick(this.cursor);
+    else return;
+    event.preventDefault();
+    this.showCursor();
   }
 }

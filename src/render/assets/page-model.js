@@ -1,10 +1,12 @@
 // The page's data: sprof's JSON export as flat arrays, and sums over a selection of it.
+/* global hashText */
 /* exported Model, STATES */
 "use strict";
 
 /**
  * The parts of the export that the page reads. docs/sharing.md describes them.
- * @typedef {{pid: number | null, tid: number | null, comm: string, source: number}} Thread
+ * @typedef {{pid: number | null, tid: number | null, comm: string, command_line: string,
+ *   source: number}} Thread
  * @typedef {{path: string, host: string, arch: string, captured_at: number | null,
  *   header: string[]}} Source
  * @typedef {object} Profile
@@ -25,6 +27,8 @@
 /**
  * @typedef {{name: string, object: string, kind: string}} Label a function, or a thread's name
  * @typedef {{from: number, to: number}} Span in nanoseconds
+ * @typedef {[thread: number, state: number, time: number, length: number]} Wait
+ * @typedef {{labels: number[], state: number}} Path to a frame of the flame graph, from its root
  * @typedef {object} Subset the part of the profile that the user chose
  * @property {number[]} rows those with weight
  * @property {Float64Array} weights by row, as are the samples
@@ -36,9 +40,13 @@
 const STATES = ["running", "blocked", "runnable"];
 
 class Model {
-  /** @param {Profile} profile */
-  constructor(profile) {
+  /**
+   * @param {Profile} profile
+   * @param {Wait[]} otherWaits those that the profile's event does not weigh
+   */
+  constructor(profile, otherWaits) {
     this.profile = profile;
+    this.otherWaits = otherWaits;
     /** @type {Label[]} */
     this.labels = [];
     /** @type {Map<string, number>} */
@@ -68,6 +76,51 @@ class Model {
       }
       for (const label of comms[thread]) this.paths[at++] = label;
     }
+    this.names = this.labels.map(({ name }) => name);
+    this.hashes = Uint32Array.from(this.labelIds.keys(), (key) => hashText(key));
+  }
+
+  /**
+   * What stands for a label in the page's address.
+   * @param {number} label
+   */
+  addressOfLabel(label) {
+    return this.hashes[label].toString(36);
+  }
+
+  /**
+   * @param {string} address
+   * @returns {number} -1 if there is no such label
+   */
+  findLabel(address) {
+    return this.hashes.indexOf(parseInt(address, 36));
+  }
+
+  /**
+   * A path may be thousands of frames long, so its address is its depth and a hash.
+   * @param {Path} path
+   */
+  addressOfPath({ labels, state }) {
+    const hash = labels.reduce((sum, label) => Math.imul(sum, 0x01000193) ^ this.hashes[label], state + 1);
+    return labels.length ? `${labels.length}-${(hash >>> 0).toString(36)}` : "";
+  }
+
+  /**
+   * @param {string} address
+   * @param {boolean} reverse whether paths begin at the leaves
+   * @returns {Path} the root's if there is no such path
+   */
+  findPath(address, reverse) {
+    const { starts, paths, states } = this;
+    const depth = parseInt(address, 10);
+    for (let row = 0; depth > 0 && row < states.length; row++) {
+      if (starts[row + 1] - starts[row] < depth) continue;
+      const labels = [];
+      for (let i = 0; i < depth; i++) labels.push(paths[reverse ? starts[row] + i : starts[row + 1] - 1 - i]);
+      const path = { labels, state: states[row] };
+      if (this.addressOfPath(path) === address) return path;
+    }
+    return { labels: [], state: 0 };
   }
 
   /**
@@ -171,18 +224,15 @@ class Model {
   }
 
   /**
-   * The weight of the stacks that hold any of the marked labels.
-   * @param {Subset} subset
+   * For each row, whether its stack holds any of the marked labels.
    * @param {Uint8Array} marks
    */
-  markedWeight({ rows, weights }, marks) {
+  rowsWith(marks) {
     const { starts, paths } = this;
-    let sum = 0;
-    for (const row of rows) {
+    return this.states.map((_, row) => {
       let at = starts[row];
       while (at < starts[row + 1] && !marks[paths[at]]) at++;
-      if (at < starts[row + 1]) sum += weights[row];
-    }
-    return sum;
+      return Number(at < starts[row + 1]);
+    });
   }
 }

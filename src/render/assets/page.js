@@ -1,16 +1,19 @@
 // Loads the profile that the page holds, and joins its parts to the controls.
-/* global Flame, Model, STATES, Tables, Timeline, byId, element, formatCount, formatPercent,
-   formatTime, swatch */
+/* global Address, Flame, Model, NO_SEARCH, STATES, Tables, Threads, Timeline, byId, element,
+   formatCount, formatPercent, formatTime, hasModifier, readSearch, swatch */
 "use strict";
 
-const MOST_CHOICES = 500;
+// What the page's address holds, with the values that it leaves out. docs/sharing.md lists them.
+const FIRST_VIEW = {
+  threads: "", range: "", search: "", case: "", leaves: "", zoom: "", function: "", sort: "-self",
+};
 
-/** @returns {Promise<Profile>} */
-function readProfile() {
-  const text = atob(byId("profile").textContent ?? "");
+/** @param {string} id of an element that holds compressed JSON */
+function unpack(id) {
+  const text = atob(byId(id).textContent ?? "");
   const bytes = new Uint8Array(text.length);
   for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
-  byId("profile").remove();
+  byId(id).remove();
   return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
 }
 
@@ -39,132 +42,174 @@ function describeRecording({ profile, duration, hasWaits, labels, states }) {
   byId("legend").append(...colours.map((key) => element("li", "", ...swatch(key))));
 }
 
-/**
- * Fills the menu with groups of threads, the heaviest first. Returns the threads of each option.
- * @param {Profile} profile
- * @param {HTMLSelectElement} menu
- */
-function listThreads({ threads, sources, rows, event }, menu) {
-  /** @type {(Set<number> | null)[]} */
-  const choices = [null];
-  const weights = new Float64Array(threads.length);
-  for (const row of rows) weights[row.thread] += row.weight;
-  const origins = sources.map(({ host, path }) => host || path);
-  const on = (/** @type {Thread} */ { source }) => (
-    origins.some((origin) => origin !== origins[0]) ? ` on ${origins[source]}` : "");
-  /** @type {Record<string, (thread: Thread) => string | false>} */
-  const groupings = {
-    Hosts: (thread) => origins[thread.source],
-    Commands: (thread) => thread.comm,
-    Processes: (thread) => thread.pid !== null && `pid ${thread.pid}${on(thread)}`,
-    Threads: (thread) => thread.tid !== null && `${thread.comm} ${thread.tid}${on(thread)}`,
-  };
+/** @param {string} id */
+function inputById(id) {
+  return /** @type {HTMLInputElement} */ (byId(id));
+}
 
-  menu.append(new Option("All"));
-  for (const [title, nameOf] of Object.entries(groupings)) {
-    /** @type {Map<string, {members: Set<number>, weight: number}>} */
-    const groups = new Map();
-    threads.forEach((thread, id) => {
-      const name = nameOf(thread);
-      if (!name) return;
-      const group = groups.get(name) ?? { members: new Set(), weight: 0 };
-      group.members.add(id);
-      group.weight += weights[id];
-      groups.set(name, group);
+/** Tells the style sheet how much of the window the toolbar and the callers cover. */
+function measureBars() {
+  for (const [id, property] of [["toolbar", "--toolbar"], ["neighbours", "--sheet"]]) {
+    const covers = getComputedStyle(byId(id)).position !== "static";
+    document.documentElement.style.setProperty(property, `${covers ? byId(id).offsetHeight : 0}px`);
+  }
+}
+
+/** The parts only report what the user did. The address then changes, and they show what it says. */
+class Page {
+  /** @param {Model} model */
+  constructor(model) {
+    const address = new Address(FIRST_VIEW, (state, changed) => this.show(state, changed));
+    this.model = model;
+    this.address = address;
+    this.subset = model.select(null, null);
+    this.threads = new Threads(model);
+    this.flame = new Flame(model, this.subset, (path) => {
+      const label = path.labels[path.labels.length - 1];
+      const isFunction = path.labels.length && model.labels[label].kind !== "thread";
+      address.go({ zoom: model.addressOfPath(path), ...(isFunction && { function: model.addressOfLabel(label) }) });
     });
-    if (groups.size < 2) continue;
-    const heading = menu.appendChild(document.createElement("optgroup"));
-    heading.label = groups.size > MOST_CHOICES ? `${title} (the heaviest ${MOST_CHOICES})` : title;
-    const ranked = [...groups].sort((a, b) => b[1].weight - a[1].weight).slice(0, MOST_CHOICES);
-    for (const [name, { members, weight }] of ranked) {
-      heading.append(new Option(`${name} (${formatPercent(weight, event.weight)})`));
-      choices.push(members);
+    this.tables = new Tables(model, this.subset,
+      (label) => address.go({ function: model.addressOfLabel(label) }), (sort) => address.go({ sort }));
+    this.timeline = new Timeline(model,
+      (range, gesture) => address.go({ range: range ? `${range.from}-${range.to}` : "" }, gesture),
+      (thread) => address.go({ threads: thread?.key ?? "" }));
+    this.width = window.innerWidth;
+    this.listen();
+    address.read();
+  }
+
+  listen() {
+    const { address } = this;
+    const [search, ignoreCase, reverse] = ["search", "ignore-case", "reverse"].map(inputById);
+    this.threads.menu.addEventListener("change", () => address.go({ threads: this.threads.menu.value }));
+    search.addEventListener("input", () => address.go({ search: search.value }, search.value && "typing"));
+    search.addEventListener("change", () => address.endGesture());
+    ignoreCase.addEventListener("change", () => address.go({ case: ignoreCase.checked ? "ignore" : "" }));
+    reverse.addEventListener("change", () => address.go({ leaves: reverse.checked ? "first" : "", zoom: "" }));
+    byId("unzoom").addEventListener("click", () => address.go({ zoom: "" }));
+    byId("unchoose").addEventListener("click", () => this.unchoose());
+    window.addEventListener("keydown", (event) => this.press(event));
+    window.addEventListener("resize", () => this.resize());
+    window.matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => this.draw());
+  }
+
+  unchoose() {
+    const hadFocus = byId("neighbours").contains(document.activeElement);
+    const row = byId("functions").querySelector("[tabindex='0']");
+    this.address.go({ function: "" });
+    if (hadFocus) /** @type {HTMLElement | null} */ (row)?.focus({ preventScroll: true });
+  }
+
+  /** @param {KeyboardEvent} event */
+  press(event) {
+    const { address } = this;
+    if (event.defaultPrevented || hasModifier(event)) return;
+    if (event.target === byId("search")) {
+      if (event.key === "Escape") address.go({ search: "" });
+    } else if (event.key === "Escape") {
+      if (address.state.zoom) address.go({ zoom: "" });
+      else this.unchoose();
+    } else if (event.key === "/") {
+      event.preventDefault();
+      byId("search").focus();
     }
   }
-  byId("thread-choice").hidden = choices.length === 1;
-  return choices;
-}
 
-/** @param {Model} model */
-function connect(model) {
-  const input = (/** @type {string} */ id) => /** @type {HTMLInputElement} */ (byId(id));
-  const menu = /** @type {HTMLSelectElement} */ (byId("thread"));
-  const choices = listThreads(model.profile, menu);
-  let subset = model.select(null, null);
-  const flame = new Flame(model, subset, choose);
-  const tables = new Tables(model, subset, choose);
-  const timeline = new Timeline(model, select);
-
-  /** @param {number} label */
-  function choose(label) {
-    if (model.labels[label].kind === "thread") return;
-    flame.chosen = label;
-    flame.draw();
-    tables.choose(label);
-  }
-
-  function markMatches() {
-    const text = input("search").value;
-    flame.marks = tables.marks = null;
-    byId("matched").textContent = "";
-    if (!text) return;
-    try {
-      const pattern = new RegExp(text, input("ignore-case").checked ? "i" : "");
-      const marks = Uint8Array.from(model.labels, ({ name }) => Number(pattern.test(name)));
-      const share = formatPercent(model.markedWeight(subset, marks), subset.weight);
-      flame.marks = tables.marks = marks;
-      byId("matched").textContent = `Matched: ${share}`;
-    } catch {
-      byId("matched").textContent = "Not a valid regular expression";
+  resize() {
+    // A phone's window changes its height as it scrolls, and the rows must then stay.
+    if (window.innerWidth !== this.width) {
+      this.width = window.innerWidth;
+      this.tables.drawFunctions();
+      this.tables.drawChosen();
+      this.timeline.sum();
     }
+    this.flame.layOut();
+    this.draw();
   }
 
-  function search() {
-    markMatches();
-    flame.draw();
-    tables.drawFunctions();
+  /**
+   * @param {Record<string, string>} state
+   * @param {(...keys: string[]) => boolean} changed
+   */
+  show(state, changed) {
+    const { model, flame, tables, timeline } = this;
+    const samplesChanged = changed("threads", "range");
+    const reverse = state.leaves !== "";
+    if (samplesChanged) this.select(state.threads, state.range);
+    if (changed("search", "case")) this.search(state.search, state.case !== "");
+    if (changed("function")) this.choose(model.findLabel(state.function));
+    inputById("reverse").checked = reverse;
+    byId("unzoom").toggleAttribute("disabled", !state.zoom);
+
+    if (samplesChanged || changed("search", "case")) this.showMatched();
+    if (samplesChanged || changed("search", "case", "sort")) tables.list(state.sort);
+    if (samplesChanged || changed("function")) tables.drawChosen();
+    if (samplesChanged || changed("leaves")) flame.load(this.subset, reverse);
+    if (samplesChanged || changed("leaves", "zoom")) flame.zoom(model.findPath(state.zoom, reverse));
+    if (changed("threads", "search", "case", "function")) timeline.sum();
+    this.draw();
   }
 
-  function select() {
-    subset = model.select(choices[menu.selectedIndex], timeline.range);
-    byId("selection").textContent = `${formatCount(subset.sampleCount, "sample")} selected, ${
-      formatPercent(subset.weight, model.profile.event.weight)} of the profile`;
-    markMatches();
-    flame.show(subset, input("reverse").checked);
-    tables.show(subset);
+  draw() {
+    measureBars();
+    this.flame.draw();
+    if (this.model.profile.timeline.length) this.timeline.draw();
   }
 
-  function drawTimeline() {
-    if (model.profile.timeline.length) timeline.show(choices[menu.selectedIndex]);
+  /**
+   * @param {string} threads
+   * @param {string} times
+   */
+  select(threads, times) {
+    const { model, timeline } = this;
+    const group = this.threads.choose(threads);
+    const [from, to] = times.split("-").map(Number);
+    timeline.range = from < to && model.duration ? { from, to } : null;
+    timeline.setThreads(group, this.threads.busy(group));
+    this.subset = model.select(group?.members ?? null, timeline.range);
+    this.tables.load(this.subset);
+    byId("selection").textContent = `${formatCount(this.subset.sampleCount, "sample")} selected, ${
+      formatPercent(this.subset.weight, model.profile.event.weight)} of the profile`;
   }
 
-  menu.addEventListener("change", () => {
-    drawTimeline();
-    select();
-  });
-  input("search").addEventListener("input", search);
-  input("ignore-case").addEventListener("change", search);
-  input("reverse").addEventListener("change", () => flame.show(subset, input("reverse").checked));
-  window.addEventListener("resize", () => {
-    drawTimeline();
-    flame.zoom(flame.zoomed);
-  });
-  window.addEventListener("keydown", (event) => {
-    if (event.target === input("search")) return;
-    if (event.key === "Escape") flame.zoom(flame.root);
-    if (event.key !== "/") return;
-    event.preventDefault();
-    input("search").focus();
-  });
-  select();
-  drawTimeline();
+  /**
+   * @param {string} text
+   * @param {boolean} ignoreCase
+   */
+  search(text, ignoreCase) {
+    const { model } = this;
+    const pattern = text ? readSearch(text, ignoreCase, model.names) : null;
+    const marks = pattern && Uint8Array.from(model.names, (name) => Number(pattern.test(name)));
+    if (inputById("search").value !== text) inputById("search").value = text;
+    inputById("ignore-case").checked = ignoreCase;
+    this.flame.marks = this.tables.marks = marks;
+    this.timeline.marks.matched = marks && model.rowsWith(marks);
+    byId("search-kind").textContent = marks?.includes(1) && !pattern?.isLiteral ? "as a regular expression" : "";
+  }
+
+  showMatched() {
+    const { rows, weights, weight } = this.subset;
+    const { matched } = this.timeline.marks;
+    const sum = rows.reduce((total, row) => (matched?.[row] ? total + weights[row] : total), 0);
+    byId("matched").textContent = matched ? `Matched: ${formatPercent(sum, weight)}` :
+      this.address.state.search && NO_SEARCH;
+  }
+
+  /** @param {number} label -1 for none */
+  choose(label) {
+    const { model } = this;
+    this.flame.chosen = this.tables.chosen = label;
+    this.timeline.marks.chosen = label < 0 ? null :
+      model.rowsWith(Uint8Array.from(model.names, (_, id) => Number(id === label)));
+  }
 }
 
-readProfile().then((profile) => {
-  const model = new Model(profile);
+Promise.all([unpack("profile"), unpack("waits")]).then(([profile, waits]) => {
+  const model = new Model(profile, waits);
   describeRecording(model);
   document.querySelector("main")?.removeAttribute("hidden");
-  connect(model);
+  return new Page(model);
 }).catch((error) => {
   byId("summary").textContent = `This page could not be shown: ${error}`;
 });

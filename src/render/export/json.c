@@ -57,6 +57,7 @@ static void write_thread(struct json *json, const struct extract *extract, threa
 	json_optional(json, "pid", thread->pid);
 	json_optional(json, "tid", thread->tid);
 	json_string(json, "comm", profile_text(extract->profile, thread->comm));
+	json_string(json, "command_line", profile_text(extract->profile, thread->command_line));
 	json_string(json, "cgroup", profile_text(extract->profile, thread->cgroup));
 	json_unsigned(json, "source", thread->source);
 	json_close_object(json);

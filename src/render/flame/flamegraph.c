@@ -7,11 +7,12 @@
 
 #include <sprof/base/embed.h>
 #include <sprof/base/escape.h>
+#include <sprof/symbol/demangle.h>
 
 #include <math.h>
 
 EMBED_FILE(flamegraph_style, "src/render/assets/flamegraph.css");
-EMBED_FILE(flamegraph_script, "src/render/assets/flamegraph.js");
+EMBED_FILE(flamegraph_script, "gen/flamegraph.js");
 
 /* In pixels. The script has the measures of a label too. */
 #define MARGIN 10
@@ -135,10 +136,9 @@ static void write_tooltip(const struct graph *graph, const struct tree_node *nod
 	output_string(out, "</title>");
 }
 
-/* Writes as much of @name as fits in @room characters. */
-static void write_label(struct output *out, const char *name, size_t room)
+/* The bytes of @name to keep before a "..", or SIZE_MAX if all fit in @room characters. */
+static size_t find_cut(const char *name, size_t room)
 {
-	AUTO_FREE char *start = NULL;
 	size_t used = 0, cut = 0;
 
 	for (size_t at = 0; name[at] && used <= room; at++) {
@@ -150,10 +150,26 @@ static void write_label(struct output *out, const char *name, size_t room)
 			cut = at;
 		used += byte < FIRST_WIDE_BYTE ? 1 : 2;
 	}
-	if (used > room)
-		start = string_copy_n(name, cut);
-	escape_xml(out, start ?: name);
-	output_string(out, start ? ".." : "");
+	return used > room ? cut : SIZE_MAX;
+}
+
+/* Writes as much of @name as fits in @room characters. Its template arguments go first. */
+static void write_label(struct output *out, const char *name, size_t room)
+{
+	CLEANUP(output_deinit) struct output label = output_to_memory();
+	size_t cut;
+
+	if (find_cut(name, room) == SIZE_MAX) {
+		escape_xml(out, name);
+		return;
+	}
+	symbol_write_short_name(&label, name);
+	cut = find_cut(output_text(&label), room);
+	if (cut != SIZE_MAX) {
+		label.len = cut;
+		output_string(&label, "..");
+	}
+	escape_xml(out, output_text(&label));
 }
 
 static void write_frame(struct graph *graph, size_t index)

@@ -166,7 +166,7 @@ static bool opens_arguments(const char *name, const char *at)
 	return *at == '<' && at > name && at[-1] != '<' && !string_starts_with(at, "<impl ");
 }
 
-static void put_shortened(struct output *out, const char *name)
+void symbol_write_short_name(struct output *out, const char *name)
 {
 	for (const char *at = name; *at;) {
 		size_t plain = operator_length(name, at);
@@ -195,7 +195,7 @@ char *symbol_display_name(struct demangler *demangler, const char *raw, bool dem
 		name = output_text(&whole);
 	}
 	if (short_names) {
-		put_shortened(&shortened, name);
+		symbol_write_short_name(&shortened, name);
 		name = output_text(&shortened);
 	}
 	return string_copy_n(name, LIMIT_NAME_LENGTH);

@@ -16,18 +16,20 @@ struct format {
 	enum output_file_kind kind;
 	bool needs_timeline;
 	bool needs_lines;
+	bool needs_command_lines;
 };
 
 /* The first whose suffix fits a file's name is its format. */
 static const struct format formats[] = {
-	{ "html", ".html", "a browser", export_html, .needs_timeline = true },
+	{ "html", ".html", "a browser", export_html, .needs_timeline = true,
+	  .needs_command_lines = true },
 	{ "pprof", ".pb.gz", "go tool pprof", export_pprof, OUTPUT_BINARY, .needs_lines = true },
 	{ "speedscope", ".speedscope.json", "speedscope", export_speedscope,
 	  .needs_timeline = true },
 	{ "firefox", ".firefox.json", "profiler.firefox.com", export_firefox,
 	  .needs_timeline = true, .needs_lines = true },
 	{ "json", ".json", "any JSON reader", export_json, .needs_timeline = true,
-	  .needs_lines = true },
+	  .needs_lines = true, .needs_command_lines = true },
 	{ 0 },
 };
 
@@ -69,6 +71,7 @@ static struct error *choose_format(struct arguments *arguments)
 				    "add --format and one of: " FORMAT_NAMES);
 	arguments->input.needs_timeline = arguments->format->needs_timeline;
 	arguments->input.needs_lines = arguments->format->needs_lines;
+	arguments->input.needs_command_lines = arguments->format->needs_command_lines;
 	return NULL;
 }
 
