@@ -15,10 +15,9 @@ const struct command *const commands[] = {
 static bool is_only_in_perf(const char *name)
 {
 	static const char *const names[] = {
-		"archive",  "bench", "buildid-cache", "buildid-list", "c2c",	"config",
-		"daemon",   "data",  "evlist",	      "ftrace",	      "inject", "iostat",
-		"kallsyms", "kmem",  "kvm",	      "kwork",	      "lock",	"mem",
-		"probe",    "sched", "test",	      "timechart",    "trace",
+		"archive", "bench",  "buildid-cache", "c2c",  "config",	   "daemon", "data",
+		"ftrace",  "iostat", "kallsyms",      "kmem", "kvm",	   "kwork",  "lock",
+		"mem",	   "probe",  "sched",	      "test", "timechart", "trace",
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
@@ -40,7 +39,7 @@ struct error *command_find(const char *name, const struct command **command)
 		}
 		suggestion_offer(&suggestion, (*each)->name);
 	}
-	error = error_new("unknown %s '%s'", name[0] == '-' ? "option" : "command", name);
+	error = error_new("unknown command '%s'", name);
 	if (is_only_in_perf(name))
 		return error_remedy(error, "perf has it, but sprof does not; %s", overview);
 	if (suggestion.best)

@@ -1,6 +1,8 @@
+#include "cli/options/global_options.h"
 #include "cli/options/help.h"
 #include "command.h"
 #include "message.h"
+#include "output_file.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -46,26 +48,65 @@ static int status_of(struct error *error, int failure)
 	return failure;
 }
 
-static bool is_any(const char *word, const char *letter, const char *name)
+static struct error *print_names(bool of_commands)
 {
-	return strcmp(word, letter) == 0 || strcmp(word, name) == 0;
+	CLEANUP(output_file_deinit) struct output_file file = { 0 };
+
+	TRY(output_file_open(&file, NULL, OUTPUT_PLAIN));
+	if (of_commands) {
+		for (const struct command *const *command = commands; *command; command++)
+			output_format(&file.out, "%s ", (*command)->name);
+	} else {
+		output_string(&file.out, "--help ");
+		for_each_option(group, option, global_groups)
+			output_format(&file.out, "--%s ", option->name);
+	}
+	output_char(&file.out, '\n');
+	return output_file_close(&file);
+}
+
+static int run_command(const struct global_arguments *global, char *const *words)
+{
+	const struct command *command = NULL;
+
+	if (global->versions)
+		return command_execute(
+			&command_version,
+			(char *[]){ global->versions > 1 ? (char[]){ "--build-options" } : NULL,
+				    NULL });
+	if (global->lists_commands || global->lists_options)
+		return status_of(print_names(global->lists_commands), STATUS_ERROR);
+	if (!*words) {
+		error_destroy(help_print_overview());
+		return STATUS_USAGE;
+	}
+	if (status_of(command_find(*words, &command), STATUS_USAGE))
+		return STATUS_USAGE;
+	/* Commands that run a program have no pager, and leave that program's environment alone. */
+	if (global->no_pager && !command->runs_program)
+		setenv("SPROF_PAGER", "", true);
+	return command_execute(command, words + 1);
 }
 
 int main(int argc, char **argv)
 {
-	const struct command *command = &command_help;
+	struct option_parse parse = { global_groups, global_refusals, .stop_at_operand = true };
+	struct global_arguments global = { 0 };
+	char *const *words = argv + MIN(argc, 1);
 
 	if (status_of(hold_closed_streams(), STATUS_ERROR))
 		return STATUS_ERROR;
 	survive_file_size_limit();
-	if (argc < 2) {
-		error_destroy(help_print_overview());
-		return STATUS_USAGE;
+	/* None of these options takes a value, so they end at the first word without a dash. */
+	for (; *words && **words == '-' && (*words)[1]; words++) {
+		struct error *error =
+			options_parse(&parse, (char *const[]){ *words, NULL }, &global);
+
+		vec_deinit(&parse.operands);
+		if (status_of(error, STATUS_USAGE))
+			return STATUS_USAGE;
+		if (parse.wants_help)
+			return command_execute(&command_help, words + 1);
 	}
-	if (is_any(argv[1], "-v", "--version") || strcmp(argv[1], "version") == 0)
-		return status_of(help_print_version(), STATUS_ERROR);
-	if (!is_any(argv[1], "-h", "--help") &&
-	    status_of(command_find(argv[1], &command), STATUS_USAGE))
-		return STATUS_USAGE;
-	return command_execute(command, argv + 2);
+	return run_command(&global, words);
 }

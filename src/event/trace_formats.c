@@ -4,8 +4,10 @@
 
 #include <sprof/base/cursor.h>
 #include <sprof/base/hash.h>
+#include <sprof/base/parse.h>
 #include <sprof/event/tracepoint.h>
 
+#include <ctype.h>
 #include <limits.h>
 
 struct format {
@@ -88,6 +90,32 @@ struct error *trace_formats_parse(const void *data, size_t size, struct trace_fo
 		return error_new("the tracing data is damaged");
 	*parsed = TAKE(formats);
 	return NULL;
+}
+
+/* A line is "\tfield:TYPE NAME[SIZE];...". Those that all tracepoints have begin with "common_". */
+bool trace_formats_list_fields(const struct trace_formats *formats, u64 id, struct output *out)
+{
+	const struct u64_map_slot *slot = u64_map_find(&formats->by_id, id);
+	const char *at = slot ? ((const struct format *)slot->pointer)->text : NULL;
+	bool has_any = false;
+
+	while (at && (at = strstr(at, "\n\tfield:"))) {
+		AUTO_FREE char *declaration = string_copy_n(at + 1, strcspn(at + 1, ";\n"));
+		char *bracket = strrchr(declaration, '[');
+		const char *name;
+
+		at++;
+		if (bracket && string_ends_with(declaration, "]"))
+			*bracket = '\0';
+		name = declaration + strlen(declaration);
+		while (isalnum((u8)name[-1]) || name[-1] == '_')
+			name--;
+		if (string_starts_with(name, "common_"))
+			continue;
+		output_format(out, "%s%s", has_any ? "," : "", name);
+		has_any = true;
+	}
+	return has_any;
 }
 
 void trace_formats_destroy(struct trace_formats *formats)

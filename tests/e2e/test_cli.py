@@ -43,7 +43,7 @@ def test_every_example_uses_options_that_exist():
     (["help", "flame"], "did you mean 'sprof flamegraph'?"),
     (["sched"], "perf has it, but sprof does not"),
     (["\x1b[2J"], "unknown command '\\x1b[2J'"),
-    (["--verbose"], "unknown option '--verbose'"),
+    (["--verbose"], "unknown option --verbose"),
     (["report", "--stdoi"], "did you mean --stdio?"),
     (["report", "-i"], "'sprof report --help' lists the options"),
     (["folded", "stray"], "unexpected argument 'stray'"),

@@ -1,6 +1,5 @@
 """What the newest perf and hotspot's parser make of a recording, and the layout that they need."""
 
-import os
 import re
 import struct
 import subprocess
@@ -8,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import ROOT, case, run, sprof
+from harness import case, run, sprof
+from peers import fetch
 from recording import samples
 
 CARRIER, FEATURE, ATTR, SAMPLE = 65, 80, 64, 9
@@ -16,8 +16,6 @@ SMALLEST_CARRIER = 80
 SAMPLE_STREAM_ID, SAMPLE_CGROUP = 1 << 9, 1 << 21
 # hotspot's parser knows the fields up to PERF_SAMPLE_TRANSACTION.
 KNOWN_TO_HOTSPOT = (1 << 18) - 1
-# Tests run with a home of their own, which must not hold the cache.
-ENVIRONMENT = dict(os.environ)
 
 FORMS = {
     "file": [],
@@ -27,13 +25,6 @@ FORMS = {
     "plain file of two events": ["--no-compress", "-e", "cpu-clock,task-clock"],
 }
 PLAIN_FORMS = [form for form in FORMS if "plain" in form]
-
-
-def fetch(reader):
-    result = run(ROOT / "tests/readers/fetch.sh", reader, status=None, timeout=900, env=ENVIRONMENT)
-    if result.returncode:
-        pytest.skip(f"cannot fetch {reader}: {result.stderr.strip()[-200:]}")
-    return result.stdout.strip()
 
 
 @pytest.fixture(scope="module")

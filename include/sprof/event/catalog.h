@@ -1,4 +1,4 @@
-/* The event names that -e accepts on this machine, for `list`. A catalog owns the names. */
+/* The event names that -e accepts on this machine, for `list`. A catalog owns its entries. */
 #pragma once
 
 #include <sprof/base/error.h>
@@ -17,7 +17,10 @@ enum event_kind {
 struct event_catalog {
 	VEC(struct catalog_entry {
 		char *name;
-		const char *synonym; /* may be NULL */
+		const char *synonym; /* this and the rest may be NULL */
+		const char *description;
+		char *pmu;
+		char *encoding; /* another way to give it to -e */
 	}) entries;
 };
 

@@ -47,6 +47,12 @@ const char *trace_formats_name(const struct trace_formats *formats, u64 id);
 void trace_formats_use_raw(struct trace_formats *formats);
 
 /*
+ * Writes the names of its own fields with commas between them. Returns whether it has any.
+ * Call it before any print.
+ */
+bool trace_formats_list_fields(const struct trace_formats *formats, u64 id, struct output *out);
+
+/*
  * Writes the fields in a sample's @raw data as perf script does, in their safe form and with no
  * line feed. Returns false, having written nothing, if @id is unknown or @raw does not fit it.
  */

@@ -1,5 +1,6 @@
 #include "generate.h"
 
+#include "cli/options/global_options.h"
 #include "cli/options/help.h"
 
 #include <sprof/base/parse.h>
@@ -72,13 +73,13 @@ static void write_spellings(struct output *out, char letter, const char *name)
 }
 
 /* Neighbours that are refused in the same words share an entry. */
-static void write_refusals(struct output *out, const struct command *command)
+static void write_refusals(struct output *out, const struct option_refusal *const *refusals)
 {
 	bool continues = false;
 
-	if (command->refusals)
+	if (refusals)
 		output_string(out, ".SS Options of perf that are refused\n");
-	for_each_refusal(refusal, command->refusals) {
+	for_each_refusal(refusal, refusals) {
 		const struct option_refusal *next = refusal + 1;
 
 		output_string(out, continues ? "; " : ".TP\n");
@@ -112,14 +113,12 @@ void manual_write_options(struct output *out, const struct command *command)
 						 "show a summary of the usage, and exit" };
 
 	write_option(out, &help);
-	if (!command)
-		return;
-	for_each_option(group, option, command->groups) {
+	for_each_option(group, option, command ? command->groups : global_groups) {
 		if (option == group->options && group->title)
 			output_format(out, ".SS %s\n", group->title);
 		write_option(out, option);
 	}
-	write_refusals(out, command);
+	write_refusals(out, command ? command->refusals : global_refusals);
 }
 
 void manual_write_examples(struct output *out, const struct command *command)

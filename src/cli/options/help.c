@@ -2,12 +2,10 @@
 
 #include "cli/output_file.h"
 
-#include <sprof/base/version.h>
-
 #include <ctype.h>
 
 #define LINE_WIDTH 80
-#define SUMMARY_COLUMN 14
+#define SUMMARY_COLUMN 16
 #define OPTION_HELP_COLUMN 30
 #define SMALLEST_GAP 2
 
@@ -108,14 +106,5 @@ struct error *help_print_command(const struct command *command)
 	}
 	write_examples(&file.out, command->examples);
 	output_format(&file.out, "\n'man sprof-%s' says more.\n", command->name);
-	return output_file_close(&file);
-}
-
-struct error *help_print_version(void)
-{
-	CLEANUP(output_file_deinit) struct output_file file = { 0 };
-
-	TRY(output_file_open(&file, NULL, OUTPUT_PLAIN));
-	output_string(&file.out, "sprof " SPROF_VERSION "\n");
 	return output_file_close(&file);
 }

@@ -8,7 +8,6 @@ extern const struct example help_first_examples[];
 
 MUST_CHECK struct error *help_print_overview(void);
 MUST_CHECK struct error *help_print_command(const struct command *command);
-MUST_CHECK struct error *help_print_version(void);
 
 /* "[OPTIONS] OPERANDS", or as much of it as applies. The caller frees it. */
 NEVER_NULL char *help_usage(const struct command *command);

@@ -1,19 +1,26 @@
 #include "cli/command.h"
+#include "cli/list/entries.h"
 #include "cli/message.h"
+#include "cli/options/record/served_options.h"
 #include "cli/output_file.h"
+#include "cli/overwrite.h"
 
-#include <sprof/base/escape.h>
+#include <sprof/base/parse.h>
 #include <sprof/collect/open.h>
 #include <sprof/event/catalog.h>
 #include <sprof/probe/probes.h>
 
 #include <fnmatch.h>
 
-#define NAME_WIDTH 50
-
 struct arguments {
-	bool names_only;
+	struct entry_style style;
+	const char *pmu;
+	const char *output;
+	bool explains; /* why an event is left out */
+	bool negates_served; /* see served_options.h */
 };
+
+#define FIELD(name) offsetof(struct arguments, name)
 
 static const struct kind {
 	const char *word;
@@ -68,7 +75,7 @@ static bool may_want_kind(const char *const *words, enum event_kind kind)
 }
 
 /* Whether some type of core counts @name. A refusal that leaves this unknown becomes a note. */
-static bool cpu_has(const char *name, struct notes *notes)
+static bool cpu_has(const char *name, bool explains, struct notes *notes)
 {
 	CLEANUP(event_list_deinit) struct event_list list = { 0 };
 
@@ -78,7 +85,9 @@ static bool cpu_has(const char *name, struct notes *notes)
 
 		if (!error)
 			return true;
-		if (!event_is_unsupported(error))
+		if (explains)
+			notes_add(notes, TAKE(error));
+		else if (!event_is_unsupported(error))
 			notes_add(notes,
 				  error_remedy(error_new("this user may open no hardware event"),
 					       "sprof doctor says why"));
@@ -86,78 +95,98 @@ static bool cpu_has(const char *name, struct notes *notes)
 	return false;
 }
 
-static void write_entry(struct output *out, const struct catalog_entry *entry, const char *label)
+static bool is_of_pmu(const struct catalog_entry *entry, const char *pmu)
 {
-	AUTO_FREE char *names = entry->synonym ?
-					string_format("%s OR %s", entry->name, entry->synonym) :
-					string_copy(entry->name);
-
-	output_string(out, "  ");
-	escape_text(out, names);
-	output_repeat(out, ' ', NAME_WIDTH - (s64)strlen(names));
-	output_format(out, " [%s]\n", label);
+	return !pmu || event_name_is_of_pmu(entry->name, pmu) ||
+	       (entry->pmu && strcmp(entry->pmu, pmu) == 0);
 }
 
-static void write_event(const struct arguments *arguments, const struct catalog_entry *entry,
-			const char *label, struct output *out)
-{
-	if (!arguments->names_only) {
-		write_entry(out, entry, label);
-		return;
-	}
-	escape_text(out, entry->name);
-	output_char(out, '\n');
-}
-
-/* Returns how many events it listed. */
-static size_t list_kind(const struct invocation *call, enum event_kind kind, struct output *out,
-			struct notes *notes)
+static void list_kind(const struct invocation *call, enum event_kind kind,
+		      struct entry_writer *writer, struct notes *notes)
 {
 	const struct arguments *arguments = call->arguments;
 	CLEANUP(event_catalog_deinit) struct event_catalog catalog = { 0 };
 	bool depends_on_cpu = kind == EVENT_HARDWARE || kind == EVENT_CACHE;
-	size_t count = 0;
 
 	notes_add(notes, event_catalog_add(&catalog, NULL, kind));
-	vec_for_each(entry, &catalog.entries) {
-		if (!is_wanted(call->operands, kind, entry) ||
-		    (depends_on_cpu && !cpu_has(entry->name, notes)))
-			continue;
-		count++;
-		write_event(arguments, entry, kinds[kind].label, out);
-	}
-	return count;
+	vec_for_each(entry, &catalog.entries)
+		if (is_wanted(call->operands, kind, entry) && is_of_pmu(entry, arguments->pmu) &&
+		    (!depends_on_cpu || cpu_has(entry->name, arguments->explains, notes)))
+			entry_write(writer, entry, kinds[kind].label);
+}
+
+static struct error *check_kind(const char *word)
+{
+	if (strcmp(word, "sdt") == 0)
+		return error_remedy(
+			error_new("sprof keeps no cache of the USDT markers of binaries"),
+			"list those of one: sprof list usdt:FILE");
+	if (strcmp(word, "metric") == 0 || strcmp(word, "metrics") == 0 ||
+	    string_starts_with(word, "metricgroup") || strcmp(word, "pfm") == 0)
+		return error_remedy(
+			error_new(
+				"sprof has no tables of the events and formulas of each CPU model"),
+			"see the events that the kernel names: sprof list pmu");
+	return NULL;
 }
 
 static struct error *run(struct invocation *call)
 {
+	const struct arguments *arguments = call->arguments;
 	CLEANUP(notes_deinit) struct notes notes = { 0 };
 	CLEANUP(output_file_deinit) struct output_file file = { 0 };
 	CLEANUP(event_catalog_deinit) struct event_catalog probes = { 0 };
-	size_t count = 0;
+	struct entry_writer writer = { &arguments->style, &file.out };
 
-	for (const char *const *word = call->operands; *word; word++)
-		if (probes_can_list(*word))
-			TRY(probes_list(*word, &probes));
-	TRY(output_file_open(&file, NULL, OUTPUT_PAGED));
+	served_options_warn(arguments->negates_served);
+	for (const char *const *word = call->operands; *word; word++) {
+		TRY(check_kind(*word));
+		if (!probes_can_list(*word))
+			continue;
+		TRY(overwrite_check(arguments->output, *word));
+		TRY(probes_list(*word, &probes));
+	}
+	TRY(output_file_open(&file, arguments->output, OUTPUT_PAGED));
 	for (enum event_kind kind = 0; kind < EVENT_KINDS; kind++)
 		if (may_want_kind(call->operands, kind))
-			count += list_kind(call, kind, &file.out, &notes);
+			list_kind(call, kind, &writer, &notes);
 	vec_for_each(entry, &probes.entries)
-		write_event(call->arguments, entry, "Probe", &file.out);
+		entry_write(&writer, entry, "Probe");
+	entry_writer_finish(&writer);
 	TRY(output_file_close(&file));
 	message_notes(&notes);
-	return count || probes.entries.len ? NULL :
-					     error_new("this machine has no such event on offer");
+	return writer.count ? NULL : error_new("this machine has no such event on offer");
 }
 
-static const struct option_spec options[] = {
-	{ 0, "raw-dump", OPTION_FLAG, NULL, "print only the names, one on each line",
-	  offsetof(struct arguments, names_only) },
+static const struct option_spec choice_options[] = {
+	{ 0, "unit", OPTION_STRING, "PMU", "list only the events of this PMU", FIELD(pmu) },
+	{ 0, "cputype", OPTION_STRING, "TYPE",
+	  "likewise for a type of core of a hybrid CPU, such as atom", FIELD(pmu) },
 	{ 0 },
 };
 
-static const struct option_group groups[] = { { "Output", options }, { 0 } };
+static const struct option_spec output_options[] = {
+	{ 'd', "desc", OPTION_FLAG, NULL, "say what each hardware, software and tool event counts",
+	  FIELD(style.describes) },
+	{ 'v', "long-desc", OPTION_FLAG, NULL, "the same as --desc", FIELD(style.describes) },
+	{ 0, "details", OPTION_FLAG, NULL, "show the PMU and the terms that each name stands for",
+	  FIELD(style.shows_encoding) },
+	{ 0, "raw-dump", OPTION_FLAG, NULL, "print only the names, one on each line",
+	  FIELD(style.names_only) },
+	{ 'j', "json", OPTION_FLAG, NULL, "print a JSON array, with descriptions and details",
+	  FIELD(style.json) },
+	{ 0, "debug", OPTION_FLAG, NULL,
+	  "say why each hardware or cache event that is missing was left out", FIELD(explains) },
+	{ 'o', "output", OPTION_STRING, "FILE", "write to this file", FIELD(output) },
+	{ 0 },
+};
+
+static const struct option_group groups[] = {
+	{ "Events", choice_options },
+	{ "Output", output_options },
+	{ "Always so, and accepted as in perf", list_served_options, FIELD(negates_served) },
+	{ 0 },
+};
 
 static const struct example examples[] = {
 	{ "sprof list", "list every event of this machine" },
@@ -170,7 +199,7 @@ static const struct example examples[] = {
 const struct command command_list = {
 	.name = "list",
 	.summary = "list the events that this machine has",
-	.operands = "[hw|sw|cache|pmu|tracepoint|PATTERN|PROBE|FILE]...",
+	.operands = "[hw|sw|tool|cache|pmu|tracepoint|PATTERN|PROBE|FILE]...",
 	.groups = groups,
 	.examples = examples,
 	COMMAND_ARGUMENTS(struct arguments),

@@ -71,6 +71,11 @@ const struct option_spec stat_served_options[] = {
 	{ 0 },
 };
 
+const struct option_spec list_served_options[] = {
+	ALWAYS(0, "deprecated", "no event is hidden for its age"),
+	{ 0 },
+};
+
 const struct option_spec top_served_options[] = {
 	ALWAYS(0, "all-cgroups", "samples have their cgroup"),
 	{ 0 },
