@@ -1,5 +1,7 @@
 #include "schedule.h"
 
+#include "trigger.h"
+
 #include <sprof/base/clock.h>
 
 /* The duration and the rotation count from when sampling first begins. */
@@ -70,6 +72,8 @@ void schedule_advance(struct session *session, u64 now)
 	struct control_command command;
 
 	follow_times(session, now);
+	if (session->trigger && trigger_has_fired(session->trigger, now))
+		session->watch.got_sigusr2 = true;
 	if (!plan->control || !control_next(plan->control, &command, &session->notes))
 		return;
 	obey(session, &command);

@@ -1,6 +1,7 @@
 #include <sprof/session/session.h>
 
 #include "schedule.h"
+#include "trigger.h"
 
 #include <sprof/base/clock.h>
 
@@ -15,6 +16,7 @@ void session_deinit(struct session *session)
 		session->sinks = sink->next;
 		sink->ops->deinit(sink);
 	}
+	trigger_close(TAKE(session->trigger));
 	auto_recorder_destroy(&session->recorder);
 	if (session->plan)
 		watch_deinit(&session->watch);
@@ -138,6 +140,10 @@ struct error *session_start(struct session *session, const struct session_plan *
 	session->watch = (struct watch){ plan->target, .signal_fd = -1, .control = plan->control };
 	TRY(prepare(session, &options));
 	TRY(recorder_create(&options, &session->notes, &session->recorder));
+	if (plan->rotation.on_events)
+		TRY(error_context(trigger_open(plan->rotation.on_events, plan->target,
+					       &session->notes, &session->trigger),
+				  "--switch-output-event"));
 	TRY(begin_segment(session));
 	TRY(recorder_start(session->recorder, session->sinks));
 	tell_notes(session);

@@ -34,7 +34,8 @@ bool event_is_unsupported(const struct error *error);
 
 /*
  * Negotiates every event. If the default cycles cannot be sampled, one cpu-clock with the same
- * attributes replaces them all, with a note: the list may get shorter.
+ * attributes replaces them all, with a note: the list may get shorter. So it does for
+ * cycles that the user named, if the machine has no such event.
  */
 MUST_CHECK struct error *event_list_negotiate(struct event_list *list, bool cpu_wide,
 					      struct notes *notes);

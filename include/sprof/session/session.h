@@ -12,6 +12,7 @@ struct rotation {
 	u64 interval_ns;
 	u64 size;
 	bool on_signal;
+	struct event_list *on_events; /* they act as the signal does; may be NULL */
 };
 
 struct session_plan {
@@ -52,6 +53,7 @@ struct session {
 	struct recorder_counts before_segment;
 	bool has_rotated;
 	u64 started_at;
+	struct trigger *trigger; /* for the rotation's events, or NULL */
 	bool has_been_enabled;
 	bool is_stopped; /* by a command of @control */
 	u64 finished_size; /* of the earlier segments */

@@ -54,6 +54,9 @@ static struct error *apply(const struct match *match, const char *spelling, cons
 		value = match->negated ? match->option->negation : NULL;
 	} else if (match->option->kind == OPTION_CALL_ATTACHED) {
 		value = attached;
+	} else if (match->option->kind == OPTION_CALL_OPTIONAL_NUMBER) {
+		if (!attached && next && *next && !next[strspn(next, "0123456789")])
+			value = *(*argv)++;
 	} else if (!attached && next && !(optional && next[0] == '-')) {
 		value = *(*argv)++;
 	} else if (!attached && !optional) {

@@ -14,6 +14,7 @@ enum option_kind {
 	OPTION_PERCENT, /* double */
 	OPTION_CALL, /* @parse gets the value */
 	OPTION_CALL_OPTIONAL, /* @parse gets the value, or NULL if an option or nothing follows */
+	OPTION_CALL_OPTIONAL_NUMBER, /* likewise, but the next word is its value only if that is a number */
 	OPTION_CALL_ATTACHED, /* @parse gets the value only if it is in the same word, or NULL */
 	OPTION_CALL_FLAG, /* @parse gets NULL */
 };
@@ -90,5 +91,5 @@ static inline bool option_takes_value(const struct option_spec *option)
 static inline bool option_needs_value(const struct option_spec *option)
 {
 	return option_takes_value(option) && option->kind != OPTION_CALL_OPTIONAL &&
-	       option->kind != OPTION_CALL_ATTACHED;
+	       option->kind != OPTION_CALL_OPTIONAL_NUMBER && option->kind != OPTION_CALL_ATTACHED;
 }

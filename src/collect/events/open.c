@@ -240,11 +240,8 @@ bool event_is_unsupported(const struct error *error)
 	return means_unsupported(error->errnum);
 }
 
-/* Makes the default event at @index cpu-clock with the attributes @asked, and drops the others. */
-static void replace_default(struct event_list *list, size_t index, struct perf_event_attr asked)
+static void make_clock(struct event_spec *event, struct perf_event_attr asked, const char *name)
 {
-	struct event_spec *event = &list->events.data[index];
-
 	event->attr = asked;
 	event->attr.type = PERF_TYPE_SOFTWARE;
 	event->attr.config = PERF_COUNT_SW_CPU_CLOCK;
@@ -252,7 +249,13 @@ static void replace_default(struct event_list *list, size_t index, struct perf_e
 	event->cpus.len = 0;
 	event->has_generic_twin = false;
 	free(event->name);
-	event->name = string_copy("cpu-clock");
+	event->name = string_copy(name);
+}
+
+/* Makes the default event at @index cpu-clock with the attributes @asked, and drops the others. */
+static void replace_default(struct event_list *list, size_t index, struct perf_event_attr asked)
+{
+	make_clock(&list->events.data[index], asked, "cpu-clock");
 	for (size_t i = list->events.len - 1; i > index; i--)
 		if (list->events.data[i].is_default)
 			event_list_remove(list, i);
@@ -279,6 +282,28 @@ static struct error *negotiate_default(struct event_list *list, size_t first, bo
 	return NULL;
 }
 
+/* Wrappers name cycles where they mean CPU time, so as in perf, that stands in without a PMU. */
+static struct error *negotiate_named(struct event_spec *event, bool cpu_wide, struct notes *notes)
+{
+	AUTO(error_destroy) struct error *error = event_negotiate(event, cpu_wide, notes);
+	const struct perf_event_attr *attr = &event->attr;
+
+	if (!error || error->errnum != ENOENT || attr->type != PERF_TYPE_HARDWARE ||
+	    attr->config != PERF_COUNT_HW_CPU_CYCLES ||
+	    attr->sample_type & PERF_SAMPLE_BRANCH_STACK)
+		return TAKE(error);
+	make_clock(event, *attr,
+		   attr->exclude_kernel ? "cpu-clock:u" :
+		   attr->exclude_user	? "cpu-clock:k" :
+					  "cpu-clock");
+	TRY(event_negotiate(event, cpu_wide, notes));
+	notes_add(
+		notes,
+		error_new(
+			"this machine has no PMU that samples, so the event is cpu-clock and not cycles"));
+	return NULL;
+}
+
 /* Closing a tracepoint takes the kernel tens of milliseconds, so a glob is probed only once. */
 static bool is_like_accepted(const struct perf_event_attr *attr, struct perf_event_attr accepted)
 {
@@ -297,7 +322,7 @@ struct error *event_list_negotiate(struct event_list *list, bool cpu_wide, struc
 			TRY(negotiate_default(list, i, cpu_wide, notes));
 		else if (!event->is_default &&
 			 !(i && is_like_accepted(&event->attr, event[-1].attr)))
-			TRY(event_negotiate(event, cpu_wide, notes));
+			TRY(negotiate_named(event, cpu_wide, notes));
 		met_default |= event->is_default;
 	}
 	return NULL;

@@ -91,7 +91,7 @@ static const struct option_spec output_options[] = {
 	{ 'z', NULL, OPTION_CALL_ATTACHED, "LEVEL",
 	  "compress, which is the default; a level follows with no space",
 	  FIELD(file.compression_level), parse_compression },
-	{ 0, "compression-level", OPTION_CALL, "LEVEL",
+	{ 0, "compression-level", OPTION_CALL_OPTIONAL_NUMBER, "LEVEL",
 	  "compress with this level of zstd, from 1 to 22", FIELD(file.compression_level),
 	  parse_compression },
 	{ 0, "no-compress", OPTION_CALL_FLAG, NULL, "do not compress, for readers that lack zstd",

@@ -17,12 +17,16 @@ const struct option_refusal record_refusals[] = {
 	{ 0, "clang-opt", NO_BPF_SOURCE },
 	{ 0, "setup-filter", "sprof leaves no BPF program pinned in the kernel",
 	  "use --filter on a tracepoint, or filter the report" },
+	{ 0, "running-time", "samples do not read the counters of their group, as with perf's :S",
+	  "`sprof stat` shows how long each event ran" },
 	{ 0, "affinity", "the threads that empty the ring buffers do not move from CPU to CPU",
 	  "to keep sprof on some CPUs, start it with taskset or numactl" },
 	{ 0 },
 };
 
 const struct option_refusal top_sampling_refusals[] = {
+	{ 0, "overwrite", "top reads every sample, and never lets the kernel overwrite one",
+	  "leave it out, and lower -F if samples are lost" },
 	{ 0, "namespaces", "top shows nothing of namespaces",
 	  "tell containers apart with --sort cgroup" },
 	{ 0 },

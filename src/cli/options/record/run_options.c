@@ -2,6 +2,7 @@
 
 #include <sprof/base/clock.h>
 #include <sprof/base/parse.h>
+#include <sprof/probe/probes.h>
 
 struct error *parse_start_delay(void *field, const char *value)
 {
@@ -51,6 +52,17 @@ struct error *parse_control(void *field, const char *value)
 	return control_open(value, control);
 }
 
+static struct error *parse_trigger(void *field, const char *value)
+{
+	struct rotation *rotation = field;
+
+	if (!rotation->on_events)
+		rotation->on_events = NEW(struct event_list);
+	rotation->on_events->add_probe = probes_add_each;
+	rotation->on_signal = true;
+	return event_list_parse(rotation->on_events, value);
+}
+
 static struct error *parse_size_limit(void *field, const char *value)
 {
 	return parse_size(value, field);
@@ -94,6 +106,9 @@ const struct option_spec run_options[] = {
 	{ 0, "control", OPTION_CALL, "CHANNEL",
 	  "take commands such as enable and disable from fd:N[,ACK] or fifo:PATH[,ACK]",
 	  offsetof(struct session_plan, control), parse_control },
+	{ 0, "switch-output-event", OPTION_CALL, "EVENTS",
+	  "begin another file soon after one of these events has occurred on the target, or on SIGUSR2",
+	  offsetof(struct session_plan, rotation), parse_trigger },
 	{ 0, "max-size", OPTION_CALL, "SIZE", "stop soon after this much has been written",
 	  offsetof(struct session_plan, size_limit), parse_size_limit },
 	{ 0 },
@@ -113,4 +128,7 @@ void run_options_deinit(struct session_plan *plan)
 {
 	vec_deinit(&plan->switch_times);
 	control_close(plan->control);
+	if (plan->rotation.on_events)
+		event_list_deinit(plan->rotation.on_events);
+	free(plan->rotation.on_events);
 }

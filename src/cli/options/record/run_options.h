@@ -6,7 +6,7 @@
 #include <sprof/record/file_sink.h>
 #include <sprof/session/session.h>
 
-/* For a struct session_plan: -D, --control and --max-size. */
+/* For a struct session_plan: -D, --control, --max-size and the like. */
 extern const struct option_spec run_options[];
 /* For a struct file_sink_options: -k and --buildid-all. */
 extern const struct option_spec file_options[];

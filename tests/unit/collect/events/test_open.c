@@ -94,7 +94,7 @@ static void a_named_precision_is_not_lowered(UNUSED void **state)
 	assert_fails(event_list_negotiate(&list, false, NULL), "at that precision");
 }
 
-static void the_default_alone_falls_back_to_the_clock(UNUSED void **state)
+static void cycles_alone_fall_back_to_the_clock(UNUSED void **state)
 {
 	CLEANUP(notes_deinit) struct notes notes = { 0 };
 	LIST(list);
@@ -110,9 +110,14 @@ static void the_default_alone_falls_back_to_the_clock(UNUSED void **state)
 	assert_true(list.events.data[0].attr.build_id);
 	assert_non_null(strstr(notes.list.data[0]->message, "no PMU"));
 
-	assert_ok(event_list_parse(&list, "cycles"));
+	assert_ok(event_list_parse(&list, "cycles:u"));
+	assert_ok(event_list_negotiate(&list, false, NULL));
+	assert_string_equal(list.events.data[1].name, "cpu-clock:u");
+	assert_true(list.events.data[1].attr.exclude_kernel);
+
+	assert_ok(event_list_parse(&list, "instructions"));
 	assert_fails(event_list_negotiate(&list, false, NULL),
-		     "cannot open cycles: this CPU lacks");
+		     "cannot open instructions: this CPU lacks");
 }
 
 static void each_refusal_has_a_remedy(UNUSED void **state)
@@ -139,7 +144,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(an_old_kernel_loses_only_what_it_refuses),
 		cmocka_unit_test(a_named_precision_is_not_lowered),
-		cmocka_unit_test(the_default_alone_falls_back_to_the_clock),
+		cmocka_unit_test(cycles_alone_fall_back_to_the_clock),
 		cmocka_unit_test(each_refusal_has_a_remedy),
 	};
 
