@@ -281,15 +281,15 @@ static u8 test_location(struct matcher *matcher, location_id id)
 	return *verdict;
 }
 
-/* With --own, the lists of objects and symbols test the code that the sample is charged to. */
+/* With --own, the lists of objects and symbols also test the code that the sample is charged to. */
 static bool takes_leaf(struct matcher *matcher, stack_id stack)
 {
 	u32 depth, frame = matcher->own ? own_code_nearest(matcher->own, stack) : NO_ID;
 	const location_id *locations = profile_stack_locations(matcher->profile, stack, &depth);
 
-	if (frame != NO_ID)
-		return matcher_takes_function(matcher,
-					      matcher->profile->frames.data[frame].function);
+	if (frame != NO_ID &&
+	    matcher_takes_function(matcher, matcher->profile->frames.data[frame].function))
+		return true;
 	return depth && test_location(matcher, locations[0]) & TAKEN;
 }
 

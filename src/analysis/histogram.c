@@ -11,8 +11,8 @@ static void find_self_frames(const struct histogram *histogram, struct slice sli
 {
 	const struct view *view = histogram->view;
 	const struct sort_keys *keys = &histogram->options.keys;
-	const bool is_innermost = view->own || sort_keys_have(keys, SORT_SRCLINE) ||
-				  sort_keys_have(keys, SORT_SRCFILE);
+	const bool is_by_line = sort_keys_have(keys, SORT_SRCLINE) ||
+				sort_keys_have(keys, SORT_SRCFILE);
 
 	for (size_t i = slice.first; i < slice.end; i++) {
 		u32 row = histogram->index->rows_by_class[i], depth, frame = NO_ID;
@@ -21,6 +21,9 @@ static void find_self_frames(const struct histogram *histogram, struct slice sli
 		if (depth) {
 			const struct profile_location *leaf =
 				&view->profile->locations.data[ids[0]];
+			/* The view has had every frame judged, so threads only read its rule. */
+			bool is_innermost = is_by_line ||
+					    (view->own && own_code_at(view->own, ids[0]) != NO_ID);
 
 			frame = leaf->first_frame + (is_innermost ? 0 : leaf->frame_count - 1U);
 		}

@@ -268,7 +268,7 @@ struct error *view_init(struct view *view, const struct profile *profile, event_
 	TRY(check_recorded(profile, filter));
 	TRY(matcher_create(filter, profile, &matcher));
 	TRY(matcher_check_times(matcher));
-	if (filter->own) {
+	if (filter->own && !filter->keeps_frames) {
 		TRY(own_code_create(filter->own, profile, &view->own));
 		view->profile = view->narrowed = own_profile_create(view->own);
 	}

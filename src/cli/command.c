@@ -58,7 +58,8 @@ static struct error *parse_and_run(const struct command *command, char *const *a
 				   struct invocation *call)
 {
 	struct option_parse parse = { command->groups, command->refusals,
-				      .stop_at_operand = command->runs_program };
+				      .stop_at_operand = command->runs_program,
+				      .uses = &call->options };
 	struct error *error = options_parse(&parse, argv, call->arguments);
 	AUTO_VEC string_vec operands = parse.operands;
 
@@ -89,6 +90,7 @@ int command_execute(const struct command *command, char *const *argv)
 	if (command->deinit)
 		command->deinit(arguments);
 	options_release(command->groups, arguments);
+	vec_deinit(&call.options);
 	if (!error)
 		return call.status;
 	message_error(error);

@@ -11,6 +11,7 @@ struct invocation {
 	void *arguments; /* the command's own structure, as its options left it */
 	const char *const *operands; /* ends with NULL */
 	size_t operand_count;
+	option_use_vec options; /* as they were given, in order */
 	int status; /* the exit status; if it is 0 after an error, the command's @error_status */
 };
 

@@ -1,12 +1,15 @@
 #include "record_status.h"
 
+#include "cli/options/input.h"
 #include "message.h"
+#include "shell_command.h"
 
 #include <sprof/analysis/quality.h>
 #include <sprof/base/escape.h>
 #include <sprof/perfdata/describe.h>
 
 #include <sys/ioctl.h>
+#include <sys/stat.h>
 
 #define REDRAW_NS (200 * NSEC_PER_MSEC)
 #define DEFAULT_COLUMNS 80
@@ -124,6 +127,8 @@ void record_status_file(void *context, const struct finished_file *file)
 
 	if (status->is_quiet)
 		return;
+	free(status->last_path);
+	status->last_path = string_copy(file->path);
 	erase_progress(status);
 	output_format(&out, "[ sprof record: Captured and wrote %.3f MB ",
 		      (double)file->size / MIB);
@@ -143,6 +148,29 @@ void record_status_file(void *context, const struct finished_file *file)
 		vec_push(&facts.unnamed, describe_unnamed(object));
 	quality_describe(&facts, file->notes);
 	vec_deinit(&facts.unnamed);
+}
+
+void record_status_ended(const struct record_status *status)
+{
+	CLEANUP(flush_quietly) struct output out = standard_error();
+	const char *path = status->last_path;
+	struct stat file;
+
+	if (!path || strcmp(path, "-") == 0 || stat(path, &file) < 0 || !S_ISREG(file.st_mode))
+		return;
+	output_string(&out, "[ sprof record: To read it: ");
+	shell_write_program(&out);
+	output_string(&out, " summary");
+	if (strcmp(path, INPUT_DEFAULT_PATH) != 0) {
+		output_string(&out, " -i ");
+		shell_write_word(&out, path);
+	}
+	output_string(&out, " ]\n");
+}
+
+void record_status_deinit(struct record_status *status)
+{
+	free(TAKE(status->last_path));
 }
 
 void record_status_notes(void *context, struct notes *notes)

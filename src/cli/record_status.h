@@ -10,10 +10,14 @@ struct record_status {
 	bool is_verbose;
 	bool shares_terminal; /* with a command, so the progress line keeps to the right margin */
 	u64 drawn_at;
+	char *last_path; /* of the last file that was finished */
 	int column; /* where that line starts; 0 if it is not on the screen */
 };
 
 void record_status_started(struct record_status *status, const struct session *session);
+/* Prints the closing line, which says how to read the last file. */
+void record_status_ended(const struct record_status *status);
+void record_status_deinit(struct record_status *status);
 
 /* These are the callbacks of a session and of its file sink. @context is the status. */
 

@@ -41,6 +41,7 @@ struct filter {
 	u64 max_stack; /* the addresses nearest the leaf that count; 0 for all */
 	/* Shows only the user's code: "" by the default rule of own.h, or else by this pattern. */
 	const char *own;
+	bool keeps_frames; /* @own only decides what @dsos and @symbols select */
 	u64 time_quantum; /* if not 0, a row holds the samples of only so many nanoseconds */
 	bool merge_names; /* functions of one name in one object count as one, inlined or not */
 };

@@ -2,8 +2,8 @@
  * The rows of a report: a view's weight, grouped by sort keys. A histogram borrows its view.
  *
  * As in perf, self weight goes to the function whose machine code was sampled, so an inlined
- * function has only children weight. With --own, or when sorting by source line or file, self
- * weight goes to the innermost frame.
+ * function has only children weight. When sorting by source line or file, and in the user's code
+ * with --own, self weight goes to the innermost frame.
  * A sample adds to an entry's children weight once, even in a recursion.
  */
 #pragma once

@@ -42,8 +42,8 @@ static struct error *store(const struct match *match, const char *value)
 }
 
 /* Applies @match, as spelled @spelling, to the value that is @attached or next in *@argv. */
-static struct error *apply(const struct match *match, const char *spelling, const char *attached,
-			   char *const **argv)
+static struct error *apply(const struct option_parse *parse, const struct match *match,
+			   const char *spelling, const char *attached, char *const **argv)
 {
 	const char *value = attached, *next = **argv;
 	bool optional = match->option->kind == OPTION_CALL_OPTIONAL;
@@ -62,6 +62,8 @@ static struct error *apply(const struct match *match, const char *spelling, cons
 	} else if (!attached && !optional) {
 		return error_new("%s needs a value (%s)", spelling, match->option->value);
 	}
+	if (parse->uses)
+		vec_push(parse->uses, (struct option_use){ match->option, value, match->negated });
 	return error_context(store(match, value), "%s", spelling);
 }
 
@@ -171,7 +173,7 @@ static struct error *parse_long(const struct option_parse *parse, const char *wo
 				 output_text(&search.candidates));
 	if (search.match.refusal)
 		return refuse(search.match.refusal);
-	return apply(&search.match, spelling, equals ? equals + 1 : NULL, argv);
+	return apply(parse, &search.match, spelling, equals ? equals + 1 : NULL, argv);
 }
 
 static struct error *unknown_letter(const struct option_parse *parse, char letter)
@@ -197,9 +199,10 @@ static struct error *parse_letters(struct option_parse *parse, const char *lette
 		else if (!match.option)
 			return unknown_letter(parse, *letters);
 		else if (option_takes_value(match.option))
-			return apply(&match, spelling, letters[1] ? letters + 1 : NULL, argv);
+			return apply(parse, &match, spelling, letters[1] ? letters + 1 : NULL,
+				     argv);
 		else
-			TRY(apply(&match, spelling, NULL, argv));
+			TRY(apply(parse, &match, spelling, NULL, argv));
 	}
 	return NULL;
 }

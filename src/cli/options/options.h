@@ -48,10 +48,20 @@ struct option_group {
 	size_t offset; /* of the group's structure, in the command's arguments */
 };
 
+/* An option as the command line gave it. */
+struct option_use {
+	const struct option_spec *option;
+	const char *value; /* borrowed from argv; may be NULL */
+	bool is_negated;
+};
+
+typedef VEC(struct option_use) option_use_vec;
+
 struct option_parse {
 	const struct option_group *groups; /* ends with a zeroed entry */
 	const struct option_refusal *const *refusals; /* OPTION_REFUSALS(), or NULL */
 	bool stop_at_operand; /* what follows the first operand is another program's */
+	option_use_vec *uses; /* if it is not NULL, each option is appended to it */
 	string_vec operands; /* set by options_parse(), with a NULL after the last */
 	bool wants_help; /* likewise */
 };

@@ -128,6 +128,7 @@ static void record_deinit(void *data)
 	struct record_arguments *arguments = data;
 
 	run_options_deinit(&arguments->plan);
+	record_status_deinit(&arguments->status);
 	target_options_deinit(&arguments->target);
 	sampling_arguments_deinit(&arguments->sampling);
 }
@@ -177,6 +178,7 @@ static struct error *run_session(struct invocation *call, struct target *target,
 		pusher_start(push->pusher);
 	TRY(session_run(&session));
 	call->status = session_end_command(&session);
+	record_status_ended(&arguments->status);
 	return NULL;
 }
 

@@ -76,8 +76,8 @@ static void hide_constant_columns(struct report *report)
 	struct output *out = &report->file.out;
 	u32 hidden = 0;
 
-	/* The callers of the samples that were kept may be anywhere. */
-	if (report->options.relative && report->arguments->children != CHOICE_NO)
+	/* The callers of the samples that were kept, which --own charges, may be anywhere. */
+	if (filter->own || (report->options.relative && report->arguments->children != CHOICE_NO))
 		lists[SORT_DSO] = lists[SORT_SYMBOL] = NULL;
 	for (u32 i = 0; i < keys.count; i++) {
 		const char *list = lists[keys.list[i]];

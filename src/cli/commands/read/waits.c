@@ -61,7 +61,7 @@ static const struct option_spec options[] = {
 /* The view keeps every frame, as the kernel's tell the kind of a wait. */
 static struct error *open_waits(struct input *input, struct input_options chosen)
 {
-	chosen.filter.own = NULL;
+	chosen.filter.keeps_frames = true;
 	chosen.needs_waits = chosen.needs_lines = true;
 	return input_open(input, &chosen);
 }
