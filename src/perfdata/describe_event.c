@@ -29,6 +29,11 @@ static const char *const sample_bits[] = { "IP",
 					   "WEIGHT_STRUCT",
 					   NULL };
 
+/* perf prints IDENTIFIER and REGS_INTR before DATA_SRC and WEIGHT. */
+static const u8 sample_order[ARRAY_SIZE(sample_bits) - 1] = { 0,  1,  2,  3,  4,  5,  6,  7,  8,
+							      9,  10, 11, 12, 13, 16, 18, 15, 14,
+							      17, 19, 20, 21, 22, 23, 24 };
+
 static const char *const read_bits[] = {
 	"TOTAL_TIME_ENABLED", "TOTAL_TIME_RUNNING", "ID", "GROUP", "LOST", NULL
 };
@@ -94,15 +99,19 @@ static void write_hex(struct output *out, const char *name, u64 value)
 		output_format(out, ", %s = %#llx", name, value);
 }
 
-static void write_bits(struct output *out, const char *name, u64 value, const char *const *bits)
+/* @bits names each bit. @order, which may be NULL, lists them as they are to be printed. */
+static void write_bits(struct output *out, const char *name, u64 value, const char *const *bits,
+		       const u8 *order)
 {
 	const char *separator = "";
 
 	if (value)
 		output_format(out, ", %s = ", name);
-	for (; *bits; bits++, value >>= 1) {
-		if (value & 1) {
-			output_format(out, "%s%s", separator, *bits);
+	for (size_t i = 0; bits[i]; i++) {
+		size_t bit = order ? order[i] : i;
+
+		if (value >> bit & 1) {
+			output_format(out, "%s%s", separator, bits[bit]);
 			separator = "|";
 		}
 	}
@@ -127,14 +136,14 @@ static void write_attributes(struct output *out, const struct perf_event_attr *a
 	write_decimal(out, "size", attr->size);
 	write_hex(out, "config", attr->config);
 	write_decimal(out, "{ sample_period, sample_freq }", attr->sample_period);
-	write_bits(out, "sample_type", attr->sample_type, sample_bits);
-	write_bits(out, "read_format", attr->read_format, read_bits);
+	write_bits(out, "sample_type", attr->sample_type, sample_bits, sample_order);
+	write_bits(out, "read_format", attr->read_format, read_bits, NULL);
 	write_flags(out, attr);
 	write_decimal(out, "{ wakeup_events, wakeup_watermark }", attr->wakeup_events);
 	write_decimal(out, "bp_type", attr->bp_type);
 	write_hex(out, "{ bp_addr, config1 }", attr->config1);
 	write_hex(out, "{ bp_len, config2 }", attr->config2);
-	write_bits(out, "branch_sample_type", attr->branch_sample_type, branch_bits);
+	write_bits(out, "branch_sample_type", attr->branch_sample_type, branch_bits, NULL);
 	write_hex(out, "sample_regs_user", attr->sample_regs_user);
 	write_decimal(out, "sample_stack_user", attr->sample_stack_user);
 	write_decimal(out, "clockid", (u32)attr->clockid);

@@ -26,6 +26,16 @@ static struct error *deliver_record(struct pipeline *pipeline, struct wait_recor
 	return pipeline_emit(pipeline);
 }
 
+/* Leaves out the time for which the events were disabled. */
+static void clip(const struct gaps *gaps, u64 end, u64 *length, struct wait_tally *tally)
+{
+	u64 kept = gaps_clip(gaps, end, *length);
+
+	if (kept < *length)
+		*tally = (struct wait_tally){ MIN(tally->longest, kept), kept ? tally->count : 0 };
+	*length = kept;
+}
+
 struct error *wait_deliver(const struct wait_source *source, struct sample sample,
 			   struct wait_report report)
 {
@@ -33,6 +43,9 @@ struct error *wait_deliver(const struct wait_source *source, struct sample sampl
 	u32 event = pipeline->stream.event_count - 1;
 	struct sample blocked = sample, runnable = sample;
 
+	clip(&pipeline->gaps, sample.origin.time - report.runnable_ns, &report.blocked_ns,
+	     &report.record.blocked);
+	clip(&pipeline->gaps, sample.origin.time, &report.runnable_ns, &report.record.runnable);
 	if (!report.blocked_ns && !report.runnable_ns)
 		return NULL;
 	blocked.period = report.blocked_ns;

@@ -10,9 +10,9 @@ import pytest
 
 from harness import SPROF, case, need_mount_namespace, need_root, run, sprof
 from peers import need_perf_6_1, perf, perf_record
-from test_events import with_tracefs
+from test_events import counts, with_tracefs
 
-EVENTS = ["-e", "{cpu-clock:u,faults:u},cs/period=3/u"]
+EVENTS = ["-e", "{cpu-clock:u,faults:u},cs/period=3/u", "-d", "-I"]
 
 
 @pytest.fixture(scope="module", params=["perf", "perf pipe", "sprof", "sprof pipe"])
@@ -67,9 +67,10 @@ def test_the_build_ids_of_the_kernel_are_those_of_perf():
 
 def test_inject_makes_a_private_copy(recording):
     sprof("inject", "--jit", "-i", recording, "-o", "copy")
-    assert Path("copy").read_bytes() == recording.read_bytes()
+    content = recording.read_bytes()
+    assert Path("copy").read_bytes() == content
     assert os.stat("copy").st_mode & 0o777 == 0o600
-    assert sprof("inject", input=recording.read_bytes(), text=False).stdout == recording.read_bytes()
+    assert sprof("inject", input=content, text=False).stdout == content
 
 
 def test_inject_does_not_pretend():
@@ -98,8 +99,8 @@ def test_list_describes_events():
     assert faults["EventAlias"] == "faults" and "duration_time" not in events
     assert sprof("list", "--desc", "--details", "page-faults").stdout.split("\n")[1:3] == [
         f"       [{faults['BriefDescription']}]", f"        {faults['Encoding']}"]
-    lines = sprof("stat", "-x;", "-e", f"{faults['Encoding']}u,faults:u", "true").stderr.splitlines()
-    assert lines[0].split(";")[0] == lines[1].split(";")[0] != "0"
+    by_terms, by_name = counts("-e", f"{faults['Encoding']}u,faults:u", "true")
+    assert by_terms[0] == by_name[0] != "0"
     assert "no tables" in sprof("list", "metricgroup", status=1).stderr
 
 

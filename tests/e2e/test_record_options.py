@@ -32,6 +32,22 @@ def test_control_samples_only_between_enable_and_disable():
     assert "unknown command" in said
 
 
+def test_waits_leave_out_the_time_with_disabled_events():
+    need_root()
+    with controlled("record", "-D", -1, "--off-cpu", "-g") as recorder:
+        enabled = 0
+        for _ in range(2):
+            start = time.monotonic()
+            recorder.send("enable")
+            time.sleep(0.05)
+            recorder.send("disable")
+            enabled += time.monotonic() - start
+            time.sleep(0.2)
+        recorder.finish()
+    waited = sum(weight for _, weight in folded("--event", "offcpu-time")) / 1e9
+    assert 0.04 < waited <= enabled
+
+
 def test_control_switches_one_event():
     with controlled("record", "-D", -1, "-e", "faults:u,minor-faults:u", "-c", 1) as recorder:
         recorder.send("enable minor-faults:u")
@@ -48,7 +64,7 @@ def test_control_takes_descriptors_and_outlives_their_writer():
 
 
 def test_an_event_begins_another_file():
-    with controlled("record", "--switch-output-event", "major-faults,faults:u", *FAULTS) as recorder:
+    with controlled("record", "--switch-output-event", "faults:u", *FAULTS) as recorder:
         wait_until(lambda: glob.glob("perf.data.2*"))
         before = len(glob.glob("perf.data.2*"))
         recorder.fault()
@@ -164,7 +180,7 @@ def test_the_recorder_leaves_itself_out():
 
 
 def test_a_dry_run_and_options_that_are_always_so():
-    assert sprof("record", "--dry-run", "--aio=2", "--threads", "--compression-level", "--no-buildid",
+    assert sprof("record", "--dry-run", "--aio=2", "--threads", "--compression-level", "-B",
                  "touch", "ran").stderr == ""
     assert sprof("record", "--dry-run", "--compression-level", 3).stderr == ""
     assert "no effect" in sprof("record", "--dry-run", "--no-timestamp").stderr

@@ -14,6 +14,7 @@
 
 /* The digits of the usual id, a SHA-1. */
 #define ID_WIDTH 40
+#define KERNEL_PATH "[kernel.kallsyms]"
 
 struct arguments {
 	struct recording_file file;
@@ -32,7 +33,7 @@ static void write_kernel_map(struct output *out, const char *module, struct kern
 
 	output_format(out, "%-*s %16llx %16llx ", ID_WIDTH, build_id_format(&id, text), range.start,
 		      range.end);
-	escape_text(out, module ?: "[kernel.kallsyms]");
+	escape_text(out, module ?: KERNEL_PATH);
 	output_char(out, '\n');
 }
 
@@ -98,7 +99,8 @@ static struct error *list_hits(struct output *out, struct inventory *inventory, 
 		const char *id = profile_text(&profile, object->build_id);
 		const char *path = profile_text(&profile, object->path);
 
-		if (*id || (object->kind != CODE_JIT && *path == '/'))
+		if (*id || (object->kind != CODE_JIT && *path == '/') ||
+		    strcmp(path, KERNEL_PATH) == 0)
 			output_format(out, "%-*s %s\n", ID_WIDTH, id, path);
 	}
 	if (is_verbose)
