@@ -14,7 +14,7 @@ $(BUILD)/bpf/settings: FORCE | $(BUILD)/gen/settings
 
 $(BUILD)/bpf/walker.bpf.o: bpf/walker.bpf.c $(BUILD)/bpf/settings \
 		$(wildcard bpf/*.h bpf/*/*.h include/sprof/arch/*.h include/sprof/runtime/*.h \
-			include/sprof/runtime/*/*.h include/sprof/record/bpf_shared.h)
+			include/sprof/runtime/*/*.h include/sprof/record/bpf_shared.h include/sprof/probe/role.h)
 	$(CLANG) $(BPF_CFLAGS) -c -o $@ $<
 
 # Linking drops the DWARF and keeps the BTF. Generated code is not held to our warnings.

@@ -1,4 +1,5 @@
 /* The root of sprof's BPF object. This file handles samples, and waits.h handles off-CPU time. */
+#include "hooks.h"
 #include "runtimes/visit.h"
 #include "skipped.h"
 #include "targets.h"

@@ -72,7 +72,7 @@ struct attachments {
 
 struct {
 	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-	__uint(max_entries, WALK_OF_WAKER + 1);
+	__uint(max_entries, WALK_OF_HOOK + 1);
 	__type(key, u32);
 	__type(value, struct attachments);
 } attachments SEC(".maps");

@@ -6,10 +6,15 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <glob.h>
+#include <spawn.h>
+#include <sys/auxv.h>
+#include <sys/wait.h>
 
 /* The loader finds this through its cache, and does not list it. */
 #define LOCAL_LIBRARIES "/usr/local/lib"
+#define LOADER_LIST_LIMIT MIB
 
 static bool is_elf_file(const char *path)
 {
@@ -47,6 +52,49 @@ void libraries_find(const char *glob, path_vec *paths)
 				find_in_folder(folders[i].dls_name, glob, paths);
 	}
 	find_in_folder(LOCAL_LIBRARIES, glob, paths);
+}
+
+/* Runs sprof's own dynamic loader with --list, which maps @program and runs none of it. */
+static void list_libraries(const char *program, byte_vec *text)
+{
+	posix_spawn_file_actions_t actions;
+	Dl_info loader;
+	int ends[2];
+	bool runs;
+	pid_t pid;
+
+	if (!dladdr((const void *)getauxval(AT_BASE), &loader) || pipe2(ends, O_CLOEXEC))
+		return;
+	posix_spawn_file_actions_init(&actions);
+	posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
+	posix_spawn_file_actions_adddup2(&actions, ends[1], STDERR_FILENO);
+	runs = !posix_spawn(
+		&pid, loader.dli_fname, &actions, NULL,
+		(char *const *)(const char *const[]){ "ld.so", "--list", program, NULL }, environ);
+	posix_spawn_file_actions_destroy(&actions);
+	close(ends[1]);
+	error_destroy(file_read_fd(ends[0], "the loader's list", LOADER_LIST_LIMIT, text));
+	close(ends[0]);
+	if (runs)
+		TEMP_FAILURE_RETRY(waitpid(pid, NULL, 0));
+}
+
+void libraries_of_program(const char *program, bool (*is_wanted)(const char *path), path_vec *paths)
+{
+	AUTO_VEC byte_vec text = { 0 };
+
+	list_libraries(program, &text);
+	/* A line is "\tNAME => PATH (ADDRESS)", or "\tPATH (ADDRESS)". */
+	for (char *rest = text.len ? (char *)text.data : NULL; rest;) {
+		char *line = strsep(&rest, "\n");
+		const char *arrow = strstr(line, " => "), *end = strstr(line, " (0x");
+		const char *start = arrow ? arrow + strlen(" => ") : line + 1;
+		AUTO_FREE char *path =
+			end && end > start ? string_copy_n(start, (size_t)(end - start)) : NULL;
+
+		if (path && is_wanted(path))
+			vec_push(paths, TAKE(path));
+	}
 }
 
 void path_vec_deinit(path_vec *paths)
@@ -110,6 +158,7 @@ struct error *points_read_file(struct points *points, const char *path, enum pro
 	/* A link in /proc may lead into another mount namespace, where its text does not. */
 	points->path = strncmp(path, "/proc/", strlen("/proc/")) ? realpath(path, NULL) : NULL;
 	points->path = points->path ?: string_copy(path);
+	points->is_32_bit = elf_file_word_size(file) == sizeof(u32);
 	points->is_go = elf_file_find_section(file, ".go.buildinfo");
 	if (kind == PROBE_MARKER)
 		points_read_markers(points, file);

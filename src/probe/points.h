@@ -24,15 +24,19 @@ struct points {
 	char *path; /* of their file, with no link in it; NULL in the kernel */
 	VEC(struct point) list;
 	bool is_go;
+	bool is_32_bit;
 };
 
 typedef VEC(const struct point *) point_vec;
+typedef VEC(char *) path_vec;
 
 /* The program or library that @name stands for, for the caller to free; or NULL. */
 char *program_find(const char *name);
 /* Adds each installed library whose file name matches @glob to @paths. The caller frees them. */
-typedef VEC(char *) path_vec;
 void libraries_find(const char *glob, path_vec *paths);
+/* Likewise each that the dynamic loader would give @program, and that @is_wanted accepts. */
+void libraries_of_program(const char *program, bool (*is_wanted)(const char *path),
+			  path_vec *paths);
 void path_vec_deinit(path_vec *paths);
 
 /* Reads the functions of the file at @path, or its markers. */
@@ -49,6 +53,3 @@ void points_deinit(struct points *points);
 bool points_match(struct points *points, const char *pattern, point_vec *matches);
 /* After a match that found none: the nearest names as a list for the caller to free, or NULL. */
 char *points_nearest(const struct points *points, const char *pattern);
-
-/* Adds an event whose probe has no sites yet, and takes @name. Fails if the kernel lacks @kind. */
-MUST_CHECK struct error *probe_event_add(struct event_list *list, enum probe_kind kind, char *name);

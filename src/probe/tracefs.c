@@ -90,7 +90,8 @@ struct error *tracefs_define(int root, const char *group, const char *name, stru
 		int errnum = in_kernel ? define_in_kernel(root, head, site) :
 					 define_in_file(root, head, site);
 
-		if (errnum)
+		/* Two mounts of an overlay can show one file as two. */
+		if (errnum && errnum != EEXIST)
 			return error_context(probe_explain_refusal(probe, errnum), "%s",
 					     site->place);
 	}

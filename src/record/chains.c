@@ -178,3 +178,17 @@ bool chain_read_message(const struct sample *sample, struct stack_message *messa
 	*entries = cursor_array(&raw, message->length, sizeof(u64));
 	return !raw.failed && message->bare_kernel_length <= message->length;
 }
+
+u64 chain_meaning(const u64_vec *chain, const struct address_space *space)
+{
+	u64 hash = 0;
+
+	vec_for_each(address, chain) {
+		const struct mapping *mapping = address_space_find(space, *address);
+
+		if (mapping)
+			hash = hash_combine(hash_combine(hash, mapping->object->serial),
+					    mapping_offset(mapping, *address));
+	}
+	return hash;
+}

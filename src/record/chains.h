@@ -31,3 +31,6 @@ bool chain_from_walk(struct chain_maker *maker, const struct stack_message *mess
 /* Splits the raw data of a channel's sample. Returns false if it is malformed. */
 MUST_CHECK bool chain_read_message(const struct sample *sample, struct stack_message *message,
 				   const unaligned_u64 **entries);
+
+/* A hash of the objects and offsets that the addresses of @chain stand for in @space. */
+u64 chain_meaning(const u64_vec *chain, const struct address_space *space);

@@ -2,12 +2,12 @@
 
 #include "pause.h"
 #include "pipeline.h"
+#include "probes/probing.h"
 #include "waits.h"
 
 #include <sprof/base/clock.h>
 #include <sprof/base/procfs.h>
 #include <sprof/base/thread.h>
-#include <sprof/probe/probes.h>
 #include <sprof/runtime/runtimes.h>
 
 #include <unistd.h>
@@ -24,7 +24,7 @@
 struct recorder {
 	const struct target *target;
 	struct pipeline pipeline;
-	struct installed_probes probes;
+	struct probing *probing; /* NULL without probes */
 	struct collector *collector;
 	bool is_enabled;
 	bool has_begun; /* it has been enabled at some time */
@@ -98,13 +98,14 @@ struct error *recorder_create(const struct recorder_options *options, struct not
 	collecting.stacks = stacks_needs(pipeline->stacks);
 	vec_for_each(event, &options->events->events)
 		collecting.stacks.has_bursts |= event_spec_is_trap(event);
-	TRY(probes_install(&recorder->probes, options->events, target, notes));
+	TRY(probing_create(options, pipeline, notes, &recorder->probing));
 	TRY(collector_create(&collecting, notes, &recorder->collector));
 	pipeline->collector = recorder->collector;
 	describe_events(recorder, options->stacks.keep_copies);
 	pipeline->counts.quality.setup = describe_setup(recorder, options);
 	TRY(stacks_attach(pipeline->stacks, recorder->collector,
 			  &(struct stack_targets){ &target->owners, options->command }));
+	TRY(probing_attach(recorder->probing));
 	if (options->stacks.off_cpu)
 		TRY(add_waits(recorder));
 	*created = TAKE(recorder);
@@ -117,7 +118,7 @@ void recorder_destroy(struct recorder *recorder)
 		recorder->waits->ops->destroy(recorder->waits);
 	error_destroy(recorder->failure);
 	auto_collector_destroy(&recorder->collector);
-	probes_remove(&recorder->probes);
+	probing_destroy(recorder->probing);
 	pipeline_deinit(&recorder->pipeline);
 	free(recorder);
 }
@@ -136,6 +137,8 @@ static struct error *pass_on(struct recorder *recorder, u64 deadline)
 	for (u64 count = 1; collector_next(recorder->collector, &next); count++) {
 		if (recorder->waits)
 			TRY(recorder->waits->ops->consume(recorder->waits, &next));
+		if (recorder->probing)
+			TRY(probing_consume(recorder->probing, &next));
 		TRY(pipeline_add(&recorder->pipeline, &next));
 		if (count % RECORDS_PER_LOOK == 0 && clock_now_ns() > deadline)
 			break;
@@ -149,6 +152,12 @@ struct error *recorder_start(struct recorder *recorder, struct record_sink *sink
 	return collector_start(recorder->collector);
 }
 
+static void switch_events(struct recorder *recorder, u32 event, bool is_on)
+{
+	collector_switch(recorder->collector, event, is_on);
+	probing_switch(recorder->probing, event, is_on);
+}
+
 /* The CPU time of the gap is left out by moving the first reading forward. */
 static void resume(struct recorder *recorder)
 {
@@ -159,12 +168,12 @@ static void resume(struct recorder *recorder)
 	recorder->first_cpu_time.total_ns += recorder->last_cpu_time.total_ns - before.total_ns;
 	recorder->first_cpu_time.kernel_ns += recorder->last_cpu_time.kernel_ns - before.kernel_ns;
 	gaps_end(&recorder->pipeline.gaps, procfs_record_time_now());
-	collector_switch(recorder->collector, NO_ID, true);
+	switch_events(recorder, NO_ID, true);
 }
 
 void recorder_disable(struct recorder *recorder)
 {
-	collector_switch(recorder->collector, NO_ID, false);
+	switch_events(recorder, NO_ID, false);
 	recorder_read_cpu_time(recorder);
 	if (recorder->is_enabled && recorder->waits)
 		gaps_begin(&recorder->pipeline.gaps, procfs_record_time_now());
@@ -178,7 +187,7 @@ struct error *recorder_switch_event(struct recorder *recorder, const char *name,
 	for (u32 i = 0; i < collector_event_count(recorder->collector); i++) {
 		if (strcmp(collector_event(recorder->collector, i)->name, name) != 0)
 			continue;
-		collector_switch(recorder->collector, i, is_on);
+		switch_events(recorder, i, is_on);
 		recorder->has_switched_one = is_known = true;
 	}
 	return is_known ? NULL : error_new("--control named an event that is not being sampled");
@@ -194,6 +203,7 @@ void recorder_enable(struct recorder *recorder)
 	recorder->first_cpu_time = recorder->last_cpu_time = target_cpu_time(recorder->target);
 	recorder->is_enabled = true;
 	collector_enable(recorder->collector);
+	probing_switch(recorder->probing, NO_ID, true);
 	recorder->waits_swept_at = clock_now_ns();
 	if (recorder->waits)
 		recorder->failure = recorder->waits->ops->begin(recorder->waits);
@@ -264,8 +274,10 @@ struct error *recorder_stop(struct recorder *recorder)
 
 	recorder_read_cpu_time(recorder);
 	TRY(sweep_waits(recorder));
+	probing_switch(recorder->probing, NO_ID, false);
 	collector_stop(recorder->collector);
 	TRY(pass_on(recorder, UINT64_MAX));
+	TRY(probing_finish(recorder->probing));
 	if (recorder->pipeline.pauser)
 		TRY(pauser_finish(recorder->pipeline.pauser));
 	return waits && waits->ops->finish ? waits->ops->finish(waits) : NULL;

@@ -54,8 +54,13 @@ static bool wants_runtimes(const struct stack_options *options)
 static struct error *load_walker(struct stacks *stacks)
 {
 	const struct stack_options *options = &stacks->options;
-	struct bpf_walker_options walking = { options->copy_size, options->off_cpu,
-					      wants_runtimes(options) };
+	struct bpf_walker_options walking = { options->copy_size,
+					      options->off_cpu,
+					      wants_runtimes(options),
+					      .hooks = options->has_probes,
+					      .allocation_period = options->allocations.period,
+					      .follows_frees = options->allocations.mode ==
+							       ALLOCATIONS_LIVE };
 	AUTO(error_destroy) struct error *error = bpf_walker_create(&walking, &stacks->walker);
 
 	if (!error || !walking.runtimes)
@@ -221,6 +226,21 @@ static const struct address_space *space_of(const struct stacks *stacks,
 	return task_table_find(stacks->maker.tasks, sample->origin.pid, sample->origin.tid)->space;
 }
 
+void stacks_finish_message(struct stacks *stacks, const struct stack_message *message,
+			   const unaligned_u64 *entries, struct sample *sample)
+{
+	if (!entries) {
+		stacks->counts.from_copies++;
+		stacks->counts.truncated += !chain_from_copy(&stacks->maker, sample);
+		return;
+	}
+	stacks->counts.in_kernel++;
+	if (HAVE_BPF && unwinder_has_jitdumps(stacks->maker.unwinder) &&
+	    unwinder_finds_jit_rules(stacks->maker.unwinder, space_of(stacks, sample), sample))
+		bpf_walker_copy_jit_stacks(stacks->walker, (u32)sample->origin.pid);
+	stacks->counts.truncated += !chain_from_walk(&stacks->maker, message, entries, sample);
+}
+
 static bool finish_walked(struct stacks *stacks, u32 *event, struct sample *sample)
 {
 	struct stack_message message;
@@ -240,11 +260,7 @@ static bool finish_walked(struct stacks *stacks, u32 *event, struct sample *samp
 	sample->period = message.period;
 	sample->address = message.address;
 	sample->raw_size = sample->extras_size = 0;
-	stacks->counts.in_kernel++;
-	if (HAVE_BPF && unwinder_has_jitdumps(stacks->maker.unwinder) &&
-	    unwinder_finds_jit_rules(stacks->maker.unwinder, space_of(stacks, sample), sample))
-		bpf_walker_copy_jit_stacks(stacks->walker, (u32)sample->origin.pid);
-	stacks->counts.truncated += !chain_from_walk(&stacks->maker, &message, entries, sample);
+	stacks_finish_message(stacks, &message, entries, sample);
 	return true;
 }
 
@@ -284,6 +300,17 @@ void stacks_describe(const struct stacks *stacks, struct profile_quality *qualit
 	quality->setup.flags |= (stacks->walker ? SETUP_HAS_BPF : 0) |
 				(stacks->lacks_bpf || !HAVE_BPF ? SETUP_LACKS_BPF : 0);
 	memcpy(quality->cuts, stacks->maker.cuts, sizeof(quality->cuts));
+}
+
+struct bpf_walker *stacks_walker(const struct stacks *stacks)
+{
+	return stacks->counts.mode == STACKS_BPF ? stacks->walker : NULL;
+}
+
+void stacks_preload(struct stacks *stacks, const char *path)
+{
+	if (HAVE_BPF && stacks->maker.feed)
+		bpf_feed_preload(stacks->maker.feed, path);
 }
 
 struct runtimes *stacks_runtimes(const struct stacks *stacks)

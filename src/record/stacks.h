@@ -10,6 +10,8 @@
 #include <sprof/collect/collector.h>
 #include <sprof/record/stack_options.h>
 
+struct bpf_walker;
+struct stack_message;
 struct stacks;
 struct wait_source;
 
@@ -47,12 +49,20 @@ void stacks_note_mapping(struct stacks *stacks, const struct mapping *mapping,
  */
 bool stacks_finish_sample(struct stacks *stacks, u32 *event, struct sample *sample);
 
+/* Likewise from the @entries of a walk's @message, or if they are NULL from the stack copy. */
+void stacks_finish_message(struct stacks *stacks, const struct stack_message *message,
+			   const unaligned_u64 *entries, struct sample *sample);
 /* Likewise for the registers and stack copy of a thread that is still stopped. */
 void stacks_finish_stopped(struct stacks *stacks, struct sample *sample);
 
 struct stack_counts stacks_counts(const struct stacks *stacks);
 /* Adds to @quality what the making of stacks knows. */
 void stacks_describe(const struct stacks *stacks, struct profile_quality *quality);
+
+/* Returns NULL unless samples' stacks are walked in BPF. */
+struct bpf_walker *stacks_walker(const struct stacks *stacks);
+/* Gives the walker, if there is one, the unwind table of the file at @path. */
+void stacks_preload(struct stacks *stacks, const char *path);
 
 /* Returns NULL if the frames of language runtimes are left out. */
 struct runtimes *stacks_runtimes(const struct stacks *stacks);

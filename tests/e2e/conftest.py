@@ -1,6 +1,6 @@
 import pytest
 
-pytest.register_assert_rewrite("harness", "page", "python_paths", "recording", "stacks")
+pytest.register_assert_rewrite("harness", "page", "probing", "python_paths", "recording", "stacks")
 
 
 def pytest_configure(config):

@@ -15,6 +15,7 @@ enum probe_kind {
 	PROBE_MARKER, /* USDT */
 	PROBE_KERNEL,
 	PROBE_KERNEL_RETURN,
+	PROBE_ALLOCATIONS, /* the event of --alloc, which has no sites and is always hooked */
 };
 
 struct probe_site {

@@ -18,6 +18,9 @@ MUST_CHECK struct error *probes_add_each(struct event_list *list, const char *te
  */
 MUST_CHECK struct error *probes_add_merged(struct event_list *list, const char *text);
 
+/* Adds an event whose probe has no sites yet, and takes @name. Fails if the kernel lacks @kind. */
+MUST_CHECK struct error *probe_event_add(struct event_list *list, enum probe_kind kind, char *name);
+
 /* Whether `list` should take @text for probes: KIND:..., or the path of a file. */
 bool probes_can_list(const char *text);
 /* Adds the probes that @text matches. Without a name, or with only a path, that is all of them. */

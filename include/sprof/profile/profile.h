@@ -89,6 +89,8 @@ enum event_unit {
 };
 
 #define OFF_CPU_EVENT_NAME "offcpu-time"
+#define ALLOC_BYTES_EVENT_NAME "alloc-bytes"
+#define LIVE_BYTES_EVENT_NAME "live-bytes"
 
 struct profile_event {
 	str_id name;

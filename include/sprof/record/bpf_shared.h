@@ -21,7 +21,10 @@ struct walker_machine {
 struct walker_settings {
 	u64 page_size;
 	struct walker_machine machine;
+	u64 allocation_period; /* the bytes for each sample; 0 without --alloc */
+	u64 seed; /* of the choice of those bytes */
 	u32 copy_size;
+	bool follows_frees;
 	bool has_runtimes; /* without it, the verifier sees none of their code */
 };
 
@@ -47,6 +50,18 @@ struct table_entry {
 #define PID_LIMIT (1U << 22)
 #define TARGET_WORDS (PID_LIMIT / 64)
 
+/* A probe's cookie gives the index of its event, which is below this, and its enum probe_role. */
+#define HOOKED_EVENT_LIMIT 1024U
+#define HOOK_COOKIE(event, role) ((u64)(role)*HOOKED_EVENT_LIMIT + (event))
+
+/* How many sampled blocks of memory can be followed until they are freed. */
+#define LIVE_BLOCK_LIMIT (1U << 20)
+
+struct block_key {
+	u64 address;
+	u64 pid;
+};
+
 /* The programs' global variable, which the recorder has mapped. */
 struct walker_state {
 	u32 epoch; /* the recorder advances it, and evicts the tables that have the oldest */
@@ -60,6 +75,9 @@ struct walker_state {
 	u64 found_file_key; /* the answer of find_file_key() */
 	u64 interrupt_entries; /* where the kernel's entry points of interrupts lie, if that is known */
 	u64 interrupt_entries_size;
+	u64 sampled_blocks;
+	u64 unfollowed_blocks; /* for want of room */
+	bool hook_is_on[HOOKED_EVENT_LIMIT];
 	u64 targets[TARGET_WORDS];
 };
 
@@ -89,7 +107,7 @@ struct stack_message {
 	u16 bare_kernel_length; /* of a wait: how many entries are the kernel's, with no marker */
 	u32 length;
 	u32 skipped; /* of a sample: how many the kernel dropped on this CPU since the last */
-	u32 padding;
+	u32 serial; /* of a block of memory, which is at @address */
 };
 
 /* Each thread remembers this many stacks at which it waited. */

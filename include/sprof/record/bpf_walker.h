@@ -22,6 +22,9 @@ struct bpf_walker_options {
 	u32 copy_size; /* of the stack copies that an unfinished walk falls back to */
 	bool waits; /* load the programs that follow threads off the CPU too */
 	bool runtimes; /* and the code that walks the frames of language runtimes */
+	bool hooks; /* and the program for probes */
+	u64 allocation_period; /* with its code for --alloc, unless this is 0 */
+	bool follows_frees;
 };
 
 /* Loads the programs. An error says why this kernel or this user cannot run them. */
@@ -67,6 +70,8 @@ MUST_CHECK struct error *bpf_walker_follow(struct bpf_walker *walker, const u32_
 /* Channels carry the programs' output as raw sample data: a stack_message, unless noted. */
 enum bpf_channel {
 	CHANNEL_SAMPLE,
+	CHANNEL_HOOK, /* the hits of probes */
+	CHANNEL_HOOK_COPY, /* likewise, with a stack copy */
 	CHANNEL_WAIT_STACK, /* of waits and wakers. From here on, the target's filter does not apply. */
 	CHANNEL_WAIT_COPY, /* its samples carry a stack copy, as the user stack was not walked */
 	CHANNEL_WAIT, /* a wait_message, sent from whichever task was running */

@@ -11,6 +11,18 @@ enum stack_mode {
 	STACKS_BPF,
 };
 
+enum allocation_mode {
+	ALLOCATIONS_NONE,
+	ALLOCATIONS_ALL,
+	ALLOCATIONS_LIVE, /* only those that are not freed */
+};
+
+struct allocation_options {
+	enum allocation_mode mode;
+	u64 period; /* the bytes for each sample */
+	VEC(const char *) allocators; /* files to probe beside those that are found */
+};
+
 struct stack_options {
 	enum stack_mode mode;
 	u32 copy_size; /* 0 for the default */
@@ -20,6 +32,8 @@ struct stack_options {
 	bool off_cpu; /* also record the time that threads wait, and where */
 	bool no_runtimes; /* leave out the frames of Python, Java and Node.js */
 	bool pause; /* stop the threads of Python to read them; the mode must be dwarf */
+	bool has_probes; /* among the events */
+	struct allocation_options allocations;
 };
 
 struct stack_counts {

@@ -1,5 +1,6 @@
 #include "sampling_options.h"
 
+#include "cli/options/record/probe_options.h"
 #include "record/extra_options.h"
 
 #include <sprof/base/limits.h>
@@ -209,7 +210,9 @@ struct error *sampling_arguments_apply(struct sampling_arguments *arguments,
 		return error_new("--all-user and --all-kernel cannot be combined");
 	TRY(settle_pause(&arguments->stacks, &arguments->sampling));
 	TRY(settle_stacks(&arguments->stacks));
+	probe_options_choose_stacks(arguments);
 	TRY(extra_options_settle(arguments));
+	TRY(probe_options_settle(arguments));
 	if (!arguments->events.events.len)
 		event_list_add_default(&arguments->events);
 	options->events = &arguments->events;
@@ -221,4 +224,5 @@ struct error *sampling_arguments_apply(struct sampling_arguments *arguments,
 void sampling_arguments_deinit(struct sampling_arguments *arguments)
 {
 	event_list_deinit(&arguments->events);
+	vec_deinit(&arguments->stacks.allocations.allocators);
 }

@@ -70,20 +70,6 @@ static const struct address_space *space_of(const struct bpf_waits *waits,
 	return task_table_find(waits->maker->tasks, sample->origin.pid, sample->origin.tid)->space;
 }
 
-static u64 chain_meaning(const u64_vec *chain, const struct address_space *space)
-{
-	u64 hash = 0;
-
-	vec_for_each(address, chain) {
-		const struct mapping *mapping = address_space_find(space, *address);
-
-		if (mapping)
-			hash = hash_combine(hash_combine(hash, mapping->object->serial),
-					    mapping_offset(mapping, *address));
-	}
-	return hash;
-}
-
 /* Points @sample to a kernel chain of @addresses. A wait's starts at the scheduler, past the tracer. */
 static void set_kernel_chain(struct bpf_waits *waits, const unaligned_u64 *addresses, size_t count,
 			     bool is_wait, struct sample *sample)

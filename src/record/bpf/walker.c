@@ -2,6 +2,8 @@
 #include "programs.h"
 
 #include <sprof/arch/arch.h>
+#include <sprof/base/clock.h>
+#include <sprof/base/hash.h>
 #include <sprof/collect/open.h>
 
 #include <errno.h>
@@ -40,6 +42,12 @@ static void configure(struct walker_bpf *programs, const struct bpf_walker_optio
 	settings->page_size = (u64)sysconf(_SC_PAGESIZE);
 	settings->copy_size = options->copy_size;
 	settings->has_runtimes = options->runtimes;
+	settings->allocation_period = options->allocation_period;
+	settings->seed = hash_u64(clock_now_ns());
+	settings->follows_frees = options->follows_frees;
+	if (options->follows_frees)
+		bpf_map__set_max_entries(programs->maps.live_blocks, LIVE_BLOCK_LIMIT);
+	bpf_program__set_autoload(programs->progs.on_hook, options->hooks);
 	bpf_program__set_autoload(programs->progs.on_switch, options->waits);
 	bpf_program__set_autoload(programs->progs.on_waking, options->waits);
 	bpf_program__set_autoload(programs->progs.on_wakeup, options->waits);
@@ -137,10 +145,11 @@ static struct perf_event_attr channel_attributes(const struct bpf_walker *walker
 		.sample_type = PERF_SAMPLE_RAW,
 	};
 
-	if (channel == CHANNEL_SAMPLE) {
+	if (channel < CHANNEL_WAIT_STACK) {
 		attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
 		attr.exclude_callchain_user = 1;
-	} else if (channel == CHANNEL_WAIT_COPY) {
+	}
+	if (channel == CHANNEL_WAIT_COPY || channel == CHANNEL_HOOK_COPY) {
 		attr.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
 		attr.sample_regs_user = arch_sample_registers(arch_host());
 		attr.sample_stack_user = walker->copy_size;
@@ -162,12 +171,14 @@ struct error *bpf_walker_connect(struct bpf_walker *walker, enum bpf_channel cha
 {
 	struct bpf_map *const maps[CHANNEL_COUNT] = {
 		[CHANNEL_SAMPLE] = walker->programs->maps.sample_channel,
+		[CHANNEL_HOOK] = walker->programs->maps.hook_channel,
+		[CHANNEL_HOOK_COPY] = walker->programs->maps.hook_copy_channel,
 		[CHANNEL_WAIT_STACK] = walker->programs->maps.wait_stack_channel,
 		[CHANNEL_WAIT_COPY] = walker->programs->maps.wait_copy_channel,
 		[CHANNEL_WAIT] = walker->programs->maps.wait_channel,
 	};
 	struct perf_event_attr attr = channel_attributes(walker, channel);
-	struct channel opened = { .is_unfiltered = channel != CHANNEL_SAMPLE };
+	struct channel opened = { .is_unfiltered = channel >= CHANNEL_WAIT_STACK };
 	struct error *error = collector_add_channel(collector, &attr, &opened);
 
 	if (!error)

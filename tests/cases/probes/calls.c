@@ -25,8 +25,14 @@
 
 __attribute__((section(".probes"))) volatile unsigned short shop_sale_semaphore;
 
+/* It never has a frame. */
+KEEP void idle(void)
+{
+	SPIN(1);
+}
 KEEP void probed(void)
 {
+	idle();
 	*WATCHED = getppid();
 	if (shop_sale_semaphore)
 		STAP_PROBE(shop, sale);

@@ -1,5 +1,6 @@
 #include "cli/command.h"
 #include "cli/options/record/extra_options.h"
+#include "cli/options/record/probe_options.h"
 #include "cli/options/record/refusals.h"
 #include "cli/options/record/run_options.h"
 #include "cli/options/record/served_options.h"
@@ -199,6 +200,10 @@ static struct error *record_run(struct invocation *call)
 	    (arguments->target.cpus.len || arguments->target.cgroups))
 		return error_remedy(error_new("--off-cpu cannot be combined with -C or -G"),
 				    "record with -a, and choose a cgroup with `report --cgroups`");
+	if (plan->recorder.stacks.allocations.mode == ALLOCATIONS_LIVE && rotates)
+		return error_remedy(
+			error_new("--alloc=live cannot be combined with --switch-output"),
+			"what was not freed is known only at the end: use --duration");
 	if (plan->delay_ns == NEVER && !plan->control)
 		return error_new("-D -1 needs --control, or nothing would ever be sampled");
 	TRY(overwrite_check_program(arguments->file.path, call->operands[0]));
@@ -228,6 +233,8 @@ const struct command command_record = {
 			{ "Events", sampling_option_specs, FIELD(sampling) },
 			{ NULL, collection_options, FIELD(sampling) },
 			{ "Stacks", stack_option_specs, FIELD(sampling.stacks) },
+			{ "Allocations", allocation_option_specs,
+			  FIELD(sampling.stacks.allocations) },
 			{ "Timing", timing_options, 0 },
 			{ NULL, run_options, FIELD(plan) },
 			{ "Output", output_options, 0 },
@@ -251,6 +258,10 @@ const struct command command_record = {
 			  "profile a running process for ten seconds" },
 			{ "sprof record -g -e page-faults -c 1 -- ./server",
 			  "find the stack of every page fault" },
+			{ "sprof record -g -e uprobe:./server:parse_request -- ./server",
+			  "find the stack of every call of a function" },
+			{ "sprof record --alloc=live -p 1234 --duration 60",
+			  "find what a process allocates in a minute, and does not free" },
 			{ "sprof record -a -g -F 99 --switch-output 60s --switch-max-files 60",
 			  "keep the last hour, in a file for each minute" },
 			{ "sprof record -a -g -F 99 --push clickhouse://db1/profiles --label zone=a",
