@@ -87,6 +87,8 @@ static void describe_stacks(struct output *out, const struct recorder_counts *co
 	if (stacks->mode == STACKS_FP)
 		output_format(out, "fp: frame pointers only, %llu do not reach an entry",
 			      stacks->without_entry);
+	else if (stacks->mode == STACKS_LBR)
+		output_string(out, "lbr: only the innermost calls, as many as the CPU holds");
 	else if (stacks->mode == STACKS_DWARF)
 		output_format(out, "dwarf: %llu from stack copies", stacks->from_copies);
 	else

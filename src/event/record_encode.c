@@ -86,6 +86,17 @@ static void put_raw(byte_vec *to, const struct sample *sample)
 	pad(to, start);
 }
 
+/* In the record that the sample came from, the index precedes the entries and counters follow. */
+static void put_branches(byte_vec *to, u64 type, const struct sample *sample)
+{
+	size_t words = BRANCH_ENTRY_WORDS + !!(type & BRANCH_COUNTERS);
+
+	bytes_put_u64(to, sample->branch_count);
+	if (type & BRANCH_HW_INDEX)
+		bytes_put_u64(to, sample->branch_count ? sample->branches[-1] : ~0ULL);
+	vec_append(to, sample->branches, sample->branch_count * words * WORD);
+}
+
 /* Writes the registers of @mask. Those that the sample lacks are zero. */
 static void put_registers(byte_vec *to, u64 mask, const struct sample *sample)
 {
@@ -174,10 +185,8 @@ static void put_sample(byte_vec *to, const struct perf_event_attr *attr,
 		put_chain(to, sample, chain_is_cut);
 	if (type & PERF_SAMPLE_RAW)
 		put_raw(to, sample);
-	if (type & PERF_SAMPLE_BRANCH_STACK) {
-		bytes_put_u64(to, 0);
-		put_if(to, attr->branch_sample_type & BRANCH_HW_INDEX, ~0ULL);
-	}
+	if (type & PERF_SAMPLE_BRANCH_STACK)
+		put_branches(to, attr->branch_sample_type, sample);
 	if (type & PERF_SAMPLE_REGS_USER)
 		put_registers(to, attr->sample_regs_user, sample);
 	if (type & PERF_SAMPLE_STACK_USER)
@@ -200,7 +209,7 @@ static bool shrink(struct sample *sample, size_t excess, bool chain_is_cut)
 	} else if (sample->raw_size) {
 		sample->raw_size -= MIN(sample->raw_size, excess);
 	} else {
-		sample->counters.left = 0;
+		sample->counters.left = sample->branch_count = 0;
 	}
 	return chain_is_cut;
 }

@@ -1,6 +1,6 @@
-#include "breakpoint.h"
 #include "modifiers.h"
 #include "pmu.h"
+#include "traps/breakpoint.h"
 
 #include <sprof/base/parse.h>
 #include <sprof/event/tracepoint.h>

@@ -1,6 +1,8 @@
 #include "batcher.h"
 #include "layout.h"
 
+#include <sprof/event/sample_extras.h>
+
 #include <errno.h>
 #include <time.h>
 
@@ -210,6 +212,10 @@ static void describe_start(struct perfdata_writer *writer,
 	describe_compression(writer);
 	if (options->event_count)
 		describe_clock(header, &options->events[0].attr);
+	/* perf's report then shows branches by default, which is not wanted of a call stack. */
+	if (options->event_count && options->events[0].attr.branch_sample_type &&
+	    !attr_has_branch_call_stack(&options->events[0].attr))
+		header_begin_feature(header, FEATURE_BRANCH_STACK);
 	if (options->tracing_data_size) {
 		byte_vec *to = header_begin_feature(header, FEATURE_TRACING_DATA);
 

@@ -99,7 +99,7 @@ static struct error *search_kernel(struct search *search, const char *text, cons
 		return error_new("write it as %s:FUNCTION", probe_kind_name(search->kind));
 	search->pattern = string_copy(*text ? text : fallback);
 	TRY(find_pmu(search->kind, &(u32){ 0 }));
-	return points_read_kernel(&search->points);
+	return points_read_kernel(&search->points, strpbrk(search->pattern, GLOB_CHARACTERS));
 }
 
 static struct error *search_run(struct search *search, const char *text, const char *fallback)

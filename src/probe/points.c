@@ -81,7 +81,7 @@ bool points_match(struct points *points, const char *pattern, point_vec *matches
 	vec_for_each(point, &points->list)
 		if (is_named(point, pattern))
 			vec_push(matches, point);
-	is_glob = !matches->len && strpbrk(pattern, "*?[");
+	is_glob = !matches->len && strpbrk(pattern, GLOB_CHARACTERS);
 	vec_for_each(point, &points->list)
 		if (is_glob && matches_glob(point, pattern))
 			vec_push(matches, point);

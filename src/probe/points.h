@@ -4,6 +4,8 @@
 #include <sprof/event/spec.h>
 #include <sprof/object/elf.h>
 
+#define GLOB_CHARACTERS "*?["
+
 enum point_flags {
 	POINT_IS_RESOLVER = 1 << 0, /* of an indirect function, and so never run by a call */
 	POINT_IS_LABEL = 1 << 1, /* perhaps no function's entry, so no glob matches it */
@@ -43,7 +45,8 @@ void path_vec_deinit(path_vec *paths);
 MUST_CHECK struct error *points_read_file(struct points *points, const char *path,
 					  enum probe_kind kind);
 void points_read_markers(struct points *points, struct elf_file *file);
-MUST_CHECK struct error *points_read_kernel(struct points *points);
+/* To tell functions from labels is slow, and only a glob needs it. */
+MUST_CHECK struct error *points_read_kernel(struct points *points, bool marks_labels);
 void points_deinit(struct points *points);
 
 /*

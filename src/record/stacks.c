@@ -46,7 +46,7 @@ static void note_fallback(const struct stack_options *options, struct error *cau
 static bool wants_runtimes(const struct stack_options *options)
 {
 	return !options->no_runtimes && options->mode != STACKS_NONE &&
-	       options->mode != STACKS_FP && !options->keep_copies &&
+	       options->mode != STACKS_FP && options->mode != STACKS_LBR && !options->keep_copies &&
 	       options->backend == UNWIND_BUILTIN;
 }
 
@@ -274,7 +274,7 @@ bool stacks_finish_sample(struct stacks *stacks, u32 *event, struct sample *samp
 		stacks->counts.truncated += !chain_from_frame_pointers(&stacks->maker, sample);
 		stacks->counts.without_entry += !unwinder_reaches_entry(
 			stacks->maker.unwinder, space_of(stacks, sample), sample);
-	} else if (stacks->counts.mode != STACKS_NONE) {
+	} else if (stacks->counts.mode != STACKS_NONE && stacks->counts.mode != STACKS_LBR) {
 		if (HAVE_BPF && stacks->links)
 			bpf_links_note_copy(stacks->links, &sample->origin);
 		stacks->counts.from_copies++;

@@ -1,6 +1,7 @@
 #include "symbol_collector.h"
 
 #include <sprof/base/work_queue.h>
+#include <sprof/event/sample_extras.h>
 #include <sprof/runtime/location.h>
 #include <sprof/symbol/symbol.h>
 #include <sprof/task/frames.h>
@@ -204,6 +205,15 @@ static u64 *note_place(struct symbol_collector *collector, const struct record_o
 }
 
 /* All places are listed before any is looked up, so that their cache misses overlap. */
+static void add_branch_end(struct symbol_collector *collector, const struct task *task, u64 address)
+{
+	struct chain_frame frame = { address, (s64)address < 0 ? MODE_KERNEL : MODE_USER };
+
+	add_place(collector,
+		  frame_mapping(frame_space(collector->tasks, task, frame.mode), frame, NULL),
+		  frame);
+}
+
 void symbol_collector_note_sample(struct symbol_collector *collector, const struct sample *sample)
 {
 	const struct task *task =
@@ -220,6 +230,12 @@ void symbol_collector_note_sample(struct symbol_collector *collector, const stru
 			space = frame_space(collector->tasks, task, at.frame.mode);
 		mapping = frame_mapping(space, at.frame, mapping);
 		has_leaf |= add_place(collector, mapping, at.frame) && is_leaf;
+	}
+	for (size_t i = 0; i < sample->branch_count; i++) {
+		struct branch branch = sample_branch(sample, i);
+
+		add_branch_end(collector, task, branch.from);
+		add_branch_end(collector, task, branch.to);
 	}
 	vec_for_each(place, &collector->places)
 		*note_place(collector, &sample->origin, place) += has_leaf &&

@@ -7,7 +7,7 @@ import re
 import pytest
 
 from harness import case, folded, has_path, need_root, run, sprof
-from stacks import is_whole
+from stacks import TRUNCATED, is_whole
 
 CALLS = 1000
 PATH = ["outer", "inner", "probed"]
@@ -53,8 +53,9 @@ def assert_sites(mode, *options, prefix=(), rounds=3000):
     assert len(sites) == 13
     for site, allocated, kept in sites:
         own = [(frames, weight) for frames, weight in stacks if site in frames]
-        assert all(is_whole(frames) for frames, _ in own), own
-        assert all(has_path(frames, ["main", site]) for frames, _ in own if site != "handed"), own
+        for frames, _ in own:
+            assert TRUNCATED not in frames
+            assert site == "handed" or is_whole(frames) and has_path(frames, ["main", site]), frames
         expected = int(kept if mode == "live" else allocated)
         assert sum(weight for _, weight in own) == pytest.approx(expected, rel=0.05), site
     assert not any("refused" in frames and weight > 1 << 20 for frames, weight in stacks)

@@ -28,9 +28,9 @@ def pytest_report_collectionfinish():
 
 
 def runs_here(item):
-    if END_TO_END not in item.path.parents:
-        return True
     marker = item.get_closest_marker("guest")
+    if END_TO_END not in item.path.parents and not marker:
+        return True
     return marker and ("SPROF_FIRST_GUEST" in os.environ or not marker.kwargs.get("once"))
 
 

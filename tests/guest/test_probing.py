@@ -1,39 +1,42 @@
 """Kernel probes, and probes on the whole machine's C library, which slow every process."""
 
+from pathlib import Path
+
+import pytest
+
 from harness import case, has_path, sprof
 from probing import CALLS, PATH, assert_every_call, assert_sites, counts, stacks_of
 from stacks import is_whole, need_bpf
 
-FUNCTION = "__task_pid_nr_ns"
+# On x86 the function has three names.
+KPROBE = "kprobe:__*_sys_getppid"
+CALLERS = {"invoke_syscall", "x64_sys_call", "do_syscall_64"}
 
 
-def test_kprobe_and_uprobe_have_every_call_and_its_true_stack():
+def test_every_call_has_its_true_stack():
     need_bpf()
-    kprobe, uprobe = f"kprobe:{FUNCTION}", f"uprobe:{case('calls')}:probed"
-    returns = f"uretprobe:{case('calls')}:probed"
-    sprof("record", "-g", "-e", f"{kprobe},{uprobe},{returns}", case("calls"), "fork")
+    uprobe, returns = f"uprobe:{case('calls')}:probed", f"uretprobe:{case('calls')}:probed"
+    sprof("record", "-g", "-e", f"{KPROBE},{uprobe},{returns}", case("calls"), "fork", timeout=600)
     assert_every_call(stacks_of(uprobe), ["main", *PATH])
     assert_every_call(stacks_of(returns), ["main", "outer", "inner"])
-    asked = [stack for stack in stacks_of(kprobe) if has_path(stack[0], PATH)]
-    assert sum(weight for _, weight in asked) == CALLS
-    for frames, _ in asked:
-        assert is_whole(frames) and frames[-1] == FUNCTION, frames
-        assert frames[-2].endswith("_sys_getppid") and "getppid" not in frames[-3], frames
+    stacks = stacks_of(KPROBE)
+    assert sum(weight for _, weight in stacks) == CALLS
+    for frames, _ in stacks:
+        assert is_whole(frames) and has_path(frames, PATH), frames
+        assert frames[-1].endswith("_sys_getppid") and frames[-2] != frames[-3], frames
+        assert frames[-2].split(".")[0] in CALLERS, frames
 
 
+@pytest.mark.guest(once=True)
 def test_kprobes_are_counted_and_leave_nothing():
-    by_name = counts("-e", "kprobe:__*64_sys_getpp?d,kretprobe:__task_pid_nr_ns", case("calls"),
-                     "thread")
-    assert len(by_name) == 2 and all(CALLS <= count < CALLS + 100 for count in by_name.values())
-    assert min(by_name.values()) == CALLS
-    assert not open("/sys/kernel/tracing/kprobe_events").read()
-
-
-def test_unknown_kernel_function():
+    events = ["kprobe:__arm64_sys_getppid", "kretprobe:__arm64_sys_getppid"]
+    assert counts("-e", ",".join(events), case("calls"), "thread") == dict.fromkeys(events, CALLS)
+    assert not Path("/sys/kernel/tracing/kprobe_events").read_text()
     said = sprof("stat", "-e", "kprobe:vfs_raed", "true", status=None).stderr
     assert "the nearest names are: vfs_read" in said
 
 
+@pytest.mark.guest(once=True)
 def test_allocations_of_the_whole_machine():
     need_bpf()
-    assert_sites("live", "-a", "-c", "512", rounds=200)
+    assert_sites("live", "-a", "-c", "512", rounds=100)

@@ -13,6 +13,9 @@ $(UNIT_OBJECTS): $(BUILD)/%.o: %.c | $(BUILD)/gen/command_list.inc
 $(UNIT_PROGRAMS): %: %.o $(UNIT_SUPPORT:%.c=$(BUILD)/%.o) $(BUILD)/libsprof.a
 	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS) -lcmocka
 
+# This one reads what it records with the commands.
+$(BUILD)/tests/unit/collect/events/test_branches: | $(BUILD)/sprof
+
 .PHONY: unit-programs
 unit-programs: $(UNIT_PROGRAMS)
 

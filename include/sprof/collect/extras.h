@@ -14,6 +14,7 @@ struct sampling_extras {
 	u64 fields; /* further PERF_SAMPLE_* bits, from among those after the stack copy */
 	u64 user_registers; /* masks of the registers that samples keep */
 	u64 interrupt_registers;
+	u64 branch_filter; /* the branch_sample_type of a branch stack in each sample */
 	bool user_chains; /* stacks have only their user part */
 	bool kernel_chains; /* likewise; the kernel then finds them alone */
 	u32 most_frames; /* of a chain that the kernel finds */
@@ -34,5 +35,6 @@ struct sampling_extras {
 /* Whether samples need fields that those from the walk in BPF do not have. */
 static inline bool sampling_extras_need_whole_samples(const struct sampling_extras *extras)
 {
-	return extras->fields || extras->user_registers || extras->interrupt_registers;
+	return extras->fields || extras->user_registers || extras->interrupt_registers ||
+	       extras->branch_filter;
 }

@@ -9,6 +9,7 @@ enum stack_mode {
 	STACKS_FP,
 	STACKS_DWARF,
 	STACKS_BPF,
+	STACKS_LBR, /* the CPU's call stack, which is in each sample's branch stack */
 };
 
 enum allocation_mode {

@@ -1,5 +1,6 @@
 #include "sampling_options.h"
 
+#include "cli/options/record/branch_options.h"
 #include "cli/options/record/probe_options.h"
 #include "record/extra_options.h"
 
@@ -124,6 +125,7 @@ static struct error *parse_call_graph(void *field, const char *value)
 		{ "fp", STACKS_FP, false },	{ "dwarf", STACKS_DWARF, true },
 		{ "bpf", STACKS_BPF, true },	{ "auto", STACKS_AUTO, true },
 		{ "none", STACKS_NONE, false }, { "no", STACKS_NONE, false },
+		{ "lbr", STACKS_LBR, false },
 	};
 	struct stack_options *stacks = field;
 	AUTO_FREE char *name = string_copy_n(value, strcspn(value, ","));
@@ -141,7 +143,7 @@ static struct error *parse_call_graph(void *field, const char *value)
 		return comma ? parse_copy_size(comma + 1, &stacks->copy_size) : NULL;
 	}
 	return error_remedy(error_new("'%s' is not a way that sprof has to find stacks", name),
-			    "choose fp, dwarf[,SIZE] or bpf[,SIZE], or let -g choose");
+			    "choose fp, dwarf[,SIZE], bpf[,SIZE] or lbr, or let -g choose");
 }
 
 static struct error *parse_unwinder(void *field, const char *value)
@@ -162,8 +164,8 @@ const struct option_spec stack_option_specs[] = {
 	  "record whole stacks: by bpf where it loads, and otherwise by dwarf",
 	  offsetof(struct stack_options, mode), want_stacks },
 	{ 0, "call-graph", OPTION_CALL, "MODE[,SIZE]",
-	  "record stacks by fp, dwarf or bpf; SIZE is the most bytes of stack to copy, or for fp the most frames",
-	  0, parse_call_graph, "fp dwarf bpf auto none", .negation = "none" },
+	  "record stacks by fp, dwarf, bpf or lbr; SIZE is the most bytes of stack to copy, or for fp the most frames",
+	  0, parse_call_graph, "fp dwarf bpf lbr auto none", .negation = "none" },
 	{ 0, "unwinder", OPTION_CALL, "NAME", "unwind stack copies with builtin or libunwind",
 	  offsetof(struct stack_options, backend), parse_unwinder, "builtin libunwind" },
 	{ 0, "no-runtimes", OPTION_FLAG, NULL, "leave out the frames of Python, Java and Node.js",
@@ -190,7 +192,7 @@ static struct error *settle_pause(struct stack_options *stacks, struct sampling_
 {
 	if (!stacks->pause)
 		return NULL;
-	if (stacks->mode == STACKS_FP || stacks->mode == STACKS_BPF)
+	if (stacks->mode == STACKS_FP || stacks->mode == STACKS_BPF || stacks->mode == STACKS_LBR)
 		return error_new("--pause needs copies of the stack: --call-graph dwarf");
 	if (stacks->no_runtimes || stacks->keep_copies || stacks->backend != UNWIND_BUILTIN)
 		return error_new("--pause cannot be combined with --no-runtimes, --raw-stacks or "
@@ -211,6 +213,7 @@ struct error *sampling_arguments_apply(struct sampling_arguments *arguments,
 	TRY(settle_pause(&arguments->stacks, &arguments->sampling));
 	TRY(settle_stacks(&arguments->stacks));
 	probe_options_choose_stacks(arguments);
+	TRY(branch_options_settle(arguments));
 	TRY(extra_options_settle(arguments));
 	TRY(probe_options_settle(arguments));
 	if (!arguments->events.events.len)

@@ -271,7 +271,8 @@ static struct error *negotiate_default(struct event_list *list, size_t first, bo
 	for (size_t i = first; i < list->events.len && !error; i++)
 		if (list->events.data[i].is_default)
 			error = event_negotiate(&list->events.data[i], cpu_wide, notes);
-	if (!error || (!event_is_unsupported(error) && error->errnum != EBUSY))
+	if (!error || (!event_is_unsupported(error) && error->errnum != EBUSY) ||
+	    asked.sample_type & PERF_SAMPLE_BRANCH_STACK)
 		return TAKE(error);
 	replace_default(list, first, asked);
 	TRY(event_negotiate(&list->events.data[first], cpu_wide, notes));

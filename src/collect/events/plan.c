@@ -7,6 +7,7 @@
 #include <sprof/base/file.h>
 #include <sprof/base/procfs.h>
 #include <sprof/collect/open.h>
+#include <sprof/event/sample_extras.h>
 
 #include <sys/resource.h>
 
@@ -164,7 +165,8 @@ static bool suits_whole_cpus(const struct event_spec *event)
 
 	if (event_attr_is_clock(attr))
 		return attr->freq || attr->sample_period >= LEAST_WIDE_CLOCK_PERIOD;
-	if (!event_spec_counts_cycles(event))
+	/* The kernel keeps the CPU's call stack across a context switch only for a task's event. */
+	if (!event_spec_counts_cycles(event) || attr_has_branch_call_stack(attr))
 		return false;
 	return attr->freq || attr->sample_period >= LEAST_WIDE_CYCLE_PERIOD;
 }

@@ -16,6 +16,10 @@ void plan_extras_for_event(struct perf_event_attr *attr, const struct collector_
 		attr->sample_type |= PERF_SAMPLE_REGS_INTR;
 		attr->sample_regs_intr = extras->interrupt_registers;
 	}
+	if (extras->branch_filter) {
+		attr->sample_type |= PERF_SAMPLE_BRANCH_STACK;
+		attr->branch_sample_type = extras->branch_filter;
+	}
 	if (extras->kernel_chains) {
 		attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
 		attr->exclude_callchain_user = 1;

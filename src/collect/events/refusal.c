@@ -1,6 +1,7 @@
 #include "refusal.h"
 
 #include <sprof/base/file.h>
+#include <sprof/event/sample_extras.h>
 
 #include <errno.h>
 #include <linux/capability.h>
@@ -69,7 +70,9 @@ static struct error *explain_paranoia(const struct perf_event_attr *attr,
 		return needs_level("watching whole CPUs", PARANOID_CPUS,
 				   level > PARANOID_USER ? "" :
 							   "name a command or -p PID instead, ");
-	if (level > PARANOID_KERNEL && !attr->exclude_kernel)
+	if (level > PARANOID_KERNEL &&
+	    (!attr->exclude_kernel ||
+	     attr->branch_sample_type & (PERF_SAMPLE_BRANCH_KERNEL | PERF_SAMPLE_BRANCH_HV)))
 		return needs_level("watching the kernel", PARANOID_KERNEL, "");
 	if (level > PARANOID_USER)
 		return needs_level("any profiling", PARANOID_USER, "");
@@ -102,6 +105,22 @@ static bool is_on_cpu_pmu(const struct perf_event_attr *attr)
 	       attr->type == PERF_TYPE_RAW;
 }
 
+static struct error *explain_branches(const struct perf_event_attr *attr)
+{
+	if (attr->type < PERF_TYPE_MAX && !is_on_cpu_pmu(attr))
+		return error_remedy(error_new("only the CPU's own events can have branch stacks"),
+				    "sample cycles or another hardware event");
+	if (attr_has_branch_call_stack(attr))
+		return error_remedy(
+			error_new(
+				"this CPU cannot record a call stack with it, or a virtual machine hides that"),
+			"it needs Intel's LBR, from Haswell on; -g gives whole stacks on any CPU");
+	return error_remedy(
+		error_new(
+			"this CPU cannot record those branches with it, or a virtual machine hides them"),
+		"that needs Intel's LBR, AMD's from Zen 4 on, or Arm's BRBE; not all of them take every filter");
+}
+
 /* For the errors by which a PMU says that it lacks something. */
 static struct error *explain_unsupported(const struct event_spec *event, struct event_target target,
 					 int errnum)
@@ -119,6 +138,8 @@ static struct error *explain_unsupported(const struct event_spec *event, struct 
 		return error_remedy(
 			error_new("the cgroup has gone, or lacks the perf_event controller"),
 			"turning on any controller brings it: echo +pids > /sys/fs/cgroup/cgroup.subtree_control");
+	if (attr->sample_type & PERF_SAMPLE_BRANCH_STACK)
+		return explain_branches(attr);
 	if (attr->type == PERF_TYPE_BREAKPOINT && errnum == ENOENT)
 		return error_remedy(error_new("this kernel has no hardware breakpoints"),
 				    "use a kernel that was built with CONFIG_HAVE_HW_BREAKPOINT");

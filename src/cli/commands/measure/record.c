@@ -1,4 +1,5 @@
 #include "cli/command.h"
+#include "cli/options/record/branch_options.h"
 #include "cli/options/record/extra_options.h"
 #include "cli/options/record/probe_options.h"
 #include "cli/options/record/refusals.h"
@@ -242,6 +243,7 @@ const struct command command_record = {
 			{ "Pushing", record_push_option_specs, FIELD(push) },
 			{ NULL, push_option_specs, FIELD(push.push) },
 			{ "More in each sample", sample_field_options, FIELD(sampling) },
+			{ NULL, branch_option_specs, FIELD(sampling) },
 			{ "Other records", extra_record_options, FIELD(sampling) },
 			{ "Always so, and accepted as in perf", record_served_options,
 			  FIELD(negates_served) },

@@ -189,8 +189,9 @@ struct error *extra_options_settle(struct sampling_arguments *arguments)
 		return NULL;
 	if (stacks->mode == STACKS_BPF || stacks->pause)
 		return error_remedy(
-			error_new("with %s, samples cannot have registers, weights or the like",
-				  stacks->pause ? "--pause" : "--call-graph bpf"),
+			error_new(
+				"with %s, samples cannot have registers, branches, weights or the like",
+				stacks->pause ? "--pause" : "--call-graph bpf"),
 			"use -g or --call-graph dwarf");
 	if (stacks->mode == STACKS_AUTO)
 		stacks->mode = STACKS_DWARF;

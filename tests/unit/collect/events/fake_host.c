@@ -2,10 +2,18 @@
 
 #include "event/fake_sysfs.h"
 
+#include <sprof/base/cursor.h>
+
 #include <errno.h>
+#include <fcntl.h>
+#include <sys/syscall.h>
 
 #define IBS_OP_TYPE 11
 #define IBS_PERIOD_STEP 16
+#define BRANCH_HW_INDEX (1U << 17)
+#define INTEL_LBR UINT64_MAX
+/* Zen 4's has no mode for call stacks. */
+#define AMD_LBR (~(u64)PERF_SAMPLE_BRANCH_CALL_STACK)
 
 static bool is_generic(const struct perf_event_attr *attr)
 {
@@ -110,22 +118,23 @@ static const char *const apple_files[] =
 static const char *const arm_files[] =
 	FILES("config:0-15", "cpu_cycles", "event=0x0011", "inst_retired", "event=0x0008");
 
-#define AMD_PMUS                                                                    \
-	{                                                                           \
-		{ "cpu", PERF_TYPE_RAW, amd_core, amd_files, .best_precision = 2 }, \
-			{ "ibs_op", IBS_OP_TYPE, amd_ibs, ibs_files },              \
+#define AMD_PMUS                                                                             \
+	{                                                                                    \
+		{ "cpu", PERF_TYPE_RAW, amd_core, amd_files, .best_precision = 2, AMD_LBR }, \
+			{ "ibs_op", IBS_OP_TYPE, amd_ibs, ibs_files },                       \
 	}
 
 const struct fake_host fake_intel = {
 	"Intel",
 	LINUX(6, 12),
-	{ { "cpu", PERF_TYPE_RAW, intel_core, intel_files, .best_precision = 3 } },
+	{ { "cpu", PERF_TYPE_RAW, intel_core, intel_files, .best_precision = 3, INTEL_LBR } },
 };
 const struct fake_host fake_intel_hybrid = {
 	"Intel hybrid",
 	LINUX(6, 12),
-	{ { "cpu_core", PERF_TYPE_RAW, intel_core, intel_files, 0, 4, .best_precision = 3 },
-	  { "cpu_atom", 10, intel_core, intel_files, 4, 4, .best_precision = 3 } },
+	{ { "cpu_core", PERF_TYPE_RAW, intel_core, intel_files, 0, 4, .best_precision = 3,
+	    INTEL_LBR },
+	  { "cpu_atom", 10, intel_core, intel_files, 4, 4, .best_precision = 3, INTEL_LBR } },
 };
 const struct fake_host fake_amd = { "AMD", LINUX(6, 12), AMD_PMUS };
 const struct fake_host fake_amd_6_1 = { "AMD on Linux 6.1", LINUX(6, 1), AMD_PMUS };
@@ -171,10 +180,64 @@ int fake_host_open(struct fake_call call, bool is_root)
 {
 	const struct fake_pmu *pmus = call.host->pmus;
 	int errnum = call.attr.type == PERF_TYPE_SOFTWARE ? 0 : ENOENT;
+	u64 branches = call.attr.branch_sample_type, filters = 0;
 
-	if (!is_root && !call.attr.exclude_kernel)
+	if (!is_root && (!call.attr.exclude_kernel || branches & PERF_SAMPLE_BRANCH_KERNEL))
 		return EACCES;
-	for (size_t i = 0; i < FAKE_MOST_PMUS && pmus[i].name && errnum == ENOENT; i++)
+	for (size_t i = 0; i < FAKE_MOST_PMUS && pmus[i].name && errnum == ENOENT; i++) {
 		errnum = pmus[i].init_event(&pmus[i], &call);
+		filters = pmus[i].branch_filters;
+	}
+	if (!errnum && branches & ~filters)
+		return EOPNOTSUPP;
 	return !errnum && !is_root && call.target.pid == -1 ? EACCES : errnum;
+}
+
+long fake_host_syscall(const struct fake_host *host, bool is_root, long number, va_list arguments)
+{
+	struct fake_call call = { host };
+
+	/* Without an answer to capget(), the caller has no capability. */
+	errno = ENOSYS;
+	if (number != SYS_perf_event_open)
+		return -1;
+	call.attr = *va_arg(arguments, const struct perf_event_attr *);
+	call.target.pid = va_arg(arguments, s32);
+	call.target.cpu = va_arg(arguments, s32);
+	errno = fake_host_open(call, is_root);
+	return errno ? -1 : open("/dev/null", O_RDONLY);
+}
+
+static void put_field(byte_vec *to, bool is_present, u64 value)
+{
+	if (is_present)
+		bytes_put_u64(to, value);
+}
+
+/* perf_output_sample(). Without frame pointers, the chain has a stray address after the first. */
+void fake_host_sample(byte_vec *to, const struct perf_event_attr *attr, u64 ip,
+		      const struct perf_branch_entry *branches, size_t branch_count)
+{
+	const u64 chain[] = { 3, PERF_CONTEXT_USER, ip, 0x10 };
+	struct perf_event_header header = { PERF_RECORD_SAMPLE, PERF_RECORD_MISC_USER };
+	u64 type = attr->sample_type, pid = (u64)getpid();
+	size_t start = to->len;
+
+	vec_append(to, (const u8 *)&header, sizeof(header));
+	put_field(to, type & PERF_SAMPLE_IDENTIFIER, 1);
+	put_field(to, type & PERF_SAMPLE_IP, ip);
+	put_field(to, type & PERF_SAMPLE_TID, pid << 32 | pid);
+	put_field(to, type & PERF_SAMPLE_TIME, 1000);
+	put_field(to, type & PERF_SAMPLE_CPU, 0);
+	put_field(to, type & PERF_SAMPLE_PERIOD, 1);
+	if (type & PERF_SAMPLE_CALLCHAIN)
+		vec_append(to, (const u8 *)chain, sizeof(chain));
+	if (type & PERF_SAMPLE_BRANCH_STACK) {
+		bytes_put_u64(to, branch_count);
+		put_field(to, attr->branch_sample_type & BRANCH_HW_INDEX, 5);
+		vec_append(to, (const u8 *)branches, branch_count * sizeof(*branches));
+	}
+	put_field(to, type & PERF_SAMPLE_CGROUP, 0);
+	header.size = (u16)(to->len - start);
+	memcpy(to->data + start, &header, sizeof(header));
 }

@@ -8,10 +8,7 @@
 #include <sprof/arch/arch.h>
 #include <sprof/base/output.h>
 
-#include <errno.h>
-#include <fcntl.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 
 static const struct fake_host *host;
 static bool is_root;
@@ -19,20 +16,13 @@ static bool is_root;
 /* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): glibc's is reserved */
 long syscall(long number, ...)
 {
-	struct fake_call call = { host };
 	va_list arguments;
+	long result;
 
-	/* Without an answer to capget(), the caller has no capability. */
-	errno = ENOSYS;
-	if (number != SYS_perf_event_open)
-		return -1;
 	va_start(arguments, number);
-	call.attr = *va_arg(arguments, const struct perf_event_attr *);
-	call.target.pid = va_arg(arguments, s32);
-	call.target.cpu = va_arg(arguments, s32);
+	result = fake_host_syscall(host, is_root, number, arguments);
 	va_end(arguments);
-	errno = fake_host_open(call, is_root);
-	return errno ? -1 : open("/dev/null", O_RDONLY);
+	return result;
 }
 
 enum {

@@ -1,7 +1,7 @@
 #include "breakpoint.h"
 
-#include "modifiers.h"
-#include "pmu.h"
+#include "event/modifiers.h"
+#include "event/pmu.h"
 
 #include <sprof/base/parse.h>
 
