@@ -1,8 +1,8 @@
 #include "sampling_options.h"
 
 #include "cli/options/record/branch_options.h"
+#include "cli/options/record/extra_options.h"
 #include "cli/options/record/probe_options.h"
-#include "record/extra_options.h"
 
 #include <sprof/base/limits.h>
 #include <sprof/base/parse.h>

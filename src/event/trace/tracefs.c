@@ -1,5 +1,5 @@
 /* This machine's tracepoints. */
-#include "sysfs.h"
+#include "event/sysfs.h"
 #include "tracing_data.h"
 
 #include <sprof/base/cursor.h>
