@@ -7,6 +7,7 @@
 #include <sys/prctl.h>
 
 #define HUGE_PAGE_SIZE (2 * MIB)
+#define LARGE_TABLE_SIZE (512 * KIB)
 #define CACHE_LINE_SIZE 64
 #define MALLOC_OVERHEAD 64
 #define OWN_MAPPING_SIZE (512 * KIB)
@@ -62,16 +63,20 @@ void *memory_alloc(size_t count, size_t size)
 	return checked(calloc(1, total), total);
 }
 
-/* A page of calloc()'s that is read before it is written would fault twice. */
+/*
+ * A page of calloc()'s that is read before it is written would fault twice. A table that is larger
+ * than the TLB's reach gets whole huge pages.
+ */
 void *memory_alloc_table(size_t count, size_t size)
 {
 	size_t total = total_size(count, size);
+	size_t alignment = total < LARGE_TABLE_SIZE ? CACHE_LINE_SIZE : HUGE_PAGE_SIZE;
+	size_t padded = MAX(total, alignment);
 	void *block;
 
-	if (posix_memalign(&block, total < HUGE_PAGE_SIZE ? CACHE_LINE_SIZE : HUGE_PAGE_SIZE,
-			   total))
+	if (posix_memalign(&block, alignment, padded))
 		memory_exhausted(total);
-	return memset(checked(block, total), 0, total);
+	return memset(checked(block, padded), 0, total);
 }
 
 void *memory_resize(void *old, size_t count, size_t size)

@@ -294,6 +294,15 @@ static struct error *take_records(struct perfdata_reader *reader, struct queue *
 		cursor_bytes(&in, size);
 		queue->taken += size;
 	}
+	if (!last.size && !block->len && start == queue->bytes.data && in.at > start) {
+		/* The block takes over the buffer, so only the part of a record at its end is copied. */
+		SWAP(*block, queue->bytes);
+		block->len = (size_t)(in.at - start);
+		queue->taken = 0;
+		vec_reserve(&queue->bytes, in.left + BLOCK_SIZE);
+		vec_append(&queue->bytes, in.at, in.left);
+		return NULL;
+	}
 	vec_append(block, start, (size_t)(in.at - start));
 	if (!last.size)
 		return NULL;

@@ -37,7 +37,7 @@ static inline const struct unwind_rule *rule_cache_find(struct rule_cache *cache
 	struct rule_slot *slot;
 
 	if (unlikely(!cache->slots))
-		cache->slots = NEW_ARRAY(struct rule_slot, RULE_CACHE_SLOTS);
+		cache->slots = NEW_TABLE(struct rule_slot, RULE_CACHE_SLOTS);
 	slot = &cache->slots[hash_combine(object->serial << 32, offset) % RULE_CACHE_SLOTS];
 	if (unlikely(slot->serial != object->serial || slot->offset != offset)) {
 		*slot = (struct rule_slot){ offset, object->serial };

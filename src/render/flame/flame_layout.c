@@ -1,5 +1,8 @@
 #include "flame_layout.h"
 
+#include <sprof/analysis/chains.h>
+#include <sprof/base/parallel.h>
+
 #include <math.h>
 
 /* A browser zooms among this many frames without a pause. */
@@ -54,26 +57,59 @@ static u64 count_span(u64 *counted_to, str_id name, u64 start, u64 weight)
 	return is_new ? weight : 0;
 }
 
-/* Adds to the undrawn weights what lies below @frame, which was not expanded. */
-static void sum_below(struct flame_layout *layout, const struct profile *profile,
-		      struct flame_frame frame, u64 *counted_to)
+/* What is too narrow to draw, in the order of the graph. */
+struct undrawn {
+	const struct tree *tree;
+	const struct profile *profile;
+	str_id *names; /* by frame, numbered as in chains.h */
+	VEC(struct flame_frame) frames; /* those that were not expanded */
+	u64 *sums[MOST_SLICES]; /* by name */
+};
+
+/* Sums by name what lies below some unexpanded frames. A name counts once on each stack. */
+static void sum_below(void *context, struct slice slice)
 {
-	const struct tree_node *node = &layout->tree.nodes.data[frame.node];
-	u64 weight;
+	struct undrawn *undrawn = context;
+	const struct tree_node *nodes = undrawn->tree->nodes.data;
+	const size_t name_count = strpool_count(&undrawn->profile->strings);
+	AUTO_FREE u64 *counted_to = NEW_ARRAY(u64, name_count);
+	u64 *sums = undrawn->sums[slice.index] = NEW_ARRAY(u64, name_count);
+	const str_id *names = undrawn->names;
 
-	for (u32 i = 0, count; i < node->chain_count; i++, frame.start += weight) {
-		const u32 *ids = tree_chain(&layout->tree, node, i, &count, &weight);
+	for (size_t index = slice.first; index < slice.end; index++) {
+		struct flame_frame frame = undrawn->frames.data[index];
+		const struct tree_node *node = &nodes[frame.node];
+		u64 weight;
 
-		for (const u32 *id = ids; id < ids + count; id++) {
-			str_id name =
-				*id < profile->frames.len ?
-					profile->functions.data[profile->frames.data[*id].function]
-						.name :
-					profile->threads.data[*id - profile->frames.len].comm;
+		for (node_id id = frame.node; id != NO_ID; id = nodes[id].parent)
+			counted_to[nodes[id].name] = frame.start + node->weight;
+		for (u32 i = 0, count; i < node->chain_count; i++, frame.start += weight) {
+			const u32 *ids = tree_chain(undrawn->tree, node, i, &count, &weight);
 
-			layout->undrawn.data[name] +=
-				count_span(counted_to, name, frame.start, weight);
+			for (const u32 *id = ids; id < ids + count; id++)
+				sums[names[*id]] +=
+					count_span(counted_to, names[*id], frame.start, weight);
 		}
+	}
+}
+
+static void sum_undrawn(struct flame_layout *layout, struct undrawn *undrawn)
+{
+	const struct profile *profile = undrawn->profile;
+	const size_t slices = parallel_slice_count(layout->tree.nodes.data[TREE_ROOT].chain_count,
+						   ROWS_IN_A_SLICE);
+	AUTO_VEC u32_vec names = { 0 };
+
+	vec_for_each(frame, &profile->frames)
+		vec_push(&names, profile->functions.data[frame->function].name);
+	vec_for_each(thread, &profile->threads)
+		vec_push(&names, thread->comm);
+	undrawn->names = names.data;
+	parallel_run(undrawn->frames.len, slices, sum_below, undrawn);
+	for (size_t i = 0; i < slices; i++) {
+		for (str_id name = 0; name < layout->undrawn.len; name++)
+			layout->undrawn.data[name] += undrawn->sums[i][name];
+		free(undrawn->sums[i]);
 	}
 }
 
@@ -83,6 +119,7 @@ static void place_frames(struct flame_layout *layout, const struct profile *prof
 	const struct tree_node *nodes = layout->tree.nodes.data;
 	AUTO_FREE u64 *counted_to = NEW_ARRAY(u64, strpool_count(&profile->strings));
 	AUTO_VEC VEC(struct flame_frame) pending = { 0 };
+	struct undrawn undrawn = { &layout->tree, profile };
 
 	vec_push(&pending, (struct flame_frame){ TREE_ROOT, 0 });
 	while (pending.len) {
@@ -99,13 +136,15 @@ static void place_frames(struct flame_layout *layout, const struct profile *prof
 			layout->undrawn.data[node->name] += added;
 		}
 		if (!node->is_expanded)
-			sum_below(layout, profile, frame, counted_to);
+			vec_push(&undrawn.frames, frame);
 		for (node_id child = node->first_child + node->child_count;
 		     child-- > node->first_child;) {
 			end -= nodes[child].weight;
 			vec_push(&pending, (struct flame_frame){ child, end });
 		}
 	}
+	sum_undrawn(layout, &undrawn);
+	vec_deinit(&undrawn.frames);
 }
 
 /* Programs are often renamed between runs, and then no stack would be found on both sides. */

@@ -2,12 +2,17 @@
  * A line is a series of tokens: a name and the byte after it. Once the tokens
  * are numbered in their own order, sorting the numbers sorts the lines.
  */
+#include "report_threads.h"
+
 #include <sprof/analysis/chains.h>
 #include <sprof/analysis/names.h>
+#include <sprof/base/parallel.h>
 #include <sprof/render/folded.h>
 
 /* How far ahead of the line being written its successors' frames are fetched. */
 #define PREFETCH_LINES 8
+/* What a thread writes at a time. */
+#define LINES_IN_A_PART 64
 
 /* A name's token inside a line, and at the end of one. */
 struct token_pair {
@@ -85,11 +90,27 @@ static void tokens_deinit(struct tokens *tokens)
 	vec_deinit(&tokens->by_rank);
 }
 
-static void replace_frames(struct chains *chains, const struct tokens *tokens)
+struct folder {
+	struct tokens tokens;
+	struct chains chains;
+	chain_group_vec lines;
+	bool counts_samples;
+};
+
+static void folder_deinit(struct folder *folder)
 {
+	tokens_deinit(&folder->tokens);
+	chains_deinit(&folder->chains);
+	vec_deinit(&folder->lines);
+}
+
+static void replace_frames(void *context, struct slice slice)
+{
+	const struct chains *chains = &((struct folder *)context)->chains;
+	const struct tokens *tokens = &((struct folder *)context)->tokens;
 	u32 *frames = chains->frames.data;
 
-	for (size_t row = 0; row + 1 < chains->starts.len; row++) {
+	for (size_t row = slice.first; row < slice.end; row++) {
 		u32 start = chains->starts.data[row], end = chains->starts.data[row + 1];
 
 		if (start == end)
@@ -142,27 +163,39 @@ static void write_line(const struct stack_text *stack, u64 weight, struct output
 	output_char(out, '\n');
 }
 
-void folded_write(const struct view *view, const struct folded_options *options, struct output *out)
+static void write_part(void *context, size_t index, struct output *out)
 {
-	CLEANUP(tokens_deinit) struct tokens tokens = { 0 };
-	CLEANUP(chains_deinit) struct chains chains = { 0 };
+	const struct folder *folder = context;
+	const size_t first = index * LINES_IN_A_PART;
 	CLEANUP(stack_text_deinit) struct stack_text stack = { .text = output_to_memory() };
-	AUTO_VEC chain_group_vec lines = { 0 };
 
-	tokens_init(&tokens, view->profile, options->annotate);
-	chains_init(&chains, view, &(struct chain_shape){ ORDER_CALLER, .threads = true });
-	replace_frames(&chains, &tokens);
-	chains_group(&chains, view, (u32)tokens.by_rank.len, NO_ID, &lines);
-	for (size_t i = 0; i < lines.len && !out->errnum; i++) {
-		const struct chain_group *line = &lines.data[i];
+	for (size_t i = first; i < MIN(first + LINES_IN_A_PART, folder->lines.len); i++) {
+		const struct chain_group *line = &folder->lines.data[i];
 
-		if (i + PREFETCH_LINES < lines.len) {
-			const u32 *ahead = chains.frames.data + line[PREFETCH_LINES].start;
+		if (i + PREFETCH_LINES < folder->lines.len) {
+			const u32 *ahead = folder->chains.frames.data + line[PREFETCH_LINES].start;
 
 			__builtin_prefetch(ahead);
 			__builtin_prefetch(ahead + line[PREFETCH_LINES].length);
 		}
-		stack_text_set(&stack, &tokens, chains.frames.data + line->start, line->length);
-		write_line(&stack, options->samples ? line->samples : line->weight, out);
+		stack_text_set(&stack, &folder->tokens, folder->chains.frames.data + line->start,
+			       line->length);
+		write_line(&stack, folder->counts_samples ? line->samples : line->weight, out);
 	}
+}
+
+void folded_write(const struct view *view, const struct folded_options *options, struct output *out)
+{
+	CLEANUP(folder_deinit) struct folder folder = { .counts_samples = options->samples };
+	const size_t threads = parallel_slice_count(view->rows.len, ROWS_IN_A_SLICE);
+	void *contexts[MOST_SLICES];
+
+	tokens_init(&folder.tokens, view->profile, options->annotate);
+	chains_init(&folder.chains, view, &(struct chain_shape){ ORDER_CALLER, .threads = true });
+	parallel_run(view->rows.len, threads, replace_frames, &folder);
+	chains_group(&folder.chains, view, (u32)folder.tokens.by_rank.len, NO_ID, &folder.lines);
+	for (size_t i = 0; i < threads; i++)
+		contexts[i] = &folder;
+	report_write_in_order(ALIGN_UP(folder.lines.len, LINES_IN_A_PART) / LINES_IN_A_PART,
+			      write_part, contexts, threads, out);
 }

@@ -335,7 +335,7 @@ static void add_inlined(struct debug_info *info, const struct unit *unit, u32 fu
 	for (u32 id = scopes_find_inlined(&unit->scopes, function, address);
 	     id != function && scope_die(info, unit, id, &die);
 	     id = unit->scopes.list.data[id].caller) {
-		frame->name = function_name(&info->names, &die);
+		frame->name = inlined_function_name(&info->names, &die);
 		if (frame->name && frame->name[0] &&
 		    resolution->frames.len < LIMIT_INLINE_DEPTH - 1)
 			vec_push(&resolution->frames, *frame);
@@ -356,8 +356,8 @@ void debug_info_describe(struct debug_info *info, u64 address, struct resolution
 
 	if (!unit)
 		return;
-	has_function = scope_die(info, unit, function, &die);
-	if (has_function)
+	has_function = function != NO_ID;
+	if (unit->lines.rows.len && scope_die(info, unit, function, &die))
 		dwarf_decl_line(&die, &declared_at);
 	resolution->frames.len = 0;
 	set_line(info, &frame, line_table_find(&unit->lines, address, (u32)declared_at));

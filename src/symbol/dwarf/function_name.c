@@ -134,8 +134,24 @@ const char *function_name(struct function_names *names, Dwarf_Die *die)
 	return strpool_text(&names->texts, (str_id)slot->value);
 }
 
+const char *inlined_function_name(struct function_names *names, Dwarf_Die *call)
+{
+	struct u64_map_slot *slot;
+	Dwarf_Attribute link;
+	Dwarf_Die origin;
+
+	if (dwarf_hasattr(call, DW_AT_name) ||
+	    !dwarf_formref_die(dwarf_attr(call, DW_AT_abstract_origin, &link), &origin))
+		return function_name(names, call);
+	slot = u64_map_insert(&names->by_origin, (uintptr_t)origin.addr);
+	if (!slot->pointer)
+		slot->pointer = (void *)function_name(names, &origin);
+	return slot->pointer;
+}
+
 void function_names_deinit(struct function_names *names)
 {
 	u64_map_deinit(&names->by_die);
+	u64_map_deinit(&names->by_origin);
 	strpool_deinit(&names->texts);
 }
