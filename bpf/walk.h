@@ -82,6 +82,9 @@ struct walk {
 	struct probed_calls probed_calls;
 	struct recursion recursion;
 	bool has_described_jit;
+	bool lacks_table;
+	u32 spill_epoch; /* these two outlast the walk; see spill.h */
+	u64 spill_debt;
 	u32 known_count;
 	u32 current;
 	u32 result;
@@ -379,6 +382,7 @@ VERIFIED_ALONE int walk_frame(struct walk *walk)
 		return false;
 	}
 	has_rule = walk_find_rule(walk, address);
+	walk->lacks_table = !has_rule;
 	if (has_rule && rule_is_undescribed(&walk->rule))
 		walk_refine_rule(walk);
 	if (walk->has_described_jit && walk->rule.kind == RULE_NONE)
@@ -471,6 +475,7 @@ INLINE bool walk_user_stack(struct walk *walk)
 	u64 top;
 
 	walk->hash = 0;
+	walk->lacks_table = false;
 	if (!task_has_user_stack(task))
 		return true;
 	if (!walk_begin(walk, task))

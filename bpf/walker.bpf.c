@@ -2,6 +2,7 @@
 #include "hooks.h"
 #include "runtimes/visit.h"
 #include "skipped.h"
+#include "spill.h"
 #include "targets.h"
 #include "waits.h"
 #include "walk.h"
@@ -68,7 +69,7 @@ int on_sample(void *context)
 	walk->runtimes.owner = WALK_OF_SAMPLE;
 	walked = describe_sample(walk, skips, context) && walk_user_stack(walk);
 	runtimes_send(context, walk);
-	if (!walked)
+	if ((walk->lacks_table && spill_stack(context, &sample_channel, walk)) || !walked)
 		return WRITE_SAMPLE;
 	walk->message.skipped = skips->unreported;
 	/* If the ring is full, the kernel counts the loss. */

@@ -1,6 +1,7 @@
 #include "stacks.h"
 
 #include "bpf/links.h"
+#include "bpf/spills.h"
 #include "waits.h"
 
 #include <errno.h>
@@ -14,6 +15,7 @@
 struct stacks {
 	struct stack_options options;
 	struct chain_maker maker;
+	struct spills spills;
 	struct stack_counts counts;
 	struct collector *collector;
 	struct bpf_walker *walker; /* NULL unless the mode is bpf */
@@ -137,6 +139,8 @@ void stacks_destroy(struct stacks *stacks)
 		bpf_walker_destroy(stacks->walker);
 	unwinder_destroy(stacks->maker.unwinder);
 	vec_deinit(&stacks->maker.chain);
+	if (HAVE_BPF)
+		spills_deinit(&stacks->spills);
 	free(stacks);
 }
 
@@ -253,6 +257,10 @@ static bool finish_walked(struct stacks *stacks, u32 *event, struct sample *samp
 					 cursor_make(entries, message.length * sizeof(u64)));
 		return false;
 	}
+	if (HAVE_BPF && message.flags & STACK_IS_SPILL) {
+		spills_add(&stacks->spills, &sample->origin, &message, entries);
+		return false;
+	}
 	count_skipped(stacks, &sample->origin, message.skipped);
 	*event = collector_event_of_id(stacks->collector, message.id, &sample->origin);
 	if (*event == NO_ID)
@@ -262,6 +270,14 @@ static bool finish_walked(struct stacks *stacks, u32 *event, struct sample *samp
 	sample->raw_size = sample->extras_size = 0;
 	stacks_finish_message(stacks, &message, entries, sample);
 	return true;
+}
+
+static bool finish_copied(struct stacks *stacks, struct sample *sample)
+{
+	if (!HAVE_BPF || !stacks->links)
+		return chain_from_copy(&stacks->maker, sample);
+	bpf_links_note_copy(stacks->links, &sample->origin);
+	return spills_unwind(&stacks->spills, stacks->walker, &stacks->maker, sample);
 }
 
 bool stacks_finish_sample(struct stacks *stacks, u32 *event, struct sample *sample)
@@ -275,10 +291,8 @@ bool stacks_finish_sample(struct stacks *stacks, u32 *event, struct sample *samp
 		stacks->counts.without_entry += !unwinder_reaches_entry(
 			stacks->maker.unwinder, space_of(stacks, sample), sample);
 	} else if (stacks->counts.mode != STACKS_NONE && stacks->counts.mode != STACKS_LBR) {
-		if (HAVE_BPF && stacks->links)
-			bpf_links_note_copy(stacks->links, &sample->origin);
 		stacks->counts.from_copies++;
-		stacks->counts.truncated += !chain_from_copy(&stacks->maker, sample);
+		stacks->counts.truncated += !finish_copied(stacks, sample);
 	}
 	return true;
 }

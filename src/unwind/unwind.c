@@ -25,6 +25,7 @@ struct unwinder {
 	struct rule_cache cache;
 	struct retired_cache retired;
 	enum cut_cause last_cut;
+	struct unread_stack last_unread;
 	struct u64_map entries; /* for entry_is_reached() */
 	bool is_live;
 	struct jit_rules jit;
@@ -260,6 +261,7 @@ bool unwind_sample(struct unwinder *unwinder, const struct address_space *space,
 	if (finished)
 		return true;
 	unwinder->last_cut = cut_of_copy(&walk, sample->misc & PERF_RECORD_MISC_EXACT_IP);
+	unwinder->last_unread = (struct unread_stack){ walk.memory.last_read, walk.memory.missed };
 	chain_mark_truncated(chain);
 	return false;
 }
@@ -301,6 +303,11 @@ bool unwinder_finds_jit_rules(struct unwinder *unwinder, const struct address_sp
 enum cut_cause unwinder_last_cut(const struct unwinder *unwinder)
 {
 	return unwinder->last_cut;
+}
+
+struct unread_stack unwinder_last_unread(const struct unwinder *unwinder)
+{
+	return unwinder->last_unread;
 }
 
 enum cut_cause unwinder_explain_cut(struct unwinder *unwinder, const struct address_space *space,

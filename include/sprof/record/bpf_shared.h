@@ -62,6 +62,16 @@ struct block_key {
 	u64 pid;
 };
 
+/* See bpf/spill.h. No part of a stack is sent that lies further than this from its pointer. */
+#define SPILL_REACH (1024ULL * 1024)
+#define SPILL_PAGE 4096ULL
+#define WIDE_FRAMES 4
+
+/* The middle of a frame, which no walk reads. */
+struct wide_frame {
+	u64 start, size;
+};
+
 /* The programs' global variable, which the recorder has mapped. */
 struct walker_state {
 	u32 epoch; /* the recorder advances it, and evicts the tables that have the oldest */
@@ -78,6 +88,7 @@ struct walker_state {
 	u64 sampled_blocks;
 	u64 unfollowed_blocks; /* for want of room */
 	bool hook_is_on[HOOKED_EVENT_LIMIT];
+	struct wide_frame wide_frames[WIDE_FRAMES];
 	u64 targets[TARGET_WORDS];
 };
 
@@ -91,6 +102,8 @@ enum stack_message_flags {
 	STACK_IS_INTERRUPT = 1 << 3, /* of a waker */
 	STACK_HAS_RUNTIME_FRAMES = 1 << 8,
 	STACK_IS_ATTACHMENTS = 1 << 9, /* no stack: its words are attachments of runtime/frame.h */
+	/* No chain either: its words are the stack's from @address, and @id is the stack pointer. */
+	STACK_IS_SPILL = 1 << 10,
 };
 
 /* The raw data of a channel's sample. @length entries of a callchain follow it. */

@@ -16,6 +16,7 @@ struct step_memory {
 	u64 start;
 	u32 word_size;
 	u64 missed; /* the last address that was asked for outside the copy, or 0 */
+	u64 last_read; /* likewise, inside it */
 };
 
 static inline bool register_is_known(const struct registers *registers, u64 number)
@@ -40,6 +41,7 @@ STEP_INLINE bool step_read_stack(struct step_memory *memory, u64 address, u64 *v
 		memory->missed = address;
 		return false;
 	}
+	memory->last_read = address;
 	if (likely(memory->word_size == sizeof(*value))) {
 		memcpy(value, memory->data + at, sizeof(*value));
 	} else {
