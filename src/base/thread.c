@@ -2,9 +2,11 @@
 
 #include <signal.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 
 /* Such a thread outweighs some thirty ordinary ones. */
 #define RAISED_NICENESS (-15)
+#define SHORT_SLICE_NS (100 * NSEC_PER_USEC)
 
 struct error *thread_start(pthread_t *thread, const char *name, void *(*run)(void *),
 			   void *argument)
@@ -22,10 +24,29 @@ struct error *thread_start(pthread_t *thread, const char *name, void *(*run)(voi
 	return NULL;
 }
 
-void thread_raise_priority(void)
+/* From Linux 6.12, a thread with a short slice runs sooner after it wakes. Any user may ask. */
+static void ask_for_short_slices(int niceness)
+{
+	/* The first version of struct sched_attr, which only recent C libraries declare. */
+	struct {
+		u32 size, policy;
+		u64 flags;
+		s32 niceness;
+		u32 priority;
+		u64 runtime, deadline, period;
+	} attr = { sizeof(attr), SCHED_OTHER, .niceness = niceness, .runtime = SHORT_SLICE_NS };
+
+	if (sched_getscheduler(0) == SCHED_OTHER)
+		syscall(SYS_sched_setattr, 0, &attr, 0);
+}
+
+bool thread_raise_priority(void)
 {
 	int niceness = getpriority(PRIO_PROCESS, (id_t)gettid());
 
-	if (niceness <= 0 && niceness > RAISED_NICENESS)
-		setpriority(PRIO_PROCESS, (id_t)gettid(), RAISED_NICENESS);
+	if (niceness <= RAISED_NICENESS ||
+	    (niceness <= 0 && !setpriority(PRIO_PROCESS, (id_t)gettid(), RAISED_NICENESS)))
+		return true;
+	ask_for_short_slices(niceness);
+	return false;
 }

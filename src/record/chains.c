@@ -117,9 +117,15 @@ static void count_cut(struct chain_maker *maker, enum cut_cause cause)
 									   cause]++;
 }
 
-static bool unwind_copy(struct chain_maker *maker, struct sample *sample, bool is_stopped)
+enum copy_kind {
+	COPY_PLAIN,
+	COPY_OF_STOPPED,
+	COPY_SPILLED, /* the usual causes of a cut would mislead */
+};
+
+static bool unwind_copy(struct chain_maker *maker, struct sample *sample, enum copy_kind kind)
 {
-	const struct walk_hook *hook = begin_runtimes(maker, sample, is_stopped);
+	const struct walk_hook *hook = begin_runtimes(maker, sample, kind == COPY_OF_STOPPED);
 	bool finished;
 
 	unwinder_set_hook(maker->unwinder, hook);
@@ -127,8 +133,9 @@ static bool unwind_copy(struct chain_maker *maker, struct sample *sample, bool i
 	if (hook)
 		name_runtime_frames(maker, sample);
 	if (unwinder_last_cut(maker->unwinder) < CUT_CAUSES)
-		count_cut(maker, unwinder_last_cut(maker->unwinder));
-	if (!finished)
+		count_cut(maker,
+			  kind == COPY_SPILLED ? CUT_IN_BPF : unwinder_last_cut(maker->unwinder));
+	if (!finished && kind != COPY_SPILLED)
 		fill_stack_hole(maker, sample);
 	request_tables(maker, sample);
 	adopt(maker, sample);
@@ -137,12 +144,17 @@ static bool unwind_copy(struct chain_maker *maker, struct sample *sample, bool i
 
 bool chain_from_copy(struct chain_maker *maker, struct sample *sample)
 {
-	return unwind_copy(maker, sample, false);
+	return unwind_copy(maker, sample, COPY_PLAIN);
+}
+
+bool chain_from_spill(struct chain_maker *maker, struct sample *sample)
+{
+	return unwind_copy(maker, sample, COPY_SPILLED);
 }
 
 bool chain_from_stopped(struct chain_maker *maker, struct sample *sample)
 {
-	return unwind_copy(maker, sample, true);
+	return unwind_copy(maker, sample, COPY_OF_STOPPED);
 }
 
 bool chain_from_walk(struct chain_maker *maker, const struct stack_message *message,

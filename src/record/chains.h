@@ -22,6 +22,8 @@ struct chain_maker {
 bool chain_from_frame_pointers(struct chain_maker *maker, struct sample *sample);
 /* From the sample's registers and stack copy. */
 bool chain_from_copy(struct chain_maker *maker, struct sample *sample);
+/* Likewise from a copy that the walker has extended, as it lacked a table. */
+bool chain_from_spill(struct chain_maker *maker, struct sample *sample);
 /* Likewise for a thread that has not run since, whose heap can be read too. */
 bool chain_from_stopped(struct chain_maker *maker, struct sample *sample);
 /* From the @entries that follow a walk's @message. */

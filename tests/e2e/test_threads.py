@@ -2,13 +2,15 @@
 
 import os
 import random
+import re
 import signal
+from collections import Counter
 from pathlib import Path
 
 import pytest
 
-from harness import case, folded, has_path, need_root, share, sprof
-from recording import CHAIN, finish, recording, running, samples, wait_until
+from harness import SPROF, case, folded, has_path, need_root, run, share, sprof
+from recording import CHAIN, finish, ordinary_user, recording, running, samples, wait_until
 from stacks import assert_true_path
 
 # Above these sizes a file is read ahead, and a report is sorted and written by several threads.
@@ -62,5 +64,33 @@ def test_a_large_report_does_not_depend_on_timing():
               for _ in range(THREADED_STACKS)]
     Path("stacks").write_text("".join(f"{stack} 1\n" for stack in stacks))
     assert {";".join(frames) for frames, _ in folded("-i", "stacks")} == set(stacks)
-    first, second = (sprof("report", "--stdio", "-i", "stacks").stdout for _ in range(2))
-    assert "f7_5" in first and first == second
+    one_cpu = str(min(os.sched_getaffinity(0)))
+    for command in ("report --stdio", "report --stdio --no-children -g graph,0.01,callee",
+                    "folded", "flamegraph -o -"):
+        words = [*command.split(), "-i", "stacks"]
+        threaded = sprof(*words).stdout
+        assert "f7_5" in threaded and threaded == run("taskset", "-c", one_cpu, SPROF, *words).stdout
+
+
+def test_a_tree_with_a_threshold_is_the_whole_tree_without_its_light_nodes():
+    choose = random.Random(2).choices
+    stacks = Counter(tuple(choose("abcdefgh", [40, 20, 9, 3, 1, 1, 1, 1], k=6))
+                     for _ in range(THREADED_STACKS))
+    Path("stacks").write_text("".join(f"{';'.join(stack)} {n}\n" for stack, n in stacks.items()))
+    report = sprof("report", "--stdio", "-q", "-g", "folded,1,callee,count", "--max-stack", 3,
+                   "--no-children", "--sort", "symbol", "-i", "stacks").stdout
+    ends = Counter()
+    for stack, count in stacks.items():
+        ends[";".join(stack[:-4:-1])] += count
+    assert {chain: int(count) for count, chain in re.findall(r"^(\d+) (\S+)$", report, re.M)} == {
+        chain: count for chain, count in ends.items() if count >= THREADED_STACKS / 100}
+
+
+def test_an_ordinary_user_s_rings_are_drained_among_busy_threads():
+    with ordinary_user(case("thread_burst")) as user:
+        run("./sprof", "record", "-g", "./thread_burst", 0.6, 24, **user, start_new_session=True)
+        assert_true_path(folded("-f"), ["start_thread", "work"])
+        samples_of = sprof("script", "-f", "-G", "-F", "tid,time").stdout.splitlines()
+    assert len({line.split()[0] for line in samples_of}) >= 24
+    # A pass over the rings that was overtaken must not count twice.
+    assert len(set(samples_of)) == len(samples_of)

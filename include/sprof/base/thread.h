@@ -17,9 +17,10 @@ MUST_CHECK struct error *thread_start(pthread_t *thread, const char *name, void 
 
 /*
  * Puts the calling thread ahead of ordinary ones, so that it keeps up on an overloaded machine.
- * It has no effect without the privilege, or if the user has asked for a low priority.
+ * Returns false without the privilege, or if the user has asked for a low priority. The thread, and
+ * those that it starts, then only wait less for their fair share.
  */
-void thread_raise_priority(void);
+bool thread_raise_priority(void);
 
 static inline void thread_unlock(pthread_mutex_t *const *held)
 {

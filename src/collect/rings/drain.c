@@ -1,5 +1,7 @@
 #include "drain.h"
 
+#include "reserves.h"
+
 #include <sprof/base/clock.h>
 #include <sprof/base/procfs.h>
 #include <sprof/base/thread.h>
@@ -21,6 +23,10 @@
 #define LONGEST_PAUSE_MS 16
 #define LULL_NS (50 * NSEC_PER_MSEC)
 
+/* The drain thread is woken when a ring is an eighth full. */
+#define LATE_FULLNESS 0.2
+#define LEAST_LATE_NS (4 * NSEC_PER_MSEC)
+
 #define SPARE_BATCHES 4
 #define SPARE_BATCH_SIZE (8 * MIB)
 
@@ -35,12 +41,13 @@ struct drainer {
 	size_t sample_waits;
 	u64 sideband_at; /* when sideband last woke us */
 	u64 pause_ms; /* for how long after that it may not */
-	byte_vec scratch;
+	struct reserves *reserves; /* NULL if the thread has a high priority */
 	u64 taken_horizon; /* the reader's own */
 
 	/* Under the lock. */
 	struct batch *first, *last;
 	size_t queued_size;
+	u64 passes, passed_at; /* of those that were queued: their count, and when the last began */
 };
 
 struct drain {
@@ -62,21 +69,34 @@ static void batch_destroy(struct batch *batch)
 	free(batch);
 }
 
-/* Returns an empty batch, and in *@queued_size how much waits already. */
-static struct batch *begin_batch(struct drainer *drainer, size_t *queued_size)
+/*
+ * One reading of a drainer's rings. A thread can lose its CPU for long in the middle of one, so it
+ * holds no lock: another may overtake it, and only the first to finish counts.
+ */
+struct pass {
+	struct batch *batch;
+	u64 number;
+	size_t queued_size;
+	u64 began_at, last_began_at;
+	VEC(struct ring_progress) progress;
+};
+
+static struct pass begin_pass(struct drainer *drainer)
 {
 	struct drain *drain = drainer->drain;
-	struct batch *batch;
+	struct pass pass = { 0 };
 
 	pthread_mutex_lock(&drain->lock);
-	batch = drain->spares.len ? drain->spares.data[--drain->spares.len] : NULL;
-	*queued_size = drainer->queued_size;
+	pass.batch = drain->spares.len ? drain->spares.data[--drain->spares.len] : NULL;
+	pass.number = drainer->passes;
+	pass.queued_size = drainer->queued_size;
+	pass.last_began_at = drainer->passed_at;
 	pthread_mutex_unlock(&drain->lock);
-	if (!batch)
-		return NEW(struct batch);
-	batch->next = NULL;
-	batch->records.len = batch->run_ends.len = 0;
-	return batch;
+	pass.began_at = clock_now_ns();
+	pass.batch = pass.batch ?: NEW(struct batch);
+	pass.batch->next = NULL;
+	pass.batch->records.len = pass.batch->run_ends.len = 0;
+	return pass;
 }
 
 static size_t batch_size(const struct batch *batch)
@@ -84,16 +104,34 @@ static size_t batch_size(const struct batch *batch)
 	return sizeof(*batch) + batch->records.len;
 }
 
-static void queue_batch(struct drainer *drainer, struct batch *batch)
+/* Returns false if @pass was overtaken. */
+static bool queue_pass(struct drainer *drainer, const struct pass *pass)
 {
-	struct drain *drain = drainer->drain;
+	SCOPED_LOCK(&drainer->drain->lock);
+	if (pass->number != drainer->passes)
+		return false;
+	drainer->passes++;
+	drainer->passed_at = pass->began_at;
+	for (size_t i = 0; i < drainer->ring_count; i++)
+		ring_advance(&drainer->rings[i], &pass->progress.data[i]);
+	*(drainer->first ? &drainer->last->next : &drainer->first) = pass->batch;
+	drainer->last = pass->batch;
+	drainer->queued_size += batch_size(pass->batch);
+	return true;
+}
 
-	pthread_mutex_lock(&drain->lock);
-	*(drainer->first ? &drainer->last->next : &drainer->first) = batch;
-	drainer->last = batch;
-	drainer->queued_size += batch_size(batch);
-	pthread_mutex_unlock(&drain->lock);
-	eventfd_write(drain->ready_fd, 1);
+/* How long the ring that fills fastest will take to become as full as it may before help comes. */
+static u64 time_until_late(const struct drainer *drainer, u64 elapsed_ns)
+{
+	double fullest = 0;
+
+	for (size_t i = 0; i < drainer->ring_count; i++)
+		fullest = MAX(fullest, ring_fullness(&drainer->rings[i]));
+	if (fullest >= LATE_FULLNESS)
+		return LEAST_LATE_NS;
+	if ((double)elapsed_ns * LATE_FULLNESS >= fullest * 2 * IDLE_PASS_MS * NSEC_PER_MSEC)
+		return 0;
+	return MAX((u64)((double)elapsed_ns * LATE_FULLNESS / fullest), LEAST_LATE_NS);
 }
 
 static size_t room_below(size_t limit, size_t used)
@@ -108,29 +146,39 @@ static size_t room_below(size_t limit, size_t used)
  */
 static void make_pass(struct drainer *drainer, bool is_last)
 {
-	const struct drain *drain = drainer->drain;
-	size_t queued;
-	struct batch *batch = begin_batch(drainer, &queued);
+	struct drain *drain = drainer->drain;
+	struct pass pass = begin_pass(drainer);
+	struct batch *batch = pass.batch;
+	AUTO_VEC byte_vec scratch = { 0 };
 	struct ring_copy copy = {
 		.to = &batch->records,
-		.sample_limit = is_last ? SIZE_MAX : room_below(drain->queue_size, queued),
-		.limit = is_last ? SIZE_MAX :
-				   room_below(drain->queue_size + SIDEBAND_RESERVE, queued),
+		.sample_limit = is_last ? SIZE_MAX :
+					  room_below(drain->queue_size, pass.queued_size),
+		.limit = is_last ?
+				 SIZE_MAX :
+				 room_below(drain->queue_size + SIDEBAND_RESERVE, pass.queued_size),
 		.events = drain->events,
-		.scratch = &drainer->scratch,
+		.scratch = &scratch,
 	};
 
-	batch->horizon = is_last ? UINT64_MAX : clock_now_ns() - (u64)drain->clock_offset;
+	if (drainer->reserves)
+		reserves_expect(drainer->reserves,
+				time_until_late(drainer, pass.began_at - pass.last_began_at));
+	batch->horizon = is_last ? UINT64_MAX : pass.began_at - (u64)drain->clock_offset;
 	for (size_t i = 0; i < drainer->ring_count; i++) {
 		size_t before = batch->records.len;
 
-		ring_drain(&drainer->rings[i], &copy);
+		vec_push(&pass.progress, ring_read(&drainer->rings[i], &copy));
 		if (batch->records.len > before)
 			vec_push(&batch->run_ends, batch->records.len);
 	}
 	if (batch->records.len >= copy.limit)
 		batch->horizon = 0;
-	queue_batch(drainer, batch);
+	if (queue_pass(drainer, &pass))
+		eventfd_write(drain->ready_fd, 1);
+	else
+		drain_give_back(drain, batch);
+	vec_deinit(&pass.progress);
 }
 
 /* Wakes the other drain threads, since the reader can advance only as far as the slowest. */
@@ -176,15 +224,24 @@ static void await_records(struct drainer *drainer)
 		note_sideband(drainer);
 }
 
+static void step_in(void *drainer)
+{
+	make_pass(drainer, false);
+}
+
 static void *drainer_run(void *argument)
 {
 	struct drainer *drainer = argument;
 
-	thread_raise_priority();
+	if (!thread_raise_priority())
+		drainer->reserves = reserves_create(step_in, drainer);
 	while (!__atomic_load_n(&drainer->drain->is_stopping, __ATOMIC_ACQUIRE)) {
 		make_pass(drainer, false);
 		await_records(drainer);
 	}
+	if (drainer->reserves)
+		reserves_destroy(drainer->reserves);
+	drainer->reserves = NULL;
 	make_pass(drainer, true);
 	return NULL;
 }
@@ -266,7 +323,6 @@ void drain_destroy(struct drain *drain)
 			batch_destroy(batch);
 		}
 		vec_deinit(&drainer->waits);
-		vec_deinit(&drainer->scratch);
 		close(drainer->kick_fd);
 	}
 	vec_for_each(spare, &drain->spares)

@@ -34,7 +34,7 @@ static bool copy_cut_sample(const struct record *record, const struct ring_copy 
 	before = (size_t)(sample.stack - record->data) - sizeof(reserved);
 	memcpy(&reserved, record->data + before, sizeof(reserved));
 	kept = MAX(ALIGN_UP(sample.stack_size, sizeof(u64)), sizeof(u64));
-	if (kept >= reserved)
+	if (kept >= reserved || reserved > record->size - before - sizeof(reserved))
 		return false;
 	after = before + sizeof(reserved) + reserved;
 	vec_append(copy->to, record->data, before);
@@ -54,32 +54,32 @@ static void put_lost(const struct ring *ring, const struct ring_copy *copy,
 			   &(struct lost_record){ origin.id, count });
 }
 
-static void copy_record(struct ring *ring, const struct record *record,
-			const struct ring_copy *copy)
+static void copy_record(const struct record *record, const struct ring_copy *copy,
+			struct ring_progress *progress)
 {
 	struct lost_record lost;
 
 	if (record->type == PERF_RECORD_LOST && record_decode_lost(record, &lost))
-		ring->reported_lost += lost.count;
+		progress->lost += lost.count;
 	if (record->type != PERF_RECORD_SAMPLE || record->size < WORTH_CUTTING ||
 	    !copy_cut_sample(record, copy))
 		vec_append(copy->to, record->data, record->size);
 }
 
 /*
- * The acquire keeps our reads of the records after the kernel's writes, and the
- * release keeps them before the kernel's reuse of the space.
+ * The acquire keeps our reads of the records after the kernel's writes, and the release in
+ * ring_advance() keeps them before the kernel's reuse of the space.
  */
-void ring_drain(struct ring *ring, const struct ring_copy *copy)
+struct ring_progress ring_read(const struct ring *ring, const struct ring_copy *copy)
 {
+	u64 tail = __atomic_load_n(&ring->control->data_tail, __ATOMIC_ACQUIRE);
 	u64 head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
-	u64 tail = ring->control->data_tail;
+	struct ring_progress progress = { .had_records = head != tail,
+					  .was_full = head - tail + UINT16_MAX > ring->size };
 	bool was_full = ring->is_sideband && head - tail + LEAST_SIDEBAND_ROOM > ring->size;
 	struct record_origin last = { 0 };
 	u64 dropped = 0;
 
-	if (head != tail)
-		ring->ended_full = head - tail + UINT16_MAX > ring->size;
 	while (tail != head && copy->to->len < copy->limit) {
 		struct perf_event_header header;
 		struct record record;
@@ -97,14 +97,23 @@ void ring_drain(struct ring *ring, const struct ring_copy *copy)
 			last = layout_origin(record.data);
 			dropped++;
 		} else {
-			copy_record(ring, &record, copy);
+			copy_record(&record, copy, &progress);
 		}
 		if (unlikely(was_full))
 			last = layout_origin(record.data);
 		tail += header.size;
 	}
-	__atomic_store_n(&ring->control->data_tail, tail, __ATOMIC_RELEASE);
+	progress.tail = tail;
 	/* The kernel reports a loss only ahead of its next record here, which may never come. */
 	if (dropped || (was_full && last.id))
 		put_lost(ring, copy, last, dropped);
+	return progress;
+}
+
+void ring_advance(struct ring *ring, const struct ring_progress *progress)
+{
+	ring->reported_lost += progress->lost;
+	if (progress->had_records)
+		ring->ended_full = progress->was_full;
+	__atomic_store_n(&ring->control->data_tail, progress->tail, __ATOMIC_RELEASE);
 }

@@ -14,6 +14,15 @@ struct ring {
 	bool ended_full; /* when it last held records, the largest might not have fitted */
 };
 
+/* From 0 to 1. */
+static inline double ring_fullness(const struct ring *ring)
+{
+	u64 head = __atomic_load_n(&ring->control->data_head, __ATOMIC_RELAXED);
+	u64 tail = __atomic_load_n(&ring->control->data_tail, __ATOMIC_RELAXED);
+
+	return (double)(head - MIN(tail, head)) / (double)ring->size;
+}
+
 struct ring_copy {
 	byte_vec *to;
 	size_t sample_limit; /* once @to is this long, samples become a LOST record */
@@ -22,8 +31,18 @@ struct ring_copy {
 	byte_vec *scratch;
 };
 
+/* What ring_read() has found. */
+struct ring_progress {
+	u64 tail;
+	u64 lost;
+	bool had_records, was_full;
+};
+
 /*
- * Moves the ring's records to @copy->to, trimming each stack copy to its filled part. If a sideband
- * ring was full, a LOST record with a count of 0 follows its records.
+ * Copies the ring's records to @copy->to, trimming each stack copy to its filled part. If a
+ * sideband ring was full, a LOST record with a count of 0 follows its records. If another thread
+ * advances the ring meanwhile, this is safe, but all that it gives must be thrown away.
  */
-void ring_drain(struct ring *ring, const struct ring_copy *copy);
+struct ring_progress ring_read(const struct ring *ring, const struct ring_copy *copy);
+/* Gives the room of the records that were read back to the kernel. */
+void ring_advance(struct ring *ring, const struct ring_progress *progress);

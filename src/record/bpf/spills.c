@@ -95,7 +95,7 @@ bool spills_unwind(struct spills *spills, struct bpf_walker *walker, struct chai
 		memcpy(spill->bytes.data, copy, size);
 	sample->stack = spill->bytes.data;
 	sample->stack_size = spill->bytes.len;
-	finished = chain_from_copy(maker, sample);
+	finished = chain_from_spill(maker, sample);
 	if (!finished)
 		learn_from_cut(spills, &walker->programs->bss->state, spill,
 			       unwinder_last_unread(maker->unwinder));

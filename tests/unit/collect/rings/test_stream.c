@@ -54,9 +54,12 @@ static void drain_into(struct ring *ring, const struct event_table *events, size
 		       byte_vec *to)
 {
 	AUTO_VEC byte_vec scratch = { 0 };
+	struct ring_progress progress;
 
 	to->len = 0;
-	ring_drain(ring, &(struct ring_copy){ to, sample_limit, SIZE_MAX, events, &scratch });
+	progress = ring_read(ring,
+			     &(struct ring_copy){ to, sample_limit, SIZE_MAX, events, &scratch });
+	ring_advance(ring, &progress);
 	assert_int_equal(fake_ring_used(ring), 0);
 }
 
