@@ -33,16 +33,18 @@ static struct error *parse_delay(void *field, const char *value)
 	AUTO_FREE char *ranges = string_copy(value);
 	AUTO_VEC u64_vec times = { 0 };
 	struct session_plan *plan = field;
-	char *rest = ranges;
 
 	plan->switch_times.len = 0;
 	if (value[0] == '-' || !strchr(value, '-'))
 		return parse_start_delay(&plan->delay_ns, value);
-	do
+	for (char *rest = ranges; rest;)
 		TRY(add_range(&times, strsep(&rest, ",")));
-	while (rest);
-	plan->delay_ns = times.data[0];
-	vec_append(&plan->switch_times, times.data + 1, times.len - 1);
+	vec_for_each(time, &times) {
+		if (time == times.data)
+			plan->delay_ns = *time;
+		else
+			vec_push(&plan->switch_times, *time);
+	}
 	return NULL;
 }
 
