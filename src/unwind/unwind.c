@@ -261,7 +261,8 @@ bool unwind_sample(struct unwinder *unwinder, const struct address_space *space,
 	if (finished)
 		return true;
 	unwinder->last_cut = cut_of_copy(&walk, sample->misc & PERF_RECORD_MISC_EXACT_IP);
-	unwinder->last_unread = (struct unread_stack){ walk.memory.last_read, walk.memory.missed };
+	unwinder->last_unread = (struct unread_stack){ walk.memory.last_read ?: walk.memory.start,
+						       walk.memory.missed };
 	chain_mark_truncated(chain);
 	return false;
 }

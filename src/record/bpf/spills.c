@@ -69,7 +69,8 @@ static void learn_from_cut(struct spills *spills, struct walker_state *state,
 
 	if (unread.end < unread.start + LEAST_WIDE_FRAME || unread.end - spill->sp > SPILL_REACH) {
 		for (u32 i = 0; spill->has_gap && i < WIDE_FRAMES; i++)
-			if (state->wide_frames[i].start - spill->sp < spill->bytes.len)
+			if (state->wide_frames[i].start < spill->sp + spill->bytes.len &&
+			    state->wide_frames[i].start + state->wide_frames[i].size > spill->sp)
 				state->wide_frames[i].size = 0;
 		return;
 	}
