@@ -9,6 +9,9 @@
 
 #define PAGES_IN_A_MESSAGE (USER_CHAIN_LIMIT * sizeof(u64) / SPILL_PAGE)
 #define MOST_SPILL_MESSAGES 16
+/* Where they do not suffice, the last are for the root: a very large frame may lie in between. */
+#define ROOT_MESSAGES 5
+#define ROOT_BYTES (ROOT_MESSAGES * PAGES_IN_A_MESSAGE * SPILL_PAGE)
 #define MOST_SPILL_DEBT (1024 * 1024 * 1024)
 #define SPILL_REPAID_EACH_EPOCH (16 * 1024 * 1024)
 
@@ -19,11 +22,13 @@ struct spill {
 };
 
 /* Sends one message, which ends early at a page that is not present. */
-static long spill_message(u32 index UNUSED, struct spill *spill)
+static long spill_message(u32 index, struct spill *spill)
 {
 	struct walk *walk = spill->walk;
 	u32 pages = 0;
 
+	if (index == MOST_SPILL_MESSAGES - ROOT_MESSAGES && spill->end - spill->next > ROOT_BYTES)
+		spill->next = spill->end - ROOT_BYTES;
 	for (u32 i = 0; i < WIDE_FRAMES; i++)
 		if (spill->next - state.wide_frames[i].start < state.wide_frames[i].size)
 			spill->next = state.wide_frames[i].start + state.wide_frames[i].size;

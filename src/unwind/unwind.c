@@ -255,14 +255,13 @@ bool unwind_sample(struct unwinder *unwinder, const struct address_space *space,
 		return !chain_is_truncated(chain->data, chain->len);
 	}
 	finished = walk_copy(unwinder, &walk, sample);
+	unwinder->last_unread = (struct unread_stack){ walk.memory.skip_at, walk.memory.skip_size };
 	/* A gap could fall within a runtime's frame, so such a chain is cut once it is named. */
 	if (!walk.hook)
 		shorten_chain(&walk);
 	if (finished)
 		return true;
 	unwinder->last_cut = cut_of_copy(&walk, sample->misc & PERF_RECORD_MISC_EXACT_IP);
-	unwinder->last_unread = (struct unread_stack){ walk.memory.last_read ?: walk.memory.start,
-						       walk.memory.missed };
 	chain_mark_truncated(chain);
 	return false;
 }

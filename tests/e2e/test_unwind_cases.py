@@ -7,7 +7,7 @@ import signal
 
 import pytest
 
-from harness import assert_or_known_fault, case, folded, has_path, need_program, run, share, sprof
+from harness import case, folded, has_path, need_program, run, share, sprof
 from recording import CHAIN, finish, ordinary_user, recording, running, samples, wait_until
 from stacks import (TRUNCATED, assert_true_path, compile_32_bit_case, compile_case, is_whole,
                     need_bpf, record, script_stacks, ways, within)
@@ -87,13 +87,8 @@ def test_beyond_any_copy(name, path):
 def test_a_deep_stack_is_whole_before_its_table_is_loaded():
     """Under env, the program is not known in advance."""
     said, stacks = record("-g", "env", case("large_table"), SECONDS)
-    path = ["main", "wide"] + ["recurse"] * 40 + ["hot"]
-    hot = within(stacks, "hot")
-    cut = sum(weight for frames, weight in hot if TRUNCATED in frames)
-    assert all(TRUNCATED in frames or has_path(frames, path) for frames, _ in hot)
-    assert ways(said)[1] > cut
-    assert_or_known_fault(share(hot, is_whole), 0.99, 0.5,
-                          "stacks are cut until the recorder has seen one with a very large frame")
+    assert_true_path(stacks, ["main", "wide"] + ["recurse"] * 40 + ["hot"])
+    assert ways(said)[1] > 0
 
 
 @pytest.mark.parametrize("mode, arguments", [

@@ -16,7 +16,8 @@ struct step_memory {
 	u64 start;
 	u32 word_size;
 	u64 missed; /* the last address that was asked for outside the copy, or 0 */
-	u64 last_read; /* likewise, inside it */
+	u64 last_at; /* the offset of the last word that was asked for */
+	u64 skip_at, skip_size; /* the longest step upwards from one such word to the next */
 };
 
 static inline bool register_is_known(const struct registers *registers, u64 number)
@@ -37,11 +38,15 @@ STEP_INLINE bool step_read_stack(struct step_memory *memory, u64 address, u64 *v
 	u64 at = address - memory->start;
 	u32 narrow;
 
+	if (unlikely((s64)(at - memory->last_at) > (s64)memory->skip_size)) {
+		memory->skip_at = memory->last_at;
+		memory->skip_size = at - memory->last_at;
+	}
+	memory->last_at = at;
 	if (at >= memory->size || memory->size - at < memory->word_size) {
 		memory->missed = address;
 		return false;
 	}
-	memory->last_read = address;
 	if (likely(memory->word_size == sizeof(*value))) {
 		memcpy(value, memory->data + at, sizeof(*value));
 	} else {

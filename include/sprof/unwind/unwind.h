@@ -38,9 +38,9 @@ bool unwind_sample(struct unwinder *unwinder, const struct address_space *space,
 		   const struct sample *sample, u64_vec *chain);
 /* Why the last unwind_sample() cut its stack, or CUT_CAUSES if it did not. */
 enum cut_cause unwinder_last_cut(const struct unwinder *unwinder);
-/* From the last word of the copy that it read to the word outside that it wanted, if it was cut. */
+/* The longest stretch of the stack that it stepped over, as an offset from the stack pointer. */
 struct unread_stack {
-	u64 start, end;
+	u64 offset, size;
 };
 struct unread_stack unwinder_last_unread(const struct unwinder *unwinder);
 /* Why a walk in BPF could not go on from the last frame of @chain, as far as its code tells. */

@@ -15,6 +15,7 @@ void spills_deinit(struct spills *spills)
 	vec_for_each(spill, &spills->by_cpu)
 		vec_deinit(&spill->bytes);
 	vec_deinit(&spills->by_cpu);
+	vec_deinit(&spills->spare);
 }
 
 static bool is_of(const struct spill *spill, const struct record_origin *origin, u64 sp)
@@ -35,10 +36,11 @@ void spills_add(struct spills *spills, const struct record_origin *origin,
 		vec_resize(&spills->by_cpu, origin->cpu + 1ULL, 0);
 	spill = &spills->by_cpu.data[origin->cpu];
 	if (!is_of(spill, origin, message->id) || offset < spill->bytes.len) {
+		if (!spill->bytes.cap)
+			SWAP(spill->bytes, spills->spare);
 		spill->bytes.len = 0;
 		*spill = (struct spill){ *origin, message->id, spill->bytes };
 	}
-	spill->has_gap |= spill->bytes.len && offset > spill->bytes.len;
 	vec_resize(&spill->bytes, offset, UNKNOWN_BYTE);
 	vec_append(&spill->bytes, (const u8 *)words, message->length * sizeof(u64));
 }
@@ -57,34 +59,39 @@ static struct spill *find_spill(const struct spills *spills, const struct sample
 		       NULL;
 }
 
-/*
- * One of rustc's frames has half a megabyte, of which a walk reads only the ends. If a walk stopped
- * at such a frame, its middle is left out from now on. Otherwise what was left out may be at fault.
- */
-static void learn_from_cut(struct spills *spills, struct walker_state *state,
-			   const struct spill *spill, struct unread_stack unread)
+/* One of rustc's frames has half a megabyte, of which a walk reads only the ends. */
+static void note_wide_frame(struct spills *spills, struct walker_state *state, u64 sp,
+			    struct unread_stack unread)
 {
-	const u64 start = ALIGN_UP(unread.start, SPILL_PAGE) + SPILL_PAGE;
-	const u64 end = ALIGN_UP(unread.end, SPILL_PAGE) - 2 * SPILL_PAGE;
+	const u64 start = ALIGN_UP(sp + unread.offset, SPILL_PAGE) + SPILL_PAGE;
+	const u64 size =
+		ALIGN_UP(sp + unread.offset + unread.size, SPILL_PAGE) - 2 * SPILL_PAGE - start;
 
-	if (unread.end < unread.start + LEAST_WIDE_FRAME || unread.end - spill->sp > SPILL_REACH) {
-		for (u32 i = 0; spill->has_gap && i < WIDE_FRAMES; i++)
-			if (state->wide_frames[i].start < spill->sp + spill->bytes.len &&
-			    state->wide_frames[i].start + state->wide_frames[i].size > spill->sp)
-				state->wide_frames[i].size = 0;
+	if (unread.size < LEAST_WIDE_FRAME || unread.size > SPILL_REACH)
 		return;
-	}
 	for (u32 i = 0; i < WIDE_FRAMES; i++)
-		if (state->wide_frames[i].start == start &&
-		    state->wide_frames[i].size == end - start)
+		if (state->wide_frames[i].start == start && state->wide_frames[i].size == size)
 			return;
 	state->wide_frames[spills->next_wide_frame++ % WIDE_FRAMES] =
-		(struct wide_frame){ start, end - start };
+		(struct wide_frame){ start, size };
+}
+
+/* Call it after a cut, as those frames may have returned, and others taken their place. */
+static void forget_wide_frames(struct walker_state *state, const struct spill *spill)
+{
+	for (u32 i = 0; i < WIDE_FRAMES; i++) {
+		struct wide_frame *frame = &state->wide_frames[i];
+
+		if (frame->start < spill->sp + spill->bytes.len &&
+		    frame->start + frame->size > spill->sp)
+			frame->size = 0;
+	}
 }
 
 bool spills_unwind(struct spills *spills, struct bpf_walker *walker, struct chain_maker *maker,
 		   struct sample *sample)
 {
+	struct walker_state *state = &walker->programs->bss->state;
 	struct spill *spill = find_spill(spills, sample);
 	const u8 *copy = sample->stack;
 	const size_t size = sample->stack_size;
@@ -98,11 +105,12 @@ bool spills_unwind(struct spills *spills, struct bpf_walker *walker, struct chai
 	sample->stack_size = spill->bytes.len;
 	finished = chain_from_spill(maker, sample);
 	if (!finished)
-		learn_from_cut(spills, &walker->programs->bss->state, spill,
-			       unwinder_last_unread(maker->unwinder));
+		forget_wide_frames(state, spill);
+	note_wide_frame(spills, state, spill->sp, unwinder_last_unread(maker->unwinder));
 	/* A record could not hold the longer copy. */
 	sample->stack = copy;
 	sample->stack_size = size;
-	vec_deinit(&spill->bytes);
+	vec_deinit(&spills->spare);
+	SWAP(spills->spare, spill->bytes);
 	return finished;
 }

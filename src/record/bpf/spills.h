@@ -13,8 +13,8 @@ struct spills {
 		struct record_origin origin;
 		u64 sp;
 		byte_vec bytes; /* from @sp up, with room for the copy */
-		bool has_gap;
 	}) by_cpu;
+	byte_vec spare;
 	u32 next_wide_frame;
 };
 
