@@ -247,6 +247,13 @@ static bool takes_object(const struct matcher *matcher, object_id id)
 		list_takes(matcher, &matcher->dsos, object->path));
 }
 
+static bool takes_kind(const struct matcher *matcher, object_id object)
+{
+	bool is_kernel = matcher->profile->objects.data[object].kind == CODE_KERNEL;
+
+	return !(is_kernel ? matcher->filter.hide_kernel : matcher->filter.hide_user);
+}
+
 static u8 test_function(struct matcher *matcher, function_id id)
 {
 	const struct profile_function *function = &matcher->profile->functions.data[id];
@@ -256,7 +263,8 @@ static u8 test_function(struct matcher *matcher, function_id id)
 	if (*verdict)
 		return *verdict;
 	*verdict = TESTED;
-	if (takes_object(matcher, function->object) &&
+	if (takes_object(matcher, function->object) && takes_kind(matcher, function->object) &&
+	    strstr(name, matcher->filter.symbol_part ?: "") &&
 	    list_takes(matcher, &matcher->symbols, function->name))
 		*verdict |= TAKEN;
 	if (pattern_matches(&matcher->focus, name))
@@ -297,7 +305,8 @@ static bool takes_stack(struct matcher *matcher, stack_id stack)
 {
 	bool has_pattern = matcher->focus.is_set || matcher->ignore.is_set;
 	bool has_list = matcher->dsos.is_set || matcher->symbols.is_set ||
-			matcher->filter.zoom.object_name;
+			matcher->filter.zoom.object_name || matcher->filter.symbol_part ||
+			matcher->filter.hide_kernel || matcher->filter.hide_user;
 	const location_id *locations;
 	u8 seen = 0;
 	u32 depth;
@@ -352,6 +361,12 @@ bool matcher_needs_all_times(const struct matcher *matcher)
 
 bool matcher_takes_key(struct matcher *matcher, const struct bucket_key *key)
 {
+	const struct filter *filter = &matcher->filter;
+
+	if ((filter->has_socket &&
+	     profile_trait(matcher->profile, key, TRAIT_SOCKET) != filter->socket) ||
+	    (filter->needs_parent && !profile_trait(matcher->profile, key, TRAIT_PARENT)))
+		return false;
 	return takes_thread(matcher, key->thread) && takes_stack(matcher, key->stack);
 }
 

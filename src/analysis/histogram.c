@@ -160,10 +160,10 @@ static int compare_entries(const void *left, const void *right, void *context)
 	int order = 0;
 
 	for (u32 i = 0; !order && i < keys->before_weight; i++)
-		order = sort_key_compare(histogram, keys->list[i], a, b);
+		order = histogram_compare_key(histogram, keys->list[i], a, b);
 	order = order ?: COMPARE(b->children, a->children) ?: COMPARE(b->self, a->self);
 	for (u32 i = 0; !order && i < keys->count; i++)
-		order = sort_key_compare(histogram, keys->list[i], a, b);
+		order = histogram_compare_key(histogram, keys->list[i], a, b);
 	return order ?: COMPARE(a->id, b->id);
 }
 

@@ -65,3 +65,11 @@ size_t name_width(const char *text, size_t length)
 		width += ((u8)text[i] & 0xc0) != 0x80;
 	return width;
 }
+
+size_t name_cut(const char *text, size_t length, size_t width)
+{
+	for (size_t i = 0; i < length; i++)
+		if (((u8)text[i] & 0xc0) != 0x80 && !width--)
+			return i;
+	return length;
+}

@@ -1,6 +1,7 @@
 #include "sort_key.h"
 
 #include "classes.h"
+#include "traits/trait_key.h"
 
 #include <sprof/analysis/names.h>
 #include <sprof/base/parse.h>
@@ -29,39 +30,46 @@ static const struct {
 	{ "host", "Host", SORT_HOST },
 	{ "state", "State", SORT_STATE },
 	{ "time", "Time        ", SORT_TIME },
+	{ "symbol_size", "Symbol size", SORT_SYMBOL_SIZE },
 };
 
-static struct error *add_key(struct sort_keys *keys, const char *word)
+/* perf's keys that sprof lacks. */
+static const struct {
+	const char *names, *alternative;
+} absent[] = {
+	{ " dso_size ", "sprof report --mmaps shows each mapping" },
+	{ " cgroup_id ", "sort by cgroup" },
+	{ " dso_daddr ", "sort by symbol_daddr, and find the addresses in sprof report --mmaps" },
+	{ " symbol_iaddr symoff ", "sort by symbol,addr" },
+	{ " ipc_null ipc_lbr ", "sprof script -F brstackinsn shows the instructions per cycle" },
+	{ " trace_fields ", "sort by trace" },
+	{ " type typeoff typecln simd parallelism latency ", "use perf report for this recording" },
+};
+
+struct error *sort_key_parse(const char *word, enum sort_key *key)
 {
-	if (strcmp(word, "overhead") == 0) {
-		keys->before_weight = keys->count;
-		return NULL;
-	}
+	AUTO_FREE char *spaced = string_format(" %s ", word);
+
 	for (size_t i = 0; i < ARRAY_SIZE(spellings); i++) {
-		if (strncasecmp(spellings[i].name, word, strlen(word)) != 0)
-			continue;
-		if (!sort_keys_have(keys, spellings[i].key))
-			keys->list[keys->count++] = spellings[i].key;
-		return NULL;
+		*key = spellings[i].key;
+		if (strncasecmp(spellings[i].name, word, strlen(word)) == 0)
+			return NULL;
 	}
+	*key = trait_key_find(word);
+	if (*key != SORT_KEY_COUNT)
+		return NULL;
+	for (size_t i = 0; i < ARRAY_SIZE(absent); i++)
+		if (strstr(absent[i].names, spaced))
+			return error_remedy(error_new("perf's sort key %s is not supported", word),
+					    "%s", absent[i].alternative);
 	return error_remedy(error_new("unknown sort key '%s'", word), "the keys are: %s",
 			    SORT_KEY_CHOICES);
 }
 
-struct error *sort_keys_parse(struct sort_keys *keys, const char *text)
+void sort_keys_add(struct sort_keys *keys, enum sort_key key)
 {
-	AUTO_FREE char *copy = string_copy(text + (text[0] == '+'));
-
-	*keys = text[0] == '+' ? SORT_KEYS_DEFAULT : (struct sort_keys){ 0 };
-	for (char *rest = copy; rest;) {
-		const char *word = strsep(&rest, ", ");
-
-		if (*word)
-			TRY(add_key(keys, word));
-	}
-	if (!keys->count)
-		return error_remedy(error_new("no sort key"), "the keys are: %s", SORT_KEY_CHOICES);
-	return NULL;
+	if (!sort_keys_have(keys, key))
+		keys->list[keys->count++] = key;
 }
 
 bool sort_keys_have(const struct sort_keys *keys, enum sort_key key)
@@ -72,13 +80,25 @@ bool sort_keys_have(const struct sort_keys *keys, enum sort_key key)
 	return false;
 }
 
-const char *sort_key_title(enum sort_key key)
+static size_t find_spelling(enum sort_key key)
 {
 	size_t i = 0;
 
 	while (spellings[i].key != key)
 		i++;
-	return spellings[i].title;
+	return i;
+}
+
+const char *sort_key_title(enum sort_key key)
+{
+	return sort_key_is_of_traits(key) ? trait_key_title(key) :
+					    spellings[find_spelling(key)].title;
+}
+
+const char *sort_key_name(enum sort_key key)
+{
+	return sort_key_is_of_traits(key) ? trait_key_name(key) :
+					    spellings[find_spelling(key)].name;
 }
 
 static const char *state_name(enum thread_state state)
@@ -115,6 +135,21 @@ static u32 row_value(const struct profile *profile, const struct bucket_key *buc
 	}
 }
 
+static u32 classify_by_trait(enum sort_key key, const struct view *view, u32 *classes)
+{
+	AUTO_FREE u32 *functions = classes_of_functions(view);
+	CLEANUP(u64_map_deinit) struct u64_map pairs = { 0 };
+	CLEANUP(u64_map_deinit) struct u64_map values = { 0 };
+
+	for (size_t i = 0; i < view->rows.len; i++) {
+		u64 value = trait_key_value(view->profile, functions, &view->rows.data[i].key, key);
+
+		classes[i] = class_of_pair(&pairs, classes[i],
+					   class_of_pair(&values, (u32)(value >> 32), (u32)value));
+	}
+	return (u32)pairs.count;
+}
+
 u32 sort_keys_classify_rows(const struct sort_keys *keys, const struct view *view, u32 *classes)
 {
 	u32 count = 1;
@@ -125,7 +160,9 @@ u32 sort_keys_classify_rows(const struct sort_keys *keys, const struct view *vie
 		bool is_per_host = key == SORT_PID || key == SORT_TID || key == SORT_TGID;
 		CLEANUP(u64_map_deinit) struct u64_map ids = { 0 };
 
-		if (sort_key_is_of_frame(key))
+		if (sort_key_is_of_traits(key))
+			count = classify_by_trait(key, view, classes);
+		if (sort_key_is_of_frame(key) || sort_key_is_of_traits(key))
 			continue;
 		for (size_t i = 0; i < view->rows.len; i++) {
 			const struct bucket_key *bucket = &view->rows.data[i].key;
@@ -169,6 +206,8 @@ u32 sort_keys_classify_frames(const struct sort_keys *keys, const struct view *v
 
 			if (key == SORT_DSO)
 				value = frame_object(profile, frame)->name;
+			else if (key == SORT_SYMBOL_SIZE)
+				value = (u32)profile->functions.data[frame->function].size;
 			else if (key == SORT_SYMBOL)
 				value = functions[frame->function];
 			else if (key == SORT_SRCLINE && frame->file)
@@ -201,6 +240,8 @@ static int compare_frames(const struct profile *profile, enum sort_key key,
 	case SORT_DSO:
 		return COMPARE(name_is_unknown(profile, in_a), name_is_unknown(profile, in_b)) ?:
 			       compare_texts(profile, in_a->name, in_b->name);
+	case SORT_SYMBOL_SIZE:
+		return COMPARE(b->size, a->size);
 	case SORT_SYMBOL:
 		return COMPARE(a->flags & FUNCTION_UNNAMED, b->flags & FUNCTION_UNNAMED) ?:
 			       compare_texts(profile, a->name, b->name);
@@ -212,8 +253,8 @@ static int compare_frames(const struct profile *profile, enum sort_key key,
 	}
 }
 
-int sort_key_compare(const struct histogram *histogram, enum sort_key key,
-		     const struct histogram_entry *left, const struct histogram_entry *right)
+int histogram_compare_key(const struct histogram *histogram, enum sort_key key,
+			  const struct histogram_entry *left, const struct histogram_entry *right)
 {
 	const struct view *view = histogram->view;
 	const struct profile *profile = view->profile;
@@ -222,6 +263,9 @@ int sort_key_compare(const struct histogram *histogram, enum sort_key key,
 	if (sort_key_is_of_frame(key))
 		return compare_frames(profile, key, &profile->frames.data[left->frame],
 				      &profile->frames.data[right->frame]);
+	if (sort_key_is_of_traits(key))
+		return trait_key_compare(profile, key, &view->rows.data[left->row].key,
+					 &view->rows.data[right->row].key);
 	if (key == SORT_TIME)
 		return COMPARE(view->row_times.data[left->row], view->row_times.data[right->row]);
 	a = row_value(profile, &view->rows.data[left->row].key, key);
@@ -249,6 +293,9 @@ static void write_frame_key(const struct profile *profile, const struct profile_
 {
 	if (key == SORT_DSO)
 		output_string(out, profile_text(profile, frame_object(profile, frame)->name));
+	else if (key == SORT_SYMBOL_SIZE)
+		output_decimal(out, profile->functions.data[frame->function].size,
+			       (int)strlen(sort_key_title(key)));
 	else if (key == SORT_SYMBOL)
 		write_symbol(profile, frame, out);
 	else if (frame->file && key == SORT_SRCLINE)
@@ -306,6 +353,9 @@ void histogram_write_key(const struct histogram *histogram, const struct histogr
 		output_string(out, state_name(bucket->state));
 		break;
 	default:
-		write_frame_key(profile, &profile->frames.data[entry->frame], key, out);
+		if (sort_key_is_of_traits(key))
+			trait_key_write(profile, bucket, key, entry->children_samples, out);
+		else
+			write_frame_key(profile, &profile->frames.data[entry->frame], key, out);
 	}
 }

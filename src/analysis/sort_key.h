@@ -11,6 +11,3 @@ static inline bool sort_key_is_of_frame(enum sort_key key)
 /* Each numbers the rows or frames in @classes: those equal under @keys get the same number. */
 u32 sort_keys_classify_rows(const struct sort_keys *keys, const struct view *view, u32 *classes);
 u32 sort_keys_classify_frames(const struct sort_keys *keys, const struct view *view, u32 *classes);
-
-int sort_key_compare(const struct histogram *histogram, enum sort_key key,
-		     const struct histogram_entry *left, const struct histogram_entry *right);

@@ -64,7 +64,8 @@ char *summary_filters_text(const struct invocation *call)
 	CLEANUP(output_deinit) struct output text = output_to_memory();
 
 	vec_for_each(use, &call->options)
-		if (table_has(input_filter_options, use->option) ||
+		if (table_has(input_comm_cpu_options, use->option) ||
+		    table_has(input_filter_options, use->option) ||
 		    table_has(input_database_options, use->option))
 			write_use(&text, use);
 	return string_copy(output_text(&text) + (text.len > 0));

@@ -105,6 +105,16 @@ static thread_id copy_thread(struct merger *merger, thread_id id)
 	return profile_intern_thread(merger->to, &thread);
 }
 
+/* top keeps no traits that are strings. */
+static u32 copy_traits(struct merger *merger, u32 id, bool has_branch)
+{
+	struct profile_traits traits = merger->from->traits.data[id - 1];
+
+	for (enum trait end = TRAIT_FROM; has_branch && end <= TRAIT_TO; end++)
+		traits.values[end] = copy_location(merger, (location_id)traits.values[end]);
+	return profile_intern_traits(merger->to, &traits);
+}
+
 static void copy_description(struct merger *merger)
 {
 	vec_for_each(old, &merger->from->events) {
@@ -150,6 +160,10 @@ void decay_merge(struct profile *to, const struct profile *from, double survival
 			continue;
 		key.thread = copy_thread(&merger, key.thread);
 		key.stack = copy_stack(&merger, key.stack);
+		if (key.traits)
+			key.traits = copy_traits(&merger, key.traits,
+						 from->events.data[key.event].recorded_traits &
+							 BRANCH_TRAITS);
 		profile_add_samples(to, &key, samples,
 				    (u64)((__uint128_t)bucket->weight * samples / bucket->samples));
 	}

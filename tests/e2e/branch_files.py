@@ -17,6 +17,7 @@ DEPTH = 8
 SAMPLE_TYPE = 0x1 | 0x2 | 0x4 | 0x100  # ip, tid, time and period
 CALLCHAIN, RAW, BRANCH_STACK = 0x20, 0x400, 0x800
 ANY_BRANCH, CALL_STACK = 0x8, 0x800
+BRANCH_FEATURE = 1 << 15
 USER_CONTEXT = 2**64 - 512
 COND, UNCOND, CALL, RETURN = 1, 2, 4, 6
 
@@ -37,9 +38,11 @@ def write_recording(path, program, samples, sample_type, branch_type=0, event=(0
         data += record(9, struct.pack("<QiiQQ", address, PID, PID, 10**9 + index * 10**6, 1000)
                        + rest)
     entry = attr + bytes(16)
-    header = struct.pack("<8s8Q32x", b"PERFILE2", 104, len(entry), 104, len(entry),
-                         104 + len(entry), len(data), 0, 0)
-    Path(path).write_bytes(header + entry + data)
+    header = struct.pack("<8s9Q24x", b"PERFILE2", 104, len(entry), 104, len(entry),
+                         104 + len(entry), len(data), 0, 0,
+                         BRANCH_FEATURE if branch_type == ANY_BRANCH else 0)
+    end = len(header + entry + data) + 16
+    Path(path).write_bytes(header + entry + data + struct.pack("<QQ", end, 0))
     return path
 
 

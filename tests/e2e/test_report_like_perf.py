@@ -4,7 +4,8 @@ import re
 from collections import Counter
 
 import pytest
-from harness import case, need_program, need_root, run, sprof
+from harness import need_root, sprof
+from like_perf import body, perf, record, steady_part
 
 LOAD_ADDRESS = 0x400000
 CHAIN_MODES = [f"{mode},{threshold},{order}"
@@ -30,10 +31,6 @@ SCRIPTS = [
 ]
 
 
-def perf(*arguments):
-    return run(need_program("perf"), *arguments).stdout
-
-
 def comparable(lines):
     """sprof has the layout of perf 6.1. That of 6.12 has wider columns, and gives a frame's
     address in the program where 6.1 gave its offset in the file."""
@@ -41,27 +38,6 @@ def comparable(lines):
         return lines
     return [re.sub(r"^\t +([0-9a-f]+)", lambda frame: f"{int(frame[1], 16) % LOAD_ADDRESS:x}",
                    line).split() for line in lines]
-
-
-def record(folder, options, *workload):
-    path = folder / "perf.data"
-    perf("record", "-N", "-o", path, *options.split(), "--", case("branches-static"), *workload)
-    return path
-
-
-def steady_part(path):
-    """Options that leave out start-up and exit, where the C library has no frame pointers."""
-    samples = perf("script", "-i", path, "--ns", "-F", "time,ip,sym").split("\n\n")
-    times = [sample.split(":")[0].strip() for sample in samples
-             if re.search(r" (parse|eval)\n", sample)]
-    return ["-i", path, "--time", f"{times[0]},{times[-1]}"]
-
-
-def body(report):
-    """Without our notes, and what perf prints at random: a tip, and a mark on remainders."""
-    report = report.replace("[...] (inlined)", "[...]")
-    report = re.sub(r"# Note: .*\n(#  .*\n)*#\n", "", report)
-    return re.sub(r"#\n# \(.*\)\n#\n$", "", report).split("\n")
 
 
 @pytest.fixture(scope="module", params=["few samples, with many ties", "many samples"])

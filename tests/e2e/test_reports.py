@@ -156,9 +156,9 @@ def test_stacks_reproduces_the_pairs_of_the_dtrace_reference():
 
 
 @pytest.mark.parametrize("arguments, cause", [
-    ("report --sort parent", "unknown sort key 'parent'"), ("report -g graph,branch", "'branch'"),
+    ("report --sort uncle", "unknown sort key 'uncle'"), ("report -g graph,twig", "'twig'"),
     ("report -g 101", "above 100%"), ("report -t .", "separator"),
-    ("script -F brstack", "unknown field 'brstack'"), ("script -F +pid,tid", "+ or -"),
+    ("script -F size", "unknown field 'size'"), ("script -F +pid,tid", "+ or -"),
     ("folded --focus (", "not a regular expression"), ("folded --time 3,2", "not a range"),
     ("folded --wall", "--off-cpu"), ("script --wall", "--off-cpu"), ("folded --pid x", "--pid"),
     ("folded --cgroups /", "do not name their cgroups"), ("script --cgroups /", "cgroups"),

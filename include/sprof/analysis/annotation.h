@@ -16,6 +16,8 @@ struct annotation_options {
 	const char *source_prefix; /* put before the path of each source file */
 	u64 source_strip; /* leading folders to take off that path first */
 	bool intel_syntax;
+	bool shows_bytes; /* before the text of each instruction */
+	bool shows_paths; /* in the name of each source file */
 };
 
 /* @children is @self plus the samples in the functions called from here, each counted once. */
@@ -29,7 +31,7 @@ struct annotation_weight {
 
 struct annotation_source {
 	const char *file;
-	const char *file_name; /* without its folder */
+	const char *file_name; /* without its folder, unless the options ask for paths */
 	const char *text; /* NULL if the file cannot be read */
 	const char *inlined; /* the inlined function that the line is in, or NULL */
 	u32 line;
@@ -43,6 +45,7 @@ struct annotation_instruction {
 	u32 source; /* index into annotation.sources, or NO_ID */
 	u32 target; /* the instruction that it jumps to, or NO_ID */
 	bool is_target;
+	bool is_call;
 	const char *text;
 	struct annotation_weight weight;
 };

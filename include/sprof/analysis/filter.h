@@ -25,6 +25,12 @@ struct filter {
 	const char *focus;
 	const char *ignore;
 
+	const char *symbol_part; /* text that the name of the sampled function must hold */
+	bool hide_kernel, hide_user; /* by the sampled address */
+	/* These need TRAIT_SOCKET and TRAIT_PARENT in the profile. */
+	bool has_socket, needs_parent;
+	u64 socket;
+
 	/* The browser's zoom to one thread or object. Unlike a list, it matches exactly. */
 	struct filter_zoom {
 		str_id comm; /* 0 for any */

@@ -22,15 +22,54 @@ enum sort_key {
 	SORT_HOST,
 	SORT_STATE,
 	SORT_TIME, /* needs a view with a time quantum */
+	SORT_PARENT, /* this and the keys up to SORT_DSO need sort_keys_traits() in the profile */
+	SORT_SOCKET,
+	SORT_TRACE,
+	SORT_ADDRESS,
+	SORT_LOCAL_WEIGHT,
+	SORT_WEIGHT,
+	SORT_LOCAL_LATENCY,
+	SORT_LATENCY,
+	SORT_LOCAL_STAGE,
+	SORT_STAGE,
+	SORT_TRANSACTION,
+	SORT_CODE_PAGE_SIZE,
+	SORT_DATA_PAGE_SIZE,
+	SORT_DATA_ADDRESS,
+	SORT_CACHE_LINE,
+	SORT_PHYSICAL_ADDRESS,
+	SORT_OPERATION,
+	SORT_MEMORY,
+	SORT_SNOOP,
+	SORT_TLB,
+	SORT_LOCKED,
+	SORT_BLOCKED,
+	SORT_DSO_FROM,
+	SORT_DSO_TO,
+	SORT_SYMBOL_FROM,
+	SORT_SYMBOL_TO,
+	SORT_SRCLINE_FROM,
+	SORT_SRCLINE_TO,
+	SORT_ADDRESS_FROM,
+	SORT_ADDRESS_TO,
+	SORT_MISPREDICT,
+	SORT_ABORT,
+	SORT_IN_TRANSACTION,
+	SORT_CYCLES,
 	SORT_DSO, /* keys from here on describe a frame; earlier keys, a sample */
+	SORT_SYMBOL_SIZE,
 	SORT_SYMBOL,
 	SORT_SRCLINE,
 	SORT_SRCFILE,
 	SORT_KEY_COUNT,
 };
 
-#define SORT_KEY_CHOICES \
-	"comm cmdline pid tid tgid cpu cgroup host state time dso symbol srcline srcfile"
+#define SORT_KEY_CHOICES                                                                        \
+	"comm cmdline pid tid tgid cpu cgroup host state time dso symbol srcline srcfile "      \
+	"symbol_size parent socket trace addr local_weight weight local_ins_lat ins_lat "       \
+	"local_p_stage_cyc p_stage_cyc transaction code_page_size data_page_size symbol_daddr " \
+	"dcacheline phys_daddr op mem snoop tlb locked blocked dso_from dso_to symbol_from "    \
+	"symbol_to srcline_from srcline_to addr_from addr_to mispredict abort in_tx cycles"
 
 struct sort_keys {
 	enum sort_key list[SORT_KEY_COUNT];
@@ -40,11 +79,25 @@ struct sort_keys {
 
 #define SORT_KEYS_DEFAULT ((struct sort_keys){ { SORT_COMM, SORT_DSO, SORT_SYMBOL }, 3 })
 
-/* Replaces @keys with a list such as "comm,sym"; one that starts with + extends the default. */
-MUST_CHECK struct error *sort_keys_parse(struct sort_keys *keys, const char *text);
+/* Finds the key that @word names or abbreviates. */
+MUST_CHECK struct error *sort_key_parse(const char *word, enum sort_key *key);
+/* Adds @key, unless it is there. */
+void sort_keys_add(struct sort_keys *keys, enum sort_key key);
 bool sort_keys_have(const struct sort_keys *keys, enum sort_key key);
 /* The heading of a key's column: "Shared Object". */
 const char *sort_key_title(enum sort_key key);
+/* Its whole name, as --sort takes it. */
+const char *sort_key_name(enum sort_key key);
+
+static inline bool sort_key_is_of_traits(enum sort_key key)
+{
+	return key >= SORT_PARENT && key < SORT_DSO;
+}
+
+/* A bit for each trait that the loader must keep for @keys. */
+u32 sort_keys_traits(const struct sort_keys *keys);
+/* Fails if no event of @profile was recorded with one of @traits. */
+MUST_CHECK struct error *traits_check_recorded(const struct profile *profile, u32 traits);
 
 enum chain_order {
 	ORDER_CALLER, /* from callers down to what they call */
@@ -91,6 +144,10 @@ MUST_CHECK struct error *histogram_filter(struct histogram *histogram, const str
 /* Writes the value of @entry for @key as perf shows it, unpadded: "[.] main", "libc.so.6". */
 void histogram_write_key(const struct histogram *histogram, const struct histogram_entry *entry,
 			 enum sort_key key, struct output *out);
+
+/* Orders two entries by their values for @key. */
+int histogram_compare_key(const struct histogram *histogram, enum sort_key key,
+			  const struct histogram_entry *left, const struct histogram_entry *right);
 
 /* The last name of the thread of @entry, or of its process if @key is SORT_TGID. */
 str_id histogram_task_name(const struct histogram *histogram, const struct histogram_entry *entry,

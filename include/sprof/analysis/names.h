@@ -25,3 +25,5 @@ void name_write_duration(u64 ns, struct output *out);
 
 /* The number of characters in @length bytes of escaped text, as an estimate of its width. */
 size_t name_width(const char *text, size_t length);
+/* The number of those bytes that the first @width characters take. */
+size_t name_cut(const char *text, size_t length, size_t width);

@@ -13,6 +13,7 @@ struct record_types {
 };
 
 #define LAST_RECORD_TYPE 127U
+#define RECORD_TYPES_ALL ((struct record_types){ { ~0ULL, ~0ULL } })
 
 static inline void record_types_add(struct record_types *types, u32 type)
 {
@@ -30,7 +31,7 @@ struct sample_detail {
 	struct perf_event_attr attr; /* of the event that made it; zeroed for a tool's record */
 	/*
 	 * Whether it was asked for by its type, and so is to be shown as a record. Then the sample has
-	 * only a time, a CPU and, unless it is NO_ID, a thread.
+	 * only a time, a CPU, a thread and an event, of which the last three may be NO_ID.
 	 */
 	bool is_record;
 	u64 position; /* in the file, were it not compressed; known only in the order of the file */

@@ -9,6 +9,7 @@
 
 enum trait {
 	TRAIT_MODE, /* an enum address_mode */
+	TRAIT_IP, /* the sampled address as the process saw it */
 	TRAIT_SOCKET, /* -1 if it is not known */
 	TRAIT_TRACE, /* the string of a tracepoint's fields */
 	TRAIT_PARENT, /* the string that names the caller which --parent chose; set after loading */

@@ -1,7 +1,8 @@
 /* The text of `report --stdio`, which keeps to perf's layout. docs/reports.md has the rules. */
 #pragma once
 
-#include <sprof/analysis/histogram.h>
+#include <sprof/analysis/breakdown.h>
+#include <sprof/render/report_columns.h>
 
 enum chain_mode {
 	CHAIN_GRAPH, /* a tree, with shares of the total */
@@ -30,9 +31,20 @@ struct report_options {
 	double percent_limit; /* the percentage below which entries are hidden */
 	const char *separator; /* between columns; NULL for spaces */
 	const char *time; /* the filter on time, for the heading; may be NULL */
-	u32 hidden_keys; /* a bit for each sort key whose column is left out */
+	const u64 *socket; /* the filter on sockets, likewise */
+	const char *sort_order; /* for the heading of --mem-mode, and otherwise NULL */
+	struct column_list fields, sorted; /* as --fields and --sort name them */
+	u32 widths[MOST_COLUMNS]; /* 0 for as wide as needed */
+	const struct event_group *group; /* whose view the histogram has; may be NULL */
+	u64 sort_member; /* the event of @group that orders the rows */
+	u64 most_rows; /* 0 for all */
+	u64 hidden_keys; /* a bit for each sort key whose column is left out */
 	bool show_samples;
 	bool show_period;
+	bool show_modes; /* the kernel's and the user's part of Self */
+	bool hierarchy;
+	bool verbose; /* objects have their paths, and functions their addresses */
+	bool nanoseconds;
 	bool relative; /* shares of what passes the filters, and not of the whole */
 	bool quiet; /* no lines that start with # */
 	bool colour;
@@ -41,6 +53,10 @@ struct report_options {
 /* One event's table. Each of @notes, from @first_note on, becomes comment lines above it. */
 void report_write_table(struct histogram *histogram, const struct report_options *options,
 			const struct notes *notes, size_t first_note, struct output *out);
+
+/* The table of --total-cycles. The keys of @blocks are SORT_ADDRESS_FROM and SORT_ADDRESS_TO. */
+void report_write_blocks(const struct histogram *blocks, const struct report_options *options,
+			 struct output *out);
 
 /* @note and its remedy as comment lines. */
 void report_write_note(const struct error *note, struct output *out);

@@ -39,3 +39,5 @@ MUST_CHECK struct error *script_write_record(struct script *script,
 					     const struct profile_sample *record);
 /* Sends what follows to @out. */
 void script_set_output(struct script *script, struct output *out);
+/* The bytes of such a record, its place in the file, and its fields, as -D prints them. */
+void script_dump_record(const struct profile_sample *shown, struct output *out);

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 
 #define MNEMONIC_WIDTH 7
+#define BYTES_WIDTH 24
 
 struct lister {
 	struct annotation *annotation;
@@ -89,7 +90,8 @@ static u32 intern_source(struct lister *lister, const struct symbol_frame *frame
 		}
 	}
 	source.file = keep_text(lister);
-	source.file_name = basename(source.file);
+	source.file_name = lister->annotator->options.shows_paths ? source.file :
+								    basename(source.file);
 	source.text = read_source_line(lister, frame->file, frame->line);
 	source.inlined = is_inlined ? keep_safe(lister, frame->name) : NULL;
 	source.first_instruction = (u32)annotation->instructions.len;
@@ -126,7 +128,8 @@ static void write_instruction(struct lister *lister, const struct instruction *i
 
 	output_string(text, instruction->mnemonic);
 	if (*operands)
-		output_repeat(text, ' ', MAX(MNEMONIC_WIDTH - (s64)text->len, 0) + 1);
+		output_repeat(text, ' ',
+			      MAX(MNEMONIC_WIDTH - (s64)strlen(instruction->mnemonic), 0) + 1);
 	if (!instruction->has_target) {
 		output_string(text, operands);
 		if (instruction->reference)
@@ -174,6 +177,7 @@ static void add_instruction(struct lister *lister, const struct instruction *dec
 		.offset = offset,
 		.source = NO_ID,
 		.target = NO_ID,
+		.is_call = decoded->flow == FLOW_CALL,
 	};
 	struct symbol_answer answer;
 	u64 into;
@@ -182,6 +186,11 @@ static void add_instruction(struct lister *lister, const struct instruction *dec
 		added.source = choose_source(lister, &answer);
 	if (stays_inside(lister, decoded))
 		added.target = (u32)(decoded->target - lister->code.address);
+	if (lister->annotator->options.shows_bytes) {
+		for (u32 i = 0; i < decoded->size; i++)
+			output_format(&lister->text, "%02x ", lister->code.bytes.data[offset + i]);
+		output_repeat(&lister->text, ' ', BYTES_WIDTH - (s64)lister->text.len);
+	}
 	write_instruction(lister, decoded);
 	added.text = keep_text(lister);
 	if (decoded->is_unknown)

@@ -124,6 +124,9 @@ void completion_write_zsh(struct output *out, const struct command *command)
 	if (operands == COMPLETE_PROGRAM)
 		output_format(out, "\t\t\t'(-)1:program:_command_names -e' '*::argument:%s'\n",
 			      zsh_completers[operands]);
+	else if (command->operands && operands == COMPLETE_NOTHING)
+		/* Without the guard, the hint at an operand keeps options from being completed. */
+		output_string(out, "\t\t\t'*: :_guard \"^-*\" argument'\n");
 	else if (command->operands)
 		output_format(out, "\t\t\t'*:argument:%s'\n", zsh_completers[operands]);
 	output_string(out, "\t\t)\n\t\t;;\n");

@@ -5,6 +5,8 @@
 #include "cli/overwrite.h"
 #include "database_input.h"
 
+#include <sprof/analysis/callers.h>
+#include <sprof/analysis/histogram.h>
 #include <sprof/analysis/quality.h>
 #include <sprof/base/clock.h>
 #include <sprof/base/escape.h>
@@ -68,14 +70,18 @@ const struct option_spec input_event_options[] = {
 	{ 0 },
 };
 
-const struct option_spec input_filter_options[] = {
+const struct option_spec input_comm_cpu_options[] = {
 	{ 'c', "comms", OPTION_STRING, "LIST", "keep threads with these names",
 	  FIELD(filter.comms) },
+	{ 'C', "cpu", OPTION_STRING, "LIST", "keep these CPUs, such as 0,2-3", FIELD(filter.cpus) },
+	{ 0 },
+};
+
+const struct option_spec input_filter_options[] = {
 	{ 0, "pid", OPTION_STRING, "LIST", "keep these processes", FIELD(filter.pids) },
 	{ 0, "tid", OPTION_STRING, "LIST", "keep these threads", FIELD(filter.tids) },
 	{ 0, "cgroups", OPTION_STRING, "LIST", "keep these cgroups, and those below them",
 	  FIELD(filter.cgroups) },
-	{ 'C', "cpu", OPTION_STRING, "LIST", "keep these CPUs, such as 0,2-3", FIELD(filter.cpus) },
 	{ 'd', "dsos", OPTION_STRING, "LIST", "keep samples taken in these objects",
 	  FIELD(filter.dsos) },
 	{ 'S', "symbols", OPTION_STRING, "LIST", "keep samples taken in these functions",
@@ -275,6 +281,14 @@ static struct error *load_and_view(struct input *input, const struct input_optio
 	TRY(input_load_options(options, &load));
 	load.notes = &input->warnings;
 	TRY(input_load(&input->profile, options, &load));
+	TRY(traits_check_recorded(&input->profile, options->needs_traits));
+	if (options->ignored_callees)
+		TRY(error_context(callers_drop_callees(&input->profile, options->ignored_callees),
+				  "--ignore-callees"));
+	if (options->parent)
+		TRY(error_context(callers_mark_parents(&input->profile, options->parent,
+						       options->parent_is_outermost),
+				  "--parent"));
 	/* Nothing more will be added, and a large profile's views can use the memory. */
 	hash_index_deinit(&input->profile.stack_index);
 	hash_index_deinit(&input->profile.bucket_index);

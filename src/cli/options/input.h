@@ -43,12 +43,15 @@ struct input_options {
 		string_vec labels;
 	} database;
 
+	const char *ignored_callees, *parent; /* regular expressions; see analysis/callers.h */
+	bool parent_is_outermost;
 	bool shows_source_paths;
 	bool verbose;
 	bool quiet; /* input_open() prints no warnings */
 	struct load_options load; /* the loader's options that the other fields do not stand for */
 
 	/* What the command needs beyond what its options imply. */
+	u32 needs_traits; /* a bit for each that some event must have been recorded with */
 	bool needs_timeline;
 	bool needs_cpus;
 	bool needs_waits; /* their counts, lengths and wakers, and so the timeline too */
@@ -65,14 +68,16 @@ extern const struct option_spec input_file_options[]; /* -i and -f */
 extern const struct option_spec input_name_options[];
 extern const struct option_spec input_binary_options[]; /* --symfs and --unwinder */
 extern const struct option_spec input_event_options[]; /* --event and --wall */
-extern const struct option_spec input_filter_options[];
+extern const struct option_spec input_comm_cpu_options[]; /* -c and -C, which diff has its own of */
+extern const struct option_spec input_filter_options[]; /* the other filters */
 extern const struct option_spec input_database_options[]; /* --since, --until, --hosts, --label */
 
 /* clang-format off */
 #define INPUT_GROUPS(type, member)                                   \
 	{ "Input", input_file_options, offsetof(type, member) },     \
 	{ "Events", input_event_options, offsetof(type, member) },   \
-	{ "Filters", input_filter_options, offsetof(type, member) }, \
+	{ "Filters", input_comm_cpu_options, offsetof(type, member) }, \
+	{ NULL, input_filter_options, offsetof(type, member) },      \
 	{ "Database", input_database_options, offsetof(type, member) }, \
 	{ "Names", input_name_options, offsetof(type, member) },     \
 	{ "Binaries", input_binary_options, offsetof(type, member) }

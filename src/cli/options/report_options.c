@@ -1,5 +1,8 @@
 #include "report_options.h"
 
+#include "read/sample_options.h"
+#include "read/table_options.h"
+
 #include <sprof/base/parse.h>
 
 #include <ctype.h>
@@ -25,7 +28,14 @@ static struct error *choose_no(void *field, UNUSED const char *value)
 
 static struct error *parse_keys(void *field, const char *value)
 {
-	return sort_keys_parse(field, value);
+	struct column_list *sorted = field;
+	struct sort_keys keys = { 0 };
+
+	TRY(column_list_parse(sorted, value));
+	column_list_add_keys(sorted, &keys);
+	if (keys.count || sorted->extends_default)
+		return NULL;
+	return error_remedy(error_new("no sort key"), "the keys are: %s", SORT_KEY_CHOICES);
 }
 
 /* As in perf, a bare number is of nanoseconds. */
@@ -67,6 +77,8 @@ static struct error *parse_call_graph_word(struct report_arguments *arguments, c
 		chains->by_line = find_word(nodes, word) > 0;
 	else if (find_word(values, word) >= 0)
 		chains->value = (enum chain_value)find_word(values, word);
+	else if (strcmp(word, "branch") == 0)
+		arguments->shows_history = true;
 	else
 		return error_remedy(error_new("unknown word '%s'", word),
 				    "give a threshold in percent, or any of: %s",
@@ -106,7 +118,7 @@ static struct error *parse_percent_limit(void *field, const char *value)
 	return report->percent_limit > 100 ? error_new("the limit is above 100%%") : NULL;
 }
 
-static struct error *parse_percentage(void *field, const char *value)
+struct error *report_parse_percentage(void *field, const char *value)
 {
 	*(bool *)field = strcmp(value, "relative") == 0;
 	if (!*(bool *)field && strcmp(value, "absolute") != 0)
@@ -114,7 +126,7 @@ static struct error *parse_percentage(void *field, const char *value)
 	return NULL;
 }
 
-static struct error *parse_colour(void *field, const char *value)
+struct error *report_parse_colour(void *field, const char *value)
 {
 	static const char *const words[] = {
 		[CHOICE_DEFAULT] = "auto", [CHOICE_YES] = "always", [CHOICE_NO] = "never", NULL
@@ -127,7 +139,7 @@ static struct error *parse_colour(void *field, const char *value)
 	return NULL;
 }
 
-static struct error *parse_separator(void *field, const char *value)
+struct error *report_parse_separator(void *field, const char *value)
 {
 	*(const char **)field = value;
 	if (!*value || strcmp(value, ".") == 0)
@@ -139,8 +151,8 @@ static struct error *parse_separator(void *field, const char *value)
 
 const struct option_spec report_table_options[] = {
 	{ 's', "sort", OPTION_CALL, "KEYS",
-	  "group by comm, cmdline, pid, tid, tgid, cpu, cgroup, host, state, time, dso, symbol, srcline or srcfile (default: comm,dso,symbol)",
-	  FIELD(keys), parse_keys, SORT_KEY_CHOICES },
+	  "group by comm, cmdline, pid, tid, tgid, cpu, cgroup, host, state, time, dso, symbol, srcline, srcfile or more (default: comm,dso,symbol)",
+	  FIELD(report.sorted), parse_keys, SORT_KEY_CHOICES },
 	{ 0, "time-quantum", OPTION_CALL, "TIME",
 	  "give each row of --sort time this long, such as 10ms or 1s (default: 100ms)",
 	  FIELD(time_quantum), parse_quantum },
@@ -157,7 +169,7 @@ const struct option_spec report_table_options[] = {
 	  FIELD(report), parse_percent_limit },
 	{ 0, "percentage", OPTION_CALL, "BASE",
 	  "give shares of all samples (absolute, the default) or of those kept (relative)",
-	  FIELD(report.relative), parse_percentage, "absolute relative" },
+	  FIELD(report.relative), report_parse_percentage, "absolute relative" },
 	{ 'U', "hide-unresolved", OPTION_FLAG, NULL, "leave out code that has no name",
 	  FIELD(input.filter.hide_unnamed) },
 	{ 0 },
@@ -178,9 +190,9 @@ static const struct option_spec output_options[] = {
 	{ 'o', "output", OPTION_STRING, "FILE", "write the text to this file",
 	  FIELD(input.output) },
 	{ 0, "stdio-color", OPTION_CALL_OPTIONAL, "WHEN", "colour the text: always, never or auto",
-	  FIELD(colour), parse_colour, "always never auto" },
+	  FIELD(colour), report_parse_colour, "always never auto" },
 	{ 't', "field-separator", OPTION_CALL, "TEXT", "part the columns with this",
-	  FIELD(report.separator), parse_separator },
+	  FIELD(report.separator), report_parse_separator },
 	{ 'q', "quiet", OPTION_FLAG, NULL, "leave out the lines that start with #",
 	  FIELD(report.quiet) },
 	{ 0, "header", OPTION_FLAG, NULL, "start with the recording's header", FIELD(header) },
@@ -194,26 +206,49 @@ static const struct option_spec output_options[] = {
 
 const struct option_group report_option_groups[] = {
 	{ "Table", report_table_options },
+	{ "Layout", report_layout_options },
 	{ "Call chains", chain_options },
+	{ "Other views", report_mode_options },
 	{ "Output", output_options },
 	INPUT_GROUPS(struct report_arguments, input),
+	{ "Samples", input_sample_options, FIELD(input) },
+	{ "Annotation in the browser", report_code_options },
+	INPUT_PERF_GROUPS(struct report_arguments, input),
 	{ 0 },
 };
 
 struct sort_keys report_keys(const struct report_arguments *arguments)
 {
-	return arguments->keys.count ? arguments->keys : SORT_KEYS_DEFAULT;
+	const struct column_list *sorted = &arguments->report.sorted,
+				 *fields = &arguments->report.fields;
+	struct sort_keys keys = { 0 };
+
+	if (sorted->extends_default)
+		keys = report_default_keys(arguments, SORT_KEYS_DEFAULT);
+	else if (!sorted->count && !column_list_replaces(fields))
+		keys = report_default_keys(arguments, arguments->keys.count ? arguments->keys :
+									      SORT_KEYS_DEFAULT);
+	for (u32 i = 0; i < sorted->count; i++) {
+		if (sorted->list[i].kind == COLUMN_KEY)
+			sort_keys_add(&keys, sorted->list[i].key);
+		else if (sorted->list[i].kind == COLUMN_SELF)
+			keys.before_weight = keys.count;
+	}
+	column_list_add_keys(fields, &keys);
+	if (arguments->input.parent || arguments->input.filter.needs_parent)
+		sort_keys_add(&keys, SORT_PARENT);
+	return keys;
 }
 
 struct histogram_options report_shape(const struct report_arguments *arguments, bool has_stacks)
 {
-	bool children = has_stacks && arguments->children != CHOICE_NO;
+	bool children = has_stacks && arguments->children != CHOICE_NO && !arguments->shows_history;
 	bool callers_first = arguments->caller_order ? arguments->caller_order == CHOICE_YES :
 						       children;
 
 	return (struct histogram_options){
 		.keys = report_keys(arguments),
-		.children = children,
+		.children = children && !arguments->report.hierarchy,
 		.chains = has_stacks && arguments->report.chains.mode != CHAIN_NONE,
 		.order = callers_first ? ORDER_CALLER : ORDER_CALLEE,
 	};
@@ -237,6 +272,7 @@ void report_add_needs(const struct report_arguments *arguments, struct input_opt
 	input->ignores = ignored_origin(&keys);
 	input->needs_timeline |= sort_keys_have(&keys, SORT_TIME);
 	input->sorts_by_command_line |= sort_keys_have(&keys, SORT_CMDLINE);
+	report_add_trait_needs(arguments, &keys, input);
 	input->needs_cpus |= sort_keys_have(&keys, SORT_CPU);
 	input->needs_lines |= sort_keys_have(&keys, SORT_SRCLINE) ||
 			      sort_keys_have(&keys, SORT_SRCFILE) ||
@@ -254,10 +290,12 @@ void report_split_filter(const struct report_arguments *arguments, struct filter
 	if (sort_keys_have(&keys, SORT_TIME))
 		samples->time_quantum = arguments->time_quantum ?: DEFAULT_QUANTUM_NS;
 	*entries = (struct filter){ 0 };
-	if (arguments->children == CHOICE_NO || arguments->report.relative)
+	if (!report_shape(arguments, true).children || arguments->report.relative)
 		return;
-	if (sort_keys_have(&keys, SORT_SYMBOL))
+	if (sort_keys_have(&keys, SORT_SYMBOL)) {
 		entries->symbols = TAKE(samples->symbols);
+		entries->symbol_part = TAKE(samples->symbol_part);
+	}
 	if (sort_keys_have(&keys, SORT_SYMBOL) || sort_keys_have(&keys, SORT_DSO))
 		entries->dsos = TAKE(samples->dsos);
 }

@@ -17,9 +17,8 @@ enum address_mode branches_mode(struct ingester *ingester, const struct task *ta
 {
 	if (address_space_find(task->space, address))
 		return MODE_USER;
-	return (s64)address < 0 || address_space_find(task_table_kernel(ingester->tasks), address) ?
-		       MODE_KERNEL :
-		       MODE_USER;
+	return address_space_find(task_table_kernel(ingester->tasks), address) ? MODE_KERNEL :
+										 MODE_USER;
 }
 
 /* The address of a branch is that of its instruction, and not a return address. */
@@ -117,6 +116,10 @@ struct error *branches_add(struct ingester *ingester, const struct sample *sampl
 		describe_branch(&branch, traits);
 		traits->values[TRAIT_FROM] = branches_locate(ingester, sample, from);
 		traits->values[TRAIT_TO] = branches_locate(ingester, sample, to);
+		/* As in perf, the keys and filters on functions go by where the branch leads. */
+		ingester->locations.len = 0;
+		vec_push(&ingester->locations,
+			 (location_id)traits->values[as_blocks ? TRAIT_FROM : TRAIT_TO]);
 		added->weight = as_blocks ? branch.cycles : 1;
 		added->key.traits = traits_intern(ingester, traits);
 		TRY(backlog_add(&ingester->backlog, added, &ingester->locations));

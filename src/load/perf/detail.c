@@ -103,6 +103,7 @@ struct error *detail_show_record(struct ingester *ingester, const struct record 
 	TRY(backlog_flush(&ingester->backlog));
 	if (event != NO_ID) {
 		detail.attr = ingester->events.data[event].attr;
+		shown.key.event = ingester->events.data[event].id;
 		place_record(ingester, &detail, &shown);
 	}
 	return builder_show_sample(&ingester->builder, &shown);

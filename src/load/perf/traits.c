@@ -28,7 +28,7 @@ u32 traits_recorded(const struct perf_event_attr *attr)
 		{ SAMPLE_CODE_PAGE_SIZE, TRAIT_BIT(TRAIT_CODE_PAGE_SIZE) },
 		{ PERF_SAMPLE_BRANCH_STACK, BRANCH_TRAITS | TRAIT_BIT(TRAIT_WEIGHT) },
 	};
-	u32 traits = TRAIT_BIT(TRAIT_MODE);
+	u32 traits = TRAIT_BIT(TRAIT_MODE) | TRAIT_BIT(TRAIT_IP);
 
 	for (size_t i = 0; i < ARRAY_SIZE(sources); i++)
 		traits |= attr->sample_type & sources[i].fields ? sources[i].traits : 0;
@@ -65,6 +65,7 @@ static struct profile_traits find_traits(struct ingester *ingester,
 	ingester->malformed_records += !sample_decode_extras(sample, attr, &extras);
 	return (struct profile_traits){ {
 		[TRAIT_MODE] = sample_mode(sample),
+		[TRAIT_IP] = sample->ip,
 		[TRAIT_SOCKET] = sample->origin.cpu < sockets->len ?
 					 sockets->data[sample->origin.cpu] :
 					 NO_ID,

@@ -37,8 +37,6 @@ void details_write_instructions(const struct details *details, struct output *ou
 
 /* "PERF_RECORD_COMM: ...", and the end of the line. */
 void script_write_record_body(const struct sample_detail *detail, struct output *out);
-/* A record's bytes, its place, and its fields. */
-void script_dump_record(const struct profile_sample *shown, struct output *out);
 /* Lines of @width bytes in hexadecimal and as text, after @first_margin or @margin. */
 void script_dump_bytes(struct cursor bytes, size_t width, const char *first_margin,
 		       const char *margin, struct output *out);

@@ -11,16 +11,19 @@ struct writer {
 	const struct annotation_style *style;
 	struct output *out;
 	int figure_width;
+	struct annotation_weight whole; /* what is 100% */
 	int address_width;
 };
 
-static void write_figure(const struct writer *writer, u64 samples, u64 weight, u64 whole)
+static void write_figure(const struct writer *writer, u64 samples, u64 weight, u64 whole_samples,
+			 u64 whole)
 {
 	if (!samples)
 		output_repeat(writer->out, ' ', writer->figure_width);
 	else if (writer->style->figure == FIGURE_PERCENT)
-		report_write_percent(writer->out, weight, whole, writer->figure_width,
-				     writer->style->colour);
+		report_write_percent(writer->out, writer->style->by_hits ? samples : weight,
+				     writer->style->by_hits ? whole_samples : whole,
+				     writer->figure_width, writer->style->colour);
 	else
 		output_decimal(writer->out,
 			       writer->style->figure == FIGURE_SAMPLES ? samples : weight,
@@ -29,11 +32,12 @@ static void write_figure(const struct writer *writer, u64 samples, u64 weight, u
 
 static void write_figures(const struct writer *writer, const struct annotation_weight *part)
 {
-	const struct annotation_weight *whole = &writer->annotation->weight;
+	const struct annotation_weight *whole = &writer->whole;
 
 	if (annotation_has_calls(writer->annotation))
-		write_figure(writer, part->children_samples, part->children, whole->children);
-	write_figure(writer, part->self_samples, part->self, whole->self);
+		write_figure(writer, part->children_samples, part->children,
+			     whole->children_samples, whole->children);
+	write_figure(writer, part->self_samples, part->self, whole->self_samples, whole->self);
 	output_string(writer->out, " :  ");
 }
 
@@ -48,16 +52,14 @@ static void write_heading(const struct writer *writer, const char *title)
 	output_format(writer->out, " :  %s\n", title);
 }
 
-static void write_source(const struct writer *writer, u32 index)
+void annotation_write_source(const struct annotation_source *source, struct output *out)
 {
-	const struct annotation_source *source = &writer->annotation->sources.data[index];
-
-	output_format(writer->out, "%s:%u", source->file_name, source->line);
+	output_format(out, "%s:%u", source->file_name, source->line);
 	if (source->text)
-		output_format(writer->out, "  %s", source->text + strspn(source->text, " "));
+		output_format(out, "  %s", source->text + strspn(source->text, " "));
 	if (source->inlined)
-		output_format(writer->out, "  (inlined %s)", source->inlined);
-	output_char(writer->out, '\n');
+		output_format(out, "  (inlined %s)", source->inlined);
+	output_char(out, '\n');
 }
 
 static void write_hottest_lines(const struct writer *writer)
@@ -71,7 +73,8 @@ static void write_hottest_lines(const struct writer *writer)
 		write_heading(writer, "Hottest source lines");
 	for (size_t i = 0; i < order.len; i++) {
 		write_figures(writer, &writer->annotation->sources.data[order.data[i]].weight);
-		write_source(writer, order.data[i]);
+		annotation_write_source(&writer->annotation->sources.data[order.data[i]],
+					writer->out);
 	}
 }
 
@@ -86,7 +89,7 @@ static void write_instructions(const struct writer *writer)
 
 		if (!writer->style->hide_source && annotation_starts_line(annotation, i)) {
 			write_figures(writer, &(struct annotation_weight){ 0 });
-			write_source(writer, at->source);
+			annotation_write_source(&annotation->sources.data[at->source], writer->out);
 		}
 		write_figures(writer, &at->weight);
 		output_format(writer->out, "  %*llx %c%4x:%s%s\n", writer->address_width,
@@ -110,6 +113,10 @@ static void write_title(const struct annotation *annotation, const struct view *
 		output_string(out, " with children");
 	}
 	output_char(out, '\n');
+}
+
+void annotation_write_notes(const struct annotation *annotation, struct output *out)
+{
 	if (annotation->missing)
 		report_write_note(annotation->missing, out);
 	vec_for_each(note, &annotation->notes.list)
@@ -120,9 +127,15 @@ void annotation_write(const struct annotation *annotation, const struct view *vi
 		      const struct annotation_style *style, struct output *out)
 {
 	struct writer writer = { annotation, style, out,
-				 style->figure == FIGURE_PERIOD ? PERIOD_WIDTH : PERCENT_WIDTH };
+				 style->figure == FIGURE_PERIOD ? PERIOD_WIDTH : PERCENT_WIDTH,
+				 annotation->weight };
 
+	if (style->is_global)
+		writer.whole = (struct annotation_weight){ view->whole_weight, view->whole_weight,
+							   view->whole_samples,
+							   view->whole_samples };
 	write_title(annotation, view, out);
+	annotation_write_notes(annotation, out);
 	if (!annotation->instructions.len)
 		return;
 	for (u64 rest = vec_last(&annotation->instructions).address; rest; rest >>= 4)

@@ -1,6 +1,9 @@
 #include "cli/browse.h"
 #include "cli/command.h"
 #include "cli/message.h"
+#include "cli/options/read/refusals.h"
+#include "cli/options/read/sample_options.h"
+#include "cli/options/read/table_options.h"
 #include "cli/options/record/extra_options.h"
 #include "cli/options/record/refusals.h"
 #include "cli/options/record/served_options.h"
@@ -28,6 +31,7 @@ struct arguments {
 	u64 delay_ns;
 	u64 iterations;
 	u64 entries;
+	u64 least_samples;
 	bool zero;
 	bool negates_served; /* see served_options.h */
 };
@@ -56,6 +60,14 @@ static const struct option_spec display_options[] = {
 	  parse_count },
 	{ 'E', "entries", OPTION_CALL, "N", "print N rows of each table (default: 20)",
 	  FIELD(entries), parse_count },
+	{ 'v', "verbose", OPTION_FLAG, NULL,
+	  "print the paths of objects and the addresses of functions",
+	  FIELD(report.report.verbose) },
+	{ 0, "force", OPTION_CALL_FLAG, NULL,
+	  "not needed: a JIT map is read if the process's own user or root wrote it", 0,
+	  option_is_default },
+	{ 'f', "count-filter", OPTION_U64, "N", "print only rows with at least N samples",
+	  FIELD(least_samples) },
 	{ 0 },
 };
 
@@ -66,6 +78,10 @@ static const struct option_spec filter_options[] = {
 	  INPUT(filter.cgroups) },
 	{ 0, "dsos", OPTION_STRING, "LIST", "keep these objects", INPUT(filter.dsos) },
 	{ 0, "symbols", OPTION_STRING, "LIST", "keep these functions", INPUT(filter.symbols) },
+	{ 'K', "hide_kernel_symbols", OPTION_FLAG, NULL, "drop the kernel's functions",
+	  INPUT(filter.hide_kernel) },
+	{ 0, "hide_user_symbols", OPTION_FLAG, NULL,
+	  "drop all others; -U means --hide-unresolved here", INPUT(filter.hide_user) },
 	{ 0, "focus", OPTION_STRING, "REGEX", "keep stacks with a function that matches",
 	  INPUT(filter.focus) },
 	{ 0, "ignore", OPTION_STRING, "REGEX", "drop stacks with a function that matches",
@@ -82,8 +98,11 @@ static const struct option_group groups[] = {
 	{ "Stacks", stack_option_specs, FIELD(sampling.stacks) },
 	{ "Display", display_options },
 	{ "Table", report_table_options, FIELD(report) },
+	{ "Layout", report_layout_options, FIELD(report) },
 	{ "Filters", filter_options },
+	{ "Annotation in the browser", report_code_options, FIELD(report) },
 	{ "Names", input_name_options, FIELD(report.input) },
+	{ NULL, input_perf_name_options, FIELD(report.input) },
 	{ "Always so, and accepted as in perf", top_served_options, FIELD(negates_served) },
 	{ NULL, sampler_served_options, FIELD(negates_served) },
 	{ 0 },
@@ -96,10 +115,23 @@ struct printer {
 	struct output_file file;
 };
 
+static void drop_light_entries(struct histogram *histogram, u64 least_samples)
+{
+	size_t kept = 0;
+
+	vec_for_each(entry, &histogram->entries)
+		if (entry->children_samples >= least_samples)
+			histogram->entries.data[kept++] = *entry;
+	histogram->entries.len = kept;
+}
+
+/* The table of @event_count events from @event on. */
 static struct error *print_table(struct printer *printer, const struct window *window,
-				 event_id event, struct notes *notes)
+				 event_id event, u32 event_count, struct notes *notes)
 {
 	CLEANUP(view_deinit) struct view view = { 0 };
+	CLEANUP(event_group_deinit) struct event_group group = { 0 };
+	struct report_options options = printer->options;
 	CLEANUP(histogram_deinit) struct histogram histogram = { 0 };
 	struct histogram_options shape;
 	size_t first_note = notes->list.len;
@@ -109,16 +141,20 @@ static struct error *print_table(struct printer *printer, const struct window *w
 
 	TRY(view_init(&view, &window->profile, event, &printer->sample_filter));
 	shape = report_shape(&printer->arguments->report, view.has_stacks);
-	histogram_init(&histogram, &view, &shape);
+	if (event_count > 1) {
+		TRY(event_group_init(&group, &window->profile, event, event_count,
+				     &printer->sample_filter));
+		options.group = &group;
+	}
+	histogram_init(&histogram, options.group ? &group.view : &view, &shape);
 	TRY(histogram_filter(&histogram, &printer->row_filter));
-	histogram.entries.len =
-		MIN(histogram.entries.len, printer->arguments->entries ?: DEFAULT_ENTRIES);
+	drop_light_entries(&histogram, printer->arguments->least_samples);
 	if (localtime_r(&now, &local))
 		strftime(clock, sizeof(clock), "%FT%T%z", &local);
 	output_format(&printer->file.out, "# sprof top: %s, %llu samples/s, %llu lost\n", clock,
 		      window_rate(window, event), window->lost_samples);
 	quality_describe_view(&view, notes);
-	report_write_table(&histogram, &printer->options, notes, first_note, &printer->file.out);
+	report_write_table(&histogram, &options, notes, first_note, &printer->file.out);
 	return NULL;
 }
 
@@ -133,8 +169,13 @@ static struct error *print_tables(struct printer *printer, struct live *live)
 		CLEANUP(notes_deinit) struct notes notes = { 0 };
 
 		TRY(live_wait(live, &window));
-		for (event_id event = 0; event < window->profile.events.len; event++)
-			TRY(print_table(printer, window, event, &notes));
+		for (event_id event = 0, count; event < window->profile.events.len;
+		     event += count) {
+			count = printer->arguments->report.groups_events ?
+					event_group_size(&window->profile, event) :
+					1;
+			TRY(print_table(printer, window, event, count, &notes));
+		}
 		is_last = window->is_last;
 		/* output_file_close() reports it. */
 		error_destroy(output_flush(out));
@@ -148,6 +189,7 @@ static struct error *print(const struct arguments *arguments, struct live *live)
 	struct error *error = output_file_open(&printer.file, NULL, OUTPUT_PLAIN);
 
 	printer.options.colour = printer.file.colour;
+	printer.options.most_rows = arguments->entries ?: DEFAULT_ENTRIES;
 	report_split_filter(&arguments->report, &printer.sample_filter, &printer.row_filter);
 	if (!error)
 		error = print_tables(&printer, live);
@@ -159,8 +201,17 @@ static struct error *choose_live_options(struct arguments *arguments, bool brows
 					 struct live_options *options)
 {
 	struct input_options input = arguments->report.input;
+	struct sort_keys keys = report_keys(&arguments->report);
 
-	if (sort_keys_have(&arguments->report.keys, SORT_TIME) || arguments->report.time_quantum)
+	TRY(report_check_layout(&arguments->report));
+	if (sort_keys_have(&keys, SORT_PARENT) || input.shows_source_paths ||
+	    sort_keys_traits(&keys) & ~(TRAIT_BIT(TRAIT_IP) |
+					(arguments->report.counts_branches ? BRANCH_TRAITS : 0)))
+		return error_remedy(error_new("top keeps too little of each sample for %s",
+					      input.shows_source_paths ? "--full-source-path" :
+									 "these sort keys"),
+				    "record, and then use sprof report");
+	if (sort_keys_have(&keys, SORT_TIME) || arguments->report.time_quantum)
 		return error_remedy(error_new("top keeps no times of samples to sort by"),
 				    "record, and then use: sprof report --sort time");
 	report_add_needs(&arguments->report, &input);
@@ -175,9 +226,10 @@ static struct error *choose_live_options(struct arguments *arguments, bool brows
 static struct error *run(struct invocation *call)
 {
 	struct arguments *arguments = call->arguments;
-	const char *text_reason = arguments->iterations ? "--iterations" :
-				  arguments->entries	? "--entries" :
-							  browse_text_reason(&arguments->report);
+	const char *text_reason = arguments->iterations	   ? "--iterations" :
+				  arguments->entries	   ? "--entries" :
+				  arguments->least_samples ? "--count-filter" :
+							     browse_text_reason(&arguments->report);
 	struct browser_options shown = browse_options(&arguments->report);
 	CLEANUP(target_deinit) struct target target = { 0 };
 	CLEANUP(notes_deinit) struct notes notes = { 0 };
@@ -186,6 +238,7 @@ static struct error *run(struct invocation *call)
 	bool browses;
 
 	TRY(browse_decide(arguments->report.tui, text_reason, &browses));
+	arguments->report.groups_events = arguments->sampling.as_group;
 	TRY(choose_live_options(arguments, browses, &options));
 	served_options_warn(arguments->negates_served);
 	TRY(target_options_resolve(&arguments->target, false, NULL, &target));
@@ -217,7 +270,7 @@ const struct command command_top = {
 	.name = "top",
 	.summary = "show where the CPU time goes, live",
 	.groups = groups,
-	.refusals = OPTION_REFUSALS(top_sampling_refusals),
+	.refusals = OPTION_REFUSALS(top_sampling_refusals, top_display_refusals, stitch_refusals),
 	.examples = examples,
 	COMMAND_ARGUMENTS(struct arguments,
 			  .report = { REPORT_DEFAULTS, .keys = { { SORT_DSO, SORT_SYMBOL }, 2 } },

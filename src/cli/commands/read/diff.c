@@ -1,6 +1,9 @@
 #include "cli/command.h"
 #include "cli/message.h"
 #include "cli/options/database_input.h"
+#include "cli/options/read/diff_options.h"
+#include "cli/options/read/refusals.h"
+#include "cli/options/read/sample_options.h"
 #include "cli/output_file.h"
 #include "cli/overwrite.h"
 
@@ -15,6 +18,7 @@
 
 struct arguments {
 	struct input_options input;
+	struct share_arguments shares;
 	bool normalize, no_children, json;
 	double gate_percent, percent_limit;
 };
@@ -105,11 +109,27 @@ static struct error *check_database(const struct invocation *call)
 		"files without -i");
 }
 
+static struct error *run_like_perf(const struct invocation *call, const char *const *two_paths)
+{
+	const struct arguments *arguments = call->arguments;
+
+	if (arguments->json || arguments->normalize || arguments->gate_percent >= 0 ||
+	    arguments->percent_limit != DEFAULT_PERCENT_LIMIT || arguments->input.paths.len)
+		return error_usage(error_remedy(
+			error_new(
+				"--json, --normalize, --fail-above, --percent-limit and -i need two profiles, and none of the options of perf's table"),
+			"to merge several runs into one side, put them in a folder and name that"));
+	if (call->operand_count > 2)
+		return share_arguments_run(&arguments->shares, &arguments->input, call->operands,
+					   call->operand_count);
+	return share_arguments_run(&arguments->shares, &arguments->input, two_paths, 2);
+}
+
 static struct error *run(struct invocation *call)
 {
 	const char *before_path = call->operand_count > 0 ? call->operands[0] : "perf.data.old";
 	const char *after_path = call->operand_count > 1 ? call->operands[1] : INPUT_DEFAULT_PATH;
-	const struct arguments *arguments = call->arguments;
+	struct arguments *arguments = call->arguments;
 	const struct diff_options how = {
 		.normalize = arguments->normalize,
 		.by_self = arguments->no_children,
@@ -121,10 +141,9 @@ static struct error *run(struct invocation *call)
 	CLEANUP(diff_deinit) struct diff diff = { 0 };
 	CLEANUP(output_file_deinit) struct output_file file = { 0 };
 
-	if (call->operand_count > 2)
-		return error_remedy(
-			error_new("diff compares two profiles, not %zu", call->operand_count),
-			"to merge several runs into one side, put them in a folder and name that");
+	TRY(share_arguments_settle(&arguments->shares, &arguments->input, call->operand_count));
+	if (arguments->shares.is_wanted)
+		return run_like_perf(call, (const char *const[]){ before_path, after_path });
 	TRY(error_usage(check_database(call)));
 	TRY(overwrite_check(arguments->input.output, after_path));
 	TRY(open_side(&before, arguments, before_path));
@@ -152,10 +171,14 @@ static struct error *run(struct invocation *call)
 static const struct option_group groups[] = {
 	{ "Comparison", options },
 	{ "Events", input_event_options, FIELD(input) },
-	{ "Filters", input_filter_options, FIELD(input) },
+	{ "Filters", diff_filter_options, FIELD(shares) },
+	{ NULL, input_filter_options, FIELD(input) },
 	{ "Database", input_database_options, FIELD(input) },
 	{ "Names", input_name_options, FIELD(input) },
 	{ "Binaries", input_binary_options, FIELD(input) },
+	{ "The table of perf diff, which any of these asks for", diff_share_options,
+	  FIELD(shares) },
+	INPUT_PERF_GROUPS(struct arguments, input),
 	{ 0 },
 };
 
@@ -173,9 +196,10 @@ static const struct example examples[] = {
 const struct command command_diff = {
 	.name = "diff",
 	.summary = "compare two recordings, function by function",
-	.operands = "[BEFORE [AFTER]]",
+	.operands = "[BEFORE [AFTER...]]",
 	.error_status = STATUS_TROUBLE,
 	.groups = groups,
+	.refusals = OPTION_REFUSALS(diff_refusals, dump_refusals),
 	.examples = examples,
 	COMMAND_ARGUMENTS(struct arguments, .input.ignores = IGNORE_ORIGIN, .gate_percent = NO_GATE,
 			  .percent_limit = DEFAULT_PERCENT_LIMIT),

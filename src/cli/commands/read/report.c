@@ -1,9 +1,11 @@
 #include "cli/browse.h"
 #include "cli/command.h"
 #include "cli/message.h"
-#include "cli/options/report_options.h"
+#include "cli/options/read/refusals.h"
+#include "cli/options/read/table_options.h"
 #include "cli/output_file.h"
 #include "cli/overwrite.h"
+#include "cli/report_records.h"
 
 #include <sprof/analysis/quality.h>
 #include <sprof/base/escape.h>
@@ -19,12 +21,16 @@ struct report {
 	struct filter sample_filter;
 	struct filter entry_filter;
 	struct notes notes; /* those that have been written */
+	struct report_records records;
+	struct output sort_order;
 	struct output_file file;
 };
 
 static void report_deinit(struct report *report)
 {
 	output_file_deinit(&report->file);
+	report_records_deinit(&report->records);
+	output_deinit(&report->sort_order);
 	notes_deinit(&report->notes);
 	input_deinit(&report->input);
 }
@@ -37,9 +43,37 @@ static struct error *write_table(struct report *report, const struct view *view)
 
 	histogram_init(&histogram, view, &shape);
 	TRY(histogram_filter(&histogram, &report->entry_filter));
-	quality_describe_view(view, &report->notes);
+	if (report->arguments->counts_blocks) {
+		report_write_blocks(&histogram, &report->options, &report->file.out);
+		return NULL;
+	}
+	quality_describe_view(report->options.group ? &report->input.view : view, &report->notes);
 	report_write_table(&histogram, &report->options, &report->notes, first_note,
 			   &report->file.out);
+	return NULL;
+}
+
+static struct error *write_groups(struct report *report)
+{
+	struct input *input = &report->input;
+
+	for (event_id first = 0, count; first < input->profile.events.len; first += count) {
+		CLEANUP(event_group_deinit) struct event_group group = { 0 };
+		u64 samples = 0;
+
+		count = event_group_size(&input->profile, first);
+		for (u32 i = 0; i < count; i++)
+			samples += input->profile.events.data[first + i].samples;
+		if (!samples && !report->arguments->shows_empty)
+			continue;
+		view_deinit(&input->view);
+		TRY(view_init(&input->view, &input->profile, first, &report->sample_filter));
+		TRY(event_group_init(&group, &input->profile, first, count,
+				     &report->sample_filter));
+		report->options.group = &group;
+		TRY(write_table(report, &group.view));
+		report->options.group = NULL;
+	}
 	return NULL;
 }
 
@@ -48,12 +82,17 @@ static struct error *write_tables(struct report *report)
 	const struct input_options *options = &report->arguments->input;
 	struct input *input = &report->input;
 	event_id first = input->view.event;
+	bool shows_empty = report->arguments->shows_empty;
 
-	TRY(write_table(report, &input->view));
+	if (report->arguments->groups_events)
+		return write_groups(report);
 	if (options->event || options->wall)
-		return NULL;
-	for (event_id event = first + 1; event < input->profile.events.len; event++) {
-		if (!input->profile.events.data[event].samples)
+		return write_table(report, &input->view);
+	if (!shows_empty)
+		TRY(write_table(report, &input->view));
+	for (event_id event = shows_empty ? 0 : first + 1; event < input->profile.events.len;
+	     event++) {
+		if (!input->profile.events.data[event].samples && !shows_empty)
 			continue;
 		view_deinit(&input->view);
 		TRY(view_init(&input->view, &input->profile, event, &report->sample_filter));
@@ -77,14 +116,15 @@ static void hide_constant_columns(struct report *report)
 	u32 hidden = 0;
 
 	/* The callers of the samples that were kept, which --own charges, may be anywhere. */
-	if (filter->own || (report->options.relative && report->arguments->children != CHOICE_NO))
+	if (filter->own ||
+	    (report->options.relative && report_shape(report->arguments, true).children))
 		lists[SORT_DSO] = lists[SORT_SYMBOL] = NULL;
 	for (u32 i = 0; i < keys.count; i++) {
 		const char *list = lists[keys.list[i]];
 
 		if (!list || strchr(list, ',') || strstr(list, "://"))
 			continue;
-		report->options.hidden_keys |= 1U << keys.list[i];
+		report->options.hidden_keys |= 1ULL << keys.list[i];
 		hidden++;
 		if (!report->options.quiet) {
 			output_format(out, "# %s: ", labels[keys.list[i]]);
@@ -96,6 +136,16 @@ static void hide_constant_columns(struct report *report)
 		report->options.hidden_keys = 0;
 }
 
+static const char *describe_sort_order(struct report *report)
+{
+	struct sort_keys keys = report_keys(report->arguments);
+
+	for (u32 i = 0; i < keys.count; i++)
+		output_format(&report->sort_order, "%s%s", i ? "," : "",
+			      sort_key_name(keys.list[i]));
+	return output_text(&report->sort_order);
+}
+
 static struct error *write_report(struct report *report)
 {
 	const struct report_arguments *arguments = report->arguments;
@@ -105,6 +155,11 @@ static struct error *write_report(struct report *report)
 	TRY(output_file_open(&report->file, arguments->input.output, OUTPUT_PAGED));
 	report->options.colour = arguments->colour ? arguments->colour == CHOICE_YES :
 						     report->file.colour;
+	report->options.socket =
+		arguments->input.filter.has_socket ? &arguments->input.filter.socket : NULL;
+	report->options.verbose = arguments->input.verbose;
+	report->options.sort_order = arguments->counts_accesses ? describe_sort_order(report) :
+								  NULL;
 	report->options.time = arguments->input.filter.time;
 	if (arguments->header || arguments->verbose_header)
 		report_write_header(profile, 0, arguments->verbose_header, out);
@@ -115,12 +170,13 @@ static struct error *write_report(struct report *report)
 		output_format(out, "#\n# Total Lost Samples: %llu\n#\n",
 			      quality_lost_samples(profile));
 	TRY(write_tables(report));
-	if (!report->options.quiet && !arguments->keys.count)
+	if (!report->options.quiet && !arguments->report.sorted.count)
 		output_string(out, CLOSING_HINT);
+	report_records_write_counts(&report->records, profile, out);
 	return output_file_close(&report->file);
 }
 
-/* The header or the counts of records, for which no sample needs a name. */
+/* The header, the records, their counts or the tasks, for which no sample needs a name. */
 static struct error *write_summary(struct report *report)
 {
 	const struct report_arguments *arguments = report->arguments;
@@ -132,13 +188,26 @@ static struct error *write_summary(struct report *report)
 	TRY(input_load_options(&arguments->input, &load));
 	load.depth = arguments->header_only ? LOAD_HEADER : LOAD_STATS;
 	load.notes = &report->notes;
+	report_records_init(&report->records, arguments, &load);
+	if (arguments->dumps_records) {
+		TRY(output_file_open(&report->file, arguments->input.output, OUTPUT_PAGED));
+		report->records.dump = &report->file.out;
+		load.output_fd = report->file.out.fd;
+	}
 	error = input_load(profile, &arguments->input, &load);
 	message_notes(&report->notes);
+	if (error && report->file.out.errnum) {
+		error_destroy(error);
+		return output_file_close(&report->file);
+	}
 	TRY(error);
-	TRY(output_file_open(&report->file, arguments->input.output, OUTPUT_PAGED));
+	if (!arguments->dumps_records)
+		TRY(output_file_open(&report->file, arguments->input.output, OUTPUT_PAGED));
 	if (arguments->header || arguments->header_only || arguments->verbose_header)
 		report_write_header(profile, 0, arguments->verbose_header, &report->file.out);
-	if (!arguments->header_only)
+	if (!arguments->header_only && (arguments->lists_tasks || arguments->lists_mappings))
+		task_listing_write_tree(&report->records.tasks, &report->file.out);
+	else if (!arguments->header_only)
 		report_write_stats(profile, &report->file.out);
 	return output_file_close(&report->file);
 }
@@ -150,18 +219,41 @@ static struct error *browse(const struct report_arguments *arguments, const stru
 	return browser_run(&input->profile, input->view.event, &input->warnings, &options);
 }
 
+/* `report FILE` is a common slip, which would filter perf.data by the file's name. */
+static struct error *take_symbol(struct report_arguments *arguments, const char *symbol)
+{
+	if (strpbrk(symbol, "./") && access(symbol, F_OK) == 0)
+		return error_usage(error_remedy(
+			error_new("unexpected argument '%s': it names a file, and not a function",
+				  symbol),
+			"read it with -i %s, or give it to --symbol-filter", symbol));
+	arguments->input.filter.symbol_part = symbol;
+	return NULL;
+}
+
 static struct error *run(struct invocation *call)
 {
-	const struct report_arguments *arguments = call->arguments;
-	CLEANUP(report_deinit) struct report report = { arguments, arguments->report };
-	struct input_options input = arguments->input;
+	struct report_arguments *arguments = call->arguments;
+	CLEANUP(report_deinit)
+	struct report report = { arguments, .sort_order = output_to_memory() };
+	struct input_options input;
 	bool browses;
 
+	if (call->operand_count + !!arguments->input.filter.symbol_part > 1)
+		return error_usage(error_new("report takes at most one symbol"));
+	if (call->operand_count)
+		TRY(take_symbol(arguments, call->operands[0]));
+	TRY(report_check_layout(arguments));
+	arguments->report.chains.by_line |= arguments->shows_history;
+	report.options = arguments->report;
+	input = arguments->input;
 	TRY(browse_decide(arguments->tui, browse_text_reason(arguments), &browses));
-	if (arguments->header_only || arguments->stats)
+	if (arguments->header_only || arguments->stats || arguments->lists_tasks ||
+	    arguments->lists_mappings || arguments->dumps_records)
 		return write_summary(&report);
 	input.offers_events = true;
 	report_add_needs(arguments, &input);
+	report_records_init(&report.records, arguments, &input.load);
 	TRY(filter_check(&input.filter));
 	report_split_filter(arguments, &report.sample_filter, &report.entry_filter);
 	input.filter = report.sample_filter;
@@ -175,13 +267,18 @@ static const struct example examples[] = {
 	{ "sprof report --stdio -g none --sort comm,dso", "an overview by program and library" },
 	{ "sprof report --stdio --no-children -g none --sort srcline", "the hottest source lines" },
 	{ "sprof report -i recordings/ --sort host,comm", "many machines in one table" },
+	{ "sprof report --hierarchy -g none",
+	  "each program, with its libraries and their functions" },
+	{ "sprof report -b --sort symbol_from,symbol_to,mispredict", "the branches of record -b" },
 	{ 0 },
 };
 
 const struct command command_report = {
 	.name = "report",
 	.summary = "show where the samples of a recording fell",
+	.operands = "[SYMBOL]",
 	.groups = report_option_groups,
+	.refusals = OPTION_REFUSALS(report_refusals, itrace_refusals, stitch_refusals),
 	.examples = examples,
 	COMMAND_ARGUMENTS(struct report_arguments, REPORT_DEFAULTS),
 	.run = run,

@@ -103,7 +103,8 @@ static struct error *run(struct invocation *call)
 static const struct option_group groups[] = {
 	{ "Output", options },
 	{ "Input", input_file_options, FIELD(input) },
-	{ "Filters", input_filter_options, FIELD(input) },
+	{ "Filters", input_comm_cpu_options, FIELD(input) },
+	{ NULL, input_filter_options, FIELD(input) },
 	{ "Names", input_name_options, FIELD(input) },
 	{ "Binaries", input_binary_options, FIELD(input) },
 	{ 0 },

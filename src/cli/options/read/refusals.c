@@ -67,6 +67,8 @@ const struct option_refusal report_refusals[] = {
 	  "print them with sprof script --symbols NAME" },
 	{ 0, "show-ref-call-graph", "the stacks of one event say nothing true of another's samples",
 	  "record every event with -g, or show both with --group" },
+	{ 0, "percent-type", "the browser gives shares of a function's weight",
+	  "use sprof annotate --percent-type" },
 	{ 0, "latency", NO_PARALLELISM },
 	{ 0, "parallelism", NO_PARALLELISM },
 	{ 0 },
@@ -94,5 +96,9 @@ const struct option_refusal top_display_refusals[] = {
 	  "press a on the function, or record and use sprof annotate" },
 	{ 0, "ignore-callees", ONLY_RECORDED },
 	{ 0, "branch-history", ONLY_RECORDED },
+	{ 0, "raw-trace", ONLY_RECORDED },
+	{ 0, "switch-on", ONLY_RECORDED },
+	{ 0, "switch-off", ONLY_RECORDED },
+	{ 0, "show-on-off-events", ONLY_RECORDED },
 	{ 0 },
 };

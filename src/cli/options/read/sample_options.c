@@ -43,8 +43,6 @@ const struct option_spec input_perf_name_options[] = {
 	{ 0, "demangle-kernel", OPTION_CALL_FLAG, NULL,
 	  "demangle the kernel's names, as is done unless --no-demangle is given", 0,
 	  option_is_default },
-	{ 0, "modules", OPTION_CALL_FLAG, NULL,
-	  "name the code of kernel modules, as is always done", 0, option_is_default },
 	{ 0, "unwind-style", OPTION_CALL, "NAME", "the same as --unwinder, with libdw for builtin",
 	  FIELD(unwinder), parse_unwind_style, "libdw libunwind" },
 	{ 0, "objdump", OPTION_CALL, "FILE", "not needed: the disassembler is built in", 0,
@@ -55,7 +53,9 @@ const struct option_spec input_perf_name_options[] = {
 	{ 0 },
 };
 
-const struct option_spec input_verbose_options[] = {
+const struct option_spec input_perf_letter_options[] = {
+	{ 'm', "modules", OPTION_CALL_FLAG, NULL,
+	  "name the code of kernel modules, as is always done", 0, option_is_default },
 	{ 'v', "verbose", OPTION_FLAG, NULL,
 	  "list the inputs, events and binaries on standard error; a table shows paths and addresses",
 	  FIELD(verbose) },

@@ -7,13 +7,13 @@
 extern const struct option_spec input_sample_options[];
 /* How code is named, mostly in ways that sprof has by itself. Every reader of perf's has these. */
 extern const struct option_spec input_perf_name_options[];
-/* -v, which top has among its own. */
-extern const struct option_spec input_verbose_options[];
+/* -m and -v, which mean other things in top. */
+extern const struct option_spec input_perf_letter_options[];
 
 /* clang-format off */
 #define INPUT_PERF_GROUPS(type, member)                                     \
-	{ "More on names", input_perf_name_options, offsetof(type, member) }, \
-	{ "Diagnostics", input_verbose_options, offsetof(type, member) }
+	{ "Other options of perf", input_perf_name_options, offsetof(type, member) }, \
+	{ NULL, input_perf_letter_options, offsetof(type, member) }
 /* clang-format on */
 
 /* Tells on standard error what was read, and where the names came from. */

@@ -50,7 +50,7 @@ struct record_types record_options_types(const struct record_options *options)
 	struct record_types types = { 0 };
 
 	if (options->dump)
-		return (struct record_types){ { ~0ULL, ~0ULL } };
+		return RECORD_TYPES_ALL;
 	for (size_t i = 0; i < ARRAY_SIZE(choices); i++)
 		if (choices[i].is_wanted)
 			record_types_add(&types, choices[i].type);
