@@ -51,8 +51,8 @@ static void count_rows(void *context, struct slice slice)
 	struct counter *counter = context;
 	const struct histogram *histogram = counter->histogram;
 	const struct histogram_index *index = histogram->index;
-	const u32 *classes = index->frame_classes, *frames = index->chains.frames.data;
-	const u32 *starts = histogram->options.children ? index->chains.starts.data : NULL;
+	const u32 *classes = index->frame_classes, *frames = NULL;
+	AUTO_VEC u32_vec buffer = { 0 };
 	AUTO_FREE struct entry_slot *slots = NEW_ARRAY(struct entry_slot, index->frame_class_count);
 	struct entry_finder finder = { slots };
 	histogram_entry_vec entries = { 0 };
@@ -60,27 +60,30 @@ static void count_rows(void *context, struct slice slice)
 	find_self_frames(histogram, slice);
 	for (size_t i = slice.first; i < slice.end; i++) {
 		const u32 row = index->rows_by_class[i];
-		const u32 start = starts ? starts[row] : 0, end = starts ? starts[row + 1] : 0;
+		u32 count = 0;
 		struct histogram_entry *entry, share = {
 			.children = histogram->view->rows.data[row].weight,
 			.children_samples = histogram->view->rows.data[row].samples,
 			.row = row,
 			.frame = index->self_frames[row],
-			.longest_chain = end - start,
 		};
 
 		if (share.frame == NO_ID)
 			continue;
+		if (histogram->options.children)
+			frames = chain_read(&index->reader, &histogram->view->rows.data[row],
+					    &buffer, &count);
+		share.longest_chain = count;
 		entry_finder_begin_row(&finder, index->row_classes[row]);
 		entry = credit(&entries, entry_finder_claim(&finder, row, classes[share.frame]),
 			       &share);
 		entry->self += share.children;
 		entry->self_samples += share.children_samples;
-		for (u32 at = start; at < end; at++) {
+		for (u32 at = 0; at < count; at++) {
 			const u32 id = entry_finder_claim(&finder, row, classes[frames[at]]);
 
 			share.frame = frames[at];
-			share.longest_chain = end - at;
+			share.longest_chain = count - at;
 			if (id != NO_ID)
 				credit(&entries, id, &share);
 		}
@@ -239,8 +242,7 @@ void histogram_init(struct histogram *histogram, const struct view *view,
 		u64_map_insert(&index->task_names, task_key(thread->source, thread->tid))->value =
 			thread->comm;
 	classify(histogram);
-	if (options->children)
-		chains_init(&index->chains, view, &(struct chain_shape){ options->order });
+	chain_reader_init(&index->reader, view, (struct chain_shape){ options->order });
 	count_entries(histogram);
 	vec_sort_with(&histogram->entries, compare_entries, histogram);
 	if (options->children && options->chains && !options->keys.before_weight)
@@ -279,7 +281,7 @@ void histogram_deinit(struct histogram *histogram)
 	vec_deinit(&histogram->entries);
 	if (!index)
 		return;
-	chains_deinit(&index->chains);
+	chain_reader_deinit(&index->reader);
 	free(index->frame_classes);
 	free(index->row_classes);
 	free(index->rows_by_class);

@@ -11,7 +11,7 @@
 #include <sprof/base/parallel.h>
 
 struct histogram_index {
-	struct chains chains; /* without children, empty until the members are built */
+	struct chain_reader reader;
 	u32 *frame_classes;
 	u32 frame_class_count;
 	u32 *row_classes;

@@ -18,8 +18,24 @@ struct chains {
 struct chain_shape {
 	enum chain_order order;
 	bool threads; /* a row whose thread has a comm gets that as its outermost frame */
-	const bool *wanted_rows; /* if it is not NULL, the other rows get empty chains */
 };
+
+/* Makes one row's chain at a time, on any number of threads. It borrows the view. */
+struct chain_reader {
+	const struct view *view;
+	struct chain_shape shape;
+	/* By location, and compact so that they stay in the cache. */
+	u16 *counts; /* of the frames that chains show */
+	u32 *only_frames; /* NO_ID unless it has exactly one frame, and chains show that */
+	u32 most_frames; /* of any location */
+};
+
+void chain_reader_init(struct chain_reader *reader, const struct view *view,
+		       struct chain_shape shape);
+void chain_reader_deinit(struct chain_reader *reader);
+/* Returns the @count frames of @row, which lie somewhere in @buffer. */
+const u32 *chain_read(const struct chain_reader *reader, const struct view_row *row,
+		      u32_vec *buffer, u32 *count);
 
 void chains_init(struct chains *chains, const struct view *view, const struct chain_shape *shape);
 void chains_deinit(struct chains *chains);

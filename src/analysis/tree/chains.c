@@ -1,15 +1,5 @@
-/* One pass measures the chains and another fills them in, so that both can be split by row. */
 #include <sprof/analysis/chains.h>
 #include <sprof/base/parallel.h>
-
-struct builder {
-	struct chains *chains;
-	const struct view *view;
-	const struct chain_shape *shape;
-	/* By location, and compact so that they stay in the cache. */
-	u16 *counts; /* of the frames that chains show */
-	u32 *only_frames; /* NO_ID unless it has exactly one frame, and chains show that */
-};
 
 static bool shows_frame(const struct view *view, u32 frame)
 {
@@ -20,46 +10,101 @@ static bool shows_frame(const struct view *view, u32 frame)
 		 FUNCTION_UNNAMED);
 }
 
-static bool shows_thread(const struct builder *builder, const struct view_row *row)
+static bool shows_thread(const struct chain_reader *reader, const struct view_row *row)
 {
-	return builder->shape->threads &&
-	       builder->view->profile->threads.data[row->key.thread].comm;
+	return reader->shape.threads && reader->view->profile->threads.data[row->key.thread].comm;
 }
 
-static void describe_locations(struct builder *builder)
+void chain_reader_init(struct chain_reader *reader, const struct view *view,
+		       struct chain_shape shape)
 {
-	const struct profile *profile = builder->view->profile;
+	const struct profile *profile = view->profile;
 
+	*reader = (struct chain_reader){ view, shape, NEW_ARRAY(u16, profile->locations.len),
+					 NEW_ARRAY(u32, profile->locations.len) };
 	for (location_id id = 0; id < profile->locations.len; id++) {
 		const struct profile_location *location = &profile->locations.data[id];
 
 		for (u32 i = 0; i < location->frame_count; i++)
-			builder->counts[id] +=
-				shows_frame(builder->view, location->first_frame + i);
-		builder->only_frames[id] = location->frame_count == 1 && builder->counts[id] ?
-						   location->first_frame :
-						   NO_ID;
+			reader->counts[id] += shows_frame(view, location->first_frame + i);
+		reader->only_frames[id] = location->frame_count == 1 && reader->counts[id] ?
+						  location->first_frame :
+						  NO_ID;
+		reader->most_frames = MAX(reader->most_frames, reader->counts[id]);
 	}
 }
+
+void chain_reader_deinit(struct chain_reader *reader)
+{
+	free(reader->counts);
+	free(reader->only_frames);
+}
+
+/* Puts the chain of @row at the start of @frames, or in caller order at the end. Gives its length. */
+static inline u32 fill(const struct chain_reader *reader, const struct view_row *row, u32 *frames,
+		       size_t room)
+{
+	const struct profile *profile = reader->view->profile;
+	const u32 *only_frames = reader->only_frames;
+	const ssize_t step = reader->shape.order == ORDER_CALLER ? -1 : 1;
+	const ssize_t first = step < 0 ? (ssize_t)room - 1 : 0;
+	ssize_t to = first;
+	u32 depth;
+	const location_id *locations = view_row_locations(reader->view, row, &depth);
+
+	for (const location_id *id = locations, *end = id + depth; id < end; id++) {
+		const struct profile_location *location = &profile->locations.data[*id];
+
+		if (likely(only_frames[*id] != NO_ID)) {
+			frames[to] = only_frames[*id];
+			to += step;
+			continue;
+		}
+		for (u32 frame = location->first_frame;
+		     frame < location->first_frame + location->frame_count; frame++) {
+			if (shows_frame(reader->view, frame)) {
+				frames[to] = frame;
+				to += step;
+			}
+		}
+	}
+	if (shows_thread(reader, row)) {
+		frames[to] = (u32)profile->frames.len + row->key.thread;
+		to += step;
+	}
+	return (u32)((to - first) * step);
+}
+
+const u32 *chain_read(const struct chain_reader *reader, const struct view_row *row,
+		      u32_vec *buffer, u32 *count)
+{
+	u32 depth;
+
+	view_row_locations(reader->view, row, &depth);
+	vec_reserve(buffer, (size_t)depth * reader->most_frames + 1);
+	*count = fill(reader, row, buffer->data, buffer->cap);
+	return buffer->data + (reader->shape.order == ORDER_CALLER ? buffer->cap - *count : 0);
+}
+
+/* One pass measures the chains and another fills them in, so that both can be split by row. */
+struct builder {
+	struct chain_reader reader;
+	struct chains *chains;
+};
 
 /* Leaves the length of each row's chain in the place for its end. */
 static void measure_rows(void *context, struct slice slice)
 {
 	const struct builder *builder = context;
-	const bool *wanted = builder->shape->wanted_rows;
+	const struct chain_reader *reader = &builder->reader;
 
 	for (size_t i = slice.first; i < slice.end; i++) {
-		const struct view_row *row = &builder->view->rows.data[i];
-		u32 depth, length = 0;
+		const struct view_row *row = &reader->view->rows.data[i];
+		u32 depth, length = shows_thread(reader, row);
+		const location_id *locations = view_row_locations(reader->view, row, &depth);
 
-		if (!wanted || wanted[i]) {
-			const location_id *locations =
-				view_row_locations(builder->view, row, &depth);
-
-			for (u32 at = 0; at < depth; at++)
-				length += builder->counts[locations[at]];
-			length += shows_thread(builder, row);
-		}
+		for (u32 at = 0; at < depth; at++)
+			length += reader->counts[locations[at]];
 		builder->chains->starts.data[i + 1] = length;
 	}
 }
@@ -67,51 +112,21 @@ static void measure_rows(void *context, struct slice slice)
 static void fill_rows(void *context, struct slice slice)
 {
 	const struct builder *builder = context;
-	const struct profile *profile = builder->view->profile;
-	const u32 *starts = builder->chains->starts.data, *only_frames = builder->only_frames;
-	const ssize_t step = builder->shape->order == ORDER_CALLER ? -1 : 1;
-	u32 *frames = builder->chains->frames.data;
+	const u32 *starts = builder->chains->starts.data;
 
-	for (size_t i = slice.first; i < slice.end; i++) {
-		const struct view_row *row = &builder->view->rows.data[i];
-		ssize_t to = step < 0 ? (ssize_t)starts[i + 1] - 1 : starts[i];
-		const location_id *locations;
-		u32 depth;
-
-		if (starts[i] == starts[i + 1])
-			continue;
-		locations = view_row_locations(builder->view, row, &depth);
-		for (const location_id *id = locations, *end = id + depth; id < end; id++) {
-			const struct profile_location *location = &profile->locations.data[*id];
-
-			if (likely(only_frames[*id] != NO_ID)) {
-				frames[to] = only_frames[*id];
-				to += step;
-				continue;
-			}
-			for (u32 frame = location->first_frame;
-			     frame < location->first_frame + location->frame_count; frame++) {
-				if (shows_frame(builder->view, frame)) {
-					frames[to] = frame;
-					to += step;
-				}
-			}
-		}
-		if (shows_thread(builder, row))
-			frames[to] = (u32)profile->frames.len + row->key.thread;
-	}
+	for (size_t i = slice.first; i < slice.end; i++)
+		fill(&builder->reader, &builder->reader.view->rows.data[i],
+		     builder->chains->frames.data + starts[i], starts[i + 1] - starts[i]);
 }
 
 void chains_init(struct chains *chains, const struct view *view, const struct chain_shape *shape)
 {
 	const size_t rows = view->rows.len, slices = parallel_slice_count(rows, ROWS_IN_A_SLICE);
-	AUTO_FREE u16 *counts = NEW_ARRAY(u16, view->profile->locations.len);
-	AUTO_FREE u32 *only_frames = NEW_ARRAY(u32, view->profile->locations.len);
-	struct builder builder = { chains, view, shape, counts, only_frames };
+	struct builder builder = { .chains = chains };
 	size_t total = 0;
 
 	*chains = (struct chains){ 0 };
-	describe_locations(&builder);
+	chain_reader_init(&builder.reader, view, *shape);
 	*vec_extend(&chains->starts, rows + 1) = 0;
 	parallel_run(rows, slices, measure_rows, &builder);
 	for (size_t i = 1; i <= rows; i++) {
@@ -122,6 +137,7 @@ void chains_init(struct chains *chains, const struct view *view, const struct ch
 		memory_exhausted(total * sizeof(u32));
 	vec_extend(&chains->frames, total);
 	parallel_run(rows, slices, fill_rows, &builder);
+	chain_reader_deinit(&builder.reader);
 }
 
 void chains_deinit(struct chains *chains)

@@ -107,7 +107,7 @@ void tree_init_entries(struct tree *tree, struct histogram *histogram, bool by_l
 	builder->members = members_get(histogram, by_line, min_weight);
 	builder->view = histogram->view;
 	builder->index = histogram->index;
-	builder->frames = histogram->index->chains.frames.data;
+	builder->frames = builder->members->frames.data;
 	builder->labels = builder->members->labels;
 	builder->branch_of_label = NEW_ARRAY(u32, builder->members->label_count);
 }
@@ -117,9 +117,11 @@ void tree_sort_by_address(struct tree *tree)
 	tree->builder->ignores_weight = true;
 }
 
-static void add_members(struct tree_builder *builder, const struct member_list *list)
+static void add_members(struct tree_builder *builder, const struct member_part *part, u32 entry)
 {
-	const u32 *starts = builder->index->chains.starts.data, *members = list->starts.data;
+	const struct member_list *list = &part->lists[entry];
+	const struct stored_row *stored = part->rows.data;
+	const u32 *starts = list->starts.data;
 	const size_t count = list->starts.len;
 	struct chain *chains = vec_extend(&builder->chains, count);
 	u32 *rows;
@@ -128,25 +130,28 @@ static void add_members(struct tree_builder *builder, const struct member_list *
 	vec_reserve(&builder->by_chain, count);
 	rows = builder->by_chain.data;
 	for (size_t i = 0; i < count; i++)
-		rows[i] = builder->members->block_rows[members[i] >> BLOCK_SHIFT];
+		rows[i] = part->block_rows[starts[i] >> BLOCK_SHIFT];
 	for (size_t i = 0; i < count; i++)
-		rows[i] += starts[rows[i] + 1] <= members[i];
+		rows[i] += stored[rows[i]].end <= starts[i];
 	for (size_t i = 0; i < count; i++) {
-		u32 row = rows[i];
+		const struct stored_row *row = &stored[rows[i]];
 
-		while (unlikely(starts[row + 1] <= members[i]))
+		while (unlikely(row->end <= starts[i]))
 			row++;
-		chains[i] = make_chain(&builder->view->rows.data[row], members[i], starts[row + 1],
+		chains[i] = make_chain(&builder->view->rows.data[row->row],
+				       part->first_frame + starts[i], part->first_frame + row->end,
 				       STATE_RUNNING);
 	}
-	if (list->summed_plus_one)
-		chains[list->summed_plus_one - 1] = (struct chain){
-			.start = members[list->summed_plus_one - 1],
-			.length = 1,
-			.is_cut = true,
-			.weight = list->summed_weight,
-			.samples = list->summed_samples,
-		};
+	for (u32 next = list->sum_plus_one; next; next = part->sums.data[next - 1].next_plus_one) {
+		const struct member_sum *sum = &part->sums.data[next - 1];
+
+		chains[sum->member] = (struct chain){ chains[sum->member].start,
+						      sum->length,
+						      STATE_RUNNING,
+						      sum->is_cut,
+						      sum->weight,
+						      sum->samples };
+	}
 }
 
 node_id tree_add_entry(struct tree *tree, const struct histogram_entry *entry)
@@ -155,7 +160,7 @@ node_id tree_add_entry(struct tree *tree, const struct histogram_entry *entry)
 	size_t first_chain = builder->chains.len;
 
 	for (size_t i = 0; i < builder->index->slice_count; i++)
-		add_members(builder, &builder->members->lists[i][entry->id]);
+		add_members(builder, &builder->members->parts[i], entry->id);
 	return add_root(tree, first_chain, entry->children, entry->children_samples);
 }
 
