@@ -6,19 +6,32 @@ import os
 import platform
 import re
 import shutil
+import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
 
+import overload
 import python_runtime
 import sections
-from measure import PROGRAMS, SPROF, Absent, output_of, row
+from measure import HERE, PROGRAMS, SPROF, Absent, output_of, row
 
 USUAL = [sections.reports, sections.copies, sections.recording, sections.real, sections.growth,
+         overload.burst, overload.large_table,
          sections.processes, sections.jit, sections.dwarf, sections.off_cpu, sections.walk,
          sections.rings, python_runtime.python]
 ALL = {section.__name__.replace("_", "-"): section for section in [*USUAL, sections.memory]}
+
+
+def prefer_newest_perf() -> None:
+    """Puts it first in PATH. Where it cannot be fetched or run, the installed one stays the peer."""
+    fetched = subprocess.run([HERE.parent / "readers/fetch.sh", "perf"], text=True,
+                             stdout=subprocess.PIPE)
+    path = Path(fetched.stdout.strip())
+    if not fetched.returncode and not subprocess.run([path, "--version"],
+                                                     capture_output=True).returncode:
+        os.environ["PATH"] = f"{path.parent}{os.pathsep}{os.environ['PATH']}"
 
 
 def describe_machine() -> None:
@@ -34,6 +47,8 @@ def main() -> int:
     parser.add_argument("sections", nargs="*", help=f"{', '.join(ALL)}; by default all but memory")
     parser.add_argument("--runs", type=int, default=3, help="runs of each command (3)")
     parser.add_argument("--scale", type=float, default=1, help="the size of the work (1)")
+    parser.add_argument("--installed-perf", action="store_true",
+                        help="compare with the perf in PATH, and not with the newest")
     options = parser.parse_args()
     if unknown := set(options.sections) - set(ALL):
         parser.error(f"no section is called {min(unknown)}; there are {', '.join(ALL)}")
@@ -41,6 +56,8 @@ def main() -> int:
         parser.error("--runs and --scale must be above 0")
 
     status, start = 0, time.monotonic()
+    if not options.installed_perf:
+        prefer_newest_perf()
     os.chdir(PROGRAMS)
     describe_machine()
     row("\nWork", " sprof", " Against", " Ratio", " Target")

@@ -9,9 +9,9 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from measure import (BUILD, HERE, PROGRAMS, SPROF, Absent, Command, Cost, cpu_row, growth_row,
-                     heading, in_turn, megabytes, need, output_of, row, run, samples_in, speed_row,
-                     target, words)
+from measure import (BUILD, HERE, MEGABYTE, PROGRAMS, SPROF, Absent, Command, Cost, cpu_row,
+                     growth_row, heading, in_turn, megabytes, need, output_of, row, run, samples_in,
+                     speed_row, target, words)
 
 SAMPLES = 218_000
 STACK_COPIES = 22_000
@@ -37,7 +37,15 @@ def record(tool: object, path: str, workload: Command, *options: object) -> Comm
 
 
 def report(tool: object, path: str, *options: object) -> Command:
-    return [tool, "report", "--stdio", *options, "-i", path]
+    """perf is at its fastest without inlined frames. sprof keeps them."""
+    return [tool, "report", "--stdio", *(["--no-inline"] if tool == "perf" else []), *options,
+            "-i", path]
+
+
+def floor_row(runs: int, path: str) -> None:
+    """`--stats` reads, decompresses and decodes every record, and does nothing else."""
+    cost, = in_turn(runs, [SPROF, "report", "--stats", "-i", path])
+    row("  the floor: decoding that file alone", f"{cost.seconds:.3g} s")
 
 
 def record_quickly(path: str, samples: int, program: Command, *options: object,
@@ -56,18 +64,19 @@ def reports(settings: Settings) -> None:
     heading(f"Reports on {samples:,} samples of the generated program, recorded by perf")
     ours, theirs = in_turn(settings.runs, report(SPROF, "fp.data"), report("perf", "fp.data"),
                            patience=0)
-    speed_row("report --stdio", ours, "perf", theirs, least=50)
+    speed_row("report --stdio", ours, "perf", theirs, least=150)
     saving = theirs.peak_bytes / ours.peak_bytes
     row("  its memory", megabytes(ours.peak_bytes), f"perf: {megabytes(theirs.peak_bytes)}",
         f"{saving:.1f}x as small", target(saving, least=20))
     ours, theirs = in_turn(settings.runs, *(report(tool, "fp.data", "--no-children")
                                             for tool in (SPROF, "perf")))
-    speed_row("report --stdio --no-children", ours, "perf", theirs, least=10)
+    speed_row("report --stdio --no-children", ours, "perf", theirs, least=25)
     views = ["script", "folded", "flamegraph -o flame.svg"]
-    theirs, *costs = in_turn(settings.runs, ["perf", "script", "-i", "fp.data"],
+    theirs, *costs = in_turn(settings.runs, ["perf", "script", "--no-inline", "-i", "fp.data"],
                              *([SPROF, *view.split(), "-i", "fp.data"] for view in views))
     for view, ours in zip(views, costs):
-        speed_row(view.split()[0], ours, "perf script", theirs, least=10)
+        speed_row(view.split()[0], ours, "perf script", theirs, least=20)
+    floor_row(settings.runs, "fp.data")
 
 
 def copies(settings: Settings) -> None:
@@ -80,11 +89,12 @@ def copies(settings: Settings) -> None:
     if samply := shutil.which("samply"):
         commands.append([samply, "import", "--save-only", "-o", "samply.json", "dwarf.data"])
     ours, perf, *others = in_turn(settings.runs, *commands)
-    speed_row("folded", ours, "perf script", perf)
+    speed_row("folded", ours, "perf script", perf, least=12)
     if others:
-        speed_row("folded", ours, "samply", others[0], least=2)
+        speed_row("folded", ours, "samply", others[0], least=5)
     else:
         print("  samply is not in PATH, so its row is skipped; conda-forge has it")
+    floor_row(settings.runs, "dwarf.data")
 
 
 def compare_recording(runs: int, workload: Command, most: float = 0) -> Cost:
@@ -118,6 +128,7 @@ def recording(settings: Settings) -> None:
     ratio = ours.seconds / theirs.seconds
     row("  record -g true, start to exit", f"{ours.seconds:.3f} s",
         f"perf: {theirs.seconds:.3f} s", f"{ratio:.3f}x", target(ratio, most=0.25))
+    cpu_row("its CPU time", ours, "perf", theirs, most=0.5)
 
 
 def compile_templates() -> Command:
@@ -129,11 +140,12 @@ def real(settings: Settings) -> None:
     queries = [need("sqlite3"), ":memory:", f".read '{WORKLOADS / 'queries.sql'}'"]
     for name, workload in (("A g++ build", compile_templates()), ("sqlite3", queries)):
         heading(f"{name} at 4 kHz")
-        compare_recording(settings.runs, workload)
+        compare_recording(settings.runs, workload, most=1.05)
         compare_sizes(workload)
         ours, theirs = in_turn(settings.runs, report(SPROF, "ours.data"),
-                               report("perf", "copies.data", "--no-inline"))
+                               report("perf", "copies.data"))
         speed_row("report --stdio, each on its whole stacks", ours, "perf", theirs)
+        floor_row(settings.runs, "ours.data")
 
 
 def growth(settings: Settings) -> None:
@@ -149,6 +161,9 @@ def growth(settings: Settings) -> None:
         large, small = in_turn(settings.runs, report(SPROF, "large.data"),
                                report(SPROF, "small.data"))
         growth_row("report --stdio", large, small, most=11)
+        row("  its memory", megabytes(large.peak_bytes), "", "",
+            target(large.peak_bytes / MEGABYTE, most=500, unit=" MB"))
+        floor_row(settings.runs, "large.data")
 
 
 def start_processes(count: int) -> Command:
@@ -161,12 +176,13 @@ def compare_reports(runs: int) -> None:
                                   report(SPROF, "small.data"))
     speed_row("report --stdio on perf's recording", ours, "perf", theirs)
     growth_row("the same", ours, small, most=11)
+    floor_row(runs, "large.data")
 
 
 def processes(settings: Settings) -> None:
     count = settings.scaled(10_000)
     heading(f"{count:,} short processes")
-    compare_recording(1, start_processes(count))
+    compare_recording(settings.runs, start_processes(count), most=1.05)
     os.rename("theirs.data", "large.data")
     run(record("perf", "small.data", start_processes(count // 10)))
     compare_reports(settings.runs)
@@ -212,6 +228,7 @@ def dwarf(settings: Settings) -> None:
     speed_row("report --stdio, each on its own recording", stored, "perf", theirs)
     speed_row("report --stdio on perf's recording", ours, "perf", theirs)
     row("  the same with --sort srcline", f"{lines.seconds:.3g} s, {megabytes(lines.peak_bytes)}")
+    floor_row(settings.runs, "copies.data")
 
 
 def off_cpu(settings: Settings) -> None:
