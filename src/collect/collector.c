@@ -277,6 +277,16 @@ int collector_fd(const struct collector *collector)
 	return drain_fd(collector->merge.drain);
 }
 
+bool collector_await(struct collector *collector, u64 time)
+{
+	const struct merge *merge = &collector->merge;
+
+	if (merge->horizon >= time)
+		return merge->heap.len && merge->heap.data[0].time <= time;
+	drain_await(merge->drain);
+	return true;
+}
+
 const char *collector_cgroup_path(struct collector *collector, u64 id)
 {
 	return cgroup_names_find(&collector->cgroups, id);

@@ -264,7 +264,16 @@ static void absorb_feature(struct perfdata_header *header, u64 feature, struct c
 
 	if (in.failed || feature >= FEATURE_COUNT || header->features[feature].is_final)
 		return;
-	bytes = header_begin_feature(header, (enum perfdata_feature)feature);
+	if (feature == FEATURE_EARLY_SYMBOLS) {
+		/* A final feature of sprof's means that the file is finished, or was read ahead. */
+		if (header->features[FEATURE_SPROF].is_final)
+			return;
+		header->features[feature].is_present = true;
+		bytes = &header->features[feature].bytes;
+		bytes_put_u64(bytes, in.left);
+	} else {
+		bytes = header_begin_feature(header, (enum perfdata_feature)feature);
+	}
 	vec_append(bytes, in.at, in.left);
 }
 

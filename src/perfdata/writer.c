@@ -1,12 +1,18 @@
 #include "batcher.h"
 #include "layout.h"
 
+#include <sprof/base/file.h>
 #include <sprof/event/sample_extras.h>
 
 #include <errno.h>
 #include <time.h>
 
 #define RECORD_ALIGNMENT 8U
+/* Readers count them toward LIMIT_FEATURE_SIZE. */
+#define MOST_EARLY_SYMBOLS (64 * MIB)
+/* A finished file is worth copying if its early symbols are more than one part in so many. */
+#define EARLY_SYMBOLS_TOLERANCE 50
+#define LARGEST_COPIED_FILE (128 * MIB)
 
 struct perfdata_writer {
 	char *name;
@@ -19,6 +25,8 @@ struct perfdata_writer {
 	VEC(struct event_description) events; /* as written; only their attributes stay valid */
 	struct perf_event_attr sideband_attr; /* of the first event, as it was given */
 	byte_vec encoded;
+	VEC(struct file_section) early_symbols;
+	u64 early_size; /* of all those */
 };
 
 /* Appends @size bytes, and the padding that makes a multiple of RECORD_ALIGNMENT of them. */
@@ -30,11 +38,8 @@ static void put_padded(byte_vec *to, const void *data, size_t size)
 	vec_resize(to, end, 0);
 }
 
-static void put_carriers(byte_vec *to, const struct perfdata_header *header,
-			 enum perfdata_feature feature)
+static void put_pieces(byte_vec *to, enum perfdata_feature feature, struct cursor in)
 {
-	struct cursor in = perfdata_feature(header, feature);
-
 	for (u16 flags = CARRIER_FIRST; !in.failed && (in.left || flags); flags = 0) {
 		size_t size = MIN(in.left, RECORD_MAX_SIZE - sizeof(struct carrier));
 		size_t padded = MAX(sizeof(struct carrier) + ALIGN_UP(size, RECORD_ALIGNMENT),
@@ -53,6 +58,12 @@ static void put_carriers(byte_vec *to, const struct perfdata_header *header,
 		vec_append(to, cursor_bytes(&in, size), size);
 		vec_resize(to, end, 0);
 	}
+}
+
+static void put_carriers(byte_vec *to, const struct perfdata_header *header,
+			 enum perfdata_feature feature)
+{
+	put_pieces(to, feature, perfdata_feature(header, feature));
 }
 
 static struct error *failure(const struct perfdata_writer *writer)
@@ -76,6 +87,19 @@ struct error *perfdata_writer_flush(struct perfdata_writer *writer)
 {
 	batcher_flush(&writer->batcher);
 	return failure(writer);
+}
+
+/* They stay outside the stream of zstd, so that a copy of the file can do without them. */
+struct error *perfdata_writer_write_symbols(struct perfdata_writer *writer, const byte_vec *symbols)
+{
+	if (!symbols->len || writer->early_size + symbols->len > MOST_EARLY_SYMBOLS)
+		return NULL;
+	TRY(perfdata_writer_flush(writer));
+	put_pieces(&writer->ready, FEATURE_EARLY_SYMBOLS, cursor_make(symbols->data, symbols->len));
+	vec_push(&writer->early_symbols,
+		 (struct file_section){ batcher_size(&writer->batcher), writer->ready.len });
+	writer->early_size += writer->ready.len;
+	return write_ready(writer);
 }
 
 static struct error *add_records(struct perfdata_writer *writer, const void *records, size_t size)
@@ -336,6 +360,7 @@ void perfdata_writer_destroy(struct perfdata_writer *writer)
 	vec_deinit(&writer->ready);
 	vec_deinit(&writer->events);
 	vec_deinit(&writer->encoded);
+	vec_deinit(&writer->early_symbols);
 	free(writer->name);
 	free(writer);
 }
@@ -407,6 +432,45 @@ struct error *perfdata_writer_finish(struct perfdata_writer *writer,
 	put_carriers(&writer->ready, &writer->header, FEATURE_SAMPLE_TIME);
 	put_carriers(&writer->ready, &writer->header, FEATURE_SPROF);
 	return write_ready(writer);
+}
+
+bool perfdata_writer_wants_copy(const struct perfdata_writer *writer)
+{
+	const u64 size = batcher_size(&writer->batcher);
+
+	return !writer->header.is_pipe && size <= LARGEST_COPIED_FILE &&
+	       writer->early_size > size / EARLY_SYMBOLS_TOLERANCE;
+}
+
+static struct error *copy_range(struct perfdata_writer *writer, int from, u64 start, u64 end)
+{
+	while (start < end) {
+		const size_t size = MIN(end - start, COMPRESSION_INPUT_SIZE);
+
+		if (!file_read_at(from, vec_extend(&writer->ready, size), size, start))
+			return error_new("cannot read %s again", writer->name);
+		start += size;
+		if (writer->ready.len >= COMPRESSION_INPUT_SIZE)
+			TRY(write_ready(writer));
+	}
+	return NULL;
+}
+
+struct error *perfdata_writer_copy(struct perfdata_writer *writer, int fd)
+{
+	const u64 end = writer->file.data.offset + writer->file.data.size;
+	const int from = writer->batcher.fd;
+	u64 start = 0;
+
+	writer->batcher.fd = fd;
+	writer->batcher.size = 0;
+	vec_for_each(skipped, &writer->early_symbols) {
+		TRY(copy_range(writer, from, start, skipped->offset));
+		start = skipped->offset + skipped->size;
+	}
+	TRY(copy_range(writer, from, start, end));
+	TRY(write_ready(writer));
+	return finish_file(writer);
 }
 
 u64 perfdata_writer_size(const struct perfdata_writer *writer)

@@ -75,14 +75,20 @@ static struct error *cannot_create(const struct destination *destination)
 			    "choose another path with -o");
 }
 
+/* Returns the new file's descriptor or -1, and a *@name to free in either case. */
+static int create_hidden(const struct destination *destination, char **name)
+{
+	*name = string_format(".sprof-%016llx", hash_combine(clock_now_ns(), (u64)getpid()));
+	return openat(destination->folder_fd, *name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC,
+		      FILE_MODE);
+}
+
 struct error *destination_reopen(struct destination *destination)
 {
-	AUTO_FREE char *name =
-		string_format(".sprof-%016llx", hash_combine(clock_now_ns(), (u64)getpid()));
+	AUTO_FREE char *name = NULL;
 
 	auto_close(&destination->fd);
-	destination->fd = openat(destination->folder_fd, name,
-				 O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, FILE_MODE);
+	destination->fd = create_hidden(destination, &name);
 	if (destination->fd < 0)
 		return cannot_create(destination);
 	destination->temporary = TAKE(name);
@@ -152,6 +158,37 @@ struct error *destination_commit(struct destination *destination, struct notes *
 	return NULL;
 }
 
+/* Whether the file is still the only one of its name, with the owner and the mode of @fresh. */
+static bool is_untouched(const struct destination *destination, int fresh)
+{
+	struct stat ours, named, made;
+
+	return !fstat(destination->fd, &ours) && !fstat(fresh, &made) &&
+	       !fstatat(destination->folder_fd, destination->name, &named, AT_SYMLINK_NOFOLLOW) &&
+	       ours.st_dev == named.st_dev && ours.st_ino == named.st_ino && ours.st_nlink == 1 &&
+	       ours.st_mode == made.st_mode && ours.st_uid == made.st_uid &&
+	       ours.st_gid == made.st_gid;
+}
+
+bool destination_replace(struct destination *destination,
+			 struct error *(*fill)(void *context, int fd), void *context)
+{
+	AUTO_FREE char *name = NULL;
+	AUTO_CLOSE int fd = create_hidden(destination, &name);
+	AUTO(error_destroy) struct error *error = NULL;
+
+	if (fd < 0)
+		return false;
+	error = fill(context, fd);
+	if (error || !is_untouched(destination, fd) ||
+	    rename_within(destination, name, destination->name)) {
+		unlinkat(destination->folder_fd, name, 0);
+		return false;
+	}
+	SWAP(destination->fd, fd);
+	return true;
+}
+
 /* Stamps only rise, so that no file takes the name of another. */
 static char *next_suffix(struct destination *destination)
 {
@@ -202,16 +239,22 @@ struct error *destination_stamp(struct destination *destination, u64 keep, char 
 	return NULL;
 }
 
-void destination_deinit(struct destination *destination)
+void destination_discard(struct destination *destination)
 {
 	if (destination->temporary)
 		unlinkat(destination->folder_fd, destination->temporary, 0);
+	free(TAKE(destination->temporary));
 	auto_close(&destination->fd);
+	destination->fd = -1;
+}
+
+void destination_deinit(struct destination *destination)
+{
+	destination_discard(destination);
 	auto_close(&destination->folder_fd);
 	vec_for_each(name, &destination->stamped)
 		free(*name);
 	vec_deinit(&destination->stamped);
-	free(destination->temporary);
 	free(destination->name);
 	free(destination->path);
 	*destination = DESTINATION_INIT;

@@ -37,3 +37,12 @@ void destination_deinit(struct destination *destination);
 MUST_CHECK struct error *destination_stamp(struct destination *destination, u64 keep, char **path);
 /* Begins another file, to be committed, after the last has been stamped. */
 MUST_CHECK struct error *destination_reopen(struct destination *destination);
+/* Removes the file that has not been committed, until destination_reopen() makes another. */
+void destination_discard(struct destination *destination);
+
+/*
+ * Has @fill write a new file, and puts that in the place of the committed one. Returns false, and
+ * changes nothing, if either step fails or if someone has since moved the file or linked to it.
+ */
+bool destination_replace(struct destination *destination,
+			 struct error *(*fill)(void *context, int fd), void *context);

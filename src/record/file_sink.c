@@ -3,6 +3,7 @@
 #include "destination.h"
 #include "extras/mapped_ids.h"
 #include "extras/other_clock.h"
+#include "history/history.h"
 #include "symbol_collector.h"
 
 #include <sprof/base/clock.h>
@@ -25,6 +26,8 @@ struct file_sink {
 	struct perfdata_writer *writer;
 	struct other_clock *clock; /* NULL for CLOCK_MONOTONIC */
 	struct mapped_ids mapped_ids;
+	struct history *history; /* NULL if records are written as they come */
+	bool owes_symbols; /* those of the last flush could not be had at once */
 	u64 first_sample_time;
 	u64 last_sample_time;
 	u64 flushed_at;
@@ -35,7 +38,6 @@ static struct error *write_sample(struct record_sink *sink, u32 event, const str
 	struct file_sink *file = (struct file_sink *)sink;
 	struct sample converted;
 
-	symbol_collector_note_sample(file->stream->symbols, sample);
 	if (unlikely(file->clock)) {
 		converted = *sample;
 		converted.origin.time = clock_map_convert(&file->clock->map, sample->origin.time);
@@ -55,6 +57,27 @@ static struct error *write_sideband(struct record_sink *sink, const struct recor
 	if (file->options->lists_all_build_ids)
 		mapped_ids_note(&file->mapped_ids, record);
 	return perfdata_writer_add_sideband(file->writer, &written);
+}
+
+static struct error *add_sample(struct record_sink *sink, u32 event, const struct sample *sample)
+{
+	struct file_sink *file = (struct file_sink *)sink;
+
+	symbol_collector_note_sample(file->stream->symbols, sample);
+	if (likely(!file->history))
+		return write_sample(sink, event, sample);
+	history_add_sample(file->history, event, sample);
+	return NULL;
+}
+
+static struct error *add_sideband(struct record_sink *sink, const struct record *record)
+{
+	struct file_sink *file = (struct file_sink *)sink;
+
+	if (likely(!file->history))
+		return write_sideband(sink, record);
+	history_add_sideband(file->history, record);
+	return NULL;
 }
 
 static struct error *describe_tracepoints(const struct record_stream *stream, byte_vec *data)
@@ -78,6 +101,13 @@ static struct error *init(struct record_sink *sink, const void *options)
 	if (file->destination.is_stream && file->options->timestamp_name)
 		return error_new("%s is no file, so it cannot be switched or renamed",
 				 file->destination.path);
+	if (file->destination.is_stream && file->options->keeps_history)
+		return error_remedy(
+			error_new("%s is no file, and --overwrite writes one for each SIGUSR2",
+				  file->destination.path),
+			"name a file with -o");
+	if (file->options->keeps_history)
+		destination_discard(&file->destination);
 	TRY(error_remedy(file_read("/proc/self/cmdline", COMMAND_LINE_LIMIT, text),
 			 "sprof needs /proc: mount -t proc proc /proc"));
 	for (size_t at = 0; at < text->len; at += strlen((char *)text->data + at) + 1)
@@ -93,23 +123,20 @@ static void deinit(struct record_sink *sink)
 	perfdata_writer_destroy(file->writer);
 	mapped_ids_deinit(&file->mapped_ids);
 	other_clock_destroy(file->clock);
+	history_destroy(file->history);
 	destination_deinit(&file->destination);
 	vec_deinit(&file->command_text);
 	vec_deinit(&file->command_line);
 }
 
-static struct error *begin(struct record_sink *sink, const struct record_stream *stream)
+static struct error *open_file(struct file_sink *file)
 {
-	struct file_sink *file = (struct file_sink *)sink;
+	const struct record_stream *stream = file->stream;
 	AUTO_VEC byte_vec tracing_data = { 0 };
 
-	perfdata_writer_destroy(TAKE(file->writer));
-	if (file->stream)
+	if (!file->destination.is_stream && !file->destination.temporary)
 		TRY(destination_reopen(&file->destination));
-	file->stream = stream;
 	mapped_ids_deinit(&file->mapped_ids);
-	if (file->options->has_other_clock && !file->clock)
-		file->clock = other_clock_create(file->options->clock, stream);
 	file->first_sample_time = file->last_sample_time = 0;
 	file->flushed_at = clock_now_ns();
 	TRY(describe_tracepoints(stream, &tracing_data));
@@ -130,18 +157,56 @@ static struct error *begin(struct record_sink *sink, const struct record_stream 
 		&file->writer);
 }
 
-/* Flushes often enough that a crash loses less than the last second. */
-static struct error *tick(struct record_sink *sink, const struct record_progress *progress UNUSED)
+static struct error *begin(struct record_sink *sink, const struct record_stream *stream)
+{
+	struct file_sink *file = (struct file_sink *)sink;
+
+	perfdata_writer_destroy(TAKE(file->writer));
+	file->stream = stream;
+	if (file->options->has_other_clock && !file->clock)
+		file->clock = other_clock_create(file->options->clock, stream);
+	if (!file->options->keeps_history)
+		return open_file(file);
+	history_destroy(file->history);
+	file->history = history_create(file->options->limits, stream);
+	return NULL;
+}
+
+static const struct clock_map *clock_of(const struct file_sink *file)
+{
+	return file->clock ? &file->clock->map : NULL;
+}
+
+static struct error *write_new_symbols(struct file_sink *file)
+{
+	AUTO_VEC byte_vec symbols = { 0 };
+
+	file->owes_symbols =
+		!symbol_collector_take_news(file->stream->symbols, clock_of(file), &symbols);
+	return perfdata_writer_write_symbols(file->writer, &symbols);
+}
+
+/* Flushes often enough that a crash loses less than the last second, of samples and of names. */
+static struct error *tick(struct record_sink *sink, const struct record_progress *progress)
 {
 	struct file_sink *file = (struct file_sink *)sink;
 	u64 now = clock_now_ns();
 
 	if (file->clock)
 		clock_map_update(&file->clock->map);
-	if (now - file->flushed_at >= FLUSH_INTERVAL_NS || file->options->is_unbuffered) {
-		file->flushed_at = now;
-		TRY(perfdata_writer_flush(file->writer));
+	if (file->history) {
+		history_tick(file->history, &progress->segment);
+		sink->size = history_size(file->history);
+		return NULL;
 	}
+	if (now - file->flushed_at >= FLUSH_INTERVAL_NS) {
+		file->flushed_at = now;
+		file->owes_symbols = true;
+	}
+	if (file->flushed_at == now || file->options->is_unbuffered)
+		TRY(perfdata_writer_flush(file->writer));
+	if (file->owes_symbols)
+		TRY(write_new_symbols(file));
 	sink->size = perfdata_writer_size(file->writer);
 	return destination_commit(&file->destination, sink->notes);
 }
@@ -160,7 +225,7 @@ static struct perfdata_build_id list_entry(const struct object *object)
 }
 
 static void tell_of_file(const struct file_sink *file, const struct collected_symbols *collected,
-			 struct finished_file finished)
+			 double share, struct finished_file finished)
 {
 	vec_for_each(object, &collected->objects)
 		if (object->unnamed_samples)
@@ -170,9 +235,27 @@ static void tell_of_file(const struct file_sink *file, const struct collected_sy
 	if (collected->unmapped_samples)
 		vec_push(&finished.unnamed,
 			 (struct unnamed_object){ NULL, collected->unmapped_samples });
+	vec_for_each(unnamed, &finished.unnamed)
+		unnamed->samples = (u64)((double)unnamed->samples * share);
 	finished.is_read_by_sprof = pipe_reader_is_sprof(file->destination.fd);
 	file->options->on_file(file->options->context, &finished);
 	vec_deinit(&finished.unnamed);
+}
+
+/* Reduces @counts to what is written, which is the @share of what the symbol collector saw. */
+static struct error *write_history(struct file_sink *file, struct recorder_counts *counts,
+				   double *share)
+{
+	const struct history_reader reader = { write_sample, write_sideband, &file->sink };
+
+	TRY(open_file(file));
+	TRY(destination_commit(&file->destination, file->sink.notes));
+	return history_read(file->history, &reader, counts, share);
+}
+
+static struct error *write_copy(void *writer, int fd)
+{
+	return perfdata_writer_copy(writer, fd);
 }
 
 static struct error *finish(struct record_sink *sink, const struct record_progress *progress)
@@ -181,11 +264,14 @@ static struct error *finish(struct record_sink *sink, const struct record_progre
 	AUTO_FREE char *stamped = NULL;
 	CLEANUP(collected_symbols_deinit) struct collected_symbols collected = { 0 };
 	AUTO_VEC build_id_vec build_ids = { 0 };
+	struct recorder_counts counts = progress->segment;
+	double share = 1;
 
+	if (file->history)
+		TRY(write_history(file, &counts, &share));
 	/* Write the samples out before waiting for their symbols. */
 	TRY(perfdata_writer_flush(file->writer));
-	symbol_collector_finish(file->stream->symbols, file->clock ? &file->clock->map : NULL,
-				&collected);
+	symbol_collector_finish(file->stream->symbols, clock_of(file), &collected);
 	vec_for_each(object, &collected.objects)
 		if (object_build_id(object->object).size)
 			vec_push(&build_ids, list_entry(object->object));
@@ -194,18 +280,21 @@ static struct error *finish(struct record_sink *sink, const struct record_progre
 				   &(struct perfdata_trailer){
 					   .first_sample_time = file->first_sample_time,
 					   .last_sample_time = file->last_sample_time,
-					   .quality = progress->segment.quality,
+					   .quality = counts.quality,
 					   .build_ids = build_ids.data,
 					   .build_id_count = build_ids.len,
 					   .symbols = collected.symbols.data,
 					   .symbols_size = collected.symbols.len,
 				   }));
 	sink->size = perfdata_writer_size(file->writer);
-	if (file->options->timestamp_name)
+	if (perfdata_writer_wants_copy(file->writer) &&
+	    destination_replace(&file->destination, write_copy, file->writer))
+		sink->size = perfdata_writer_size(file->writer);
+	if (file->options->timestamp_name || !progress->is_over)
 		TRY(destination_stamp(&file->destination, file->options->max_files, &stamped));
-	tell_of_file(file, &collected,
-		     (struct finished_file){ stamped ?: file->destination.path, sink->size,
-					     &progress->segment, sink->notes });
+	tell_of_file(file, &collected, share,
+		     (struct finished_file){ stamped ?: file->destination.path, sink->size, &counts,
+					     sink->notes });
 	return NULL;
 }
 
@@ -215,8 +304,8 @@ const struct sink_ops file_sink_ops = {
 	.init = init,
 	.deinit = deinit,
 	.begin = begin,
-	.sample = write_sample,
-	.sideband = write_sideband,
+	.sample = add_sample,
+	.sideband = add_sideband,
 	.tick = tick,
 	.finish = finish,
 };

@@ -14,6 +14,8 @@
 /* Past this, cgroups are forgotten, and named again when they next appear. */
 #define MAX_NAMED_CGROUPS 65536
 
+static void encode_replay(struct pipeline *pipeline, byte_vec *to);
+
 struct error *pipeline_init(struct pipeline *pipeline, const struct recorder_options *options,
 			    struct notes *notes)
 {
@@ -24,6 +26,8 @@ struct error *pipeline_init(struct pipeline *pipeline, const struct recorder_opt
 					 options->target && options->target->kind == TARGET_CPUS };
 	stream->objects = object_table_create(&(struct object_table_options){ .live = true });
 	stream->tasks = task_table_create(stream->objects);
+	stream->replay = encode_replay;
+	stream->pipeline = pipeline;
 	pipeline->reads_command_lines = !options->omits_command_lines && procfs_is_ours();
 	if (options->collects_symbols)
 		TRY(symbol_collector_create(stream->tasks, &stream->symbols));
@@ -282,13 +286,17 @@ struct error *pipeline_add(struct pipeline *pipeline, struct collected *next)
 	return pipeline_deliver(pipeline, event, &next->sample);
 }
 
-struct error *pipeline_replay(struct pipeline *pipeline)
+static void encode_replay(struct pipeline *pipeline, byte_vec *to)
 {
 	u64_map_deinit(&pipeline->named_cgroups);
 	if (pipeline->runtimes)
 		runtimes_begin_segment(pipeline->runtimes);
-	vec_append(&pipeline->encoded, pipeline->kernel_records.data, pipeline->kernel_records.len);
-	replay_tasks(&pipeline->encoded, first_attr(pipeline), recorded_id(0),
-		     pipeline->stream.tasks);
+	vec_append(to, pipeline->kernel_records.data, pipeline->kernel_records.len);
+	replay_tasks(to, first_attr(pipeline), recorded_id(0), pipeline->stream.tasks);
+}
+
+struct error *pipeline_replay(struct pipeline *pipeline)
+{
+	encode_replay(pipeline, &pipeline->encoded);
 	return pipeline_emit(pipeline);
 }

@@ -262,6 +262,15 @@ struct error *recorder_process(struct recorder *recorder)
 	return recorder->pipeline.pauser ? pauser_run(recorder->pipeline.pauser) : NULL;
 }
 
+struct error *recorder_catch_up(struct recorder *recorder)
+{
+	const u64 time = procfs_record_time_now();
+
+	while (collector_await(recorder->collector, time))
+		TRY(pass_on(recorder, clock_now_ns() + SLICE_NS));
+	return NULL;
+}
+
 struct error *recorder_replay(struct recorder *recorder)
 {
 	collector_repeat_extras(recorder->collector);

@@ -17,6 +17,8 @@ struct hits {
 	u64 attached_at;
 };
 
+typedef VEC(struct hits) hits_vec; /* by object id */
+
 /* Work for the thread. */
 struct batch {
 	VEC(struct noted_mapping {
@@ -28,13 +30,19 @@ struct batch {
 	VEC(struct request {
 		struct object *object;
 		u64 offset;
+		bool is_withdrawn;
 	}) requests;
+	VEC(struct object *) released; /* references that must outlast those withdrawn */
 };
 
 struct symbol_collector {
 	struct task_table *tasks;
 	struct object *kernel; /* the image, which the table of tasks never lets go */
-	VEC(struct hits) hits; /* by object id */
+	hits_vec hits;
+	VEC(struct generation {
+		hits_vec hits;
+		u64 unmapped_samples;
+	}) earlier; /* oldest first */
 	VEC(struct place {
 		struct object *object;
 		const struct mapping *mapping; /* NULL for kernel code outside every mapping */
@@ -59,6 +67,9 @@ static void batch_deinit(struct batch *batch)
 	}
 	vec_deinit(&batch->mappings);
 	vec_deinit(&batch->requests);
+	vec_for_each(object, &batch->released)
+		object_unref(*object);
+	vec_deinit(&batch->released);
 }
 
 /* The caller holds the symbolizer's lock. */
@@ -78,7 +89,13 @@ static void hand_over_batch(struct symbol_collector *collector)
 			symbolizer_note_mapping(collector->symbolizer, mapping->object,
 						&mapping->map);
 	vec_for_each(request, &batch.requests)
-		symbolizer_request(collector->symbolizer, request->object, request->offset);
+		if (unlikely(request->is_withdrawn))
+			symbolizer_withdraw(collector->symbolizer, request->object,
+					    request->offset);
+		else
+			symbolizer_request(collector->symbolizer, request->object, request->offset);
+	if (batch.released.len)
+		symbolizer_prune(collector->symbolizer);
 }
 
 static void run_round(void *context)
@@ -110,12 +127,20 @@ struct error *symbol_collector_create(struct task_table *tasks, struct symbol_co
 	return NULL;
 }
 
+static void hits_deinit(hits_vec *all)
+{
+	vec_for_each(hits, all)
+		u64_map_deinit(&hits->samples_by_offset);
+	vec_deinit(all);
+}
+
 /* The references to the objects go to a result, or else end with their table. */
 static void forget_hits(struct symbol_collector *collector)
 {
-	vec_for_each(hits, &collector->hits)
-		u64_map_deinit(&hits->samples_by_offset);
-	vec_deinit(&collector->hits);
+	hits_deinit(&collector->hits);
+	vec_for_each(generation, &collector->earlier)
+		hits_deinit(&generation->hits);
+	vec_deinit(&collector->earlier);
 	collector->unmapped_samples = 0;
 }
 
@@ -189,6 +214,21 @@ static void request(struct symbol_collector *collector, const struct record_orig
 	vec_push(&collector->batch.requests, (struct request){ place->object, place->offset });
 }
 
+static bool has_hit(const hits_vec *hits, const struct object *object, u64 offset)
+{
+	return object->id < hits->len &&
+	       u64_map_find(&hits->data[object->id].samples_by_offset, offset);
+}
+
+static bool was_hit_earlier(const struct symbol_collector *collector, const struct object *object,
+			    u64 offset)
+{
+	vec_for_each(generation, &collector->earlier)
+		if (has_hit(&generation->hits, object, offset))
+			return true;
+	return false;
+}
+
 /* Returns the count of the samples whose leaf is at @place. */
 static u64 *note_place(struct symbol_collector *collector, const struct record_origin *origin,
 		       const struct place *place)
@@ -200,7 +240,8 @@ static u64 *note_place(struct symbol_collector *collector, const struct record_o
 		return &slot->value;
 	if (!hits->object)
 		hits->object = object_ref(place->object);
-	request(collector, origin, place, hits);
+	if (!was_hit_earlier(collector, place->object, place->offset))
+		request(collector, origin, place, hits);
 	return &u64_map_insert(&hits->samples_by_offset, place->offset)->value;
 }
 
@@ -243,6 +284,62 @@ void symbol_collector_note_sample(struct symbol_collector *collector, const stru
 	collector->unmapped_samples += !has_leaf && sample->ip && !address_is_location(sample->ip);
 }
 
+bool symbol_collector_take_news(struct symbol_collector *collector, const struct clock_map *clock,
+				byte_vec *symbols)
+{
+	if (pthread_mutex_trylock(&collector->symbolizer_lock))
+		return false;
+	symbolizer_take_news(collector->symbolizer, clock, symbols);
+	pthread_mutex_unlock(&collector->symbolizer_lock);
+	return true;
+}
+
+void symbol_collector_begin_generation(struct symbol_collector *collector)
+{
+	vec_push(&collector->earlier,
+		 (struct generation){ collector->hits, collector->unmapped_samples });
+	collector->hits = (hits_vec){ 0 };
+	collector->unmapped_samples = 0;
+}
+
+void symbol_collector_drop_generation(struct symbol_collector *collector)
+{
+	CLEANUP(hits_deinit) hits_vec oldest = collector->earlier.data[0].hits;
+	SCOPED_LOCK(&collector->batch_lock);
+
+	memmove(collector->earlier.data, collector->earlier.data + 1,
+		--collector->earlier.len * sizeof(struct generation));
+	vec_for_each(hits, &oldest) {
+		u64_map_for_each(slot, &hits->samples_by_offset)
+			if (!has_hit(&collector->hits, hits->object, slot->key) &&
+			    !was_hit_earlier(collector, hits->object, slot->key))
+				vec_push(&collector->batch.requests,
+					 (struct request){ hits->object, slot->key, true });
+		if (hits->object)
+			vec_push(&collector->batch.released, hits->object);
+	}
+}
+
+/* Adds the earlier generations to the present one. */
+static void join_generations(struct symbol_collector *collector)
+{
+	vec_for_each(generation, &collector->earlier) {
+		vec_resize(&collector->hits, MAX(collector->hits.len, generation->hits.len), 0);
+		collector->unmapped_samples += generation->unmapped_samples;
+		vec_for_each(earlier, &generation->hits) {
+			struct hits *hits = &collector->hits.data[earlier - generation->hits.data];
+
+			u64_map_for_each(slot, &earlier->samples_by_offset)
+				u64_map_insert(&hits->samples_by_offset, slot->key)->value +=
+					slot->value;
+			if (!hits->object)
+				hits->object = earlier->object;
+			else if (earlier->object)
+				object_unref(earlier->object);
+		}
+	}
+}
+
 static int compare_by_unnamed(const void *left, const void *right)
 {
 	const struct hit_object *a = left, *b = right;
@@ -259,6 +356,7 @@ void symbol_collector_finish(struct symbol_collector *collector, const struct cl
 
 	hand_over_batch(collector);
 	symbolizer_collect(collector->symbolizer, true);
+	join_generations(collector);
 	vec_for_each(hits, &collector->hits) {
 		struct hit_object hit = { hits->object };
 
@@ -269,9 +367,7 @@ void symbol_collector_finish(struct symbol_collector *collector, const struct cl
 							     &hit.unnamed_samples);
 		vec_push(&result->objects, hit);
 	}
-	if (clock)
-		symbolizer_convert_collected(collector->symbolizer, clock);
-	symbolizer_take_collected(collector->symbolizer, &result->symbols);
+	symbolizer_take_collected(collector->symbolizer, clock, &result->symbols);
 	vec_sort(&result->objects, compare_by_unnamed);
 	result->unmapped_samples = collector->unmapped_samples;
 	forget_hits(collector);

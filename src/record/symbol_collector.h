@@ -43,6 +43,17 @@ void symbol_collector_note_fork(struct symbol_collector *collector, const struct
 /* Tells of a sample that is written, with its finished chain if it has one. */
 void symbol_collector_note_sample(struct symbol_collector *collector, const struct sample *sample);
 
+/* Appends the symbols that are new since the last call. Returns false if they must be waited for. */
+bool symbol_collector_take_news(struct symbol_collector *collector, const struct clock_map *clock,
+				byte_vec *symbols);
+
+/*
+ * For a sink that discards its oldest samples. Those since the last of the first call, or since the
+ * file began, are a generation. The second forgets the oldest generation.
+ */
+void symbol_collector_begin_generation(struct symbol_collector *collector);
+void symbol_collector_drop_generation(struct symbol_collector *collector);
+
 /*
  * Waits for the addresses that are still pending, and fills @result for the samples
  * since the last call. The collector then starts afresh, for the next file. @clock, which may be

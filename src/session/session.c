@@ -201,6 +201,9 @@ static struct error *record(struct session *session)
 
 		schedule_advance(session, now);
 		TRY(recorder_process(session->recorder));
+		/* Whoever signals wants the moments just before, which are still in the rings. */
+		if (session->watch.got_sigusr2 && plan->rotation.on_signal)
+			TRY(recorder_catch_up(session->recorder));
 		TRY(tick(session));
 		if (has_reached_size_limit(session))
 			break;

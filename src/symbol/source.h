@@ -35,6 +35,7 @@ struct source_entry {
 	bool is_read; /* the source has read the object, and so knows best why code is unnamed */
 	bool is_pending; /* the next round of collecting visits it */
 	u64_vec requests; /* offsets to collect */
+	struct u64_map withdrawn; /* offsets for symbolizer_prune() to forget */
 };
 
 struct source_ops {
@@ -61,6 +62,8 @@ struct source_ops {
 	void (*note_mapping)(struct source *source, struct object *object,
 			     const struct mmap_record *map);
 	void (*note_fork)(struct source_entry *child, struct object *parent, u64 time);
+	/* For a source that holds its requests until the end: stores what it knows so far. */
+	void (*collect_early)(struct source_entry *entry);
 	enum stored_trust (*trust)(const struct source_entry *entry);
 	void (*prefetch)(struct source_entry *entry);
 	u32 (*version)(struct source_entry *entry, u64 offset, u64 time);
@@ -72,6 +75,7 @@ struct symbolizer {
 	struct binary_options binary_options;
 	struct notes *notes;
 	bool is_monotonic; /* sample times are on CLOCK_MONOTONIC */
+	bool is_store_partial; /* the recording was not finished */
 	struct work_queue queue; /* for prefetching; it ends before the sources do */
 	struct symbol_store store; /* of the recording that is being read, or made */
 	VEC(struct source *) sources;
@@ -89,6 +93,17 @@ struct symbolizer {
 
 /* Returns the entry of @object, adding it if it is new. */
 struct source_entry *symbolizer_entry(struct symbolizer *symbolizer, struct object *object);
+/* Has the next round of collecting visit @entry. */
+void source_make_pending(struct source_entry *entry);
+/* Asks the stored symbols and the entry's source, in the order of their trust. */
+void source_resolve(struct source_entry *entry, u64 offset, u64 time,
+		    struct resolution *resolution);
+/*
+ * Whether @offset, which was just resolved, is the padding before a function. That function is
+ * then in @after_padding. No call ends in padding, so a return address just after it is a pointer
+ * to the function, as makecontext() plants and as every static program's frames end with.
+ */
+bool source_is_padding(struct source_entry *entry, u64 offset);
 /* Where the entry's names go in the recording that is being made. */
 struct stored_object *source_output(const struct source_entry *entry);
 /* Resolves the entry's requests, stores the results, and clears the requests. */

@@ -1,7 +1,5 @@
 #include "source.h"
 
-#include <sprof/base/clock_map.h>
-
 #define LIMIT_DWARF_SIZE (4 * GIB)
 /* The recorder leaves larger DWARF for the reader of the recording to load. */
 #define LIMIT_COLLECTED_DWARF_SIZE (512 * MIB)
@@ -43,6 +41,7 @@ static void entry_destroy(struct source_entry *entry)
 	u64_map_deinit(&entry->source->symbolizer->shown_by_name);
 	object_unref_cached(entry->object);
 	vec_deinit(&entry->requests);
+	u64_map_deinit(&entry->withdrawn);
 	free(entry);
 }
 
@@ -94,6 +93,12 @@ struct error *symbolizer_add_expanded(struct symbolizer *symbolizer, const byte_
 				    cursor_make(expanded->data, expanded->len));
 }
 
+struct error *symbolizer_add_news(struct symbolizer *symbolizer, const void *data, size_t size)
+{
+	symbolizer->is_store_partial = true;
+	return symbolizer_add_stored(symbolizer, data, size);
+}
+
 void symbolizer_set_monotonic(struct symbolizer *symbolizer)
 {
 	symbolizer->is_monotonic = true;
@@ -129,7 +134,7 @@ static struct source_entry *entry_to_read(struct symbolizer *symbolizer, struct 
 	return entry;
 }
 
-static void make_pending(struct source_entry *entry)
+void source_make_pending(struct source_entry *entry)
 {
 	if (!entry->is_pending)
 		vec_push(&entry->source->symbolizer->pending, entry);
@@ -145,7 +150,7 @@ void symbolizer_note_mapping(struct symbolizer *symbolizer, struct object *objec
 	/* Another process may have taken over the pid of a JIT that had ended. */
 	if (symbolizer->options.is_collecting && object->id < symbolizer->entries.len &&
 	    symbolizer->entries.data[object->id])
-		make_pending(symbolizer->entries.data[object->id]);
+		source_make_pending(symbolizer->entries.data[object->id]);
 }
 
 void symbolizer_note_fork(struct symbolizer *symbolizer, struct object *child,
@@ -186,8 +191,7 @@ void symbolizer_trim(struct symbolizer *symbolizer, size_t most_bytes)
 			(*source)->ops->trim(*source, most_bytes);
 }
 
-/* Asks the stored symbols and the entry's source, in the order of their trust. */
-static void resolve(struct source_entry *entry, u64 offset, u64 time, struct resolution *resolution)
+void source_resolve(struct source_entry *entry, u64 offset, u64 time, struct resolution *resolution)
 {
 	const struct symbol_store *store = &entry->source->symbolizer->store;
 
@@ -201,18 +205,14 @@ static void resolve(struct source_entry *entry, u64 offset, u64 time, struct res
 		store_resolve(store, entry->stored, offset, resolution);
 }
 
-/*
- * Whether @offset, which was just resolved, is the padding before a function. That function is
- * then in @after_padding. No call ends in padding, so a return address just after it is a pointer
- * to the function, as makecontext() plants and as every static program's frames end with.
- */
-static bool is_padding(struct symbolizer *symbolizer, struct source_entry *entry, u64 offset)
+bool source_is_padding(struct source_entry *entry, u64 offset)
 {
+	struct symbolizer *symbolizer = entry->source->symbolizer;
 	struct resolution *next = &symbolizer->after_padding;
 
 	if (!symbolizer->resolution.may_be_padding)
 		return false;
-	resolve(entry, offset + 1, 0, next);
+	source_resolve(entry, offset + 1, 0, next);
 	next->may_be_padding = false;
 	return resolution_is_named(next) && next->start == offset + 1;
 }
@@ -272,8 +272,8 @@ void symbolizer_lookup(struct symbolizer *symbolizer, const struct symbol_query 
 	struct resolution *resolution = &symbolizer->resolution;
 	const u64 offset = code_offset(query);
 
-	resolve(entry, offset, query->time, resolution);
-	if (offset != query->offset && is_padding(symbolizer, entry, offset))
+	source_resolve(entry, offset, query->time, resolution);
+	if (offset != query->offset && source_is_padding(entry, offset))
 		resolution = &symbolizer->after_padding;
 	select_frames(symbolizer, resolution);
 	*answer = (struct symbol_answer){
@@ -305,89 +305,4 @@ struct error *symbolizer_explain(struct symbolizer *symbolizer, struct object *o
 		stored = debuginfod_withdraw_suggestion(
 			store_explain(&symbolizer->store, entry->stored));
 	return stored ?: entry->source->ops->explain(entry);
-}
-
-void symbolizer_request(struct symbolizer *symbolizer, struct object *object, u64 offset)
-{
-	struct source_entry *entry = symbolizer_entry(symbolizer, object);
-
-	vec_push(&entry->requests, offset);
-	make_pending(entry);
-}
-
-struct stored_object *source_output(const struct source_entry *entry)
-{
-	return store_intern(&entry->source->symbolizer->store, &entry->object->key);
-}
-
-void source_store_requests(struct source_entry *entry)
-{
-	struct symbolizer *symbolizer = entry->source->symbolizer;
-	struct stored_object *output = source_output(entry);
-
-	vec_for_each(offset, &entry->requests) {
-		resolve(entry, *offset, 0, &symbolizer->resolution);
-		symbolizer->resolution.may_be_padding = is_padding(symbolizer, entry, *offset);
-		if (symbolizer->resolution.may_be_padding)
-			store_add(&symbolizer->store, output, *offset + 1,
-				  &symbolizer->after_padding);
-		store_add(&symbolizer->store, output, *offset, &symbolizer->resolution);
-	}
-	vec_deinit(&entry->requests);
-}
-
-void symbolizer_collect(struct symbolizer *symbolizer, bool is_last)
-{
-	size_t kept = 0;
-
-	if (is_last)
-		vec_for_each(entry, &symbolizer->entries)
-			if (*entry && (*entry)->requests.len)
-				make_pending(*entry);
-	symbolizer->round++;
-	vec_for_each(entry, &symbolizer->pending) {
-		(*entry)->is_pending = (*entry)->source->ops->collect(*entry, is_last);
-		if ((*entry)->is_pending)
-			symbolizer->pending.data[kept++] = *entry;
-	}
-	symbolizer->pending.len = kept;
-}
-
-struct error *symbolizer_check_collected(struct symbolizer *symbolizer, struct object *object,
-					 const struct u64_map *samples_by_offset, u64 *unnamed)
-{
-	struct stored_object *stored = store_find(&symbolizer->store, &object->key);
-	struct resolution *resolution = &symbolizer->resolution;
-
-	/* Nothing is stored for code that its own record names, as a BPF program's does. */
-	if (!stored)
-		return NULL;
-	u64_map_for_each(slot, samples_by_offset)
-		if (slot->value && !jit_table_matches(&stored->jit, slot->key)->len &&
-		    !(store_resolve(&symbolizer->store, stored, slot->key, resolution) &&
-		      resolution_is_named(resolution)))
-			*unnamed += slot->value;
-	return *unnamed ? store_explain(&symbolizer->store, stored) : NULL;
-}
-
-void symbolizer_convert_collected(struct symbolizer *symbolizer, const struct clock_map *clock)
-{
-	vec_for_each(object, &symbolizer->store.objects) {
-		vec_for_each(code, &(*object)->jit.entries) {
-			code->earliest = clock_map_convert(clock, code->earliest);
-			code->latest = clock_map_convert(clock, code->latest);
-			code->from = clock_map_convert(clock, code->from);
-			code->until = clock_map_convert(clock, code->until);
-		}
-	}
-}
-
-void symbolizer_take_collected(struct symbolizer *symbolizer, byte_vec *encoded)
-{
-	store_encode(&symbolizer->store, encoded);
-	store_deinit(&symbolizer->store);
-	vec_for_each(entry, &symbolizer->entries)
-		if (*entry)
-			vec_deinit(&(*entry)->requests);
-	symbolizer_trim(symbolizer, SIZE_MAX);
 }

@@ -117,6 +117,9 @@ void collector_set_prompt(struct collector *collector, bool is_prompt);
 /* Readable when there may be records, and several times a second in any case. */
 int collector_fd(const struct collector *collector);
 
+/* Returns false once the stream has been read up to @time. Until then, hastens what is missing. */
+bool collector_await(struct collector *collector, u64 time);
+
 /* The bytes of the sample id that ends each sideband record of the stream. */
 #define COLLECTED_ORIGIN_SIZE 32
 

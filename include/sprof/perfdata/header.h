@@ -53,6 +53,7 @@ enum perfdata_feature {
 	FEATURE_END_OF_KNOWN, /* in a pipe of perf 6.1, an empty feature of this number is last */
 	FEATURE_SIMPLEPERF_INFO = 129,
 	FEATURE_SPROF = 240,
+	FEATURE_EARLY_SYMBOLS, /* only in carriers; each adds a u64 size and that many bytes */
 	FEATURE_COUNT = 256,
 };
 

@@ -56,9 +56,18 @@ MUST_CHECK struct error *perfdata_writer_add_sideband(struct perfdata_writer *wr
 /* Writes out all buffered records, so that the file is readable even if nothing follows. */
 MUST_CHECK struct error *perfdata_writer_flush(struct perfdata_writer *writer);
 
+/* Flushes, and writes a part of the @symbols, which serves if the file is never finished. */
+MUST_CHECK struct error *perfdata_writer_write_symbols(struct perfdata_writer *writer,
+						       const byte_vec *symbols);
+
 /* Flushes, and completes the file. */
 MUST_CHECK struct error *perfdata_writer_finish(struct perfdata_writer *writer,
 						const struct perfdata_trailer *trailer);
+
+/* Whether a finished file would be much smaller without those parts, which it no longer needs. */
+bool perfdata_writer_wants_copy(const struct perfdata_writer *writer);
+/* Writes it once more without them, to the empty @fd. The first descriptor must be readable. */
+MUST_CHECK struct error *perfdata_writer_copy(struct perfdata_writer *writer, int fd);
 
 /* The bytes written to the descriptor so far. */
 u64 perfdata_writer_size(const struct perfdata_writer *writer);

@@ -20,6 +20,12 @@ struct finished_file {
 	VEC(struct unnamed_object) unnamed; /* the objects in which samples found no name */
 };
 
+/* Of what is kept in memory. Zero stands for no limit. */
+struct history_limits {
+	u64 ns;
+	u64 bytes; /* compressed */
+};
+
 struct file_sink_options {
 	const char *path; /* "-" is standard output */
 	int compression_level; /* 0 for none */
@@ -30,6 +36,8 @@ struct file_sink_options {
 	bool lists_all_build_ids; /* and not only those of the objects that were sampled */
 	bool timestamp_name; /* add the time of its end to each file's name, as rotation needs */
 	u64 max_files; /* keep only the newest of the files so named; 0 keeps all */
+	bool keeps_history; /* write only the end of each segment, when it is finished */
+	struct history_limits limits;
 	bool (*is_interrupted)(void); /* whether to give up a stalled pipe; may be NULL */
 	void (*on_file)(void *context, const struct finished_file *file); /* borrows @file */
 	void *context;

@@ -51,6 +51,9 @@ int recorder_fd(const struct recorder *recorder);
 /* Passes ready records to the sinks, for tens of milliseconds at most. Returns a sink's error. */
 MUST_CHECK struct error *recorder_process(struct recorder *recorder);
 
+/* Passes on all that was sampled before this call. */
+MUST_CHECK struct error *recorder_catch_up(struct recorder *recorder);
+
 /* Sends the sinks records of every current task and mapping, to begin a new segment. */
 MUST_CHECK struct error *recorder_replay(struct recorder *recorder);
 

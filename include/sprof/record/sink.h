@@ -12,6 +12,8 @@
 #include <sprof/record/stack_options.h>
 #include <sprof/task/task.h>
 
+struct pipeline;
+
 /* What the records refer to. The recorder owns all of it. */
 struct record_stream {
 	/* As stored in a file: without channels, and without stack copies unless they are kept. */
@@ -20,6 +22,9 @@ struct record_stream {
 	struct object_table *objects; /* attached while their processes lived */
 	struct task_table *tasks; /* as of the current record */
 	struct symbol_collector *symbols; /* NULL unless a sink stores symbols */
+	/* Appends a replay, with which the records from now on stand alone. Call it in a tick. */
+	void (*replay)(struct pipeline *pipeline, byte_vec *to);
+	struct pipeline *pipeline;
 };
 
 struct recorder_counts {

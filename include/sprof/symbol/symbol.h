@@ -66,6 +66,9 @@ MUST_CHECK struct error *symbolizer_add_stored(struct symbolizer *symbolizer, co
 MUST_CHECK struct error *stored_symbols_expand(const void *data, size_t size, byte_vec *expanded);
 MUST_CHECK struct error *symbolizer_add_expanded(struct symbolizer *symbolizer,
 						 const byte_vec *expanded);
+/* Adds one part, from symbolizer_take_news(), of the symbols of an unfinished recording. */
+MUST_CHECK struct error *symbolizer_add_news(struct symbolizer *symbolizer, const void *data,
+					     size_t size);
 /* Says that sample times are on CLOCK_MONOTONIC, as those of jitdump files are. */
 void symbolizer_set_monotonic(struct symbolizer *symbolizer);
 
@@ -112,16 +115,26 @@ void symbolizer_wait(struct symbolizer *symbolizer);
 
 /* Asks for the code at @offset to be stored. For a return address, subtract one first. */
 void symbolizer_request(struct symbolizer *symbolizer, struct object *object, u64 offset);
+/* Takes a request back. symbolizer_prune() then frees what all that were taken back hold. */
+void symbolizer_withdraw(struct symbolizer *symbolizer, struct object *object, u64 offset);
+void symbolizer_prune(struct symbolizer *symbolizer);
 /*
  * Resolves the requested offsets, but defers the costly ones unless @is_last. Call it several times
  * a second, because JIT code is dated by the calls between which it appears. After the last call,
  * use symbolizer_check_collected() and symbolizer_take_collected().
  */
 void symbolizer_collect(struct symbolizer *symbolizer, bool is_last);
+/* Whether there is JIT code to date, for which the rounds of collecting must be frequent. */
+bool symbolizer_is_watching(const struct symbolizer *symbolizer);
 /* Adds the samples at offsets that got no name to @unnamed. If there are any, returns why. */
 struct error *symbolizer_check_collected(struct symbolizer *symbolizer, struct object *object,
 					 const struct u64_map *samples_by_offset, u64 *unnamed);
-/* Puts the times of the collected JIT code on another clock. */
-void symbolizer_convert_collected(struct symbolizer *symbolizer, const struct clock_map *clock);
-/* Appends the symbols to @encoded, and starts afresh. Binaries that are in use stay in memory. */
-void symbolizer_take_collected(struct symbolizer *symbolizer, byte_vec *encoded);
+/*
+ * Appends the symbols to @encoded, and starts afresh. Binaries that are in use stay in memory.
+ * @clock, which may be NULL, converts the times of JIT code to those of the file.
+ */
+void symbolizer_take_collected(struct symbolizer *symbolizer, const struct clock_map *clock,
+			       byte_vec *encoded);
+/* Appends only the symbols that are new since the last call, if there are any, and keeps them. */
+void symbolizer_take_news(struct symbolizer *symbolizer, const struct clock_map *clock,
+			  byte_vec *encoded);

@@ -358,6 +358,13 @@ int drain_fd(const struct drain *drain)
 	return drain->ready_fd;
 }
 
+void drain_await(struct drain *drain)
+{
+	vec_for_each(drainer, &drain->drainers)
+		eventfd_write(drainer->kick_fd, 1);
+	poll(&(struct pollfd){ drain->ready_fd, POLLIN }, 1, PROMPT_PASS_MS);
+}
+
 static struct drainer *furthest_behind(const struct drain *drain)
 {
 	struct drainer *behind = drain->drainers.data;

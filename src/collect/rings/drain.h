@@ -40,6 +40,9 @@ MUST_CHECK struct error *drain_set_realtime(struct drain *drain, int priority);
 /* Readable from when a batch is queued until drain_take() next returns NULL. */
 int drain_fd(const struct drain *drain);
 
+/* Has every thread make a pass now, and waits a moment at most for drain_fd(). */
+void drain_await(struct drain *drain);
+
 /* Returns the next batch of the thread that is furthest behind, or NULL. */
 struct batch *drain_take(struct drain *drain);
 void drain_give_back(struct drain *drain, struct batch *batch);

@@ -81,7 +81,7 @@ static void expand_symbols(struct merger *merger, const struct load_input *input
 	struct perfdata_extras extras;
 	AUTO(error_destroy) struct error *error = perfdata_extras_read(&recording->header, &extras);
 
-	if (!extras.is_present)
+	if (!extras.is_present && !recording->header.features[FEATURE_EARLY_SYMBOLS].is_present)
 		notes_add(
 			merger->options->notes,
 			error_new("%s stores no symbols, so the merged file too needs its binaries",
@@ -101,7 +101,7 @@ static struct error *measure_records(struct merger *merger, struct load_input *i
 {
 	CLEANUP(recording_close) struct opened_recording recording = { 0 };
 
-	TRY(recording_open(&recording, input));
+	TRY(recording_open(&recording, input, LOAD_STATS));
 	do {
 		TRY(perfdata_reader_read(recording.reader, &merger->buffer));
 		*size += merger->buffer.len;
@@ -117,7 +117,7 @@ static struct error *copy_recording(struct merger *merger, struct load_input *in
 	u64 size = 0;
 
 	TRY(measure_records(merger, input, &ending, &size));
-	TRY(recording_open(&recording, input));
+	TRY(recording_open(&recording, input, LOAD_EVERYTHING));
 	describe_member(merger, input, MEMBER_RECORDING, ending, size);
 	expand_symbols(merger, input, &recording);
 	merger->buffer.len = 0;

@@ -24,7 +24,19 @@ static struct error *read_trailer(const struct perfdata_input *input,
 	return NULL;
 }
 
-struct error *recording_open(struct opened_recording *recording, struct load_input *input)
+/* An unfinished file has its symbols among its records, each some time after its first sample. */
+static void read_early_symbols(const struct perfdata_input *input, struct perfdata_header *header)
+{
+	CLEANUP(perfdata_header_deinit) struct perfdata_header ahead = { 0 };
+
+	/* The reading proper meets any damage again, and reports it. */
+	error_destroy(read_trailer(input, &ahead));
+	SWAP(header->features[FEATURE_EARLY_SYMBOLS], ahead.features[FEATURE_EARLY_SYMBOLS]);
+	header->features[FEATURE_EARLY_SYMBOLS].is_final = true;
+}
+
+struct error *recording_open(struct opened_recording *recording, struct load_input *input,
+			     enum load_depth depth)
 {
 	enum perfdata_kind kind = perfdata_identify(input->head, input->head_size);
 	bool can_stream = kind == PERFDATA_PIPE || kind == PERFDATA_LIVE_PIPE;
@@ -36,7 +48,11 @@ struct error *recording_open(struct opened_recording *recording, struct load_inp
 					 input->head_size };
 	if (input->is_seekable && (kind == PERFDATA_LIVE_PIPE || kind == PERFDATA_SAVED_PIPE))
 		TRY(read_trailer(&bytes, &recording->header));
-	return perfdata_reader_open(&bytes, &recording->header, &recording->reader);
+	TRY(perfdata_reader_open(&bytes, &recording->header, &recording->reader));
+	if (depth == LOAD_EVERYTHING && kind == PERFDATA_FILE &&
+	    perfdata_reader_ending(recording->reader) != PERFDATA_COMPLETE)
+		read_early_symbols(&bytes, &recording->header);
+	return NULL;
 }
 
 void recording_close(struct opened_recording *recording)
@@ -51,6 +67,6 @@ struct error *load_recording(struct profile *profile, struct load_input *input,
 {
 	CLEANUP(recording_close) struct opened_recording recording = { 0 };
 
-	TRY(recording_open(&recording, input));
+	TRY(recording_open(&recording, input, options->depth));
 	return recording_load(&recording, profile, input, options);
 }

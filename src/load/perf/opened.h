@@ -14,7 +14,7 @@ struct opened_recording {
 
 /* @input must outlive @recording. Call recording_close() whatever the result. */
 MUST_CHECK struct error *recording_open(struct opened_recording *recording,
-					struct load_input *input);
+					struct load_input *input, enum load_depth depth);
 void recording_close(struct opened_recording *recording);
 
 /* Adds a source. Of @input it uses only the name, the size and the time. */

@@ -19,6 +19,7 @@ struct recording_loader {
 	const byte_vec *expanded_symbols;
 	struct perfdata_extras extras;
 	bool has_symbols;
+	bool has_early_symbols;
 	struct ingester *ingester; /* NULL until the first record of the kernel's */
 	struct sorter sorter;
 	bool needs_sorting;
@@ -39,6 +40,17 @@ static void warn(const struct recording_loader *loader, struct error *warning)
 	notes_add(loader->options->notes, error_context(warning, "%s", loader->input->name));
 }
 
+static struct error *take_early_symbols(struct recording_loader *loader)
+{
+	for (struct cursor in = perfdata_feature(loader->header, FEATURE_EARLY_SYMBOLS); in.left;) {
+		const struct cursor part = cursor_split(&in, cursor_u64(&in));
+
+		TRY(symbolizer_add_news(loader->ingester->symbolizer, part.at, part.left));
+		loader->has_early_symbols = true;
+	}
+	return NULL;
+}
+
 static void take_extras(struct recording_loader *loader)
 {
 	struct symbolizer *symbolizer = loader->ingester->symbolizer;
@@ -52,6 +64,9 @@ static void take_extras(struct recording_loader *loader)
 					symbolizer_add_stored(symbolizer, extras->symbols.at,
 							      extras->symbols.left);
 		loader->has_symbols = true;
+	} else if (!error && loader->options->depth == LOAD_EVERYTHING &&
+		   !loader->has_early_symbols) {
+		error = take_early_symbols(loader);
 	}
 	warn(loader, error_context(error, "its stored symbols cannot be used"));
 }
@@ -344,6 +359,9 @@ static struct error *describe_ending(const struct recording_loader *loader,
 	warning = error_new("%s is %s", loader->input->name, what);
 	if (!lacks_trailer)
 		return warning;
+	if (loader->header->features[FEATURE_EARLY_SYMBOLS].is_present)
+		return error_remedy(warning, "code that first ran in its last second has no stored "
+					     "symbols, and is named only where its binaries are");
 	return error_remedy(warning, "it has no stored symbols, so read it where its binaries are, "
 				     "or use --symfs");
 }

@@ -12,6 +12,9 @@
 /* Beyond this many, the runtimes of processes that are long gone are forgotten. */
 #define MOST_RUNTIMES 16384
 #define MOST_GENERATIONS 16
+/* A table is stored whole each time, so it waits in proportion to its size, and to the work. */
+#define EARLY_PAUSE_PER_ENTRY_NS (2 * NSEC_PER_MSEC)
+#define EARLY_PAUSE_FACTOR 1000
 
 #define NODE_REMEDY "run node with --perf-basic-prof, or with --perf-prof"
 #define ANY_REMEDY                                                                                 \
@@ -48,6 +51,8 @@ struct jit_object {
 	struct object *parent; /* a reference to the code that it was forked with, or NULL */
 	u64 forked_at;
 	bool has_children; /* which may yet run any of its code */
+	size_t early_inputs; /* the requests and entries that jit_collect_early() last saw */
+	u64 next_early_at;
 };
 
 static void jit_deinit(struct source *source)
@@ -151,13 +156,14 @@ static void jit_forget(struct source_entry *entry)
 	disinherit(jit, entry->object->key.pid);
 }
 
-/* The table that the recording stores, or else that of the runtime's files. */
-static struct jit_table *table_to_read(struct source_entry *entry)
+/* The table that the recording stores, or else that of the runtime's files, for code at @address. */
+static struct jit_table *table_to_read(struct source_entry *entry, u64 address)
 {
 	u64 *polled_at = &((struct jit_object *)entry)->polled_at;
 	struct jit_process *process;
 
-	if (entry->stored)
+	if (entry->stored && (!entry->source->symbolizer->is_store_partial ||
+			      jit_table_matches(&entry->stored->jit, address)->len))
 		return &entry->stored->jit;
 	process = process_of(entry);
 	if (!*polled_at ||
@@ -177,7 +183,7 @@ static const struct jit_entry *find_inherited(struct source_entry *entry, u64 ad
 {
 	const struct jit_object *heir = (struct jit_object *)entry;
 
-	*table = table_to_read(entry);
+	*table = table_to_read(entry, address);
 	for (int i = 0;
 	     i < MOST_GENERATIONS && heir->parent && !jit_table_matches(*table, address)->len;
 	     i++) {
@@ -186,7 +192,7 @@ static const struct jit_entry *find_inherited(struct source_entry *entry, u64 ad
 		bool depends_on_time;
 		u32 index;
 
-		*table = table_to_read(elder);
+		*table = table_to_read(elder, address);
 		index = jit_table_find(*table, address, heir->forked_at, &depends_on_time);
 		if (index != NO_ID && (*table)->entries.data[index].earliest <= heir->forked_at)
 			return &(*table)->entries.data[index];
@@ -216,12 +222,12 @@ static void store_inherited(struct source_entry *entry, struct jit_table *output
 static void jit_resolve(struct source_entry *entry, u64 address, u64 time,
 			struct resolution *resolution)
 {
-	struct jit_table *table = table_to_read(entry);
+	struct jit_table *table = table_to_read(entry, address);
 	bool depends_on_time;
 	u32 index = jit_table_find(table, address, time, &depends_on_time);
 	const struct jit_entry *code = index == NO_ID ? NULL : &table->entries.data[index];
 
-	if (!code && !entry->stored)
+	if (!code && (!entry->stored || table != &entry->stored->jit))
 		code = find_inherited(entry, address, &table);
 	if (code)
 		resolution_set(resolution, strpool_text(&table->names, code->name), code->start,
@@ -231,7 +237,7 @@ static void jit_resolve(struct source_entry *entry, u64 address, u64 time,
 static u32 jit_version(struct source_entry *entry, u64 address, u64 time)
 {
 	bool depends_on_time;
-	u32 index = jit_table_find(table_to_read(entry), address, time, &depends_on_time);
+	u32 index = jit_table_find(table_to_read(entry, address), address, time, &depends_on_time);
 
 	/* In a live process, any address may yet get a name or another one. */
 	if (!depends_on_time && !object_setting(entry->object).options.live)
@@ -256,6 +262,41 @@ static struct error *jit_explain(struct source_entry *entry)
 			    runtime ? runtimes[runtime->value].remedy : ANY_REMEDY);
 }
 
+/* Makes the entry's stored table afresh. */
+static struct stored_object *store_hit_code(struct source_entry *entry)
+{
+	struct stored_object *output = source_output(entry);
+
+	jit_table_deinit(&output->jit);
+	store_inherited(entry, &output->jit);
+	jit_table_select(jit_process_table(process_of(entry)), &entry->requests, &output->jit);
+	store_set_explanation(&entry->source->symbolizer->store, output, jit_explain(entry));
+	output->has_new_jit = true;
+	return output;
+}
+
+static void jit_collect_early(struct source_entry *entry)
+{
+	struct jit_object *object = (struct jit_object *)entry;
+	const u64 start = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+	struct stored_object *output;
+	size_t inputs, known;
+
+	if (!entry->requests.len || clock_now_ns() < object->next_early_at)
+		return;
+	inputs = entry->requests.len + jit_process_table(process_of(entry))->entries.len;
+	if (inputs == object->early_inputs)
+		return;
+	object->early_inputs = inputs;
+	known = source_output(entry)->jit.entries.len;
+	output = store_hit_code(entry);
+	output->has_new_jit = output->jit.entries.len != known;
+	object->next_early_at =
+		clock_now_ns() +
+		MAX(output->has_new_jit * output->jit.entries.len * EARLY_PAUSE_PER_ENTRY_NS,
+		    (clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - start) * EARLY_PAUSE_FACTOR);
+}
+
 /* Code may be announced after it has run, so the requests wait until the file is finished. */
 static bool jit_collect(struct source_entry *entry, bool is_last)
 {
@@ -265,12 +306,11 @@ static bool jit_collect(struct source_entry *entry, bool is_last)
 
 	if (jit_process_poll(process) || !*watched_until)
 		*watched_until = clock_now_ns() + LINGER_NS;
-	if (is_last && entry->requests.len) {
-		store_inherited(entry, &source_output(entry)->jit);
-		jit_table_select(table, &entry->requests, &source_output(entry)->jit);
-		store_set_explanation(&entry->source->symbolizer->store, source_output(entry),
-				      jit_explain(entry));
-	}
+	if (is_last && entry->requests.len)
+		store_hit_code(entry);
+	if (is_last)
+		((struct jit_object *)entry)->early_inputs =
+			((struct jit_object *)entry)->next_early_at = 0;
 	if (clock_now_ns() < *watched_until)
 		return true;
 	if (((struct jit_object *)entry)->has_children)
@@ -289,6 +329,7 @@ const struct source_ops jit_source = {
 	.resolve = jit_resolve,
 	.explain = jit_explain,
 	.collect = jit_collect,
+	.collect_early = jit_collect_early,
 	.forget = jit_forget,
 	.deinit = jit_deinit,
 	.note_mapping = jit_note_mapping,

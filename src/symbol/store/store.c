@@ -64,6 +64,46 @@ void store_add(struct symbol_store *store, struct stored_object *object, u64 off
 	}
 }
 
+static str_id copy_string(struct symbol_store *store, const struct symbol_store *from, str_id id)
+{
+	return strpool_intern_n(&store->strings, strpool_text(&from->strings, id),
+				strpool_length(&from->strings, id));
+}
+
+static void copy_address(struct symbol_store *store, const struct symbol_store *from,
+			 struct stored_object *object, struct stored_address address)
+{
+	const struct stored_frame *frames = from->frames.data + address.first_frame;
+
+	address.first_frame = (u32)store->frames.len;
+	vec_push(&object->addresses, address);
+	for (u32 i = 0; i < address.frame_count; i++)
+		vec_push(&store->frames,
+			 (struct stored_frame){ copy_string(store, from, frames[i].name),
+						copy_string(store, from, frames[i].file),
+						frames[i].line });
+}
+
+void store_copy_object(struct symbol_store *store, const struct symbol_store *from,
+		       const struct stored_object *object, const struct u64_map *unwanted)
+{
+	struct stored_object *copy = NULL;
+
+	vec_for_each(address, &object->addresses) {
+		if (u64_map_find(unwanted, address->offset - address->follows_padding))
+			continue;
+		copy = copy ?: store_intern(store, &object->key);
+		copy_address(store, from, copy, *address);
+	}
+	if (!copy)
+		return;
+	copy->detail = object->detail;
+	copy->reason = copy_string(store, from, object->reason);
+	copy->remedy = copy_string(store, from, object->remedy);
+	copy->unsorted = true;
+	vec_append(&copy->segments, object->segments.data, object->segments.len);
+}
+
 void store_set_explanation(struct symbol_store *store, struct stored_object *object,
 			   struct error *explanation)
 {

@@ -21,6 +21,7 @@ struct stored_address {
 	u32 first_frame; /* outermost first */
 	u16 frame_count;
 	bool may_be_padding; /* the byte after it is then stored too */
+	bool follows_padding; /* it is stored only as that byte; known only while recording */
 };
 
 struct stored_object {
@@ -32,6 +33,8 @@ struct stored_object {
 	VEC(struct stored_address) addresses;
 	bool unsorted;
 	struct jit_table jit;
+	size_t told_count; /* of the addresses, by store_encode_news() */
+	bool has_new_jit;
 };
 
 struct symbol_store {
@@ -60,8 +63,14 @@ void stored_object_sort(struct stored_object *object);
 bool store_resolve(const struct symbol_store *store, struct stored_object *object, u64 offset,
 		   struct resolution *resolution);
 
+/* Adds @object of @from to @store, without JIT code and the offsets that are keys of @unwanted. */
+void store_copy_object(struct symbol_store *store, const struct symbol_store *from,
+		       const struct stored_object *object, const struct u64_map *unwanted);
+
 void store_encode(struct symbol_store *store, byte_vec *to);
-/* Adds to what @store has. */
+/* Encodes the addresses and JIT tables that are new since the last call, or else nothing. */
+void store_encode_news(struct symbol_store *store, byte_vec *to);
+/* Adds to what @store has, but a JIT table replaces the object's earlier one. */
 MUST_CHECK struct error *store_decode(struct symbol_store *store, const void *data, size_t size);
 /* Like store_decode(), for a payload that is already decompressed and has no header. */
 MUST_CHECK struct error *store_decode_payload(struct symbol_store *store, struct cursor payload);

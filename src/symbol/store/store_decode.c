@@ -111,6 +111,7 @@ static void get_jit_entries(struct cursor *in, struct jit_table *table)
 {
 	struct jit_entry entry = { 0 };
 
+	jit_table_deinit(table);
 	for (u64 count = cursor_uleb(in); count && !in->failed; count--) {
 		const char *name;
 

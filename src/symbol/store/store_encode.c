@@ -131,16 +131,46 @@ static void put_compressed(byte_vec *to, const byte_vec *payload)
 	to->len -= room - size;
 }
 
-void store_encode(struct symbol_store *store, byte_vec *to)
+static void put_objects(const struct symbol_store *store, struct stored_object *const *objects,
+			size_t count, byte_vec *to)
 {
 	struct encoder encoder = { store };
 
 	vec_resize(&encoder.index_by_string, strpool_count(&store->strings), 0xff);
-	bytes_put_uleb(&encoder.out, store->objects.len);
-	vec_for_each(object, &store->objects)
-		put_object(&encoder, *object);
+	bytes_put_uleb(&encoder.out, count);
+	for (size_t i = 0; i < count; i++)
+		put_object(&encoder, objects[i]);
 	bytes_put_u32(to, STORE_VERSION);
 	put_compressed(to, &encoder.out);
 	vec_deinit(&encoder.out);
 	vec_deinit(&encoder.index_by_string);
+}
+
+void store_encode(struct symbol_store *store, byte_vec *to)
+{
+	put_objects(store, store->objects.data, store->objects.len, to);
+}
+
+/* Addresses are only appended while recording, so the new ones are the last. */
+void store_encode_news(struct symbol_store *store, byte_vec *to)
+{
+	AUTO_VEC VEC(struct stored_object) parts = { 0 };
+	AUTO_VEC VEC(struct stored_object *) pointers = { 0 };
+
+	vec_for_each(object, &store->objects) {
+		struct stored_object part = **object;
+
+		if (part.told_count == part.addresses.len && !part.has_new_jit)
+			continue;
+		(*object)->told_count = part.addresses.len;
+		(*object)->has_new_jit = false;
+		part.addresses.len -= part.told_count;
+		part.addresses.data = part.addresses.len ? part.addresses.data + part.told_count :
+							   NULL;
+		vec_push(&parts, part);
+	}
+	vec_for_each(part, &parts)
+		vec_push(&pointers, part);
+	if (parts.len)
+		put_objects(store, pointers.data, pointers.len, to);
 }

@@ -2,6 +2,7 @@
 #include "cli/options/record/branch_options.h"
 #include "cli/options/record/extra_options.h"
 #include "cli/options/record/probe_options.h"
+#include "cli/options/record/history_options.h"
 #include "cli/options/record/refusals.h"
 #include "cli/options/record/run_options.h"
 #include "cli/options/record/served_options.h"
@@ -142,8 +143,8 @@ static bool writes_file(const struct record_arguments *arguments)
 	const struct file_sink_options *file = &arguments->file;
 
 	return !arguments->push.push.url || arguments->sampling.stacks.keep_copies ||
-	       file->path != defaults->file.path || file->timestamp_name || file->has_other_clock ||
-	       file->lists_all_build_ids || file->keeps_cgroup_field ||
+	       file->path != defaults->file.path || file->timestamp_name || file->keeps_history ||
+	       file->has_other_clock || file->lists_all_build_ids || file->keeps_cgroup_field ||
 	       file->compression_level != defaults->file.compression_level;
 }
 
@@ -195,7 +196,8 @@ static struct error *record_run(struct invocation *call)
 
 	call->status = STATUS_USAGE;
 	TRY(sampling_arguments_apply(&arguments->sampling, &plan->recorder));
-	if (arguments->file.max_files && !rotates)
+	TRY(history_options_apply(&arguments->file, plan));
+	if (arguments->file.max_files && !rotates && !arguments->file.keeps_history)
 		return error_new("--switch-max-files needs --switch-output");
 	if (plan->recorder.stacks.off_cpu &&
 	    (arguments->target.cpus.len || arguments->target.cgroups))
@@ -240,6 +242,7 @@ const struct command command_record = {
 			{ NULL, run_options, FIELD(plan) },
 			{ "Output", output_options, 0 },
 			{ NULL, file_options, FIELD(file) },
+			{ NULL, history_options, FIELD(file) },
 			{ "Pushing", record_push_option_specs, FIELD(push) },
 			{ NULL, push_option_specs, FIELD(push.push) },
 			{ "More in each sample", sample_field_options, FIELD(sampling) },
@@ -266,6 +269,8 @@ const struct command command_record = {
 			  "find what a process allocates in a minute, and does not free" },
 			{ "sprof record -a -g -F 99 --switch-output 60s --switch-max-files 60",
 			  "keep the last hour, in a file for each minute" },
+			{ "sprof record -a -g --overwrite=30s",
+			  "keep the last 30 seconds in memory, and write them on kill -USR2" },
 			{ "sprof record -a -g -F 99 --push clickhouse://db1/profiles --label zone=a",
 			  "profile the machine all the time, into a fleet's database" },
 			{ 0 },
