@@ -87,7 +87,8 @@ static struct error *check_pmu(char **finding)
 	u32 precision = EVENT_BEST_PRECISION;
 	AUTO_FREE char *skid = NULL;
 
-	if (error && event_is_unsupported(error)) {
+	/* Without a PMU, the clock may have taken the place of cycles. */
+	if (error ? event_is_unsupported(error) : event_attr_is_clock(&list.events.data[0].attr)) {
 		error_destroy(error);
 		return error_remedy(
 			error_new("cycles cannot be sampled, so record uses cpu-clock"),
