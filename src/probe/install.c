@@ -6,6 +6,7 @@
  */
 #include <sprof/probe/probes.h>
 
+#include "anchors.h"
 #include "tracefs.h"
 
 #include <sprof/base/parse.h>
@@ -136,46 +137,17 @@ static struct error *install(struct installed_probes *installed, struct probe *p
 	return tracefs_define(installed->tracefs, installed->group, name, probe);
 }
 
-/*
- * To switch between two tasks whose events were inherited alike, the kernel swaps their events. A
- * uprobe's event stays bound to the task that it was made for, so when one of the two exits, the
- * other may lose the probe. An inherited event with PERF_SAMPLE_READ forbids the swap, from Linux
- * 6.12. Before that, an event that is not inherited forbids it for the target's own children.
- */
-static struct error *pin_events(struct installed_probes *installed, const struct target *target,
-				struct notes *notes)
-{
-	struct event_spec *pin = event_list_add(&installed->pin, string_copy("dummy"));
-	struct target without_children = *target;
-
-	pin->attr.type = PERF_TYPE_SOFTWARE;
-	pin->attr.config = PERF_COUNT_SW_DUMMY;
-	pin->attr.sample_type = PERF_SAMPLE_READ | PERF_SAMPLE_TID;
-	TRY(counters_open(&installed->pins, &installed->pin, target, false, false));
-	if (installed->pins.list.data[0].is_supported)
-		return NULL;
-	notes_add(
-		notes,
-		error_remedy(
-			error_new(
-				"before Linux 6.12, a child process may lose its uprobes when a thread or child of its own exits"),
-			"if the target has such children, make one of them the target, or use -a"));
-	counters_close(&installed->pins);
-	without_children.inherit = false;
-	return counters_open(&installed->pins, &installed->pin, &without_children, false, false);
-}
-
 struct error *probes_install(struct installed_probes *installed, struct event_list *events,
-			     const struct target *target, struct notes *notes)
+			     const struct target *target)
 {
 	vec_for_each(event, &events->events) {
 		if (!event->probe || event->probe->is_hooked)
 			continue;
 		TRY(error_context(install(installed, event->probe, target), "cannot open %s",
 				  event->name));
-		if (target->kind != TARGET_CPUS && target->inherit && !installed->pin.events.len &&
+		if (target->kind != TARGET_CPUS && target->inherit &&
 		    !probe_kind_is_kernel(event->probe->kind))
-			TRY(pin_events(installed, target, notes));
+			TRY(anchors_add(&installed->anchors, event->probe, target));
 	}
 	return NULL;
 }
@@ -184,8 +156,7 @@ void probes_remove(struct installed_probes *installed)
 {
 	bool is_removed;
 
-	counters_close(&installed->pins);
-	event_list_deinit(&installed->pin);
+	anchors_deinit(&installed->anchors);
 	if (!installed->group)
 		return;
 	is_removed = tracefs_remove(installed->tracefs, is_group, installed->group);

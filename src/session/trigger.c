@@ -16,7 +16,8 @@ struct error *trigger_open(struct event_list *events, const struct target *targe
 {
 	struct trigger *trigger = *opened = NEW(struct trigger);
 
-	TRY(probes_install(&trigger->probes, events, target, notes));
+	TRY(probes_install(&trigger->probes, events, target));
+	notes_add(notes, probes_loss_note(&trigger->probes));
 	TRY(counters_open(&trigger->counters, events, target, false, true));
 	vec_for_each(counter, &trigger->counters.list) {
 		if (counter->refusal)

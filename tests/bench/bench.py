@@ -13,6 +13,7 @@ import time
 from pathlib import Path
 
 import overload
+import probes
 import python_runtime
 import sections
 from measure import HERE, PROGRAMS, SPROF, Absent, output_of, row
@@ -20,7 +21,7 @@ from measure import HERE, PROGRAMS, SPROF, Absent, output_of, row
 USUAL = [sections.reports, sections.copies, sections.recording, sections.real, sections.growth,
          overload.burst, overload.large_table,
          sections.processes, sections.jit, sections.dwarf, sections.off_cpu, sections.walk,
-         sections.rings, python_runtime.python]
+         sections.rings, python_runtime.python, probes.probes]
 ALL = {section.__name__.replace("_", "-"): section for section in [*USUAL, sections.memory]}
 
 

@@ -17,7 +17,7 @@ KERNEL = tuple(map(int, re.findall(r"\d+", platform.release())[:2]))
 def need_pmu(name):
     need_root()
     if not os.path.exists(f"/sys/bus/event_source/devices/{name}"):
-        pytest.skip(f"the kernel has no {name} PMU")
+        pytest.skip(f"the kernel has no {name}s")
 
 
 def stacks_of(event=None):

@@ -49,6 +49,15 @@ def test_allocator_beside_the_program_is_found():
         case_source("allocate.c"), "-L.", "-l:libjemalloc.so.2", "-Wl,-rpath,$ORIGIN")
     sprof("record", "--alloc", "./linked", "100")
     assert sum(weight for frames, weight in stacks_of() if frames[-1] == "halved") == 500000
+    assert "\n500,000 bytes</title>" in sprof("flamegraph", "-o", "-").stdout
+
+
+@pytest.mark.parametrize("allocator", [
+    "libc", pytest.param("jemalloc", marks=pytest.mark.xfail(
+        reason="an exception cannot pass the return probe on the allocator's own operator new"))])
+def test_bad_alloc_is_caught(allocator):
+    run(need_program("g++"), "-o", "refused", case_source("bad_alloc.cc"))
+    sprof("record", "--alloc", "env", f"LD_PRELOAD={library(allocator)}", "./refused")
 
 
 def test_live_blocks_of_a_process_that_goes_on():

@@ -59,7 +59,9 @@ def test_returns_are_in_their_callers_even_when_nested():
 
 @pytest.mark.parametrize("who", ["thread", "fork", "family"])
 def test_threads_and_children_are_followed(who):
-    command = ["sh", "-c", f"./calls {who}; true"] if KERNEL >= (6, 12) else ["./calls", "thread"]
+    if KERNEL < (6, 12):
+        pytest.skip("before Linux 6.12 the kernel takes uprobes from grandchildren")
+    command = ["sh", "-c", f"./calls {who}; true"]
     sprof("record", "-g", "-e", PROBE, "--", *command)
     assert_every_call(stacks_of(), PATH)
     assert counts("-e", PROBE, "--", *command) == {PROBE: CALLS}

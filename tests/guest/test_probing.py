@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from harness import case, has_path, sprof
-from probing import CALLS, PATH, assert_every_call, assert_sites, counts, stacks_of
+from probing import CALLS, KERNEL, PATH, assert_every_call, assert_sites, counts, stacks_of
 from stacks import is_whole, need_bpf
 
 # On x86 the function has three names.
@@ -16,9 +16,12 @@ CALLERS = {"invoke_syscall", "x64_sys_call", "do_syscall_64"}
 def test_every_call_has_its_true_stack():
     need_bpf()
     uprobe, returns = f"uprobe:{case('calls')}:probed", f"uretprobe:{case('calls')}:probed"
-    sprof("record", "-g", "-e", f"{KPROBE},{uprobe},{returns}", case("calls"), "fork", timeout=600)
-    assert_every_call(stacks_of(uprobe), ["main", *PATH])
-    assert_every_call(stacks_of(returns), ["main", "outer", "inner"])
+    # The calls are a grandchild's. Older kernels take its uprobes, and sprof has to put them back.
+    said = sprof("record", "-g", "-e", f"{KPROBE},{uprobe},{returns}", case("calls"), "family", 3,
+                 timeout=600).stderr
+    assert ("can miss hits" in said) == (KERNEL < (6, 12))
+    assert_every_call(stacks_of(uprobe), ["raise_family", *PATH])
+    assert_every_call(stacks_of(returns), ["raise_family", "outer", "inner"])
     stacks = stacks_of(KPROBE)
     assert sum(weight for _, weight in stacks) == CALLS
     for frames, _ in stacks:

@@ -81,3 +81,10 @@ static inline const location_id *view_row_locations(const struct view *view,
 	*depth = MIN(*depth, view->max_stack);
 	return locations;
 }
+
+/* Whether the weights are the bytes of record --alloc. */
+static inline bool view_counts_bytes(const struct view *view)
+{
+	return strcmp(view->name, ALLOC_BYTES_EVENT_NAME) == 0 ||
+	       strcmp(view->name, LIVE_BYTES_EVENT_NAME) == 0;
+}

@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include <sprof/base/hash.h>
 #include <sprof/collect/counters.h>
 #include <sprof/event/catalog.h>
 #include <sprof/event/spec.h>
@@ -26,6 +27,19 @@ bool probes_can_list(const char *text);
 /* Adds the probes that @text matches. Without a name, or with only a path, that is all of them. */
 MUST_CHECK struct error *probes_list(const char *text, struct event_catalog *catalog);
 
+struct record;
+
+/* The events that keep inherited uprobes in place. See anchors.c. */
+struct probe_anchors {
+	struct event_list dummy;
+	struct counters dummies;
+	bool may_swap;
+	bool has_warned;
+	u64_vec tracepoints;
+	const u32_vec *owners; /* the target's */
+	struct u64_map processes; /* the descriptors of each descendant */
+};
+
 /* The definitions in tracefs that some events need. Zero-initialise. */
 struct installed_probes {
 	char *group; /* their system in tracefs; NULL until there is one */
@@ -33,17 +47,24 @@ struct installed_probes {
 	u32 count;
 	pid_t janitor; /* a process that removes them if this one is killed */
 	int janitor_pipe;
-	struct event_list pin; /* the event that keeps each task's events its own */
-	struct counters pins;
+	struct probe_anchors anchors;
 };
 
 /*
- * Lets the probes among @events be opened on @target, whose command must be forked already. It
+ * Lets the probes among @events be opened on @target, which must outlive them, and whose
+ * command must be forked already. It
  * passes over hooked ones, and may be called again for further events.
  * Call probes_remove() whatever the result.
  */
 MUST_CHECK struct error *probes_install(struct installed_probes *installed,
-					struct event_list *events, const struct target *target,
-					struct notes *notes);
+					struct event_list *events, const struct target *target);
+/*
+ * Older kernels can take a uprobe from a descendant of the target. This mends that, given each of
+ * the target's sideband records, and warns once a hit may have been missed meanwhile.
+ */
+void probes_follow(struct installed_probes *installed, const struct record *record,
+		   struct notes *notes);
+/* That warning, for a caller that has no records; NULL if the kernel loses nothing. */
+struct error *probes_loss_note(const struct installed_probes *installed);
 /* Call it once the events are closed. */
 void probes_remove(struct installed_probes *installed);

@@ -258,7 +258,8 @@ static struct error *install_probes(struct stat_runner *runner)
 {
 	CLEANUP(notes_deinit) struct notes notes = { 0 };
 
-	TRY(probes_install(&runner->probes, &runner->plan->events, &runner->target, &notes));
+	TRY(probes_install(&runner->probes, &runner->plan->events, &runner->target));
+	notes_add(&notes, probes_loss_note(&runner->probes));
 	if (!runner->runs_done && !runner->plan->is_quiet)
 		message_notes(&notes);
 	return NULL;

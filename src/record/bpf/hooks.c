@@ -15,16 +15,14 @@ struct hook {
 struct bpf_hooks {
 	struct bpf_walker *walker;
 	struct installed_probes *installed;
-	struct notes *notes;
 	VEC(struct hook) list;
 };
 
-struct bpf_hooks *bpf_hooks_create(struct bpf_walker *walker, struct installed_probes *installed,
-				   struct notes *notes)
+struct bpf_hooks *bpf_hooks_create(struct bpf_walker *walker, struct installed_probes *installed)
 {
 	struct bpf_hooks *hooks = NEW(struct bpf_hooks);
 
-	*hooks = (struct bpf_hooks){ walker, installed, notes };
+	*hooks = (struct bpf_hooks){ walker, installed };
 	return hooks;
 }
 
@@ -84,7 +82,7 @@ struct error *bpf_hooks_add(struct bpf_hooks *hooks, const struct probe *probe,
 	vec_push(&hooks->list, (struct hook){ .link = -1 });
 	hook = &vec_last(&hooks->list);
 	TRY(copy_probe(&hook->event, probe));
-	TRY(probes_install(hooks->installed, &hook->event, target, hooks->notes));
+	TRY(probes_install(hooks->installed, &hook->event, target));
 	TRY(open_events(hook, target));
 	counter = hook->own.list.data;
 	/* The target has exited. */

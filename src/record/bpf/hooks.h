@@ -8,8 +8,7 @@
 struct bpf_hooks;
 
 /* All arguments must outlive the hooks. */
-struct bpf_hooks *bpf_hooks_create(struct bpf_walker *walker, struct installed_probes *installed,
-				   struct notes *notes);
+struct bpf_hooks *bpf_hooks_create(struct bpf_walker *walker, struct installed_probes *installed);
 void bpf_hooks_destroy(struct bpf_hooks *hooks);
 
 /* Plants a copy of @probe, whose samples will be those of the collector's event @event. */

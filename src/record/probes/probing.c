@@ -80,7 +80,12 @@ struct error *probing_create(const struct recorder_options *options, struct pipe
 	if (!options->stacks.has_probes)
 		return NULL;
 	probing = NEW(struct probing);
-	*probing = (struct probing){ options->target, options->events, pipeline, notes,
+	*probing = (struct probing){ options->target,
+				     options->events,
+				     pipeline,
+				     notes,
+				     .walk_channel = NO_ID,
+				     .copy_channel = NO_ID,
 				     .allocation_event = NO_ID };
 	for (u32 i = 0; i < options->events->events.len; i++) {
 		struct event_spec *event = &options->events->events.data[i];
@@ -98,10 +103,10 @@ struct error *probing_create(const struct recorder_options *options, struct pipe
 		note_missing_callers(event, options->stacks.mode, notes);
 	}
 	if (HAVE_BPF && has_hooks)
-		probing->hooks = bpf_hooks_create(walker, &probing->installed, notes);
+		probing->hooks = bpf_hooks_create(walker, &probing->installed);
 	if (HAVE_BPF && options->stacks.allocations.mode == ALLOCATIONS_LIVE)
 		probing->live = live_blocks_create(walker, pipeline, probing->allocation_event);
-	TRY(probes_install(&probing->installed, options->events, options->target, notes));
+	TRY(probes_install(&probing->installed, options->events, options->target));
 	*created = TAKE(probing);
 	return NULL;
 }
@@ -243,6 +248,7 @@ static struct error *take_sideband(struct probing *probing, const struct collect
 {
 	struct sideband sideband;
 
+	probes_follow(&probing->installed, &next->record, probing->notes);
 	if (probing->allocation_event == NO_ID || !sideband_decode(&next->record, &sideband))
 		return NULL;
 	if (sideband.kind == SIDEBAND_MMAP &&
@@ -259,8 +265,6 @@ static struct error *take_sideband(struct probing *probing, const struct collect
 
 struct error *probing_consume(struct probing *probing, struct collected *next)
 {
-	if (!probing || !probing->hooks)
-		return NULL;
 	if (next->record.type != PERF_RECORD_SAMPLE)
 		return take_sideband(probing, next);
 	if (next->event != probing->walk_channel && next->event != probing->copy_channel)

@@ -15,7 +15,7 @@ struct probing;
 MUST_CHECK struct error *probing_create(const struct recorder_options *options,
 					struct pipeline *pipeline, struct notes *notes,
 					struct probing **created);
-/* This and the functions below accept NULL. */
+/* This and the functions below, but for probing_consume(), accept NULL. */
 void probing_destroy(struct probing *probing);
 
 MUST_CHECK struct error *probing_attach(struct probing *probing);

@@ -254,6 +254,7 @@ class Flame {
     const { name, object } = this.labelOf(node);
     const facts = [formatCount(node.samples, "sample"), formatPercent(node.weight, this.root.weight)];
     if (this.model.profile.event.unit === "nanoseconds") facts.push(formatTime(node.weight));
+    if (/^(alloc|live)-bytes$/.test(this.model.profile.event.name)) facts.push(formatCount(node.weight, "byte"));
     const lines = [element("b", "", shortenName(name, LONGEST_TOOLTIP_NAME)), element("div", "quiet", object),
       element("div", "", facts.join(", "))];
     if (this.model.hasWaits && node.parent) lines.push(element("div", "", ...swatch(STATES[node.state])));

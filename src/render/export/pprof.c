@@ -55,7 +55,9 @@ static void write_quantities(struct writer *writer, const struct view *view)
 	/* Text inputs call their event "samples" too, and pprof chooses a quantity by its name. */
 	weight.name_text =
 		intern(writer, strcmp(view->name, "samples") != 0 ? view->name : "weight");
-	weight.unit_text = intern(writer, view->unit == UNIT_NANOSECONDS ? "nanoseconds" : "count");
+	weight.unit_text = intern(writer, view->unit == UNIT_NANOSECONDS ? "nanoseconds" :
+					  view_counts_bytes(view)	 ? "bytes" :
+									   "count");
 	PACK_ENTRY(writer, quantities, &samples);
 	PACK_ENTRY(writer, quantities, &weight);
 	pack(writer, (Pprof__Profile){ .period_quantity = &weight,

@@ -86,7 +86,10 @@ static u64 write_thread(struct json *json, const struct extract *extract,
 	json_open_object(json, NULL);
 	json_string(json, "type", "sampled");
 	write_name(json, extract, first->row->key.thread);
-	json_string(json, "unit", extract->view->unit == UNIT_NANOSECONDS ? "nanoseconds" : "none");
+	json_string(json, "unit",
+		    extract->view->unit == UNIT_NANOSECONDS ? "nanoseconds" :
+		    view_counts_bytes(extract->view)	    ? "bytes" :
+							      "none");
 	json_open_array(json, "samples");
 	for (const struct moment *moment = first; moment < end; moment++)
 		write_stack(json, extract, moment->row);

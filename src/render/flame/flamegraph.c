@@ -53,6 +53,13 @@ static void write_count(struct output *out, u64 count)
 		output_format(out, ",%03llu", count / unit % 1000);
 }
 
+static void write_bytes(struct output *out, const char *before, u64 bytes)
+{
+	output_string(out, before);
+	write_count(out, bytes);
+	output_string(out, " bytes");
+}
+
 static void write_time(struct output *out, u64 nanoseconds)
 {
 	static const char *const units[] = { "ns", "µs", "ms", "s" };
@@ -126,6 +133,8 @@ static void write_tooltip(const struct graph *graph, const struct tree_node *nod
 	else
 		output_fixed(out, percent_of(node->weight, graph->view->weight), 2);
 	output_string(out, "%)");
+	if (view_counts_bytes(graph->view))
+		write_bytes(out, "\n", node->weight);
 	if (graph->has_waits && node->kind != NODE_ROOT) {
 		output_char(out, '\n');
 		write_time(out, node->weight);
@@ -219,6 +228,8 @@ static void write_subtitle(const struct graph *graph)
 		output_string(out, ", ");
 		write_time(out, view->weight);
 	}
+	if (view_counts_bytes(view))
+		write_bytes(out, ", ", view->weight);
 	if (graph->options->reverse)
 		output_string(out, ", leaves first");
 	if (diff)

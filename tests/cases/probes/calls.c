@@ -1,5 +1,5 @@
 /*
- * usage: calls [thread|fork|family|wait]
+ * usage: calls [thread|fork|family [SECONDS]|wait]
  * True path: main > outer > inner > probed, exactly 1,000 times. Each call passes the marker
  * shop:sale, writes to WATCHED and calls getppid(). The argument says who makes the calls.
  */
@@ -52,8 +52,8 @@ KEEP int descend(int depth)
 	return depth ? descend(depth - 1) : 0;
 }
 
-/* Each child calls nothing, and exits on its parent's CPU. */
-KEEP void raise_family(void)
+/* Each child calls nothing, and exits on its parent's CPU. The first is followed by a pause. */
+KEEP void raise_family(int pause)
 {
 	cpu_set_t cpus;
 
@@ -64,6 +64,7 @@ KEEP void raise_family(void)
 		if (!fork())
 			_exit(0);
 		wait(NULL);
+		sleep(i ? 0 : pause);
 		outer((void *)(CALLS / PARTS));
 	}
 }
@@ -89,7 +90,7 @@ int main(int argc, char **argv)
 				_exit(!!outer((void *)(CALLS / PARTS)));
 	} else if (strcmp(who, "family") == 0) {
 		if (!fork())
-			raise_family();
+			raise_family(argc > 2 ? atoi(argv[2]) : 0);
 	} else {
 		if (strcmp(who, "wait") == 0)
 			getchar();

@@ -203,9 +203,10 @@ static struct error *record_run(struct invocation *call)
 	    (arguments->target.cpus.len || arguments->target.cgroups))
 		return error_remedy(error_new("--off-cpu cannot be combined with -C or -G"),
 				    "record with -a, and choose a cgroup with `report --cgroups`");
-	if (plan->recorder.stacks.allocations.mode == ALLOCATIONS_LIVE && rotates)
+	if (plan->recorder.stacks.allocations.mode == ALLOCATIONS_LIVE &&
+	    (rotates || arguments->push.push.url))
 		return error_remedy(
-			error_new("--alloc=live cannot be combined with --switch-output"),
+			error_new("--alloc=live cannot be combined with --switch-output or --push"),
 			"what was not freed is known only at the end: use --duration");
 	if (plan->delay_ns == NEVER && !plan->control)
 		return error_new("-D -1 needs --control, or nothing would ever be sampled");
