@@ -39,8 +39,9 @@ def test_public_branches_equal_perf(name, fields):
 def test_public_objects_equal_perf(name):
     """In the file from Linux 3.8 the kernel's mapping starts among the user's addresses, and perf
     believes it. It also gives some modules by name and others by path."""
+    path = shared(f"public/perfdata/{name}")
     ours, theirs = (re.findall(r"0x(\w+)\((.*?)\)/", text) for text in
-                    both("script", "-i", shared(f"public/perfdata/{name}"), "-G", "-F", "brstack,dso"))
+                    both("script", "-i", path, "-G", "-F", "brstack,dso"))
     assert len(ours) == len(theirs) > 0
     assert [our for our, their in zip(ours, theirs) if our != their and
             not our[1].endswith(f"/{their[1][1:-1]}.ko") and
@@ -75,7 +76,8 @@ def test_public_call_stacks_equal_perf():
     assert ours == theirs and len(ours) > 15
 
 
-@pytest.mark.parametrize("fields", ["brstack", "brstacksym", "ip,sym,dso,brstack", "brstacksym,dso"])
+@pytest.mark.parametrize("fields", ["brstack", "brstacksym", "ip,sym,dso,brstack",
+                                    "brstacksym,dso"])
 def test_named_branches_equal_perf(walked, fields):
     ours, theirs = both("script", "-i", walked, "-F", fields)
     assert ours.split("\n") == theirs.split("\n") and "/M/" in ours

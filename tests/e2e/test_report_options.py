@@ -11,9 +11,11 @@ from peers import need_perf_6_1
 EQUAL = [
     "--hierarchy -g none", "--hierarchy -n --sort dso,sym", "--hierarchy -t , -g none",
     "--hierarchy --percent-limit 45 -g none", "--hierarchy --no-children --sort pid,sym",
-    "-F overhead,sym -g none --no-children", "-F sym,sample -g none", "-F period,dso -s sym -g none",
-    "-F +period -g none", "-F overhead_children,sym,sample -g none",
-    "-s sym,period -g none --no-children", "-s sample,comm -g none", "-w 10,3,5,7 -g none --no-children",
+    "-F overhead,sym -g none --no-children", "-F sym,sample -g none",
+    "-F period,dso -s sym -g none", "-F +period -g none",
+    "-F overhead_children,sym,sample -g none",
+    "-s sym,period -g none --no-children", "-s sample,comm -g none",
+    "-w 10,3,5,7 -g none --no-children",
     "-p ^(fold|emit)$ -g none --no-children", "-s parent -g none",
     "--ignore-callees ^apply$ --no-children", "--symbol-filter a --no-children -g none",
     "val", "-s socket -g none", "--socket-filter 0 -s comm -g none", "--group -g none",
@@ -101,7 +103,7 @@ def test_counts_of_threads_equal_perf(tmp_path):
 
 
 def test_dump_has_perfs_records(single):
-    ours, theirs = (sorted(re.findall(r"^\d+ \d+ 0x.*_(?:SAMPLE|MMAP2|COMM).*|^\.  0.*", text, re.M))
+    ours, theirs = (re.findall(r"^\d+ \d+ 0x.*_(?:SAMPLE|MMAP2|COMM).*|^\.  0.*", text, re.M)
                     for text in both("report", *single[:2], "-D"))
     assert set(theirs) >= {line for line in ours if line[0] != "."} != set()
     assert {line for line in theirs if line[0] != "."} <= set(ours)
@@ -159,8 +161,8 @@ def runs(tmp_path_factory):
 
 @pytest.mark.parametrize("options, count", [
     ("-c ratio", 2), ("-c delta -p", 2), ("-c wdiff:2,3 -F", 2), ("--compute delta-abs -F -p", 2),
-    ("-c ratio -F --order 0 -s sym", 2), ("-s comm,dso -t ;", 2), ("-c delta -C branches-static", 2),
-    ("", 3)])
+    ("-c ratio -F --order 0 -s sym", 2), ("-s comm,dso -t ;", 2),
+    ("-c delta -C branches-static", 2), ("", 3)])
 def test_diff_equals_perf(runs, options, count):
     ours, theirs = both("diff", *options.split(), *runs[:count])
 
@@ -185,11 +187,12 @@ def test_diff_keeps_its_own_letters(runs):
 def figures(annotation):
     """The figures of each instruction that has samples, with its mnemonic."""
     return [(line[1].split(), line[2][:3]) for line in re.finditer(
-        r"^ *((?:[0-9.]+ +)+?)(?:[0-9a-f]+: +)?[↑↓→←]? *([a-z]{2,})\b(?!\()(?!:)", annotation, re.M)]
+        r"^ *((?:[0-9.]+ +)+?)(?:[0-9a-f]+: +)?[↑↓→←]? *([a-z]{2,})\b(?!\()(?!:)",
+        annotation, re.M)]
 
 
-@pytest.mark.parametrize("options", ["", "-n", "--show-total-period", "--percent-type global-period",
-                                     "--percent-type local-hits"])
+@pytest.mark.parametrize("options", [
+    "", "-n", "--show-total-period", "--percent-type global-period", "--percent-type local-hits"])
 def test_stdio2_has_perfs_figures(runs, options):
     ours, theirs = (text[text.index("\neval() "):].split("\nSamples: ")[0] for text in
                     both("annotate", "--stdio2", "--no-source", "-i", runs[0], *options.split()))
@@ -199,7 +202,8 @@ def test_stdio2_has_perfs_figures(runs, options):
 
 
 def test_annotate_shows_a_group_bytes_and_paths(tmp_path):
-    path = record(tmp_path, "-e {cpu-clock:u,task-clock:u} -c 250000", 0.05, program="branches-lines")
+    path = record(tmp_path, "-e {cpu-clock:u,task-clock:u} -c 250000", 0.05,
+                  program="branches-lines")
     shown = sprof("annotate", "-i", path, "--group", "-n", "--asm-raw", "-P", "eval").stdout
     assert "of events 'cpu-clock:u, task-clock:u'" in shown and "/reports/branches.c:" in shown
     assert re.search(r" 55 +push", shown)

@@ -10,8 +10,8 @@ from like_perf import perf, record
 from peers import need_perf_6_1
 from profiles import write_timed
 
-SHOW = [f"--show-{kind}-events" for kind in ("task", "mmap", "switch", "namespace", "cgroup", "lost",
-                                             "bpf", "text-poke")]
+SHOW = [f"--show-{kind}-events" for kind in ("task", "mmap", "switch", "namespace", "cgroup",
+                                             "lost", "bpf", "text-poke")]
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -80,7 +80,8 @@ def test_stacks_stop_as_in_perf(tmp_path):
 
 def test_bpf_output_equals_perf():
     path = branch_files.with_bpf_output("o.data", [b"Raise a BPF event!\0\0", bytes(range(12))])
-    ours, theirs = sprof("script", "-i", path, "-F", "bpf-output").stdout, perf("script", "-i", path)
+    ours = sprof("script", "-i", path, "-F", "bpf-output").stdout
+    theirs = perf("script", "-i", path)
     assert ours.split() == re.sub(r".*walker.*", "", theirs).split() and "BPF string" in ours
 
 

@@ -57,6 +57,20 @@ def test_iterations_and_entries_bound_the_output(start):
     assert len(re.findall(r"^ +[\d.]+%", table, re.M)) == 1
 
 
+@pytest.mark.parametrize("options, shown, hidden", [
+    ("--hierarchy", r"%  +chain\S* *\n {5,}[\d.]+% +\[\.\] hot$", None),
+    ("--show-cpu-utilization -s sym", r"^ +([\d.]+%) +0\.00% +\1  \[\.\] hot$", None),
+    ("-K --no-children --call-graph dwarf,8192,folded,1", r"^[\d.]+% hot;.*main", r"\[k\]"),
+    ("--group -e task-clock -s sym", r"^ +[\d.]+% +[1-9][\d.]+%  \[\.\] hot$", None),
+    ("--fields sample,sym -f 30", r"^ +\d+  \[\.\] hot$", r"^ +[12]?\d  \["),
+    ("--hide_user_symbols", r"^# Samples: +[1-9]", r"\[\.\]")])
+def test_layouts_and_filters_of_perf(start, options, shown, hidden):
+    workload = start(case("chain"), 600)
+    _, printed = start_top(start, "-p", workload.pid, *options.split())
+    table = next(table for table in printed if re.search(shown, table, re.M))
+    assert not hidden or not re.search(hidden, table, re.M)
+
+
 @pytest.mark.parametrize("zero", [False, True])
 def test_old_samples_fade_and_are_forgotten(start, zero):
     workload, idle = start(case("chain"), 600), start("sleep", 600)
@@ -116,6 +130,8 @@ def test_browser_follows_freezes_and_annotates(start, terminal):
 @pytest.mark.parametrize("arguments, status, cause", [
     (["-d", "0"], 2, "shortest delay"),
     (["--iterations", "0"], 2, "at least 1"),
+    (["--call-graph", "fp,twig"], 2, "unknown word 'twig'"),
+    (["--sort", "mem"], 1, "record, and then"),
     (["--focus", "("], 1, "--focus"),
     (["-p", "4194303"], 1, "4194303"),
     (["--tui"], 1, "not a terminal"),

@@ -87,7 +87,7 @@ static struct error *parse_call_graph_word(struct report_arguments *arguments, c
 }
 
 /* Words come in any order. The first number is the threshold, and the second the print limit. */
-static struct error *parse_call_graph(void *field, const char *value)
+struct error *report_parse_call_graph(void *field, const char *value)
 {
 	struct report_arguments *arguments = field;
 	struct chain_options *chains = &arguments->report.chains;
@@ -178,7 +178,7 @@ const struct option_spec report_table_options[] = {
 static const struct option_spec chain_options[] = {
 	{ 'g', "call-graph", OPTION_CALL_OPTIONAL, "MODE",
 	  "show chains as graph|fractal|flat|folded|none,THRESHOLD,caller|callee (default: graph,0.5,caller)",
-	  ALL_FIELDS, parse_call_graph, CALL_GRAPH_CHOICES },
+	  ALL_FIELDS, report_parse_call_graph, CALL_GRAPH_CHOICES },
 	{ 'G', "inverted", OPTION_CALL_FLAG, NULL, "the same as -g caller", FIELD(caller_order),
 	  choose_yes },
 	{ 0 },

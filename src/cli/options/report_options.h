@@ -40,6 +40,8 @@ extern const struct option_group report_option_groups[];
 MUST_CHECK struct error *report_parse_percentage(void *field, const char *value);
 MUST_CHECK struct error *report_parse_colour(void *field, const char *value);
 MUST_CHECK struct error *report_parse_separator(void *field, const char *value);
+/* The words of -g, which may be NULL, for a struct report_arguments. */
+MUST_CHECK struct error *report_parse_call_graph(void *field, const char *value);
 
 /* The initial values of a struct report_arguments. */
 #define REPORT_DEFAULTS .report.chains.threshold = 0.5

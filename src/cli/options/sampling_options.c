@@ -10,6 +10,8 @@
 
 #include <ctype.h>
 
+#include <ctype.h>
+
 #define FIELD(name) offsetof(struct sampling_arguments, name)
 
 #define MAX_RING_SIZE GIB
@@ -115,7 +117,7 @@ static struct error *parse_depth(const char *text, u32 *most_frames)
 	return NULL;
 }
 
-static struct error *parse_call_graph(void *field, const char *value)
+static struct error *parse_stack_mode(struct stack_options *stacks, const char *value)
 {
 	static const struct {
 		const char *name;
@@ -127,7 +129,6 @@ static struct error *parse_call_graph(void *field, const char *value)
 		{ "none", STACKS_NONE, false }, { "no", STACKS_NONE, false },
 		{ "lbr", STACKS_LBR, false },
 	};
-	struct stack_options *stacks = field;
 	AUTO_FREE char *name = string_copy_n(value, strcspn(value, ","));
 	const char *comma = strchr(value, ',');
 
@@ -144,6 +145,23 @@ static struct error *parse_call_graph(void *field, const char *value)
 	}
 	return error_remedy(error_new("'%s' is not a way that sprof has to find stacks", name),
 			    "choose fp, dwarf[,SIZE], bpf[,SIZE] or lbr, or let -g choose");
+}
+
+/* The mode and the number that may follow it end where the next word starts. */
+static struct error *parse_call_graph(void *field, const char *value)
+{
+	struct sampling_arguments *arguments =
+		(void *)((char *)field - offsetof(struct sampling_arguments, stacks));
+	const char *end = strchrnul(value, ',');
+	AUTO_FREE char *mode = NULL;
+
+	if (*end && isdigit((u8)end[1]))
+		end = strchrnul(end + 1, ',');
+	if (!arguments->takes_chain_words || !*end)
+		return parse_stack_mode(field, value);
+	arguments->chain_words = end + 1;
+	mode = string_copy_n(value, (size_t)(end - value));
+	return parse_stack_mode(field, mode);
 }
 
 static struct error *parse_unwinder(void *field, const char *value)

@@ -11,11 +11,14 @@ struct sampling_arguments {
 	struct sampling_options sampling;
 	struct stack_options stacks;
 	bool as_group;
+	/* In top, --call-graph may go on to say how chains are shown, as in "fp,graph,2,callee". */
+	bool takes_chain_words;
+	const char *chain_words;
 };
 
 /* For a struct sampling_arguments: -e, --filter, -F, -c, -m and the like. */
 extern const struct option_spec sampling_option_specs[];
-/* For a struct stack_options: -g, --call-graph and --unwinder. */
+/* For the @stacks of a struct sampling_arguments: -g, --call-graph and --unwinder. */
 extern const struct option_spec stack_option_specs[];
 
 /*

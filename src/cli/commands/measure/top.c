@@ -4,6 +4,7 @@
 #include "cli/options/read/refusals.h"
 #include "cli/options/read/sample_options.h"
 #include "cli/options/read/table_options.h"
+#include "cli/options/record/branch_options.h"
 #include "cli/options/record/extra_options.h"
 #include "cli/options/record/refusals.h"
 #include "cli/options/record/served_options.h"
@@ -96,6 +97,7 @@ static const struct option_group groups[] = {
 	{ "Sampling", sampling_option_specs, FIELD(sampling) },
 	{ NULL, collection_options, FIELD(sampling) },
 	{ "Stacks", stack_option_specs, FIELD(sampling.stacks) },
+	{ NULL, branch_option_specs, FIELD(sampling) },
 	{ "Display", display_options },
 	{ "Table", report_table_options, FIELD(report) },
 	{ "Layout", report_layout_options, FIELD(report) },
@@ -223,21 +225,44 @@ static struct error *choose_live_options(struct arguments *arguments, bool brows
 	return NULL;
 }
 
+/* Some options of sampling also say what the table shows. */
+static struct error *settle_table(struct arguments *arguments)
+{
+	u64 branches = arguments->sampling.sampling.extras.branch_filter;
+
+	arguments->report.counts_branches = branches && !(branches & PERF_SAMPLE_BRANCH_CALL_STACK);
+	TRY(error_usage(error_context(report_parse_call_graph(&arguments->report,
+							      arguments->sampling.chain_words),
+				      "--call-graph")));
+	if (arguments->report.shows_history)
+		return error_usage(
+			error_remedy(error_new("top shows no history of branches"),
+				     "record with -b, and use sprof report --branch-history"));
+	return NULL;
+}
+
+static const char *find_text_reason(const struct arguments *arguments)
+{
+	if (arguments->iterations)
+		return "--iterations";
+	if (arguments->entries)
+		return "--entries";
+	return arguments->least_samples ? "--count-filter" : browse_text_reason(&arguments->report);
+}
+
 static struct error *run(struct invocation *call)
 {
 	struct arguments *arguments = call->arguments;
-	const char *text_reason = arguments->iterations	   ? "--iterations" :
-				  arguments->entries	   ? "--entries" :
-				  arguments->least_samples ? "--count-filter" :
-							     browse_text_reason(&arguments->report);
-	struct browser_options shown = browse_options(&arguments->report);
+	struct browser_options shown;
 	CLEANUP(target_deinit) struct target target = { 0 };
 	CLEANUP(notes_deinit) struct notes notes = { 0 };
 	struct live_options options = { .target = &target };
 	AUTO(live_stop) struct live *live = NULL;
 	bool browses;
 
-	TRY(browse_decide(arguments->report.tui, text_reason, &browses));
+	TRY(settle_table(arguments));
+	shown = browse_options(&arguments->report);
+	TRY(browse_decide(arguments->report.tui, find_text_reason(arguments), &browses));
 	arguments->report.groups_events = arguments->sampling.as_group;
 	TRY(choose_live_options(arguments, browses, &options));
 	served_options_warn(arguments->negates_served);
@@ -274,7 +299,7 @@ const struct command command_top = {
 	.examples = examples,
 	COMMAND_ARGUMENTS(struct arguments,
 			  .report = { REPORT_DEFAULTS, .keys = { { SORT_DSO, SORT_SYMBOL }, 2 } },
-			  .delay_ns = DEFAULT_DELAY_NS),
+			  .sampling.takes_chain_words = true, .delay_ns = DEFAULT_DELAY_NS),
 	.run = run,
 	.deinit = deinit,
 };
