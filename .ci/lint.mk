@@ -49,6 +49,7 @@ lint-python:
 
 lint-types:
 	@for folder in $(sort $(dir $(TYPED_FILES))); do \
+		MYPYPATH=tests/fleet \
 		mypy --strict --no-error-summary --cache-dir $(BUILD)/mypy "$$folder"*.py || exit; \
 	done
 

@@ -63,7 +63,7 @@ static void push_window(void *context, struct window *taken, struct error *error
 {
 	AUTO(window_release) struct window *window = taken;
 	struct record_push *push = context;
-	u64 age;
+	u64 start;
 
 	/* A service that went on without pushing would look healthy. */
 	if (error) {
@@ -74,15 +74,16 @@ static void push_window(void *context, struct window *taken, struct error *error
 	if (!window->profile.buckets.len &&
 	    window->lost_samples == push->pushed.quality.lost_samples)
 		return;
-	age = clock_now_ns() - window->opened_at;
-	pusher_add(push->pusher,
-		   &(struct batch_plan){
-			   .profile = &window->profile,
-			   .origin = &push->origin,
-			   .time = (clock_read_ns(CLOCK_REALTIME) - age) / NSEC_PER_SEC,
-			   .serial = hash_combine(push->run_id, window->opened_at),
-			   .quality = take_quality(push, window),
-		   });
+	start = clock_read_ns(CLOCK_REALTIME) - (clock_now_ns() - window->opened_at);
+	pusher_add(push->pusher, &(struct batch_plan){
+					 .profile = &window->profile,
+					 .origin = &push->origin,
+					 .time = start / NSEC_PER_SEC,
+					 .start_ns = start,
+					 .end_ns = start + window->interval_ns,
+					 .serial = hash_combine(push->run_id, window->opened_at),
+					 .quality = take_quality(push, window),
+				 });
 }
 
 struct error *record_push_init(struct record_push *push, const struct record_push_options *options,

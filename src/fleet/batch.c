@@ -16,6 +16,7 @@ struct item {
 	event_id event;
 	str_id cgroup, comm;
 	s32 pid, tid;
+	u16 turn;
 	u64 stack;
 	u64 samples, weight;
 };
@@ -24,6 +25,7 @@ struct encoder {
 	const struct profile *profile;
 	struct batch *batch;
 	u16 day;
+	u32_vec turns; /* by thread: how many names or cgroups its task had before */
 	u64_vec location_ids; /* by location; 0 until it has a row */
 	struct u64_map written; /* the ids of the rows so far */
 	byte_vec location, stack; /* the rows in hand */
@@ -32,6 +34,7 @@ struct encoder {
 
 static void encoder_deinit(struct encoder *encoder)
 {
+	vec_deinit(&encoder->turns);
 	vec_deinit(&encoder->location_ids);
 	u64_map_deinit(&encoder->written);
 	vec_deinit(&encoder->location);
@@ -113,6 +116,7 @@ static void add_item(struct encoder *encoder, u32 bucket, u64 samples, u64 weigh
 
 	vec_push(&encoder->items,
 		 (struct item){ key->event, thread->cgroup, thread->comm, thread->pid, thread->tid,
+				(u16)MIN(encoder->turns.data[key->thread], UINT16_MAX),
 				add_stack(encoder, key), samples, weight });
 }
 
@@ -172,6 +176,7 @@ static void put_sample_row(struct encoder *encoder, const struct item *items, si
 	PUT_COLUMN(row, items, count, stack);
 	PUT_COLUMN(row, items, count, pid);
 	PUT_COLUMN(row, items, count, tid);
+	PUT_COLUMN(row, items, count, turn);
 	PUT_COLUMN(row, items, count, samples);
 	PUT_COLUMN(row, items, count, weight);
 	fact_list_put(&(struct fact_list){ 0 }, row);
@@ -181,7 +186,7 @@ static void put_sample_row(struct encoder *encoder, const struct item *items, si
 static void put_fact_row(struct batch *batch, const char *event, const char *name,
 			 const struct fact_list *facts)
 {
-	const size_t sample_arrays = 5;
+	const size_t sample_arrays = 6;
 	byte_vec *row = &batch->rows;
 
 	vec_append(row, batch->prefix.data, batch->prefix.len);
@@ -230,7 +235,7 @@ static void put_rows(struct encoder *encoder, const struct batch_plan *plan)
 	vec_for_each(item, &encoder->items)
 		batch->digest +=
 			hash_combine(hash_combine(item->stack, item->samples), item->weight);
-	fact_list_add_window(&facts, &plan->quality);
+	fact_list_add_window(&facts, plan);
 	fact_list_add(&facts, FACT_DIGEST, batch->digest);
 	put_fact_row(batch, "", "window", &facts);
 }
@@ -256,6 +261,18 @@ static void put_prefix(struct encoder *encoder, const struct batch_plan *plan)
 		row_put_text(row, plan->origin->labels[i]);
 }
 
+/* A report shows a thread under its last name, so the order of its names must be kept. */
+static void count_turns(struct encoder *encoder)
+{
+	CLEANUP(u64_map_deinit) struct u64_map counts = { 0 };
+
+	vec_for_each(thread, &encoder->profile->threads) {
+		const u64 task = (u64)thread->source << 32 | (u32)thread->tid;
+
+		vec_push(&encoder->turns, (u32)u64_map_insert(&counts, task)->value++);
+	}
+}
+
 void batch_build(struct batch *batch, const struct batch_plan *plan)
 {
 	const struct profile *profile = plan->profile;
@@ -264,6 +281,7 @@ void batch_build(struct batch *batch, const struct batch_plan *plan)
 
 	batch->time = plan->time;
 	vec_resize(&encoder.location_ids, profile->locations.len, 0);
+	count_turns(&encoder);
 	put_prefix(&encoder, plan);
 	if (plan->entries)
 		vec_for_each(entry, plan->entries)

@@ -1,7 +1,7 @@
 /* Writes facts for the samples table, and applies them when they come back. */
 #pragma once
 
-#include <sprof/base/vec.h>
+#include <sprof/fleet/batch.h>
 #include <sprof/fleet/facts.h>
 
 #define FACT_DIGEST "digest"
@@ -16,7 +16,7 @@ struct fact_list {
 void fact_list_deinit(struct fact_list *list);
 void fact_list_add(struct fact_list *list, const char *name, u64 value);
 void fact_list_add_event(struct fact_list *list, const struct event_facts *facts);
-void fact_list_add_window(struct fact_list *list, const struct profile_quality *quality);
+void fact_list_add_window(struct fact_list *list, const struct batch_plan *plan);
 /* Writes the two arrays that end a row. */
 void fact_list_put(const struct fact_list *list, byte_vec *row);
 

@@ -136,9 +136,13 @@ void fact_apply_to_event(struct event_facts *facts, const char *name, const stru
 		event->is_off_cpu = true;
 }
 
-void fact_list_add_window(struct fact_list *list, const struct profile_quality *quality)
+void fact_list_add_window(struct fact_list *list, const struct batch_plan *plan)
 {
+	const struct profile_quality *quality = &plan->quality;
+
 	fact_list_add(list, "windows", 1);
+	add_unless_zero(list, "start_ns", plan->start_ns);
+	add_unless_zero(list, "end_ns", plan->end_ns);
 	fact_list_add(list, "setup", quality->setup.flags);
 	fact_list_add(list, "copy_size", quality->setup.copy_size);
 	add_unless_zero(list, "kernel_excluded", quality->kernel_excluded);
@@ -152,6 +156,10 @@ void fact_apply_to_host(struct host_facts *facts, const char *name, const struct
 
 	if (strcmp(name, "windows") == 0)
 		facts->windows = fact->sum;
+	else if (strcmp(name, "start_ns") == 0)
+		facts->start_ns = fact->least;
+	else if (strcmp(name, "end_ns") == 0)
+		facts->end_ns = fact->most;
 	else if (strcmp(name, FACT_DROPPED) == 0)
 		facts->dropped_samples = fact->sum;
 	else if (strcmp(name, "setup") == 0)

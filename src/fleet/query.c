@@ -163,6 +163,8 @@ static struct query_sum take_sum(struct cursor *row, const struct query *query)
 
 	sum.samples = cursor_u64(row);
 	sum.weight = cursor_u64(row);
+	if (!(query->ignores & IGNORE_THREAD_IDS))
+		sum.turn = cursor_u64(row);
 	sum.stack = cursor_u64(row);
 	if (!(query->ignores & IGNORE_HOSTS))
 		sum.host = row_string(row, query->profile);
@@ -175,22 +177,38 @@ static struct query_sum take_sum(struct cursor *row, const struct query *query)
 	return sum;
 }
 
+static int compare_sums(const void *left, const void *right, void *context)
+{
+	const struct query_sum *a = left, *b = right;
+	const struct profile *profile = context;
+
+	if (a->turn != b->turn || a->stack != b->stack)
+		return COMPARE(a->turn, b->turn) ?: COMPARE(a->stack, b->stack);
+	if (a->host != b->host || a->tid != b->tid)
+		return COMPARE(a->host, b->host) ?: COMPARE(a->tid, b->tid);
+	if (a->pid != b->pid)
+		return COMPARE(a->pid, b->pid);
+	return strcmp(profile_text(profile, a->cgroup), profile_text(profile, b->cgroup));
+}
+
 static struct error *query_sums(const struct query *query, struct query_answer *answer)
 {
+	const bool has_threads = !(query->ignores & IGNORE_THREAD_IDS);
 	AUTO_FREE char *table = schema_table(query->database, TABLE_SAMPLES);
-	AUTO_FREE char *keys =
-		string_format("stack%s%s%s", query->ignores & IGNORE_HOSTS ? "" : ", host",
-			      query->ignores & IGNORE_CGROUPS ? "" : ", cgroup",
-			      query->ignores & IGNORE_THREAD_IDS ? "" : ", pid, tid");
+	AUTO_FREE char *keys = string_format("stack%s%s%s",
+					     query->ignores & IGNORE_HOSTS ? "" : ", host",
+					     query->ignores & IGNORE_CGROUPS ? "" : ", cgroup",
+					     has_threads ? ", pid, tid" : "");
 	CLEANUP(output_deinit) struct output sql = output_to_memory();
 	AUTO_VEC byte_vec reply = { 0 };
 	struct cursor rows;
 
-	output_format(&sql, "SELECT sum(hit), sum(weight), %s FROM %s FINAL ARRAY JOIN ", keys,
-		      table);
-	if (!(query->ignores & IGNORE_THREAD_IDS)) {
+	output_format(&sql, "SELECT sum(hit), sum(weight), %s%s FROM %s FINAL ARRAY JOIN ",
+		      has_threads ? "min(toUInt64(time) * 65536 + turn), " : "", keys, table);
+	if (has_threads) {
 		put_array(&sql, &query->selection, "pids", "pid, ");
 		put_array(&sql, &query->selection, "tids", "tid, ");
+		put_array(&sql, &query->selection, "turns", "turn, ");
 	}
 	put_array(&sql, &query->selection, "stacks", "stack, ");
 	put_array(&sql, &query->selection, "hits", "hit, ");
@@ -200,6 +218,8 @@ static struct error *query_sums(const struct query *query, struct query_answer *
 			 output_text(&sql), keys));
 	for (rows = cursor_make(reply.data, reply.len); rows.left;)
 		vec_push(&answer->sums, take_sum(&rows, query));
+	/* The server's order varies from run to run, and no output may. */
+	vec_sort_with(&answer->sums, compare_sums, query->profile);
 	return rows.failed ? database_bad_reply() : NULL;
 }
 

@@ -105,18 +105,6 @@ static bool take_stack(struct fetch *fetch, struct cursor *row)
 	return true;
 }
 
-static int compare_sums(const void *left, const void *right, void *context)
-{
-	const struct query_sum *a = left, *b = right;
-	const struct profile *profile = context;
-
-	return COMPARE(a->stack, b->stack)	 ?:
-		       COMPARE(a->host, b->host) ?:
-		       COMPARE(a->pid, b->pid)	 ?:
-		       COMPARE(a->tid, b->tid)	 ?:
-		       strcmp(profile_text(profile, a->cgroup), profile_text(profile, b->cgroup));
-}
-
 static struct error *fetch_stacks(struct fetch *fetch)
 {
 	struct query_answer *answer = fetch->answer;
@@ -125,10 +113,8 @@ static struct error *fetch_stacks(struct fetch *fetch)
 	struct cursor rows;
 	size_t taken = 0;
 
-	/* The server's order varies from run to run, and no output may. */
-	vec_sort_with(&answer->sums, compare_sums, fetch->query->profile);
 	vec_for_each(sum, &answer->sums) {
-		if (ids.len && vec_last(&ids) == sum->stack)
+		if (u64_map_find(&answer->stack_by_id, sum->stack))
 			continue;
 		u64_map_insert(&answer->stack_by_id, sum->stack)->value = ids.len;
 		vec_push(&ids, sum->stack);

@@ -50,7 +50,7 @@ static const struct table_definition tables[TABLE_COUNT] = {
 		  { "arch", "String" }, { "upload", "UInt64" }, { "labels", "Array(String)" },
 		  { "is_facts", "UInt8" }, { "event", "String" }, { "cgroup", "String" },
 		  { "comm", "String" }, { "stacks", "Array(UInt64)" }, { "pids", "Array(Int32)" },
-		  { "tids", "Array(Int32)" }, { "hits", "Array(UInt64)" },
+		  { "tids", "Array(Int32)" }, { "turns", "Array(UInt16)" }, { "hits", "Array(UInt64)" },
 		  { "weights", "Array(UInt64)" }, { "fact_names", "Array(String)" },
 		  { "fact_values", "Array(UInt64)" } },
 		"(is_facts, toStartOfHour(time), cgroup, comm, host, event, time, upload)", 64,

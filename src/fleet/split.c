@@ -2,13 +2,12 @@
 #include <sprof/fleet/batch.h>
 #include <sprof/fleet/facts.h>
 
-#include <time.h>
-
 /* A window's id depends on this, so a change would make a repeated push count twice. */
 #define WINDOW_NS (60 * NSEC_PER_SEC)
 
 struct splitter {
 	const struct profile *profile;
+	u64 date;
 	struct database *database;
 	struct upload_totals *totals;
 	VEC(struct source_part {
@@ -110,7 +109,9 @@ static struct error *upload_whole(struct splitter *splitter, const struct profil
 		vec_push(&splitter->entries,
 			 (struct batch_entry){ *index, bucket->samples, bucket->weight });
 	}
-	splitter->plan.time = source->captured_at ?: (u64)time(NULL);
+	splitter->plan.time = source->captured_at ?: splitter->date;
+	splitter->plan.start_ns = source->last_time ? splitter->plan.time * NSEC_PER_SEC : 0;
+	splitter->plan.end_ns = splitter->plan.start_ns + (source->last_time - source->first_time);
 	splitter->plan.serial = identify(splitter->profile, source);
 	if (!source->last_time)
 		splitter->plan.serial = hash_combine(splitter->plan.serial, hash_content(splitter));
@@ -144,6 +145,8 @@ static struct error *upload_minutes(struct splitter *splitter, const struct prof
 		       (ticks[end].time + source->clock_offset) / WINDOW_NS == start / WINDOW_NS)
 			add_tick(splitter, &ticks[end++]);
 		splitter->plan.time = start / NSEC_PER_SEC;
+		splitter->plan.start_ns = start;
+		splitter->plan.end_ns = ticks[end - 1].time + source->clock_offset;
 		splitter->plan.serial =
 			hash_combine(identify(splitter->profile, source), start / WINDOW_NS);
 		splitter->plan.quality = quality_share(&source->quality, first, end, count);
@@ -174,10 +177,10 @@ static void index_sources(struct splitter *splitter)
 	}
 }
 
-struct error *profile_upload(const struct profile *profile, const struct origin *origin,
+struct error *profile_upload(const struct profile *profile, u64 date, const struct origin *origin,
 			     struct database *database, struct upload_totals *totals)
 {
-	CLEANUP(splitter_deinit) struct splitter splitter = { profile, database, totals };
+	CLEANUP(splitter_deinit) struct splitter splitter = { profile, date, database, totals };
 
 	splitter.plan = (struct batch_plan){ profile, .origin = origin, .has_losses = true,
 					     .entries = &splitter.entries };

@@ -46,12 +46,15 @@ static struct error *check_options(const struct load_options *options)
 	if (options->traits || options->branches || options->weigh_by_latency ||
 	    options->switch_on || options->switch_off)
 		return not_stored("the details of samples that these options need", read_recording);
-	if (options->no_demangle || options->runtime_internals || options->symfs ||
-	    options->kallsyms || options->vmlinux)
+	if (options->no_demangle || options->runtime_internals || options->kallsyms)
 		return error_remedy(
 			error_new("its frames were named when they were pushed"),
-			"give --no-demangle, --runtime-internals, --symfs, --kallsyms and --vmlinux to "
-			"`sprof push`");
+			"give --no-demangle, --runtime-internals and --kallsyms to `sprof push`");
+	if (options->symfs || options->vmlinux)
+		notes_add(
+			options->notes,
+			error_new(
+				"a database's frames were named when they were pushed, so --symfs and --vmlinux serve only to annotate"));
 	return NULL;
 }
 
@@ -79,6 +82,12 @@ static void describe_source(struct builder *builder, const struct host_facts *fa
 	source->arch = facts->arch;
 	source->captured_at = facts->first_time;
 	source->quality = facts->quality;
+	/* On a timeline, these would say that the sums have times. */
+	if (!builder->options->keep_timeline) {
+		source->first_time = facts->start_ns;
+		source->last_time = facts->end_ns;
+		source->has_clock_offset = facts->end_ns;
+	}
 	builder_add_header_line(builder, host, false, false);
 	builder_add_header_line(builder, windows, false, false);
 	add_time_line(builder, "first window", facts->first_time);
@@ -103,6 +112,9 @@ static struct host_facts merge_hosts(const struct database_loader *loader)
 			all.quality.setup = (struct recording_setup){ 0 };
 		all.first_time = MIN(all.first_time, host->first_time);
 		all.last_time = MAX(all.last_time, host->last_time);
+		if (host->start_ns && (!all.start_ns || host->start_ns < all.start_ns))
+			all.start_ns = host->start_ns;
+		all.end_ns = MAX(all.end_ns, host->end_ns);
 		all.windows += host->windows;
 		all.dropped_samples += host->dropped_samples;
 		quality_add(&all.quality, &host->quality);

@@ -1,4 +1,5 @@
 #include <sprof/base/file.h>
+#include <sprof/fleet/database.h>
 #include <sprof/perfdata/pipe_reader.h>
 
 #include "input.h"
@@ -132,6 +133,8 @@ struct error *load_input_open(struct load_input *input, const char *path, bool f
 	bool is_stdin = strcmp(path, "-") == 0;
 
 	*input = (struct load_input){ .name = is_stdin ? "standard input" : path, .fd = -1 };
+	if (database_is_url(path))
+		return error_usage(error_new("this command reads files, and not a database"));
 	if (is_stdin && isatty(STDIN_FILENO))
 		return error_remedy(error_new("standard input is a terminal"),
 				    "pipe a profile in, or name a file with -i");

@@ -30,4 +30,5 @@ bench-programs: $(BENCH_PROGRAMS) $(BENCH_WORKLOADS)
 bench:
 	@$(MAKE) $(SUBMAKE_FLAGS) -s all bench-programs $(BENCH_DIR)/generated \
 		$(BENCH_DIR)/generated-fp $(CASES_DIR)/chain-fp $(CASES_DIR)/thread_burst
-	@SPROF_BUILD=$(BUILD) $(PYTHON) -B tests/bench/bench.py $(BENCH_FLAGS) $(SECTIONS)
+	@SPROF_BUILD=$(BUILD) PYTHONPATH=tests/fleet \
+		$(PYTHON) -B tests/bench/bench.py $(BENCH_FLAGS) $(SECTIONS)

@@ -12,6 +12,7 @@ import tempfile
 import time
 from pathlib import Path
 
+import many_hosts
 import overload
 import probes
 import python_runtime
@@ -21,7 +22,7 @@ from measure import HERE, PROGRAMS, SPROF, Absent, output_of, row
 USUAL = [sections.reports, sections.copies, sections.recording, sections.real, sections.growth,
          overload.burst, overload.large_table,
          sections.processes, sections.jit, sections.dwarf, sections.off_cpu, sections.walk,
-         sections.rings, python_runtime.python, probes.probes]
+         sections.rings, python_runtime.python, probes.probes, many_hosts.fleet]
 ALL = {section.__name__.replace("_", "-"): section for section in [*USUAL, sections.memory]}
 
 

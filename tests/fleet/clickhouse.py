@@ -5,6 +5,7 @@ import os
 import pwd
 import socket
 import subprocess
+import sys
 import time
 from collections.abc import Sequence
 from pathlib import Path
@@ -67,6 +68,13 @@ def fetch() -> str:
     return result.stdout.strip()
 
 
+def server_command() -> list[str]:
+    """`make test-chdb` names a library that stands in for Debian's server."""
+    if library := os.environ.get("SPROF_CHDB"):
+        return [sys.executable, "-B", str(Path(__file__).with_name("embedded.py")), library]
+    return [fetch()]
+
+
 def free_ports(count: int) -> list[int]:
     sockets = [socket.create_server(("127.0.0.1", 0)) for _ in range(count)]
     ports = [each.getsockname()[1] for each in sockets]
@@ -80,11 +88,11 @@ class Server:
 
     def __init__(self, folder: Path, ports: Sequence[int] = (), shards: Sequence[int] = (),
                  timezone: str = "UTC") -> None:
-        self.program = fetch()
+        self.command = server_command()
         self.folder = folder.resolve()
         self.port, tcp_port = ports or free_ports(2)
         self.process: subprocess.Popen[bytes] | None = None
-        cluster = f"<{CLUSTER}>{''.join(map(SHARD.format, shards))}</{CLUSTER}>" if shards else ""
+        cluster = f"<{CLUSTER}>{''.join(map(SHARD.format, shards or [tcp_port]))}</{CLUSTER}>"
         folder.mkdir(parents=True, exist_ok=True)
         (folder / "users.xml").write_text(USERS, encoding="utf-8")
         (folder / "config.xml").write_text(CONFIG.format(
@@ -102,7 +110,7 @@ class Server:
         # The server dies with its parent, even if that is killed.
         with open(self.folder / "log", "ab") as log:
             self.process = subprocess.Popen(
-                ["setpriv", "--pdeathsig", "KILL", self.program,
+                ["setpriv", "--pdeathsig", "KILL", *self.command,
                  f"--config-file={self.folder}/config.xml"],
                 cwd=self.folder, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
 
@@ -117,7 +125,8 @@ class Server:
             except OSError:
                 time.sleep(0.05)
         self.kill()
-        raise RuntimeError(f"the server did not start:\n{(self.folder / 'log').read_text()[-2000:]}")
+        log = (self.folder / "log").read_text(errors="replace")
+        raise RuntimeError(f"the server did not start:\n{log[-2000:]}")
 
     def kill(self) -> None:
         if self.process:

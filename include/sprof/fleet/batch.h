@@ -31,6 +31,7 @@ struct batch_plan {
 	u32 source;
 	const struct origin *origin;
 	u64 time; /* of its start, in seconds since 1970 */
+	u64 start_ns, end_ns; /* the time that it covers, since 1970; 0 if it is not known */
 	u64 serial; /* tells it from the host's other windows; the same window has the same */
 	struct profile_quality quality;
 	bool has_losses; /* the events' lost samples count in this window */
@@ -77,7 +78,8 @@ struct upload_totals {
 
 /*
  * Stores every source of @profile, in a window for each minute where its timeline tells the time of
- * day, and otherwise in one window.
+ * day, and otherwise in one window. A source with no date of its own gets @date, in seconds.
  */
-MUST_CHECK struct error *profile_upload(const struct profile *profile, const struct origin *origin,
-					struct database *database, struct upload_totals *totals);
+MUST_CHECK struct error *profile_upload(const struct profile *profile, u64 date,
+					const struct origin *origin, struct database *database,
+					struct upload_totals *totals);

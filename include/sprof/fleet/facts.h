@@ -21,6 +21,7 @@ struct event_facts {
 struct host_facts {
 	str_id host, arch;
 	u64 first_time, last_time; /* the starts of the first and the last, in seconds since 1970 */
+	u64 start_ns, end_ns; /* of the time that they cover, since 1970; 0 if it is not known */
 	u64 windows;
 	u64 dropped_samples; /* of windows that the host could not deliver */
 	struct profile_quality quality;

@@ -43,6 +43,7 @@ struct query_sum {
 	u64 samples, weight;
 	str_id host, cgroup; /* 0 if ignored */
 	s32 pid, tid; /* -1 if ignored */
+	u64 turn; /* orders the names that a thread had; the sums are sorted by it */
 };
 
 struct query_stack {

@@ -293,7 +293,12 @@ void waits_describe_gaps(const struct waits *waits, struct notes *notes)
 			  error_remedy(error_new("some waits have no named kernel frames, so their "
 						 "kind is unknown"),
 				       "record as root, with kernel.kptr_restrict below 2"));
-	if (!waits->has_counts)
+	if (profile_is_from(waits->view->profile, SOURCE_DATABASE))
+		notes_add(
+			notes,
+			error_new(
+				"a database does not keep the count, the longest or the wakers of waits"));
+	else if (!waits->has_counts)
 		notes_add(
 			notes,
 			error_remedy(error_new("the count, the longest and the wakers of waits are "

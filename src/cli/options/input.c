@@ -259,6 +259,8 @@ static struct error *note_no_command_lines(const struct profile *profile)
 	vec_for_each(thread, &profile->threads)
 		if (thread->command_line)
 			return NULL;
+	if (profile_is_from(profile, SOURCE_DATABASE))
+		return error_new("a database has no command lines, so names stand in for them");
 	return error_remedy(error_new("the input has no command lines, so names stand in for them"),
 			    "record with this sprof, and without --no-cmdline");
 }

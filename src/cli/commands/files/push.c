@@ -6,6 +6,7 @@
 #include <sprof/base/parse.h>
 
 #include <stdio.h>
+#include <time.h>
 
 #define MOST_RETENTION_DAYS 3650U
 
@@ -82,13 +83,23 @@ static void push_deinit(struct push *push)
 	message_notes(&push->notes);
 }
 
+static u64 date_of(const char *path)
+{
+	struct stat file;
+
+	if (strcmp(path, "-") != 0 && stat(path, &file) == 0)
+		return (u64)MAX(file.st_mtime, 0);
+	return (u64)time(NULL);
+}
+
 static struct error *upload_file(void *context, const char *path, const struct profile *profile)
 {
 	struct push *push = context;
 	const u64 windows_before = push->totals.windows;
 
 	message_notes(&push->notes);
-	TRY(error_context(profile_upload(profile, &push->origin, push->database, &push->totals),
+	TRY(error_context(profile_upload(profile, date_of(path), &push->origin, push->database,
+					 &push->totals),
 			  "cannot push %s to %s", path, database_label(push->database)));
 	if (push->totals.windows == windows_before)
 		notes_add(&push->notes, error_new("%s has no samples", path));
