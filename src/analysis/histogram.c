@@ -15,19 +15,10 @@ static void find_self_frames(const struct histogram *histogram, struct slice sli
 				sort_keys_have(keys, SORT_SRCFILE);
 
 	for (size_t i = slice.first; i < slice.end; i++) {
-		u32 row = histogram->index->rows_by_class[i], depth, frame = NO_ID;
-		const location_id *ids = view_row_locations(view, &view->rows.data[row], &depth);
+		u32 row = histogram->index->rows_by_class[i];
 
-		if (depth) {
-			const struct profile_location *leaf =
-				&view->profile->locations.data[ids[0]];
-			/* The view has had every frame judged, so threads only read its rule. */
-			bool is_innermost = is_by_line ||
-					    (view->own && own_code_at(view->own, ids[0]) != NO_ID);
-
-			frame = leaf->first_frame + (is_innermost ? 0 : leaf->frame_count - 1U);
-		}
-		histogram->index->self_frames[row] = frame;
+		histogram->index->self_frames[row] =
+			view_self_frame(view, &view->rows.data[row], is_by_line);
 	}
 }
 

@@ -9,6 +9,7 @@ static const char *const tags[OWN_RECORD_NONE] = {
 	[OWN_RECORD_LOCATION] = "SPROFLOC",
 	[OWN_RECORD_WAIT] = "SPROFWAI",
 	[OWN_RECORD_COMMAND_LINE] = "SPROFCMD",
+	[OWN_RECORD_RUN] = "SPROFRUN",
 };
 
 enum own_record_kind own_record_identify(const struct record *record, struct cursor *body)
@@ -115,4 +116,18 @@ bool record_decode_command_line(struct cursor body, struct command_line_record *
 	line->pid = (s32)cursor_u32(&body);
 	line->text = cursor_string(&body);
 	return !body.failed;
+}
+
+void record_encode_run(byte_vec *to, u64 command)
+{
+	size_t start = own_record_begin(to, OWN_RECORD_RUN);
+
+	bytes_put_u64(to, command);
+	own_record_end(to, start);
+}
+
+bool record_decode_run(struct cursor body, u64 *command)
+{
+	*command = cursor_u64(&body);
+	return !body.failed && *command;
 }

@@ -28,6 +28,8 @@ struct error *pipeline_init(struct pipeline *pipeline, const struct recorder_opt
 	stream->tasks = task_table_create(stream->objects);
 	stream->replay = encode_replay;
 	stream->pipeline = pipeline;
+	pipeline->target = options->target;
+	pipeline->run_command = options->run_command;
 	pipeline->reads_command_lines = !options->omits_command_lines && procfs_is_ours();
 	if (options->collects_symbols)
 		TRY(symbol_collector_create(stream->tasks, &stream->symbols));
@@ -248,6 +250,9 @@ static struct error *add_sideband(struct pipeline *pipeline, struct collected *n
 				 &pipeline->counts.quality);
 	if (sideband.kind == SIDEBAND_EXIT)
 		pipeline->counts.quality.ended_periods_ns += pipeline->thread_period_ns;
+	if (sideband.kind == SIDEBAND_COMM && sideband.comm.is_exec && pipeline->run_command &&
+	    target_begins_run(pipeline->target, sideband.comm.pid, &pipeline->runs_begun))
+		record_encode_run(&pipeline->encoded, pipeline->run_command);
 	encode(pipeline, next, &sideband);
 	if (sideband.kind == SIDEBAND_FORK && pipeline->stream.symbols)
 		symbol_collector_note_fork(pipeline->stream.symbols, &sideband.task);

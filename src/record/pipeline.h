@@ -24,6 +24,9 @@ struct pipeline {
 	VEC(struct event_description) events;
 	VEC(bool) measures_time; /* for each event: its samples count toward sampled_ns */
 	u64 thread_period_ns; /* of such an event, if each new thread gets its own; or 0 */
+	const struct target *target; /* borrowed */
+	u64 run_command;
+	size_t runs_begun;
 	bool reads_command_lines;
 	byte_vec encoded;
 	byte_vec kernel_records; /* of the kernel's own mapping, for later segments */

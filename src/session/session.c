@@ -1,5 +1,6 @@
 #include <sprof/session/session.h>
 
+#include "runs.h"
 #include "schedule.h"
 #include "trigger.h"
 
@@ -18,6 +19,7 @@ void session_deinit(struct session *session)
 	}
 	trigger_close(TAKE(session->trigger));
 	auto_recorder_destroy(&session->recorder);
+	runs_abandon(session);
 	if (session->plan)
 		watch_deinit(&session->watch);
 	notes_deinit(&session->notes);
@@ -74,9 +76,11 @@ static struct error *finish_segment(struct session *session)
 	if (target->kind == TARGET_COMMAND && target->inherit && workload->has_ended &&
 	    !session->has_rotated && !session->plan->delay_ns && !session->plan->control &&
 	    !session->plan->switch_times.len) {
-		quality->target_kernel_ns = timeval_ns(workload->usage.ru_stime);
-		quality->target_cpu_ns =
-			timeval_ns(workload->usage.ru_utime) + quality->target_kernel_ns;
+		quality->target_kernel_ns = timeval_ns(workload->usage.ru_stime) +
+					    timeval_ns(session->earlier_usage.ru_stime);
+		quality->target_cpu_ns = timeval_ns(workload->usage.ru_utime) +
+					 timeval_ns(session->earlier_usage.ru_utime) +
+					 quality->target_kernel_ns;
 	}
 	if (session->progress.segment.user_excluded)
 		quality->target_cpu_ns = quality->target_kernel_ns = 0;
@@ -119,6 +123,8 @@ static struct error *prepare(struct session *session, struct recorder_options *o
 	if (plan->command && *plan->command)
 		TRY(workload_prepare(workload, plan->command, stdout_is_taken));
 	target_set_command(plan->target, workload->pid);
+	TRY(runs_prepare(session, stdout_is_taken));
+	options->run_command = runs_identify_command(plan);
 	options->target = plan->target;
 	options->command = plan->target->kind == TARGET_COMMAND ? workload->program : NULL;
 	options->delayed = plan->delay_ns;
@@ -154,15 +160,20 @@ struct error *session_start(struct session *session, const struct session_plan *
 	return tick(session);
 }
 
-/* Returns false if the run is over. */
-static bool wait_for_work(struct session *session)
+static struct error *wait_for_work(struct session *session)
 {
-	struct watch *watch = &session->watch;
 	u64 due = MIN(session->switch_at, MIN(session->stop_at, session->rotate_at));
 
 	sink_for_each(sink, session->sinks)
 		due = MIN(due, sink->tick_by ?: NEVER);
-	watch_wait(watch, recorder_fd(session->recorder), due);
+	watch_wait(&session->watch, recorder_fd(session->recorder), due);
+	return runs_advance(session);
+}
+
+static bool goes_on(struct session *session)
+{
+	struct watch *watch = &session->watch;
+
 	return !session->is_cancelled && !watch->interruptions && !watch->workload.has_ended &&
 	       clock_now_ns() < session->stop_at && !watch_target_has_exited(watch);
 }
@@ -196,9 +207,13 @@ static struct error *record(struct session *session)
 {
 	const struct session_plan *plan = session->plan;
 
-	while (!session->is_stopped && wait_for_work(session)) {
-		u64 now = clock_now_ns();
+	while (!session->is_stopped) {
+		u64 now;
 
+		TRY(wait_for_work(session));
+		if (!goes_on(session))
+			break;
+		now = clock_now_ns();
 		schedule_advance(session, now);
 		TRY(recorder_process(session->recorder));
 		/* Whoever signals wants the moments just before, which are still in the rings. */
@@ -226,6 +241,7 @@ struct error *session_run(struct session *session)
 	/* The command still gets a signal that came while a sink was stuck. */
 	if (error)
 		watch_wait(&session->watch, -1, 0);
+	runs_abandon(session);
 	tell_notes(session);
 	return error;
 }

@@ -32,3 +32,9 @@ bench:
 		$(BENCH_DIR)/generated-fp $(CASES_DIR)/chain-fp $(CASES_DIR)/thread_burst
 	@SPROF_BUILD=$(BUILD) PYTHONPATH=tests/fleet \
 		$(PYTHON) -B tests/bench/bench.py $(BENCH_FLAGS) $(SECTIONS)
+
+# How often the gate of `diff` fails an unchanged program, and how often it catches a slower one.
+.PHONY: bench-gate
+bench-gate:
+	@$(MAKE) $(SUBMAKE_FLAGS) -s all $(CASES_DIR)/mixed_work
+	@$(PYTHON) -B tests/bench/gate.py $(GATE_FLAGS) $(BUILD)/sprof $(CASES_DIR)/mixed_work

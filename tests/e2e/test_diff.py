@@ -45,11 +45,28 @@ def test_json_holds_every_function_with_its_margin():
 @pytest.mark.parametrize("before, after, gate, status", [
     (BEFORE, AFTER, "10%", 1), (BEFORE, AFTER, "200%", 0), (AFTER, BEFORE, "0", 0),
     (BEFORE, BEFORE, "0", 0), (BEFORE, BEFORE + "main;new 3\n", "10%", 0),
-    (BEFORE, BEFORE + "main;new 40\n", "10%", 1), (BEFORE, "", "10%", 2), (BEFORE, AFTER, "x", 2),
+    (BEFORE, BEFORE + "main;new 400\n", "10%", 1), (BEFORE, "", "10%", 2), (BEFORE, AFTER, "x", 2),
 ])
 def test_the_gate(before, after, gate, status):
     result = diff(before, after, "--fail-above", gate, status=status)
     assert ("\n!" in result.stdout) == ("beyond noise" in result.stderr) == (status == 1)
+
+
+@pytest.mark.parametrize("after, failing", [
+    pytest.param("main;load;bisect 200\nmain;rest 20000\n", set(), id="quicker"),
+    pytest.param("main;load;search 1000\nmain;rest 20000\n", set(), id="renamed"),
+    pytest.param("main;load;scan 600\nmain;load;part 400\nmain;rest 20000\n", set(), id="split"),
+    pytest.param("main;load;search;inner 1500\nmain;rest 19500\n", {"search", "inner", "load"},
+                 id="its caller grew"),
+    pytest.param("main;load;scan 1000\nmain;rest 20000\nthread;extra 1500\n", {"thread", "extra"},
+                 id="the total grew"),
+    pytest.param("main;load;scan 1500\nmain;rest 2000\n", set(), id="a side effect of a gain"),
+    pytest.param("main;load;scan 3000\nmain;rest 2000\n", {"load", "scan"}, id="more than that"),
+])
+def test_a_function_fails_only_if_it_adds_work(after, failing):
+    result = diff("main;load;scan 1000\nmain;rest 20000\n", after, "--json", "--fail-above", "5%",
+                  status=int(bool(failing)))
+    assert {name for name, each in functions(result).items() if each["fails"]} == failing
 
 
 def test_the_gate_names_what_grew_most_first():

@@ -162,3 +162,13 @@ def test_an_ordinary_user_gets_totals_and_is_told_what_is_missing():
 def test_a_recording_without_waits_says_how_to_get_them():
     fixture = ROOT / "tests/fixtures/formats/version-1.data"
     assert "--off-cpu" in sprof("waits", "-f", "-i", fixture, status=1).stderr
+
+
+def test_a_stored_recording_keeps_its_wakers_runs_and_command_lines():
+    """It is of `record --off-cpu --runs 2 ./known_waits lock 3`."""
+    fixture = ROOT / "tests/fixtures/formats/waits-and-runs.data"
+    found = site(waits("-f", "-i", fixture)["busy"], "want_lock", "lock")
+    assert (found["count"], found["threads"]) == (6, 2)
+    assert names(found["wakers"][0])[-4:-2] == ["release_lock", "hold_lock"]
+    assert "./known_waits lock 3" in sprof("report", "-f", "-i", fixture, "-s", "cmdline").stdout
+    assert "from 2 runs" in sprof("diff", "-f", fixture, fixture).stdout

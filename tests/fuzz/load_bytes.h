@@ -33,6 +33,8 @@ static inline void load_bytes(const u8 *data, size_t size)
 	struct load_options options = {
 		.symfs = "/proc/self/ns",
 		.keep_timeline = true,
+		.keep_waits = true,
+		.keep_command_lines = true,
 		.notes = &notes,
 		.observe = size % 2 ? NULL : check_sample,
 	};

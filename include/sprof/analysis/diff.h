@@ -1,8 +1,8 @@
 /*
  * Compares two views function by function, by absolute weight. A diff borrows both views.
  *
- * The intervals model sampling noise only: each function's samples count as a Poisson process. They
- * know nothing of a machine that ran faster or slower.
+ * The margins model sampling noise, where each function's samples count as a Poisson process. Only
+ * where a side has several runs of a command do they allow for a machine that ran faster or slower.
  */
 #pragma once
 
@@ -34,6 +34,8 @@ struct diff_entry {
 struct diff {
 	const struct view *before, *after;
 	struct diff_options options;
+	bool has_spread; /* a side has several runs, so the margins allow for their spread */
+	u32 before_runs, after_runs; /* both are 1 without a spread */
 	double scale; /* what the weights of AFTER were multiplied by */
 	struct diff_measure total;
 	VEC(struct diff_entry) entries; /* significant changes first, largest first */
@@ -51,5 +53,5 @@ void diff_deinit(struct diff *diff);
  */
 void diff_unify_names(struct profile *before, struct profile *after);
 
-/* Sets @margin and @is_noise in further @measures, correcting for @count comparisons. */
+/* Sets @margin and @is_noise in further @measures, by sampling noise in @count comparisons. */
 void diff_judge(const struct diff *diff, struct diff_measure *measures, size_t count);

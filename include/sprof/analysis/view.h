@@ -88,3 +88,20 @@ static inline bool view_counts_bytes(const struct view *view)
 	return strcmp(view->name, ALLOC_BYTES_EVENT_NAME) == 0 ||
 	       strcmp(view->name, LIVE_BYTES_EVENT_NAME) == 0;
 }
+
+/* The frame that gets the self weight of @row, as histogram.h describes; NO_ID if it has none. */
+static inline u32 view_self_frame(const struct view *view, const struct view_row *row,
+				  bool is_by_line)
+{
+	u32 depth;
+	const location_id *ids = view_row_locations(view, row, &depth);
+	const struct profile_location *leaf;
+
+	if (!depth)
+		return NO_ID;
+	leaf = &view->profile->locations.data[ids[0]];
+	/* The view has had every frame judged, so threads only read its rule. */
+	if (is_by_line || (view->own && own_code_at(view->own, ids[0]) != NO_ID))
+		return leaf->first_frame;
+	return leaf->first_frame + leaf->frame_count - 1U;
+}

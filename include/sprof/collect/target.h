@@ -36,6 +36,7 @@ struct target {
 	u32_vec owners; /* @pids, and the processes of @tids */
 	VEC(int) cgroup_fds;
 	VEC(char *) cgroup_names; /* one for each descriptor */
+	u32_vec runs; /* of a TARGET_COMMAND: @pids, in the order in which they will call exec */
 	u32_vec denied; /* processes that were found, but that this user may not measure */
 	bool takes_tree;
 	bool inherit; /* later threads and children count too */
@@ -56,6 +57,10 @@ MUST_CHECK struct error *target_match_cgroups(const char *patterns, char **list)
 void target_add_descendants(struct target *target);
 /* Sets the pid of a TARGET_COMMAND. Other targets ignore it: their command only times the run. */
 void target_set_command(struct target *target, s32 pid);
+/* Adds a process that will run the same command after the others. */
+void target_add_run(struct target *target, s32 pid);
+/* Whether an exec of @pid begins a run. *@begun counts those before it, and is advanced. */
+bool target_begins_run(const struct target *target, s32 pid, size_t *begun);
 void target_deinit(struct target *target);
 
 /* Sets @tids to the target's threads as they are now, sorted. */

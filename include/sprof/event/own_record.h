@@ -11,6 +11,7 @@ enum own_record_kind {
 	OWN_RECORD_LOCATION, /* see runtime/location.h */
 	OWN_RECORD_WAIT,
 	OWN_RECORD_COMMAND_LINE,
+	OWN_RECORD_RUN,
 	OWN_RECORD_NONE,
 };
 
@@ -71,3 +72,7 @@ struct command_line_record {
 
 void record_encode_command_line(byte_vec *to, const struct command_line_record *line);
 MUST_CHECK bool record_decode_command_line(struct cursor body, struct command_line_record *line);
+
+/* A whole run of a command begins. @command is the same for the same arguments, and is not 0. */
+void record_encode_run(byte_vec *to, u64 command);
+MUST_CHECK bool record_decode_run(struct cursor body, u64 *command);

@@ -80,6 +80,7 @@ struct profile_thread {
 	str_id comm; /* empty where the input has no threads, as in folded stacks */
 	str_id cgroup; /* may be empty */
 	u32 source; /* index into profile.sources; see profile_source.thread_source */
+	u32 run; /* which run of a command it is of, counted from 1 over all inputs; or 0 */
 	str_id command_line; /* may be empty, and is unless the loader was asked to keep it */
 };
 
@@ -187,6 +188,7 @@ struct profile {
 	struct hash_index thread_index, object_index, function_index, stack_index, bucket_index;
 	struct hash_index location_index; /* of those that profile_offer_locations() has seen */
 	struct hash_index traits_index;
+	u32 run_count;
 	bool shows_source_paths; /* a source file is to be spelled with its folders */
 };
 

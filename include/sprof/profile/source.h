@@ -95,6 +95,7 @@ struct profile_source {
 	 */
 	u32 thread_source;
 	enum source_kind kind;
+	u64 run_command; /* tells commands apart, if it holds whole runs of one; otherwise 0 */
 	u64 code_address_mask; /* strips the host's signed return addresses; 0 if not known */
 	u64 captured_at; /* seconds since 1970, or 0 */
 	u64 first_time; /* of its samples; both 0 where they have no times */

@@ -22,6 +22,7 @@ struct recorder_options {
 	struct sampling_options sampling;
 	struct stack_options stacks;
 	const char *command; /* the program that the target is about to run, or NULL */
+	u64 run_command; /* if it is not 0, each run of the command begins with a record of this */
 	bool delayed; /* recorder_enable() will come after the command's exec */
 	bool omits_command_lines;
 	bool collects_symbols; /* run the symbol collector, for a sink that stores symbols */

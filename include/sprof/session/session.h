@@ -23,6 +23,7 @@ struct session_plan {
 		const struct sink_ops *ops; /* NULL ends the table */
 		const void *options;
 	} * sinks;
+	u64 runs; /* how many times to run the command; 0 stands for 1 */
 	u64 delay_ns; /* NEVER leaves it to @control */
 	u64_vec switch_times; /* after the delay, when to disable and enable by turns; from the start */
 	struct control *control; /* may be NULL */
@@ -38,6 +39,9 @@ struct session_plan {
 			   const struct record_stream *stream);
 	void *context;
 };
+
+/* Whether nothing in @plan leaves out a part of a run of its command, or splits it. */
+bool session_plan_has_whole_runs(const struct session_plan *plan);
 
 /* Zero-initialise. All but the first three members are private. */
 struct session {
@@ -57,6 +61,9 @@ struct session {
 	bool has_been_enabled;
 	bool is_stopped; /* by a command of @control */
 	u64 finished_size; /* of the earlier segments */
+	VEC(struct workload) later_runs; /* those from @next_run on are held, and are ours */
+	size_t next_run;
+	struct rusage earlier_usage; /* the CPU times of the runs before that of @watch */
 	size_t switches_done;
 	u64 switch_at, stop_at, rotate_at; /* times to come, or NEVER */
 };

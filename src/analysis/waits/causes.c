@@ -13,6 +13,7 @@ enum sign {
 	SIGN_TRANSMIT,
 	SIGN_THREAD,
 	SIGN_GROUP_EXIT,
+	SIGN_SWITCH,
 	SIGN_JOIN, /* from here on, of functions in user space */
 	SIGN_CONDITION,
 	SIGN_MUTEX,
@@ -59,6 +60,7 @@ static const char *const patterns[SIGN_COUNT] = {
 			"(asm_)?exc_|el0t?_(64_|32_)?(sync|svc|da|ia)|do_exit|get_signal|"
 			"task_work_run)",
 	[SIGN_GROUP_EXIT] = "^zap_other_threads",
+	[SIGN_SWITCH] = "^__schedule$",
 	[SIGN_JOIN] = "pthread_(clock|timed)?join|thrd_join|(^|[:.])[tT]hread(::|\\.)join|"
 		      "_wait_for_tstate_lock",
 	[SIGN_CONDITION] = "pthread_cond_|cnd_(timed)?wait|[cC]ondvar|condition_variable|"
@@ -131,6 +133,19 @@ static u32 signs_of_location(struct causes *causes, location_id location)
 bool causes_is_scheduler(struct causes *causes, function_id function)
 {
 	return signs_of_function(causes, function) & BIT_OF(SIGN_SCHEDULER);
+}
+
+bool causes_is_interruption(struct causes *causes, stack_id stack)
+{
+	const struct profile *profile = causes->profile;
+	u32 depth, signs = 0;
+	const location_id *locations = profile_stack_locations(profile, stack, &depth);
+
+	for (u32 i = 0;
+	     i < depth && is_in_kernel(profile, profile_location_function(profile, locations[i]));
+	     i++)
+		signs |= signs_of_location(causes, locations[i]);
+	return signs & (BIT_OF(SIGN_INTERRUPT) | BIT_OF(SIGN_SWITCH));
 }
 
 /* Frames further from the futex are the program's, and their names say nothing of it. */

@@ -29,3 +29,5 @@ struct wait_cause causes_of_wait(struct causes *causes, stack_id stack);
 struct wake_cause causes_of_wake(struct causes *causes, u32 waker);
 /* Whether @function is a part of the kernel's way to put any thread to sleep, or to wake it. */
 bool causes_is_scheduler(struct causes *causes, function_id function);
+/* Whether a sample at @stack is in an interrupt or in a context switch. */
+bool causes_is_interruption(struct causes *causes, stack_id stack);

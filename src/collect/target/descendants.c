@@ -35,8 +35,7 @@ static void add_founders(struct descendants *descendants)
 		add_all(descendants->processes, &target->pids);
 		return;
 	}
-	if (target->kind == TARGET_TASKS)
-		target_list_threads(target, &tids);
+	target_list_threads(target, &tids);
 	add_all(descendants->threads, &tids);
 	add_all(descendants->threads, &target->pids);
 }
@@ -55,7 +54,7 @@ void descendants_init(struct descendants *descendants, const struct target *targ
 	clock_gettime(CLOCK_BOOTTIME, &now);
 	descendants->founded_at = (u64)now.tv_sec * NSEC_PER_SEC + (u64)now.tv_nsec;
 	if (target->kind == TARGET_COMMAND)
-		descendants->awaited = (s32)target->pids.data[0];
+		descendants->awaited = (s32)target->runs.data[0];
 	else
 		add_founders(descendants);
 }
@@ -89,12 +88,17 @@ static void note_birth(struct descendants *descendants, s32 id, bool is_process,
 
 static void note_exec(struct descendants *descendants, s32 pid)
 {
+	const struct target *target = descendants->target;
+
 	/* A thread that calls exec takes over the id of the main thread, which exits. */
 	assign(descendants->exited, pid, false);
-	if (descendants->awaited && pid == descendants->awaited) {
-		descendants->awaited = 0;
-		add_founders(descendants);
-	}
+	if (!target_begins_run(target, pid, &descendants->runs_begun))
+		return;
+	assign(descendants->owners, pid, true);
+	assign(target->inherit ? descendants->processes : descendants->threads, pid, true);
+	descendants->awaited = descendants->runs_begun < target->runs.len ?
+				       (s32)target->runs.data[descendants->runs_begun] :
+				       0;
 }
 
 static void follow_fork(struct descendants *descendants, const struct task_record *fork)
@@ -168,9 +172,12 @@ void descendants_recover(struct descendants *descendants)
 
 	if (!descendants->owners || !procfs_is_ours())
 		return;
-	if (descendants->awaited && procfs_process_status((u32)descendants->awaited, &status) &&
-	    status.has_called_exec)
-		note_exec(descendants, descendants->awaited);
+	for (size_t run = descendants->runs_begun; run < descendants->target->runs.len; run++) {
+		u32 pid = descendants->target->runs.data[run];
+
+		if (procfs_process_status(pid, &status) && status.has_called_exec)
+			note_exec(descendants, (s32)pid);
+	}
 	list_newcomers(descendants, &newcomers);
 	for (bool has_grown = descendants->target->inherit; has_grown;) {
 		has_grown = false;

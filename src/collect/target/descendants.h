@@ -17,7 +17,8 @@ struct descendants {
 	u64 *owners; /* processes that have a member, and whose mappings matter */
 	u64 *exited; /* ids that the kernel may reuse for an unrelated task */
 	u64 founded_at; /* by CLOCK_BOOTTIME */
-	s32 awaited; /* the command's pid until it has called exec; or 0 */
+	s32 awaited; /* the pid of the command's next run until it has called exec; or 0 */
+	size_t runs_begun;
 };
 
 /* @target must outlive @descendants. */

@@ -139,9 +139,26 @@ void target_set_command(struct target *target, s32 pid)
 {
 	if (target->kind != TARGET_COMMAND)
 		return;
-	target->pids.len = target->owners.len = 0;
-	vec_push(&target->pids, (u32)pid);
-	vec_push(&target->owners, (u32)pid);
+	target->pids.len = target->owners.len = target->runs.len = 0;
+	target_add_run(target, pid);
+}
+
+void target_add_run(struct target *target, s32 pid)
+{
+	vec_push(&target->runs, (u32)pid);
+	id_list_add(&target->pids, (u32)pid);
+	id_list_add(&target->owners, (u32)pid);
+}
+
+bool target_begins_run(const struct target *target, s32 pid, size_t *begun)
+{
+	for (size_t run = *begun; run < target->runs.len; run++) {
+		if (target->runs.data[run] == (u32)pid) {
+			*begun = run + 1;
+			return true;
+		}
+	}
+	return false;
 }
 
 void target_deinit(struct target *target)
@@ -156,6 +173,7 @@ void target_deinit(struct target *target)
 	vec_deinit(&target->pids);
 	vec_deinit(&target->tids);
 	vec_deinit(&target->owners);
+	vec_deinit(&target->runs);
 	vec_deinit(&target->denied);
 }
 

@@ -24,6 +24,7 @@ static void begin_source(struct ingester *ingester, struct profile *profile, con
 	ingester->builder = builder_begin(profile, &ingester->options, path);
 	builder_source(&ingester->builder)->arch = profile_intern(profile, ingester->arch_name);
 	ingester->generation++;
+	ingester->run = 0;
 }
 
 struct error *ingester_create(struct profile *profile, const struct load_options *options,
@@ -316,6 +317,20 @@ static struct error *show_if_wanted(struct ingester *ingester, const struct reco
 		       NULL;
 }
 
+/* Returns false if @record is of another kind. */
+static bool begin_run(struct ingester *ingester, const struct record *record)
+{
+	struct cursor body;
+
+	if (own_record_identify(record, &body) != OWN_RECORD_RUN)
+		return false;
+	if (record_decode_run(body, &builder_source(&ingester->builder)->run_command))
+		ingester->run = ++ingester->builder.profile->run_count;
+	else
+		ingester->malformed_records++;
+	return true;
+}
+
 struct error *ingester_add_record(struct ingester *ingester, const struct record *record)
 {
 	if (likely(record->type == PERF_RECORD_SAMPLE)) {
@@ -323,7 +338,7 @@ struct error *ingester_add_record(struct ingester *ingester, const struct record
 		return add_sample_record(ingester, record);
 	}
 	if (runtime_locator_add_record(&ingester->locator.runtimes, record) ||
-	    wait_details_add_record(ingester, record))
+	    wait_details_add_record(ingester, record) || begin_run(ingester, record))
 		return NULL;
 	if (ingester->deferred.count)
 		TRY(end_deferral(ingester, record));

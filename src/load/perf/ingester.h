@@ -41,6 +41,7 @@ struct ingester {
 	struct u64_map cgroup_by_id; /* to ids in @cgroup_paths */
 	struct strpool cgroup_paths;
 	u32_vec cgroup_names; /* in the profile, by ids in @cgroup_paths; NO_ID until needed */
+	u32 run; /* the current one, as a thread has it */
 	u32 generation; /* of the profile, in the tags of tasks */
 	struct last_wait {
 		s32 tid;

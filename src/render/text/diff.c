@@ -71,7 +71,7 @@ static char *verdict(const struct diff *diff, const struct diff_measure *measure
 			     is_time ? "faster" : "less");
 }
 
-static void write_side(const char *label, const struct view *view, struct output *out)
+static void write_side(const char *label, const struct view *view, u32 runs, struct output *out)
 {
 	const struct profile *profile = view->profile;
 
@@ -79,6 +79,8 @@ static void write_side(const char *label, const struct view *view, struct output
 		      profile_text(profile, profile->sources.data[0].path));
 	if (profile->sources.len > 1)
 		output_format(out, " and %zu more", profile->sources.len - 1);
+	if (runs > 1)
+		output_format(out, ", from %u runs", runs);
 	output_char(out, '\n');
 }
 
@@ -88,8 +90,11 @@ static void write_heading(const struct diff *diff, const struct unit *unit, int 
 	static const char *const titles[MEASURE_COLUMNS] = { "Before", "After", "Change", "+/-" };
 	AUTO_FREE char *total = verdict(diff, &diff->total);
 
-	write_side("Before:", diff->before, out);
-	write_side("After:", diff->after, out);
+	write_side("Before:", diff->before, diff->before_runs, out);
+	write_side("After:", diff->after, diff->after_runs, out);
+	if (!diff->options.normalize && diff->before_runs != diff->after_runs)
+		output_format(out, "#         weighed %.4g times, to stand for as many runs\n",
+			      diff->scale);
 	if (diff->options.normalize)
 		output_format(out, "# Total:  made equal, by weighing After %.4g times\n",
 			      diff->scale);
@@ -99,8 +104,9 @@ static void write_heading(const struct diff *diff, const struct unit *unit, int 
 			      diff->total.after / unit->size, unit->suffix, total);
 	output_format(
 		out,
-		"#\n# +/- is sampling noise only, at 95%% confidence for all %zu functions at once.\n#\n",
-		diff->entries.len);
+		"#\n# +/- is sampling noise%s, at 95%% confidence for all %zu functions at once%s.\n#\n",
+		diff->has_spread ? "" : " only", diff->entries.len,
+		diff->has_spread ? ",\n# or the spread between runs where that is wider" : "");
 	output_format(out, "# %*s  %*s\n#", MEASURE_WIDTH, "Children", MEASURE_WIDTH, "Self");
 	for (int i = 0; i < 2 * MEASURE_COLUMNS; i++)
 		output_format(out, " %*s", NUMBER_WIDTH + (i == MEASURE_COLUMNS),
@@ -173,7 +179,7 @@ static void write_json_measure(const char *name, const struct diff_measure *meas
 		json_bool(measure->is_noise));
 }
 
-static void write_json_side(const char *name, const struct view *view, struct output *out)
+static void write_json_side(const char *name, const struct view *view, u32 runs, struct output *out)
 {
 	output_format(out, "  \"%s\": {\"event\": ", name);
 	escape_json(out, view->name);
@@ -183,14 +189,14 @@ static void write_json_side(const char *name, const struct view *view, struct ou
 			output_string(out, ", ");
 		escape_json(out, profile_text(view->profile, source->path));
 	}
-	output_string(out, "]},\n");
+	output_format(out, "], \"runs\": %u},\n", runs);
 }
 
 void diff_write_json(const struct diff *diff, struct output *out)
 {
 	output_format(out, "{\n  \"version\": %d,\n", JSON_VERSION);
-	write_json_side("before", diff->before, out);
-	write_json_side("after", diff->after, out);
+	write_json_side("before", diff->before, diff->before_runs, out);
+	write_json_side("after", diff->after, diff->after_runs, out);
 	output_format(out, "  \"unit\": \"%s\",\n  \"scale\": %.17g,\n  \"failures\": %zu,\n  ",
 		      diff->before->unit == UNIT_NANOSECONDS ? "nanoseconds" : "count", diff->scale,
 		      diff->failures);

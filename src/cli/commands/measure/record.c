@@ -220,6 +220,7 @@ static struct error *record_run(struct invocation *call)
 		return NULL;
 	TRY(target_options_resolve(&arguments->target, call->operand_count,
 				   arguments->status.is_quiet ? NULL : "record", &target));
+	TRY(run_options_check(plan, &target));
 	plan->recorder.sampling.per_task |= plan->recorder.sampling.extras.thread_counts &&
 					    target.kind != TARGET_CPUS;
 	TRY(run_session(call, &target, &push));
@@ -262,6 +263,8 @@ const struct command command_record = {
 			{ "sprof record -a -g sleep 60", "profile the whole machine for a minute" },
 			{ "sprof record -g -p 1234 --duration 10",
 			  "profile a running process for ten seconds" },
+			{ "sprof record -g --runs 10 -o before.data -- ./benchmark",
+			  "record ten runs, for a comparison that allows for their spread" },
 			{ "sprof record -g -e page-faults -c 1 -- ./server",
 			  "find the stack of every page fault" },
 			{ "sprof record -g -e uprobe:./server:parse_request -- ./server",

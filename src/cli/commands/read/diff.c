@@ -84,6 +84,7 @@ static struct error *gate_failure(const struct diff *diff, double percent)
 {
 	CLEANUP(output_deinit) struct output names = output_to_memory();
 	AUTO_VEC VEC(struct diff_entry) failed = { 0 };
+	struct error *error;
 
 	vec_for_each(entry, &diff->entries)
 		if (entry->fails_gate)
@@ -93,7 +94,11 @@ static struct error *gate_failure(const struct diff *diff, double percent)
 		output_format(&names, "%s%s", i ? ", " : "", failed.data[i].function);
 	if (failed.len > MAX_NAMED_FAILURES)
 		output_format(&names, " and %zu more", failed.len - MAX_NAMED_FAILURES);
-	return error_new("%s grew by more than %g%%, beyond noise", output_text(&names), percent);
+	error = error_new("%s grew by more than %g%%, beyond noise", output_text(&names), percent);
+	if (diff->has_spread || !diff->after->profile->run_count)
+		return error;
+	return error_remedy(error, "one run cannot tell that from a machine that was slower; to be "
+				   "sure, record both sides with --runs 10");
 }
 
 static struct error *check_database(const struct invocation *call)

@@ -4,6 +4,9 @@
 #include <sprof/base/parse.h>
 #include <sprof/probe/probes.h>
 
+/* Each run is a process from the start, and holds a descriptor. */
+#define MOST_RUNS 500
+
 struct error *parse_start_delay(void *field, const char *value)
 {
 	if (strcmp(value, "-1") != 0)
@@ -72,6 +75,15 @@ static struct error *parse_size_limit(void *field, const char *value)
 	return parse_size(value, field);
 }
 
+static struct error *parse_runs(void *field, const char *value)
+{
+	u64 *runs = field;
+
+	TRY(parse_u64(value, runs));
+	return *runs && *runs <= MOST_RUNS ? NULL :
+					     error_new("the number is from 1 to %d", MOST_RUNS);
+}
+
 static struct error *parse_clock(void *field, const char *value)
 {
 	static const struct {
@@ -113,6 +125,9 @@ const struct option_spec run_options[] = {
 	{ 0, "switch-output-event", OPTION_CALL, "EVENTS",
 	  "begin another file soon after one of these events has occurred on the target, or on SIGUSR2",
 	  offsetof(struct session_plan, rotation), parse_trigger },
+	{ 0, "runs", OPTION_CALL, "N",
+	  "run the command N times, so that diff can tell a change from the spread between runs",
+	  offsetof(struct session_plan, runs), parse_runs },
 	{ 0, "max-size", OPTION_CALL, "SIZE", "stop soon after this much has been written",
 	  offsetof(struct session_plan, size_limit), parse_size_limit },
 	{ 0 },
@@ -127,6 +142,17 @@ const struct option_spec file_options[] = {
 	  offsetof(struct file_sink_options, lists_all_build_ids) },
 	{ 0 },
 };
+
+struct error *run_options_check(const struct session_plan *plan, const struct target *target)
+{
+	if (plan->runs && target->kind != TARGET_COMMAND)
+		return error_usage(error_new("--runs needs a command, and no other target"));
+	if (plan->runs && !session_plan_has_whole_runs(plan))
+		return error_usage(error_new(
+			"--runs records whole runs, so it cannot be combined with -D, "
+			"--duration, --control, --max-size, --overwrite or --switch-output"));
+	return NULL;
+}
 
 void run_options_deinit(struct session_plan *plan)
 {

@@ -18,3 +18,7 @@ MUST_CHECK struct error *parse_control(void *field, const char *value);
 
 /* Frees what run_options[] put in @plan. */
 void run_options_deinit(struct session_plan *plan);
+
+/* Fails if --runs does not suit the rest of @plan, or @target. */
+MUST_CHECK struct error *run_options_check(const struct session_plan *plan,
+					   const struct target *target);

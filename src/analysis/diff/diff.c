@@ -1,11 +1,9 @@
-#include <sprof/analysis/diff.h>
+#include "gate.h"
+
 #include <sprof/analysis/histogram.h>
 #include <sprof/analysis/names.h>
 
 #include <math.h>
-
-/* The chance that sampling noise alone makes any function at all look changed. */
-#define FALSE_ALARM_RATE 0.05
 
 /* The functions of both sides, matched by name. */
 struct matching {
@@ -13,62 +11,6 @@ struct matching {
 	struct strpool objects[2]; /* the names that each side's samples have */
 	struct strpool keys; /* id - 1 indexes diff->entries */
 };
-
-/* How many standard deviations a normal variable exceeds with the chance @tail. */
-static double normal_quantile(double tail)
-{
-	double low = 0, high = 40;
-
-	while (high - low > 1e-9) {
-		double middle = (low + high) / 2;
-
-		if (erfc(middle / M_SQRT2) / 2 > tail)
-			low = middle;
-		else
-			high = middle;
-	}
-	return high;
-}
-
-static double sample_weight(double weight, u64 samples, double otherwise)
-{
-	return samples && weight > 0 ? weight / (double)samples : otherwise;
-}
-
-/*
- * The standard deviation of after - @ratio * before, were that truly zero. Both
- * counts estimate the one rate, so a side with no samples still has its noise.
- */
-static double deviation(const struct diff *diff, const struct diff_measure *measure, double ratio)
-{
-	const struct diff_measure *total = &diff->total;
-	double before = sample_weight(measure->before, measure->before_samples,
-				      sample_weight(total->before, total->before_samples, 1));
-	double after = sample_weight(measure->after, measure->after_samples,
-				     sample_weight(total->after, total->after_samples, 1));
-	double weight = (double)(measure->before_samples + measure->after_samples) /
-			(1 / before + ratio / after);
-
-	return sqrt(ratio * weight * (after + ratio * before));
-}
-
-static void judge(const struct diff *diff, struct diff_measure *measure, double deviations)
-{
-	measure->margin = deviations * deviation(diff, measure, 1);
-	measure->is_noise = fabs(measure->after - measure->before) <= measure->margin;
-}
-
-static bool fails_gate(const struct diff *diff, const struct diff_entry *entry, double deviations)
-{
-	const struct diff_measure *children = &entry->children;
-	double ratio = 1 + diff->options.gate;
-
-	/* A rebuild moves stripped code, and so renames it. */
-	if (entry->is_unnamed && !children->before_samples)
-		return false;
-	return children->after - ratio * children->before >
-	       deviations * deviation(diff, children, ratio);
-}
 
 static const char *object_name(const struct profile *profile, function_id function)
 {
@@ -82,60 +24,62 @@ static bool is_on_both_sides(const struct matching *matching, const char *object
 	       strpool_find_n(&matching->objects[1], object, strlen(object)) != NO_ID;
 }
 
-/* A program is often renamed between the runs, so an object counts only if both have it. */
-static struct diff_entry *match(struct matching *matching, const struct profile *profile,
-				function_id id)
+/*
+ * A program is often renamed between the runs, so an object counts only if both have it. The caller
+ * frees the key. A bare address has none, as it means nothing in another run.
+ */
+static char *key_of(const struct matching *matching, const struct profile *profile, function_id id)
 {
 	const struct profile_function *function = &profile->functions.data[id];
-	struct diff_entry entry = {
-		.object = object_name(profile, id),
-		.function = profile_text(profile, function->name),
-		.is_inlined = function->flags & FUNCTION_INLINED,
-		.is_unnamed = function->flags & FUNCTION_UNNAMED,
-	};
-	AUTO_FREE char *key = string_format(
-		"%s\n%s", is_on_both_sides(matching, entry.object) ? entry.object : "",
-		entry.function);
-	str_id place = strpool_intern(&matching->keys, key);
-	struct diff_entry *known;
+	const char *object = object_name(profile, id);
+	u64 address;
 
-	if (place > matching->diff->entries.len)
-		vec_push(&matching->diff->entries, entry);
-	known = &matching->diff->entries.data[place - 1];
-	known->is_inlined &= entry.is_inlined;
-	return known;
+	if (function->flags & FUNCTION_TRUNCATED || name_is_address(profile, function, &address))
+		return NULL;
+	return string_format("%s\n%s", is_on_both_sides(matching, object) ? object : "",
+			     profile_text(profile, function->name));
 }
 
-static void add_side(struct matching *matching, const struct histogram *histogram, bool is_after)
+static void add_entries(struct matching *matching, const struct histogram *histogram)
 {
 	const struct profile *profile = histogram->view->profile;
 
 	vec_for_each(row, &histogram->entries) {
 		function_id id = histogram_function(histogram, row);
 		const struct profile_function *function = &profile->functions.data[id];
-		struct diff_entry *entry;
-		u64 address;
+		AUTO_FREE char *key = key_of(matching, profile, id);
+		struct diff_entry entry = {
+			.object = object_name(profile, id),
+			.function = profile_text(profile, function->name),
+			.is_inlined = function->flags & FUNCTION_INLINED,
+			.is_unnamed = function->flags & FUNCTION_UNNAMED,
+		};
+		str_id place;
 
-		/* A bare address means nothing in another run. */
-		if (function->flags & FUNCTION_TRUNCATED ||
-		    name_is_address(profile, function, &address))
+		if (!key)
 			continue;
-		entry = match(matching, profile, id);
-		if (is_after) {
-			entry->children.after += (double)row->children * matching->diff->scale;
-			entry->children.after_samples += row->children_samples;
-			entry->self.after += (double)row->self * matching->diff->scale;
-			entry->self.after_samples += row->self_samples;
-		} else {
-			entry->children.before += (double)row->children;
-			entry->children.before_samples += row->children_samples;
-			entry->self.before += (double)row->self;
-			entry->self.before_samples += row->self_samples;
-		}
+		place = strpool_intern(&matching->keys, key);
+		if (place > matching->diff->entries.len)
+			vec_push(&matching->diff->entries, entry);
+		matching->diff->entries.data[place - 1].is_inlined &= entry.is_inlined;
 	}
 }
 
-static void match_functions(struct diff *diff)
+/* Returns the value for side.entry_of. */
+static u32 *find_entries(const struct matching *matching, const struct profile *profile)
+{
+	u32 *entries = NEW_ARRAY(u32, profile->functions.len);
+
+	for (function_id id = 0; id < profile->functions.len; id++) {
+		AUTO_FREE char *key = key_of(matching, profile, id);
+		str_id place = key ? strpool_find_n(&matching->keys, key, strlen(key)) : NO_ID;
+
+		entries[id] = place == NO_ID ? NO_ID : place - 1;
+	}
+	return entries;
+}
+
+static void match_functions(struct diff *diff, struct side sides[2])
 {
 	const struct histogram_options options = { { { SORT_SYMBOL }, 1 }, .children = true };
 	struct view views[] = { *diff->before, *diff->after };
@@ -151,7 +95,9 @@ static void match_functions(struct diff *diff)
 						   histogram_function(&histograms[side], row)));
 	}
 	for (size_t side = 0; side < ARRAY_SIZE(views); side++)
-		add_side(&matching, &histograms[side], side);
+		add_entries(&matching, &histograms[side]);
+	for (size_t side = 0; side < ARRAY_SIZE(views); side++)
+		sides[side].entry_of = find_entries(&matching, views[side].profile);
 	for (size_t side = 0; side < ARRAY_SIZE(views); side++) {
 		histogram_deinit(&histograms[side]);
 		strpool_deinit(&matching.objects[side]);
@@ -226,10 +172,42 @@ static struct error *incomparable(const struct view *before, const struct view *
 	return error_remedy(error, "they have no event in common: compare shares with --normalize");
 }
 
+/* Beside marked runs, each input of a side that has none is taken for a run. */
+static void count_runs(struct diff *diff, struct side sides[2])
+{
+	sides[0].runs = side_count_runs(diff->before);
+	sides[1].runs = side_count_runs(diff->after);
+	diff->has_spread = sides[0].runs > 1 || sides[1].runs > 1;
+	diff->before_runs = diff->after_runs = 1;
+	if (!diff->has_spread)
+		return;
+	diff->before_runs = sides[0].runs ?: (u32)diff->before->profile->sources.len;
+	diff->after_runs = sides[1].runs ?: (u32)diff->after->profile->sources.len;
+}
+
+static void measure_functions(struct diff *diff, const struct side sides[2])
+{
+	CLEANUP(tallies_deinit) struct tallies before = side_tally(&sides[0], diff, NULL);
+	CLEANUP(tallies_deinit) struct tallies after = side_tally(&sides[1], diff, NULL);
+	double deviations = noise_deviations(diff->entries.len);
+
+	/* The noise of sampling depends on the totals, even that of the total itself. */
+	diff->total = (struct diff_measure){ before.total.weight, after.total.weight,
+					     before.total.samples, after.total.samples };
+	diff->total = tallies_compare(diff, &before.total, &after.total, noise_deviations(1));
+	for (size_t i = 0; i < diff->entries.len; i++) {
+		struct diff_entry *entry = &diff->entries.data[i];
+
+		entry->children =
+			tallies_compare(diff, &before.children[i], &after.children[i], deviations);
+		entry->self = tallies_compare(diff, &before.self[i], &after.self[i], deviations);
+	}
+}
+
 struct error *diff_init(struct diff *diff, const struct view *before, const struct view *after,
 			const struct diff_options *options)
 {
-	double tests, deviations;
+	struct side sides[] = { { before, .scale = 1 }, { after } };
 
 	*diff = (struct diff){ before, after, *options, .scale = 1 };
 	if (!before->weight || !after->weight)
@@ -242,23 +220,16 @@ struct error *diff_init(struct diff *diff, const struct view *before, const stru
 			error_new("only %s has stacks, so every caller would differ",
 				  before->has_stacks ? "BEFORE" : "AFTER"),
 			"record both with -g, or compare without callers: --max-stack 1");
-	if (options->normalize)
-		diff->scale = (double)before->weight / (double)after->weight;
-	diff->total = (struct diff_measure){ (double)before->weight,
-					     (double)after->weight * diff->scale, before->samples,
-					     after->samples };
-	match_functions(diff);
-
-	/* Bonferroni's bound holds however the functions depend on each other. */
-	tests = (double)MAX(diff->entries.len, 1);
-	deviations = normal_quantile(FALSE_ALARM_RATE / 2 / tests);
-	judge(diff, &diff->total, normal_quantile(FALSE_ALARM_RATE / 2));
-	vec_for_each(entry, &diff->entries) {
-		judge(diff, &entry->children, deviations);
-		judge(diff, &entry->self, deviations);
-		entry->fails_gate = options->has_gate && fails_gate(diff, entry, deviations);
-		diff->failures += entry->fails_gate;
-	}
+	count_runs(diff, sides);
+	diff->scale = sides[1].scale = options->normalize ?
+					       (double)before->weight / (double)after->weight :
+					       (double)diff->before_runs / diff->after_runs;
+	match_functions(diff, sides);
+	measure_functions(diff, sides);
+	if (options->has_gate)
+		gate_judge(diff, sides);
+	free(sides[0].entry_of);
+	free(sides[1].entry_of);
 	vec_sort_with(&diff->entries, compare_entries, diff);
 	return NULL;
 }
@@ -270,8 +241,10 @@ void diff_deinit(struct diff *diff)
 
 void diff_judge(const struct diff *diff, struct diff_measure *measures, size_t count)
 {
-	double deviations = normal_quantile(FALSE_ALARM_RATE / 2 / (double)MAX(count, 1));
+	double deviations = noise_deviations(count);
 
-	for (size_t i = 0; i < count; i++)
-		judge(diff, &measures[i], deviations);
+	for (struct diff_measure *measure = measures; measure < measures + count; measure++) {
+		measure->margin = deviations * noise_of_sampling(diff, measure, 1);
+		measure->is_noise = fabs(measure->after - measure->before) <= measure->margin;
+	}
 }
