@@ -99,7 +99,7 @@ static void write_option(struct output *out, const struct option_spec *option)
 	output_string(out, ".TP\n");
 	write_spellings(out, option->letter, option->name);
 	if (option_takes_value(option)) {
-		output_string(out, option_needs_value(option) ? " " : " [");
+		output_string(out, option_value_opening(option));
 		write_in_font(out, 'I', option->value);
 		output_string(out, option_needs_value(option) ? "" : "]");
 	}

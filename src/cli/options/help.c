@@ -54,7 +54,8 @@ static void write_option(struct output *out, const struct option_spec *option)
 	if (option->name)
 		output_format(&term, "%s--%s", option->letter ? "" : "    ", option->name);
 	if (option_takes_value(option))
-		output_format(&term, option_needs_value(option) ? " %s" : " [%s]", option->value);
+		output_format(&term, "%s%s%s", option_value_opening(option), option->value,
+			      option_needs_value(option) ? "" : "]");
 	write_entry(out, output_text(&term), option->help, OPTION_HELP_COLUMN);
 }
 

@@ -103,3 +103,11 @@ static inline bool option_needs_value(const struct option_spec *option)
 	return option_takes_value(option) && option->kind != OPTION_CALL_OPTIONAL &&
 	       option->kind != OPTION_CALL_OPTIONAL_NUMBER && option->kind != OPTION_CALL_ATTACHED;
 }
+
+/* What help and the manuals write between an option and the name of its value. */
+static inline const char *option_value_opening(const struct option_spec *option)
+{
+	if (option->kind == OPTION_CALL_ATTACHED)
+		return option->name ? "[=" : "[";
+	return option_needs_value(option) ? " " : " [";
+}

@@ -26,7 +26,7 @@ static struct error *add_allocator(void *field, const char *value)
 }
 
 const struct option_spec allocation_option_specs[] = {
-	{ 0, "alloc", OPTION_CALL_ATTACHED, "WHICH",
+	{ 0, "alloc", OPTION_CALL_ATTACHED, "live",
 	  "sample who allocates, by bytes; with =live, only what is not freed; -c sets the bytes for each sample; implies -g",
 	  offsetof(struct allocation_options, mode), parse_mode, "all live" },
 	{ 0, "allocator", OPTION_CALL, "FILE",
