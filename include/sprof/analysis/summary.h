@@ -16,18 +16,23 @@
 /* An index into summary.names. */
 typedef u32 name_id;
 
-/* The functions of one object whose names agree without their template arguments, or a program. */
+/* The functions of one object whose names agree without their template arguments. */
 struct summary_name {
 	const char *text;
-	const char *object; /* empty for a program, and where the input names no objects */
+	const char *object; /* empty for a task, and where the input names no objects */
 	bool is_own;
 	bool is_kernel;
-	bool is_program;
+	bool is_unnamed; /* @text is made of an offset */
+	bool is_task; /* it names a program or a thread */
 };
 
-struct summary_program {
-	name_id name;
-	u64 weight;
+/* The programs, or the threads, by their names. */
+struct summary_tasks {
+	VEC(struct summary_task {
+		name_id name;
+		u64 weight;
+	}) largest;
+	size_t count;
 };
 
 /* A function or a source line. */
@@ -67,6 +72,7 @@ struct summary_stretch {
 	VEC(struct summary_span) spans; /* each time that it happened, in order */
 	name_id function; /* of a pause: where the wait was, or else the last sample before it */
 	name_id caller; /* the user's nearest function, if @function is not theirs; or NO_ID */
+	name_id program; /* NO_ID unless there are several */
 	bool is_in_wait; /* @function is that of a recorded wait */
 	/* The samples in @span and outside all of @spans, and those of them that have @function. */
 	u64 samples, function_samples;
@@ -99,11 +105,12 @@ struct summary {
 	bool has_cpu_time;
 	bool tells_kernel; /* the input would show a sample in the kernel as such */
 	bool names_objects;
+	bool has_several_programs; /* that matter, so paths and stretches name theirs */
+	bool counts_samples; /* false for folded stacks, whose counts may be of anything */
 	bool has_short_names; /* a name has lost its template arguments */
 
 	/* Each of these has the largest first. */
-	VEC(struct summary_program) programs;
-	u32 program_count;
+	struct summary_tasks programs, threads;
 	summary_place_vec own_functions;
 	summary_place_vec other_functions; /* of the samples that have none of the user's code */
 	summary_place_vec lines; /* the user's; or anyone's, if no sample has the user's code */
@@ -125,7 +132,7 @@ MUST_CHECK struct error *summary_init(struct summary *summary, const struct summ
 void summary_deinit(struct summary *summary);
 
 /* The half width of the 95% confidence interval of a share, at its widest, in percent.
- * It is 0 if there are no samples, or if the view has waits, which are measured and not sampled. */
+ * It is 0 if the number of samples is 0 or not known, or if the view has waits, which are measured and not sampled. */
 double summary_margin(const struct summary *summary);
 
 /* "+3.001,+3.204", as --time takes it. The caller frees it. */

@@ -18,6 +18,67 @@ struct own_code {
 	struct u64_map functions; /* verdicts, by function and source file */
 };
 
+static u64 verdict_key(const struct profile_frame *frame)
+{
+	return (u64)frame->function << 32 | frame->file;
+}
+
+static bool is_bare(const struct profile *profile, const struct profile_function *function)
+{
+	return name_is_unknown(profile, &profile->objects.data[function->object]);
+}
+
+static void disown_location(struct own_code *own, location_id location)
+{
+	const struct profile *profile = own->profile;
+	const struct profile_frame *frame =
+		&profile->frames.data[profile->locations.data[location].first_frame];
+
+	if (is_bare(profile, &profile->functions.data[frame->function]))
+		u64_map_insert(&own->functions, verdict_key(frame))->value = FOREIGN;
+}
+
+/*
+ * Folded stacks have bare names, but their order tells something. What follows an entry of the
+ * kernel is the kernel's, and what comes before the entry of a thread is the name of the thread.
+ */
+static void judge_by_order(struct own_code *own)
+{
+	const struct profile *profile = own->profile;
+	AUTO_FREE bool *enters_kernel = NEW_ARRAY(bool, profile->functions.len);
+	AUTO_FREE bool *starts_thread = NEW_ARRAY(bool, profile->functions.len);
+
+	for (function_id id = 0; id < profile->functions.len; id++) {
+		const char *name = profile_text(profile, profile->functions.data[id].name);
+
+		enters_kernel[id] = rule_is_kernel_entry(name);
+		starts_thread[id] = rule_is_thread_entry(name);
+	}
+	for (stack_id stack = 0; stack < profile->stacks.len; stack++) {
+		u32 depth;
+		const location_id *locations = profile_stack_locations(profile, stack, &depth);
+		bool is_in_kernel = false;
+
+		if (depth > 1 &&
+		    starts_thread[profile_location_function(profile, locations[depth - 2])])
+			disown_location(own, locations[depth - 1]);
+		for (u32 i = depth; i-- > 0;) {
+			is_in_kernel |=
+				enters_kernel[profile_location_function(profile, locations[i])];
+			if (is_in_kernel)
+				disown_location(own, locations[i]);
+		}
+	}
+}
+
+static bool has_text_source(const struct profile *profile)
+{
+	vec_for_each(source, &profile->sources)
+		if (source->kind == SOURCE_TEXT)
+			return true;
+	return false;
+}
+
 struct error *own_code_create(const char *pattern, const struct profile *profile,
 			      struct own_code **result)
 {
@@ -25,6 +86,8 @@ struct error *own_code_create(const char *pattern, const struct profile *profile
 
 	own->profile = profile;
 	TRY(pattern_init(&own->pattern, pattern && pattern[0] ? pattern : NULL));
+	if (profile && !own->pattern.is_set && has_text_source(profile))
+		judge_by_order(own);
 	*result = TAKE(own);
 	return NULL;
 }
@@ -61,7 +124,8 @@ static bool passes_default(const struct profile *profile, const struct profile_o
 		return false;
 	if (object->runtime)
 		return object->runtime != RUNTIME_JAVA || !rule_is_java_library(name);
-	if (rule_is_toolchain_code(name, file))
+	if (rule_is_toolchain_code(name, file) ||
+	    (name_is_unknown(profile, object) && rule_is_bare_library_name(name)))
 		return false;
 	return file[0] ? !rule_is_library_path(file) : !rule_is_library_name(name);
 }
@@ -82,8 +146,7 @@ static enum verdict test_frame(struct own_code *own, const struct profile_frame 
 {
 	const struct profile *profile = own->profile;
 	const struct profile_function *function = &profile->functions.data[frame->function];
-	struct u64_map_slot *known =
-		u64_map_insert(&own->functions, (u64)frame->function << 32 | frame->file);
+	struct u64_map_slot *known = u64_map_insert(&own->functions, verdict_key(frame));
 
 	if (known->value == UNTESTED) {
 		bool is_own = !(function->flags & FUNCTION_TRUNCATED) &&

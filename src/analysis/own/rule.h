@@ -11,3 +11,8 @@ bool rule_is_toolchain_code(const char *name, const char *file);
 bool rule_is_library_name(const char *name);
 /* A method in a package of the JDK or of a common framework. No path tells of a jar. */
 bool rule_is_java_library(const char *name);
+
+/* These three are for text that names no objects. */
+bool rule_is_bare_library_name(const char *name);
+bool rule_is_kernel_entry(const char *name);
+bool rule_is_thread_entry(const char *name);

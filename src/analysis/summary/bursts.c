@@ -200,7 +200,7 @@ static bool is_start_up_or_exit(const struct finder *finder, name_id name,
 	const struct summary *summary = finder->summary;
 	u64 last_time = vec_last(&finder->timeline->samples).time;
 
-	if (is_own(finder, name) || summary_name(summary, name)->is_program ||
+	if (is_own(finder, name) || summary_name(summary, name)->is_task ||
 	    (finder->timeline->sample_ns ? burst->count * finder->timeline->sample_ns :
 					   burst_length(finder, burst)) > START_UP_CPU_NS)
 		return false;
@@ -313,7 +313,7 @@ static u32 typical_sample(const struct finder *finder, name_id name)
 /*
  * A function's callers and callees often have the same stretch. The user's outermost function names
  * the task. Without one, the outer frames are a thread's start-up, so an inner one says more, as
- * long as it is in user space. Where the callers are busy all the time, their callee says more.
+ * long as it has a name and is in user space. Where the callers are busy all the time, their callee says more.
  */
 static bool says_more(const struct finder *finder, name_id name, name_id than)
 {
@@ -328,7 +328,10 @@ static bool says_more(const struct finder *finder, name_id name, name_id than)
 		return false;
 	if (is_own(finder, name))
 		return b->samples - b->stretch_samples >
-		       CONTRAST * (a->samples - a->stretch_samples);
+		       CONTRAST * (a->samples - a->stretch_samples) + MIN_STRETCH_SAMPLES;
+	if (summary_name(finder->summary, name)->is_unnamed &&
+	    !summary_name(finder->summary, than)->is_unnamed)
+		return false;
 	return !summary_name(finder->summary, name)->is_kernel ||
 	       summary_name(finder->summary, than)->is_kernel;
 }
@@ -359,12 +362,15 @@ static void add_function_stretch(const struct finder *finder, name_id name)
 	const struct track *track = &finder->tracks.data[name];
 	const struct burst *shown = first_large_burst(track);
 	const struct rest rest = rest_of(finder, track);
-	name_id charged = stack_of(finder, typical_sample(finder, name))->function;
+	const struct named_stack *typical = stack_of(finder, typical_sample(finder, name));
 	struct summary_stretch stretch = {
 		.kind = STRETCH_FUNCTION,
 		.span = timeline_span(finder->timeline, shown->first, shown->last),
 		.function = name,
-		.caller = !is_own(finder, name) && is_own(finder, charged) ? charged : NO_ID,
+		.caller = !is_own(finder, name) && is_own(finder, typical->function) ?
+				  typical->function :
+				  NO_ID,
+		.program = typical->program,
 		.samples = burst_samples(shown),
 		.function_samples = shown->count,
 		.other_samples = rest.samples,

@@ -10,11 +10,11 @@
 struct named_stack {
 	size_t first; /* in named_stacks.steps */
 	u32 length; /* 0 for the idle task */
-	name_id program; /* NO_ID where the input has no threads */
+	name_id program; /* NO_ID unless there are several */
 	/* The frame that is charged: the user's nearest, or else the leaf. NO_ID if there is none. */
 	u32 frame;
 	name_id function; /* of that frame */
-	name_id callee; /* the step after it, or NO_ID */
+	name_id callee; /* the library function that the user's frame calls, or NO_ID */
 };
 
 struct named_stacks {
@@ -30,6 +30,8 @@ struct named_stacks {
 void named_stacks_init(struct named_stacks *stacks, struct summary *summary, struct own_code *own);
 void named_stacks_deinit(struct named_stacks *stacks);
 name_id named_stacks_name(struct named_stacks *stacks, u32 frame);
+/* Returns NO_ID if @comm is empty. */
+name_id named_stacks_name_task(struct named_stacks *stacks, str_id comm);
 
 static inline const name_id *named_stack_steps(const struct named_stacks *stacks, u32 row)
 {
@@ -44,6 +46,7 @@ static inline bool thread_is_idle(const struct profile *profile, thread_id id)
 }
 
 /* Each fills in its part of the summary that @stacks belong to. */
+void summary_find_tasks(struct named_stacks *stacks, u32_vec *programs_by_thread);
 void summary_find_places(const struct named_stacks *stacks);
 void summary_find_paths(const struct named_stacks *stacks);
 MUST_CHECK struct error *summary_find_stretches(struct named_stacks *stacks,

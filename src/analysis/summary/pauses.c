@@ -93,6 +93,7 @@ static struct error *add_pause(struct named_stacks *stacks, const struct timelin
 		.kind = STRETCH_PAUSE,
 		.span = timeline_span(timeline, before, before + 1),
 		.caller = NO_ID,
+		.program = stacks->rows.data[row].program,
 	};
 	u32 frame = NO_ID;
 

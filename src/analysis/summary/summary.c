@@ -49,7 +49,7 @@ static void add_up_time(struct summary *summary)
 	}
 }
 
-static void describe_objects(struct summary *summary)
+static void describe_input(struct summary *summary)
 {
 	const struct profile *profile = summary->view->profile;
 
@@ -61,6 +61,9 @@ static void describe_objects(struct summary *summary)
 	vec_for_each(source, &profile->sources)
 		summary->tells_kernel &= !source->quality.kernel_excluded;
 	summary->tells_kernel |= summary->kernel > 0;
+	summary->counts_samples = !profile_is_from(profile, SOURCE_TEXT);
+	vec_for_each(thread, &profile->threads)
+		summary->counts_samples |= thread->tid >= 0;
 }
 
 struct extent {
@@ -125,7 +128,7 @@ struct error *summary_init(struct summary *summary, const struct summary_input *
 
 	*summary = (struct summary){ .view = input->view };
 	add_up_time(summary);
-	describe_objects(summary);
+	describe_input(summary);
 	measure_run(summary, input);
 	named_stacks_init(&stacks, summary, input->own);
 	summary_find_places(&stacks);
@@ -137,7 +140,8 @@ void summary_deinit(struct summary *summary)
 {
 	vec_deinit(&summary->names);
 	strpool_deinit(&summary->texts);
-	vec_deinit(&summary->programs);
+	vec_deinit(&summary->programs.largest);
+	vec_deinit(&summary->threads.largest);
 	vec_deinit(&summary->own_functions);
 	vec_deinit(&summary->other_functions);
 	vec_deinit(&summary->lines);
@@ -151,7 +155,7 @@ void summary_deinit(struct summary *summary)
 
 double summary_margin(const struct summary *summary)
 {
-	if (!summary->samples || view_has_waits(summary->view))
+	if (!summary->samples || !summary->counts_samples || view_has_waits(summary->view))
 		return 0;
 	return 100 * Z_95 * sqrt(0.25 / (double)summary->samples);
 }

@@ -85,6 +85,18 @@ static void write_times(struct writer *writer)
 	write_known(writer, "idle_threads_ns", writer->page->waits, waiting.idle);
 }
 
+static void write_tasks(struct writer *writer, const char *key, const struct summary_tasks *tasks)
+{
+	json_open_array(&writer->json, key);
+	vec_for_each(task, &tasks->largest) {
+		json_open_object(&writer->json, NULL);
+		write_name(writer, "name", task->name);
+		write_percent(writer, "percent", task->weight);
+		json_close_object(&writer->json);
+	}
+	json_close_array(&writer->json);
+}
+
 static void write_overview(struct writer *writer)
 {
 	const struct summary *summary = writer->summary;
@@ -101,14 +113,8 @@ static void write_overview(struct writer *writer)
 	write_times(writer);
 	write_known(writer, "processes", summary->process_count, summary->process_count);
 	write_known(writer, "threads", summary->thread_count, summary->thread_count);
-	json_open_array(json, "programs");
-	vec_for_each(program, &summary->programs) {
-		json_open_object(json, NULL);
-		write_name(writer, "name", program->name);
-		write_percent(writer, "percent", program->weight);
-		json_close_object(json);
-	}
-	json_close_array(json);
+	write_tasks(writer, "programs", &summary->programs);
+	write_tasks(writer, "thread_names", &summary->threads);
 	json_open_array(json, "events");
 	vec_for_each(event, &writer->profile->events)
 		if (event->samples)
@@ -153,7 +159,7 @@ static void write_paths(struct writer *writer)
 	json_open_object(json, "paths");
 	json_open_array(json, "rows");
 	vec_for_each(path, &writer->summary->paths) {
-		bool has_program = summary_name(writer->summary, path->steps.data[0])->is_program;
+		bool has_program = summary_name(writer->summary, path->steps.data[0])->is_task;
 
 		json_open_object(json, NULL);
 		write_percent(writer, "percent", path->weight);
@@ -186,6 +192,7 @@ static void write_stretch(struct writer *writer, const struct summary_stretch *s
 	json_string(json, "kind", stretch->kind == STRETCH_PAUSE ? "pause" : "function");
 	write_span(writer, stretch->span);
 	write_name(writer, "function", stretch->function);
+	write_name(writer, "program", stretch->program);
 	if (stretch->kind == STRETCH_PAUSE) {
 		json_bool(json, "in_wait", stretch->is_in_wait);
 	} else {
@@ -289,7 +296,7 @@ static void write_trust(struct writer *writer)
 	double margin = summary_margin(writer->summary);
 
 	json_open_object(json, "trust");
-	json_unsigned(json, "samples", writer->summary->samples);
+	write_known(writer, "samples", writer->summary->counts_samples, writer->summary->samples);
 	json_unsigned(json, "lost_samples", quality_lost_samples(writer->profile));
 	if (margin)
 		write_rounded(writer, "margin_percent", margin);

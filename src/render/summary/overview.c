@@ -8,7 +8,7 @@
 
 #define LABEL_WIDTH 10
 #define VALUE_WIDTH 100
-#define MAX_PROGRAMS 5
+#define MAX_TASKS 5
 #define MAX_EVENTS 4
 
 static void write_label(struct output *out, const char *label)
@@ -91,23 +91,22 @@ static void write_run(const struct summary *summary, struct output *out)
 	output_char(out, '\n');
 }
 
-static void write_programs(const struct summary *summary, struct output *out)
+static void write_tasks(const struct summary *summary, const char *label,
+			const struct summary_tasks *tasks, struct output *out)
 {
-	size_t shown = MIN(summary->programs.len, MAX_PROGRAMS);
+	size_t shown = MIN(tasks->count, MAX_TASKS);
 
-	if (!shown)
-		return;
-	write_label(out, summary->program_count > 1 ? "Programs" : "Program");
+	write_label(out, label);
 	for (size_t i = 0; i < shown; i++) {
-		const struct summary_program *program = &summary->programs.data[i];
+		const struct summary_task *task = &tasks->largest.data[i];
 
 		output_string(out, i ? ", " : "");
-		write_name(out, summary_name(summary, program->name)->text);
-		if (summary->program_count > 1)
-			output_format(out, " %.1f%%", percent_of(program->weight, summary->weight));
+		write_name(out, summary_name(summary, task->name)->text);
+		if (tasks->count > 1)
+			output_format(out, " %.1f%%", percent_of(task->weight, summary->weight));
 	}
-	if (summary->program_count > shown)
-		output_format(out, ", and %zu more", summary->program_count - shown);
+	if (tasks->count > shown)
+		output_format(out, ", and %zu more", tasks->count - shown);
 	output_char(out, '\n');
 }
 
@@ -250,7 +249,11 @@ void overview_write(const struct summary_page *page, struct output *out)
 		output_format(out, "%s\n", page->filters);
 	}
 	write_run(summary, out);
-	write_programs(summary, out);
+	if (summary->programs.count)
+		write_tasks(summary, summary->programs.count > 1 ? "Programs" : "Program",
+			    &summary->programs, out);
+	if (!summary->has_several_programs && summary->threads.count > summary->programs.count)
+		write_tasks(summary, "Threads", &summary->threads, out);
 	write_running(page, out);
 	write_waiting(page, out);
 	write_other_events(summary->view, out);

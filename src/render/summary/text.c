@@ -84,7 +84,8 @@ static void write_functions(const struct writer *writer, const summary_place_vec
 		if (has_stacks)
 			output_format(writer->out, "%5.1f%%  ", share(writer, place->total));
 		write_name(writer->out, name->text);
-		if (!name->is_own && name->object[0] && !strstr(name->text, name->object)) {
+		if ((!name->is_own || writer->summary->has_several_programs) && name->object[0] &&
+		    !strstr(name->text, name->object)) {
 			output_string(writer->out, "  in ");
 			write_name(writer->out, name->object);
 		}
@@ -99,7 +100,7 @@ static void write_own_functions(const struct writer *writer)
 
 	output_format(writer->out, "\nHottest functions of your own code, %s (%.1f%% of %s)\n",
 		      summary->view->has_stacks ? "with the library code that they call" :
-						  "without the library code that they call",
+						  "without the libraries that they call",
 		      share(writer, summary->own_weight),
 		      summary->has_cpu_time && summary->view->event != EVENT_WALL ?
 			      "the CPU time" :
@@ -123,8 +124,12 @@ static void write_other_functions(const struct writer *writer)
 	else
 		output_string(writer->out, "\nHottest functions (no sample has code that counts as "
 					   "your own; --own=REGEX names it)\n");
-	write_functions(writer, &summary->other_functions,
-			percent > 50 ? writer->detail->rows : writer->detail->side_rows);
+	if (summary->own_weight &&
+	    share(writer, summary->other_functions.data[0].self) < MIN_ROW_PERCENT)
+		output_string(writer->out, "  No single function has 1%.\n");
+	else
+		write_functions(writer, &summary->other_functions,
+				percent > 50 ? writer->detail->rows : writer->detail->side_rows);
 	write_more(writer, PART_OTHER_FUNCTIONS);
 }
 
@@ -223,6 +228,10 @@ static void write_stretch(const struct writer *writer, const struct summary_stre
 						   "no sample ran; the wait was in " :
 						   "no sample ran; the one before was in ");
 	write_function(writer, stretch->function);
+	if (stretch->program != NO_ID && stretch->program != stretch->function) {
+		output_string(writer->out, " of ");
+		write_function(writer, stretch->program);
+	}
 	if (stretch->caller != NO_ID) {
 		output_string(writer->out, ", under ");
 		write_function(writer, stretch->caller);
@@ -360,8 +369,13 @@ static void write_trust(const struct writer *writer)
 	const size_t shown = MIN(notes->list.len, writer->detail->notes);
 
 	output_string(writer->out, "\nHow far to trust this\n  ");
-	write_count(writer->out, summary->samples, "sample", "samples");
-	output_format(writer->out, " of %s", summary->view->name);
+	if (summary->counts_samples) {
+		write_count(writer->out, summary->samples, "sample", "samples");
+		output_format(writer->out, " of %s", summary->view->name);
+	} else {
+		output_string(writer->out,
+			      "The input does not say how many samples its counts stand for.");
+	}
 	if (summary_margin(summary))
 		output_format(writer->out, "; by chance alone, a share may be off by %.1f points",
 			      summary_margin(summary));

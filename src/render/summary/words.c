@@ -112,7 +112,7 @@ static size_t find_anchor(const struct path_choice *choice)
 	size_t last = choice->path->steps.len - 1, anchor = last;
 
 	for (size_t step = 0; step <= last; step++)
-		if (!step_name(choice, step)->is_kernel && !step_name(choice, step)->is_program)
+		if (!step_name(choice, step)->is_kernel && !step_name(choice, step)->is_task)
 			anchor = step;
 	for (size_t step = 0; step <= last; step++)
 		if (step_name(choice, step)->is_own)
@@ -126,7 +126,7 @@ static void choose_steps(struct path_choice *choice, size_t width)
 
 	show(choice, anchor, SIZE_MAX);
 	show(choice, last, SIZE_MAX);
-	if (step_name(choice, 0)->is_program)
+	if (step_name(choice, 0)->is_task)
 		show(choice, 0, SIZE_MAX);
 	if (anchor)
 		show(choice, anchor - 1, width);
@@ -150,7 +150,7 @@ void write_path(struct output *out, const struct summary *summary, const struct 
 		if (step && !is_shown[step] && !is_shown[step - 1])
 			continue;
 		if (step)
-			output_string(out, step == 1 && step_name(&choice, 0)->is_program ?
+			output_string(out, step == 1 && step_name(&choice, 0)->is_task ?
 						   ": " :
 						   STEP_SEPARATOR);
 		write_shortened(out, is_shown[step] ? step_name(&choice, step)->text : ELLIPSIS,

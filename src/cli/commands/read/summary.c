@@ -21,7 +21,7 @@ struct analysis {
 };
 
 static const struct option_spec options[] = {
-	{ 0, "json", OPTION_FLAG, NULL, "write JSON, with more rows and with whole names",
+	{ 0, "json", OPTION_FLAG, NULL, "write JSON, with more rows and with no name cut short",
 	  offsetof(struct arguments, json) },
 	{ 'o', "output", OPTION_STRING, "FILE", "write to this file, not to standard output",
 	  offsetof(struct arguments, input.output) },
