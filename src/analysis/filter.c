@@ -147,6 +147,16 @@ struct error *filter_check(const struct filter *filter)
 	return matcher_create(filter, NULL, &matcher);
 }
 
+struct error *filter_note_times(const struct filter *filter, const struct profile *profile)
+{
+	CLEANUP(time_ranges_deinit) struct time_ranges ranges = { 0 };
+
+	if (!filter->time)
+		return NULL;
+	TRY(time_ranges_parse(&ranges, filter->time));
+	return time_ranges_note_miss(&ranges, profile);
+}
+
 struct error *filter_check_fields(const struct filter *filter, const struct sample_fields *fields)
 {
 	const char *field, *recording = NULL;

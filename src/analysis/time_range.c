@@ -1,6 +1,7 @@
 #include "time_range.h"
 
 #include <sprof/analysis/filter.h>
+#include <sprof/base/output.h>
 #include <sprof/base/parse.h>
 
 #include <ctype.h>
@@ -322,6 +323,55 @@ bool time_ranges_contain(struct time_ranges *ranges, const struct profile *profi
 		if (span->first <= time && time <= span->last)
 			return true;
 	return false;
+}
+
+static void write_date(u64 ns, struct output *out)
+{
+	struct tm local;
+	char text[sizeof("2000-01-01T00:00:00")];
+
+	if (localtime_r(&(time_t){ (time_t)(ns / NSEC_PER_SEC) }, &local) &&
+	    strftime(text, sizeof(text), "%Y-%m-%dT%T", &local))
+		output_string(out, text);
+}
+
+static struct error *describe_extent(struct error *note, const struct profile *profile,
+				     const struct profile_source *source)
+{
+	CLEANUP(output_deinit) struct output dates = output_to_memory();
+
+	if (source->has_clock_offset) {
+		output_string(&dates, ", or ");
+		write_date(source->first_time + source->clock_offset, &dates);
+		output_char(&dates, ',');
+		write_date(source->last_time + source->clock_offset + NSEC_PER_SEC, &dates);
+	}
+	return error_remedy(
+		note, "all of %s is +0,+%.3f from its start, or %llu,%llu on its clock%s",
+		profile_text(profile, source->path),
+		ceil((double)(source->last_time - source->first_time) / NSEC_PER_MSEC) / 1000,
+		source->first_time / NSEC_PER_SEC, source->last_time / NSEC_PER_SEC + 1,
+		output_text(&dates));
+}
+
+struct error *time_ranges_note_miss(struct time_ranges *ranges, const struct profile *profile)
+{
+	const struct profile_source *timed = NULL;
+
+	for (u32 index = 0; index < profile->sources.len; index++) {
+		const struct profile_source *source = &profile->sources.data[index];
+
+		if (!source->last_time)
+			continue;
+		timed = timed ?: source;
+		place(ranges, profile, index);
+		vec_for_each(span, &ranges->placed)
+			if (span->first <= source->last_time && source->first_time <= span->last)
+				return NULL;
+	}
+	return timed ? describe_extent(error_new("--time is outside the recording"), profile,
+				       timed) :
+		       NULL;
 }
 
 bool time_ranges_clip(struct time_ranges *ranges, const struct profile *profile, u32 source,

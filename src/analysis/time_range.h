@@ -24,6 +24,9 @@ void time_ranges_deinit(struct time_ranges *ranges);
 /* Fails if there is a time of day, and a source of @profile does not tell it. */
 MUST_CHECK struct error *time_ranges_check(const struct time_ranges *ranges,
 					   const struct profile *profile);
+/* Returns a warning if the ranges miss every source of @profile, and otherwise NULL. */
+MUST_CHECK struct error *time_ranges_note_miss(struct time_ranges *ranges,
+					       const struct profile *profile);
 /* @source is an index into profile.sources. */
 bool time_ranges_contain(struct time_ranges *ranges, const struct profile *profile, u32 source,
 			 u64 time);

@@ -4,6 +4,7 @@
 
 #define WALL_NAME "wall-time"
 #define CYCLES_NAME "cycles"
+#define MAX_WAIT_PARTS 10000000U
 
 /* "cpu-clock:ppp" answers to "cpu-clock", and "cpu_core/cycles/P" to "cpu_core/cycles/". */
 static bool is_named(const char *full, const char *name)
@@ -198,37 +199,82 @@ static u32 add_samples(struct view *view, struct matcher *matcher, const struct 
 	return row;
 }
 
-/* Where times matter, the rows come from the timeline. @rows has the latest row of each bucket. */
-static void add_ticks(struct view *view, struct matcher *matcher, const struct filter *filter,
-		      const struct event_use *uses, u32_vec *rows)
+/* Where times matter, the rows come from the timeline. */
+struct tick_adder {
+	struct view *view;
+	struct matcher *matcher;
+	const struct filter *filter;
+	u32 *rows; /* the latest row of each bucket */
+};
+
+/* @samples is 0 for the later parts of a wait. Returns whether @tick is in the ranges of time. */
+static bool add_tick(const struct tick_adder *adder, struct profile_tick tick, u64 samples,
+		     u64 sample_ns)
 {
-	const struct profile *profile = view->profile;
-	const u64 quantum = filter->time_quantum;
+	struct view *view = adder->view;
+	const struct bucket_key *key = &view->profile->buckets.data[tick.bucket].key;
+	const u64 quantum = view->time_quantum;
+	u32 *row = &adder->rows[tick.bucket];
+	u64 interval;
 
-	vec_for_each(recorded, &profile->timeline) {
-		const struct bucket_key *key = &profile->buckets.data[recorded->bucket].key;
-		const struct event_use *use = &uses[key->event];
-		struct profile_tick tick = *recorded;
-		u32 *row = &rows->data[recorded->bucket];
-		u64 interval;
+	if (!(key->state == STATE_RUNNING ?
+		      matcher_takes_time(adder->matcher, key->thread, tick.time) :
+		      matcher_clip_wait(adder->matcher, key->thread, &tick)))
+		return false;
+	tick.weight = sample_ns ?: tick.weight;
+	interval = quantum ? tick.time - tick.time % quantum : 0;
+	if (quantum && *row != NO_ID && view->row_times.data[*row] != interval)
+		*row = NO_ID;
+	if (filter_uses_times(adder->filter))
+		*row = add_samples(view, adder->matcher, key, *row, samples, tick.weight);
+	if (quantum && view->row_times.len < view->rows.len)
+		vec_push(&view->row_times, interval);
+	tick.bucket = *row;
+	if (*row != NO_ID)
+		vec_push(&view->timeline, tick);
+	return true;
+}
 
-		if (!use->is_used || !matcher_takes_cpu(matcher, key->cpu) ||
-		    !(key->state == STATE_RUNNING ?
-			      matcher_takes_time(matcher, key->thread, tick.time) :
-			      matcher_clip_wait(matcher, key->thread, &tick)))
+/* Gives each interval of the quantum its part of @wait. */
+static void add_wait_in_parts(const struct tick_adder *adder, struct profile_tick wait)
+{
+	const u64 quantum = adder->view->time_quantum;
+	bool is_counted = false;
+
+	do {
+		struct profile_tick part = wait;
+
+		part.weight = MIN(wait.weight, quantum - wait.time % quantum);
+		is_counted |= add_tick(adder, part, !is_counted, 0);
+		wait.time += part.weight;
+		wait.weight -= part.weight;
+	} while (wait.weight);
+}
+
+static struct error *add_ticks(const struct tick_adder *adder, const struct event_use *uses)
+{
+	const struct profile *profile = adder->view->profile;
+	const u64 quantum = adder->view->time_quantum;
+	u64 parts_left = MAX_WAIT_PARTS;
+
+	vec_for_each(tick, &profile->timeline) {
+		const struct bucket_key *key = &profile->buckets.data[tick->bucket].key;
+
+		if (!uses[key->event].is_used || !matcher_takes_cpu(adder->matcher, key->cpu))
 			continue;
-		tick.weight = use->sample_ns ?: tick.weight;
-		interval = quantum ? tick.time - tick.time % quantum : 0;
-		if (quantum && *row != NO_ID && view->row_times.data[*row] != interval)
-			*row = NO_ID;
-		if (filter_uses_times(filter))
-			*row = add_samples(view, matcher, key, *row, 1, tick.weight);
-		if (quantum && view->row_times.len < view->rows.len)
-			vec_push(&view->row_times, interval);
-		tick.bucket = *row;
-		if (*row != NO_ID)
-			vec_push(&view->timeline, tick);
+		if (!quantum || key->state == STATE_RUNNING) {
+			add_tick(adder, *tick, 1, uses[key->event].sample_ns);
+		} else if (tick->weight / quantum <= parts_left) {
+			parts_left -= tick->weight / quantum;
+			add_wait_in_parts(adder, *tick);
+		} else {
+			return error_remedy(
+				error_new("the waits span more than %u intervals of --time-quantum",
+					  MAX_WAIT_PARTS),
+				"give a longer one with its unit, such as 1s; a bare number is of nanoseconds");
+		}
 	}
+	return NULL;
 }
 
 /* Samples that a database has filtered out are still part of the whole. */
@@ -284,7 +330,7 @@ struct error *view_init(struct view *view, const struct profile *profile, event_
 				view, matcher, &bucket->key, NO_ID, bucket->samples,
 				use->sample_ns ? use->sample_ns * bucket->samples : bucket->weight);
 	}
-	add_ticks(view, matcher, filter, uses, &rows);
+	TRY(add_ticks(&(struct tick_adder){ view, matcher, filter, rows.data }, uses));
 	add_unloaded(view, uses);
 	return NULL;
 }

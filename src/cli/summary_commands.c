@@ -159,7 +159,7 @@ static char *build_for_stretches(const struct builder *builder)
 	if (summary->search == SEARCH_NO_TIMES)
 		return NULL;
 	if (!time)
-		return build_report(builder, "--no-children -g none --sort time,symbol",
+		return build_report(builder, "--no-children -g none --sort time,overhead,symbol",
 				    AS_TABLE | WITH_OWN);
 	if (first->kind == STRETCH_FUNCTION)
 		return build(builder, &command_summary, "",

@@ -19,6 +19,8 @@ demo-run: $(BUILD)/sprof $(DEMO_DIR)/wordcount
 		> $(DEMO_DIR)/perf.data
 	@echo "+ sprof report --stdio --no-children --percent-limit 4"
 	@SPROF_PAGER=cat $< report -i $(DEMO_DIR)/perf.data --stdio --no-children --percent-limit 4
+	@echo "+ sprof summary"
+	@$< summary -i $(DEMO_DIR)/perf.data
 	@echo "+ sprof flamegraph -o $(DEMO_DIR)/flame.svg"
 	@$< flamegraph -i $(DEMO_DIR)/perf.data -o $(DEMO_DIR)/flame.svg
 	@echo "Open $(DEMO_DIR)/flame.svg in a browser, or try: $< report -i $(DEMO_DIR)/perf.data"

@@ -4,7 +4,7 @@ import uuid
 import pytest
 
 pytest.register_assert_rewrite("fleet", "harness", "page", "probing", "python_paths",
-                               "recording", "stacks")
+                               "recording", "stacks", "summaries")
 
 
 def pytest_configure(config):

@@ -69,6 +69,10 @@ MUST_CHECK struct error *filter_parse_names(const char *list, struct strpool *na
  */
 bool filter_parse_date(const char *text, u64 after, u64 *seconds);
 
+/* Returns a warning if the ranges of time of a valid @filter miss all of @profile, or else NULL. */
+MUST_CHECK struct error *filter_note_times(const struct filter *filter,
+					   const struct profile *profile);
+
 /* Which optional fields occur in at least one sample of a profile. */
 struct sample_fields {
 	bool cpus, cgroups, times;

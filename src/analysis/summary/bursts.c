@@ -16,6 +16,7 @@
 #define MAX_LULL_NS (150 * NSEC_PER_MSEC)
 /* At a low frequency, a lull may be as long as this many samples. */
 #define MAX_LULL_SAMPLES 5
+#define EMPTY_LULL_FACTOR 3
 
 /* How many times larger than a routine burst a stretch is, and how much higher its share. */
 #define CONTRAST 4
@@ -103,6 +104,15 @@ static void close_burst(struct track *track)
 		vec_push(&track->bursts, track->open);
 }
 
+/* A lull may be longer if nothing else ran in it either, as the thread may have been preempted. */
+static bool has_lull(const struct finder *finder, const struct burst *burst, u32 sample)
+{
+	u64 limit = finder->max_lull *
+		    (sample - burst->last > MAX_LULL_SAMPLES ? 1 : EMPTY_LULL_FACTOR);
+
+	return time_of(finder, sample) - time_of(finder, burst->last) > limit;
+}
+
 /* A burst's score is its number of samples, less what the rate of a burst gives for its length. */
 static void add_to_burst(const struct finder *finder, struct track *track, u32 sample)
 {
@@ -111,8 +121,7 @@ static void add_to_burst(const struct finder *finder, struct track *track, u32 s
 		BURST_RATE_FACTOR * (double)track->samples / (double)finder->timeline->duration;
 	double score = track->count - rate * (double)(time - time_of(finder, track->open.first));
 
-	if (!track->count || score < 0 ||
-	    time - time_of(finder, track->open.last) > finder->max_lull) {
+	if (!track->count || score < 0 || has_lull(finder, &track->open, sample)) {
 		close_burst(track);
 		track->open.first = sample;
 		track->count = 0;

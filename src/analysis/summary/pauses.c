@@ -27,7 +27,7 @@ static int compare_gaps(const void *left, const void *right)
 	return COMPARE(b->length, a->length) ?: COMPARE(a->before, b->before);
 }
 
-/* Lists the gaps that can matter, longest first. The time between two ranges of --time is none. */
+/* Lists the gaps that can matter, in order. The time between two ranges of --time is none. */
 static void list_gaps(const struct summary *summary, const struct timeline *timeline,
 		      struct matcher *matcher, gap_vec *gaps)
 {
@@ -40,7 +40,32 @@ static void list_gaps(const struct summary *summary, const struct timeline *time
 		    matcher_takes_time(matcher, thread, before->time + length / 2))
 			vec_push(gaps, (struct gap){ length, i });
 	}
-	vec_sort(gaps, compare_gaps);
+}
+
+/* On a busy machine a steady program has gaps too. Where waits are recorded, they tell which. */
+static void discount_waits_for_a_cpu(const struct timeline *timeline, const struct view *waits,
+				     gap_vec *gaps)
+{
+	const struct profile_tick *samples = timeline->samples.data;
+	size_t first = 0;
+
+	vec_for_each(wait, &waits->timeline) {
+		const u64 end = wait->time + wait->weight;
+
+		if (waits->rows.data[wait->bucket].key.state != STATE_RUNNABLE)
+			continue;
+		while (first < gaps->len &&
+		       samples[gaps->data[first].before + 1].time <= wait->time)
+			first++;
+		for (size_t i = first; i < gaps->len && samples[gaps->data[i].before].time < end;
+		     i++) {
+			struct gap *gap = &gaps->data[i];
+			u64 shared = MIN(end, samples[gap->before + 1].time) -
+				     MAX(wait->time, samples[gap->before].time);
+
+			gap->length -= MIN(gap->length, shared);
+		}
+	}
 }
 
 /* Leaves the pauses in @gaps, if there are any. */
@@ -121,6 +146,9 @@ struct error *summary_find_pauses(struct named_stacks *stacks, const struct time
 		return NULL;
 	TRY(matcher_create(filter, input->view->profile, &matcher));
 	list_gaps(stacks->summary, timeline, matcher, &gaps);
+	if (input->waits)
+		discount_waits_for_a_cpu(timeline, input->waits, &gaps);
+	vec_sort(&gaps, compare_gaps);
 	keep_pauses(timeline, &gaps);
 	return gaps.len ? add_pause(stacks, timeline, input, &gaps) : NULL;
 }

@@ -298,6 +298,8 @@ static struct error *load_and_view(struct input *input, const struct input_optio
 	TRY(input_make_view(input, options));
 	if (options->sorts_by_command_line && input->view.samples)
 		notes_add(&input->warnings, note_no_command_lines(&input->profile));
+	if (!input->view.whole_samples)
+		notes_add(&input->warnings, filter_note_times(&options->filter, &input->profile));
 	notes_add(&input->warnings, note_no_own_code(&input->view, options->filter.own));
 	if (!options->event && !options->wall && !options->offers_events)
 		notes_add(&input->warnings, note_other_events(&input->view));

@@ -232,6 +232,8 @@ static struct error *write_samples(struct printer *printer, const struct load_op
 		error_destroy(unwritten);
 	TRY(failure ?: unwritten);
 	TRY(matcher_check_times(printer->matcher));
+	notes_add(&printer->notes,
+		  filter_note_times(&printer->arguments->input.filter, &printer->profile));
 	write_new_headers(printer);
 	TRY(event_files_close(&printer->event_files));
 	if (script_fields_named(&printer->arguments->script.fields) & BRANCH_FIELDS &&
