@@ -9,6 +9,8 @@
 
 #define LIMIT_LABEL_LENGTH 1024U
 #define LIMIT_LABELS 64U
+/* The day and the time, with which a row of samples begins. */
+#define DATE_SIZE (sizeof(u16) + sizeof(u32))
 
 /* The samples of one thread with one stack. */
 struct item {
@@ -221,7 +223,6 @@ static void put_rows(struct encoder *encoder, const struct batch_plan *plan)
 	CLEANUP(fact_list_deinit) struct fact_list facts = { 0 };
 	const struct item *items = encoder->items.data;
 	struct batch *batch = encoder->batch;
-	const size_t dated = sizeof(u16) + sizeof(u32);
 
 	for (size_t first = 0, end = 0; first < encoder->items.len; first = end) {
 		while (end < encoder->items.len && compare_rows(&items[first], &items[end]) == 0)
@@ -231,7 +232,7 @@ static void put_rows(struct encoder *encoder, const struct batch_plan *plan)
 	for (event_id id = 0; id < encoder->profile->events.len; id++)
 		put_event_facts(encoder, plan, id);
 	/* It is a sum, as the order of the items depends on how the profile was loaded. */
-	batch->digest = hash_bytes(batch->prefix.data + dated, batch->prefix.len - dated);
+	batch->digest = hash_bytes(batch->prefix.data + DATE_SIZE, batch->prefix.len - DATE_SIZE);
 	vec_for_each(item, &encoder->items)
 		batch->digest +=
 			hash_combine(hash_combine(item->stack, item->samples), item->weight);
@@ -292,6 +293,14 @@ void batch_build(struct batch *batch, const struct batch_plan *plan)
 				 profile->buckets.data[i].weight);
 	sort_and_merge(&encoder);
 	put_rows(&encoder, plan);
+}
+
+char *batch_host(const struct batch *batch)
+{
+	struct cursor prefix = cursor_make(batch->prefix.data, batch->prefix.len);
+
+	cursor_bytes(&prefix, DATE_SIZE);
+	return row_text(&prefix);
 }
 
 void batch_add_dropped(struct batch *batch, u64 samples)

@@ -245,3 +245,16 @@ struct error *query_extent(struct database *database, u64 *first, u64 *last)
 	*last = cursor_u32(&row);
 	return NULL;
 }
+
+struct error *query_has_earlier(struct database *database, u64 time, bool *has_earlier)
+{
+	AUTO_FREE char *table = schema_table(database, TABLE_SAMPLES);
+	AUTO_VEC byte_vec reply = { 0 };
+
+	TRY(database_run(database, &reply,
+			 "SELECT 1 FROM %s WHERE is_facts = 1 AND time >= toDateTime(%llu) "
+			 "AND time < toDateTime(%llu) LIMIT 1",
+			 table, database_oldest_kept(database), time));
+	*has_earlier = reply.len;
+	return NULL;
+}

@@ -40,7 +40,10 @@ void query_put_days(struct output *sql, const struct selection *selection)
 	sql_put_day(sql, selection->until - 1);
 }
 
-/* Each day has its own copy of a row, and hosts that push at once may store it twice. */
+/*
+ * Each day has its own copy of a row, and hosts that push at once may store it twice. Locations come
+ * in order, since theirs decides the ids of functions, and so the order of ties.
+ */
 static struct error *fetch_rows(const struct query *query, enum table which, const char *columns,
 				const u64_vec *ids, byte_vec *reply)
 {
@@ -53,10 +56,11 @@ static struct error *fetch_rows(const struct query *query, enum table which, con
 	if (!ids->len)
 		return NULL;
 	query_put_days(&days, selection);
-	return database_run_with_ids(query->database, ids, reply,
-				     "SELECT %s FROM %s WHERE %s AND id IN ids%s FORMAT RowBinary",
-				     columns, table, output_text(&days),
-				     is_one_day ? "" : " LIMIT 1 BY id");
+	return database_run_with_ids(
+		query->database, ids, reply,
+		"SELECT %s FROM %s WHERE %s AND id IN ids%s%s FORMAT RowBinary", columns, table,
+		output_text(&days), which == TABLE_LOCATIONS ? " ORDER BY id" : "",
+		is_one_day ? "" : " LIMIT 1 BY id");
 }
 
 static struct error *lost_rows(size_t count, const char *what)

@@ -65,19 +65,24 @@ static struct error *upload_stacks(const struct batch *batch, struct database *d
 static struct error *find_earlier(const struct batch *batch, struct database *database,
 				  const char *table, enum upload_mode mode, bool *is_there)
 {
-	CLEANUP(output_deinit) struct output when = output_to_memory();
+	CLEANUP(output_deinit) struct output key = output_to_memory();
+	AUTO_FREE char *host = batch_host(batch);
 	AUTO_VEC byte_vec reply = { 0 };
 
+	output_format(
+		&key,
+		"is_facts = 1 AND cgroup = '' AND comm = 'window' AND upload = %llu AND host = ",
+		batch->upload);
+	sql_put_string(&key, host);
 	if (mode != UPLOAD_UNDATED) {
-		output_format(&when, " AND time = toDateTime(%llu) AND day = ", batch->time);
-		sql_put_day(&when, batch->time);
+		output_format(&key, " AND time = toDateTime(%llu) AND day = ", batch->time);
+		sql_put_day(&key, batch->time);
 	}
 	TRY(database_run(database, &reply,
 			 "SELECT toUInt32(time), fact_values[indexOf(fact_names, '" FACT_DIGEST
 			 "')] "
-			 "FROM %s FINAL WHERE is_facts = 1 AND comm = 'window' AND upload = %llu%s "
-			 "FORMAT RowBinary",
-			 table, batch->upload, output_text(&when)));
+			 "FROM %s FINAL WHERE %s FORMAT RowBinary",
+			 table, output_text(&key)));
 	for (struct cursor rows = cursor_make(reply.data, reply.len); rows.left;) {
 		const u64 time = cursor_u32(&rows), digest = cursor_u64(&rows);
 

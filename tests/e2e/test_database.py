@@ -5,6 +5,7 @@ import contextlib
 import gzip
 import json
 import os
+import random
 import re
 import socket
 import time
@@ -113,6 +114,23 @@ def test_a_runtimes_frames_and_short_names(url):
     assert text("folded", "--short-names", "-i", url) == "main;std::vector<...>::push_back 3\n"
 
 
+def test_static_functions_of_two_builds_pair_up_whichever_ran_first(url):
+    for unit in "ab":
+        Path(f"{unit}.c").write_text(
+            "static void f(void) { for (volatile int i = 0; i < 9999999; i++); }\n"
+            f"void {unit}(void) {{ f(); }}\n")
+    for first, second in "ab", "ba":
+        os.mkdir(first)
+        run("gcc", "-g", "-o", f"{first}/job", "a.c", "b.c", "-xc", "-",
+            input=f"void a(void), b(void); int main(void) {{ {first}(); {second}(); }}")
+    sprof("record", "-e", "cpu-clock:u", "--", "sh", "-c", "a/job; b/job")
+    push(url, "perf.data")
+    options = ("-S", "f", "--sort", "sym,srcfile")
+    found = report(*options, "-i", url)
+    assert found == report(*options, "-i", "perf.data")
+    assert len([line for line in found if re.search(r"%.* [ab]\.c", line)]) == 2
+
+
 def test_a_repeat_counts_once_and_another_host_adds(server, database, url):
     recording = fixture("version-1.data")
     once = text("folded", "-i", recording)
@@ -191,7 +209,7 @@ def test_ranges_of_time(url, monkeypatch):
     assert found("?since=2025-03-01 02:00&until=2025-03-02T02:00:01+02:00") == ["midnight", "next"]
     assert found("?since=30m", "--since", "2h") == ["lately"]
     default = sprof("folded", "-i", url)
-    assert default.stdout == "lately 1\n" and "goes back to 2025-03-01T01:59:59" in default.stderr
+    assert default.stdout == "lately 1\n" and "earlier samples too" in default.stderr
     said = refusal("folded", "-i", url, "--until", "2020-01-01")
     assert len(found("", *said.split("all that it has is in ")[1].split())) == len(dates)
 
@@ -279,6 +297,24 @@ def test_a_reply_that_is_cut_short_is_an_error(server, pushed):
 
                 relay.policy = cut
                 assert "cannot read" in refusal("folded", "-i", relay.url("mixed"), *EVER)
+
+
+def test_a_spoiled_reply_never_crashes_the_reader(server, pushed):
+    chance = random.Random(1)
+    answers = {}
+
+    def spoil(request):
+        status, body = answers.get(request.sql) or answers.setdefault(request.sql, request.answer())
+        body = bytearray(body)
+        if chance.random() < 0.4:
+            body[chance.randrange(min(len(body), 300))] = chance.choice([0, 1, 0x7f, 0x80, 0xff])
+        return status, body
+
+    with Relay(server.port, spoil) as relay:
+        source = relay.url("mixed") + "?since=2001-01-01&until=2100-01-01"
+        statuses = {sprof("report", "--stdio", "--sort", "host,pid,sym,srcline", "-i", source,
+                          status=None).returncode for _ in range(30)}
+    assert 1 in statuses and statuses <= {0, 1}
 
 
 @pytest.mark.whole_server

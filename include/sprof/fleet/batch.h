@@ -53,6 +53,9 @@ struct batch {
 void batch_build(struct batch *batch, const struct batch_plan *plan);
 void batch_deinit(struct batch *batch);
 
+/* The name of its host, for the caller to free. */
+NEVER_NULL char *batch_host(const struct batch *batch);
+
 /* Adds the fact that the host had to drop @samples of its earlier windows. */
 void batch_add_dropped(struct batch *batch, u64 samples);
 

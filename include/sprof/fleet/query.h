@@ -69,3 +69,5 @@ MUST_CHECK struct error *query_samples(const struct query *query, struct query_a
 
 /* The starts of the first and the last window of the whole database, or 0 and 0. */
 MUST_CHECK struct error *query_extent(struct database *database, u64 *first, u64 *last);
+/* Whether a window starts before @time. It stops at the first, and so costs much less. */
+MUST_CHECK struct error *query_has_earlier(struct database *database, u64 time, bool *has_earlier);

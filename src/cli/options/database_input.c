@@ -188,15 +188,15 @@ static struct error *explain_nothing(struct database *database, const struct sel
 static struct error *note_default_range(struct database *database,
 					const struct selection *selection, struct notes *notes)
 {
-	char date[DATE_SIZE];
-	u64 first, last;
+	bool has_earlier;
 
-	TRY(query_extent(database, &first, &last));
-	if (first < selection->since)
-		notes_add(notes, error_remedy(error_new("this shows one hour; %s goes back to %s",
-							database_label(database),
-							format_date(first, date)),
-					      "choose a range with --since and --until"));
+	TRY(query_has_earlier(database, selection->since, &has_earlier));
+	if (has_earlier)
+		notes_add(notes,
+			  error_remedy(
+				  error_new("this shows one hour, and %s has earlier samples too",
+					    database_label(database)),
+				  "choose a range with --since and --until"));
 	return NULL;
 }
 
