@@ -19,7 +19,8 @@ def files_under(folder):
 def check_layout(prefix):
     manuals = {f"share/man/man1/sprof-{name}.1" for name in commands()}
     assert {name for name in files_under(prefix) if not name.startswith("share/doc/sprof/")} == {
-        "bin/sprof", "share/man/man1/sprof.1", *manuals, *COMPLETIONS}
+        "bin/sprof", "share/man/man1/sprof.1", *manuals, *COMPLETIONS,
+        "lib/systemd/system/sprof-record.service", "etc/sprof-record.conf"}
     assert (prefix / "share/doc/sprof/docs/install.md").is_file()
 
 
@@ -59,6 +60,8 @@ def test_the_package_declares_its_needs_and_keeps_to_usr_local(package, tmp_path
     assert f"sprof {field('Version')}\n" == sprof("--version").stdout
     assert {"libc6", "libdw1", "libzstd1"} <= set(field("Depends").replace("t64", "").split())
     assert field("Replaces") == field("Conflicts") == ""
+    assert run("dpkg-deb", "--info", package, "conffiles").stdout.split() == [
+        "/usr/local/etc/sprof-record.conf"]
     run("dpkg-deb", "--extract", package, tmp_path)
     check_layout(tmp_path / "usr/local")
     assert all(name.startswith("usr/local/") for name in files_under(tmp_path))
