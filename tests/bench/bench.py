@@ -12,6 +12,7 @@ import tempfile
 import time
 from pathlib import Path
 
+import always_on
 import many_hosts
 import overload
 import probes
@@ -22,8 +23,10 @@ from measure import HERE, PROGRAMS, SPROF, Absent, output_of, row
 USUAL = [sections.reports, sections.copies, sections.recording, sections.real, sections.growth,
          overload.burst, overload.large_table,
          sections.processes, sections.jit, sections.dwarf, sections.off_cpu, sections.walk,
-         sections.rings, python_runtime.python, probes.probes, many_hosts.fleet]
-ALL = {section.__name__.replace("_", "-"): section for section in [*USUAL, sections.memory]}
+         sections.rings, python_runtime.python, probes.probes, many_hosts.fleet, always_on.steady,
+         always_on.merging]
+ALL = {section.__name__.replace("_", "-"): section
+       for section in [*USUAL, sections.memory, always_on.ten_minutes]}
 
 
 def prefer_newest_perf() -> None:
@@ -46,7 +49,8 @@ def describe_machine() -> None:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sections", nargs="*", help=f"{', '.join(ALL)}; by default all but memory")
+    parser.add_argument("sections", nargs="*",
+                        help=f"{', '.join(ALL)}; by default all but the last two")
     parser.add_argument("--runs", type=int, default=3, help="runs of each command (3)")
     parser.add_argument("--scale", type=float, default=1, help="the size of the work (1)")
     parser.add_argument("--installed-perf", action="store_true",
