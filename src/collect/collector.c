@@ -5,6 +5,7 @@
 #include "collect/rings/merge.h"
 #include "collect/synthesize/synthesize.h"
 #include "collect/target/cgroups.h"
+#include "collect/target/cpu_watch.h"
 #include "collect/target/descendants.h"
 
 #include <sprof/base/clock.h>
@@ -12,14 +13,21 @@
 #include <sprof/base/procfs.h>
 
 /* The least time between two looks at the CPUs and modules, or two fresh readings of /proc. */
-#define RECHECK_NS NSEC_PER_SEC
+#define RECHECK_NS (900 * NSEC_PER_MSEC)
+/* Up to this rate, a recorder of whole CPUs is taken for one that stays on. */
+#define RELAXED_FREQUENCY 120
 
 struct collector {
 	const struct target *target;
 	struct notes *notes;
 	struct sampling_extras extras;
 	s32 excluded_pid; /* whose samples are dropped; or 0 */
-	u32_vec online;
+	u32_vec online; /* at the start */
+	u32_vec sampled; /* the CPUs that have had events */
+	struct cpu_watch cpus;
+	struct error *(*connect_cpu)(void *context, u32 cpu); /* may be NULL */
+	void *connect_context;
+	bool is_stopped;
 	struct plan plan;
 	struct ring_set rings;
 	struct event_set events;
@@ -55,6 +63,9 @@ struct error *collector_create(const struct collector_options *options, struct n
 						&collector->online, &collector->rings,
 						options->stacks.program_fd };
 	TRY(procfs_online_cpus(&collector->online));
+	cpu_watch_update(&collector->cpus, &collector->online, &collector->sampled);
+	collector->sampled.len = 0;
+	vec_append(&collector->sampled, options->target->cpus.data, options->target->cpus.len);
 	TRY(plan_make(&collector->plan, options, collector->online.len, notes));
 	TRY(ring_set_open(&collector->rings, &collector->online, &options->target->cpus,
 			  options->sampling.ring_size, &options->stacks, notes));
@@ -81,6 +92,8 @@ void collector_destroy(struct collector *collector)
 	u64_map_deinit(&collector->modules);
 	vec_deinit(&collector->unfiltered_channels);
 	vec_deinit(&collector->online);
+	vec_deinit(&collector->sampled);
+	cpu_watch_deinit(&collector->cpus);
 	vec_deinit(&collector->made);
 	free(collector);
 }
@@ -102,6 +115,18 @@ struct error *collector_add_channel(struct collector *collector, const struct pe
 	if (channel->is_unfiltered)
 		vec_push(&collector->unfiltered_channels, channel->index);
 	return NULL;
+}
+
+int collector_channel_end(const struct collector *collector, u32 index, u32 cpu)
+{
+	return event_set_find(&collector->events, index, cpu);
+}
+
+void collector_on_new_cpu(struct collector *collector,
+			  struct error *(*connect)(void *context, u32 cpu), void *context)
+{
+	collector->connect_cpu = connect;
+	collector->connect_context = context;
 }
 
 void collector_unattached_events(const struct collector *collector, cpu_event_vec *events)
@@ -194,11 +219,20 @@ static void synthesize_system(struct collector *collector)
 	}
 }
 
+static bool is_relaxed(const struct collector *collector)
+{
+	vec_for_each(event, &collector->plan.events->events)
+		if (!event->attr.freq || event->attr.sample_freq > RELAXED_FREQUENCY)
+			return false;
+	return collector->target->kind == TARGET_CPUS;
+}
+
 /* The tracker runs before /proc is read, so what changes meanwhile follows as sideband. */
 struct error *collector_start(struct collector *collector)
 {
 	struct drain_options options = { collector->rings.rings.data, collector->rings.rings.len,
-					 &collector->events.table, collector->target->cpus.len };
+					 &collector->events.table, collector->target->cpus.len,
+					 is_relaxed(collector) };
 
 	TRY(drain_start(&options, &collector->merge.drain));
 	event_set_enable_tracker(&collector->events);
@@ -230,23 +264,84 @@ void collector_enable(struct collector *collector)
 	event_set_enable_sampling(&collector->events);
 }
 
-/* A CPU that goes offline takes its events with it, and they do not come back. */
-static void check_cpus(struct collector *collector)
+/* Lists the threads that need events of their own: those of the tracker, and those that are sampled. */
+static void list_members(struct collector *collector, u32_vec *followed, u32_vec *sampled)
 {
+	AUTO_VEC u32_vec pids = { 0 };
+
+	if (collector->target->kind == TARGET_CPUS)
+		return;
+	descendants_recover(&collector->descendants);
+	procfs_list_processes(&pids);
+	vec_for_each(pid, &pids) {
+		size_t first = followed->len;
+
+		if (descendants_has_process(&collector->descendants, (s32)*pid))
+			procfs_list_threads(*pid, followed);
+		for (size_t i = first; i < followed->len; i++)
+			if (descendants_has_thread(&collector->descendants, (s32)*pid,
+						   (s32)followed->data[i]))
+				vec_push(sampled, followed->data[i]);
+	}
+}
+
+static bool has_event_for(const struct collector *collector, u32 cpu)
+{
+	vec_for_each(event, &collector->plan.events->events)
+		if (event_spec_is_on_cpu(event, cpu))
+			return true;
+	return false;
+}
+
+static struct error *add_cpu(struct collector *collector, const struct cpu_arrival *arrival)
+{
+	TRY(ring_set_add_cpu(&collector->rings, arrival->cpu, arrival->is_sampled));
+	TRY(event_set_add_cpu(&collector->events, arrival));
+	if (arrival->is_sampled && collector->connect_cpu)
+		TRY(collector->connect_cpu(collector->connect_context, arrival->cpu));
+	event_set_enable_cpu(&collector->events, arrival->cpu);
+	if (!arrival->is_sampled || id_list_contains(&collector->sampled, arrival->cpu))
+		return NULL;
+	vec_push(&collector->sampled, arrival->cpu);
+	vec_sort(&collector->sampled, compare_ids);
+	return has_event_for(collector, arrival->cpu) ?
+		       NULL :
+		       error_new("no event's PMU listed it at the start");
+}
+
+/* What began on a CPU before it had a tracker is then read from /proc. */
+static void add_new_cpus(struct collector *collector)
+{
+	const struct target *target = collector->target;
 	AUTO_VEC u32_vec online = { 0 };
+	AUTO_VEC u32_vec arrived = { 0 };
+	AUTO_VEC u32_vec followed = { 0 };
+	AUTO_VEC u32_vec sampled = { 0 };
 	AUTO(error_destroy) struct error *error = procfs_online_cpus(&online);
 
-	if (error)
+	if (!error)
+		cpu_watch_update(&collector->cpus, &online, &arrived);
+	if (!arrived.len)
 		return;
-	vec_for_each(cpu, &collector->target->cpus)
-		if (collector->plan.tracker_is_wide && !id_list_contains(&online, *cpu))
-			notes_add(collector->notes,
-				  error_new("CPU %u went offline, and was not sampled after that",
-					    *cpu));
-	vec_for_each(cpu, &online)
-		if (!id_list_contains(&collector->online, *cpu))
-			notes_add(collector->notes,
-				  error_new("CPU %u came online too late to be sampled", *cpu));
+	list_members(collector, &followed, &sampled);
+	drain_suspend(collector->merge.drain);
+	vec_for_each(cpu, &arrived) {
+		const struct cpu_arrival arrival = { *cpu,
+						     !target->has_chosen_cpus ||
+							     id_list_contains(&target->cpus, *cpu),
+						     &followed, &sampled };
+
+		notes_add(collector->notes,
+			  error_context(add_cpu(collector, &arrival),
+					"CPU %u came online, and is not sampled", *cpu));
+	}
+	notes_add(collector->notes,
+		  error_context(drain_resume(collector->merge.drain, collector->rings.rings.data,
+					     collector->rings.rings.len),
+				"samples may be lost after a CPU came online"));
+	descendants_recover(&collector->descendants);
+	if (collector->extras.synthesis != SYNTHESIZE_NOTHING)
+		synthesize_tasks(collector);
 }
 
 void collector_stop(struct collector *collector)
@@ -256,7 +351,7 @@ void collector_stop(struct collector *collector)
 
 	event_set_disable(&collector->events);
 	drain_stop(collector->merge.drain);
-	check_cpus(collector);
+	collector->is_stopped = true;
 	/* The kernel reports a loss only ahead of the next record that fits. */
 	vec_for_each(ring, &collector->rings.rings) {
 		reported += ring->is_sideband ? 0 : ring->reported_lost;
@@ -320,7 +415,7 @@ static bool is_double(struct collector *collector, u32 event, u64 id,
 static void forget_samplers(struct collector *collector, s32 tid)
 {
 	for (u32 event = 0; event < collector_event_count(collector); event++)
-		vec_for_each(cpu, &collector->target->cpus)
+		vec_for_each(cpu, &collector->sampled)
 			u64_map_remove(&collector->chosen_ids, sampler_key(tid, event, *cpu));
 }
 
@@ -471,7 +566,8 @@ static void when_dry(struct collector *collector)
 	if (now >= collector->next_machine_check) {
 		struct synthesis synthesis = begin_synthesis(collector);
 
-		check_cpus(collector);
+		if (!collector->is_stopped)
+			add_new_cpus(collector);
 		/* No record tells of a new module. */
 		if (collector->knows_kernel)
 			synthesize_modules(&synthesis, &collector->modules);

@@ -13,7 +13,7 @@
 #include <sprof/perfdata/writer.h>
 
 /* With the wait in the rings and the queue, a record is on disk within a second. */
-#define FLUSH_INTERVAL_NS (500 * NSEC_PER_MSEC)
+#define FLUSH_INTERVAL_NS (450 * NSEC_PER_MSEC)
 #define COMMAND_LINE_LIMIT (16 * MIB)
 
 struct file_sink {

@@ -28,6 +28,7 @@ struct pipeline {
 	u64 run_command;
 	size_t runs_begun;
 	bool reads_command_lines;
+	struct build_id vdso_build_id; /* empty until it is known */
 	byte_vec encoded;
 	byte_vec kernel_records; /* of the kernel's own mapping, for later segments */
 	struct u64_map named_cgroups; /* those that this segment has named */

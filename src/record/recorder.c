@@ -3,6 +3,7 @@
 #include "pause.h"
 #include "pipeline.h"
 #include "probes/probing.h"
+#include "symbol_collector.h"
 #include "waits.h"
 
 #include <sprof/base/clock.h>
@@ -254,6 +255,8 @@ struct error *recorder_process(struct recorder *recorder)
 		recorder->trimmed_at = now;
 	}
 	TRY(pass_on(recorder, now + SLICE_NS));
+	if (recorder->pipeline.stream.symbols)
+		symbol_collector_tick(recorder->pipeline.stream.symbols);
 	if (recorder->pipeline.runtimes)
 		collector_set_prompt(
 			recorder->collector,

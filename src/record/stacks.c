@@ -178,6 +178,15 @@ static void preload_tables(struct bpf_feed *feed, const struct stack_targets *ta
 	}
 }
 
+static struct error *connect_cpu(void *context, u32 cpu)
+{
+	struct stacks *stacks = context;
+
+	if (HAVE_BPF && stacks->links)
+		TRY(bpf_links_renew(stacks->links, stacks->collector, cpu));
+	return HAVE_BPF ? bpf_walker_connect_cpu(stacks->walker, stacks->collector, cpu) : NULL;
+}
+
 struct error *stacks_attach(struct stacks *stacks, struct collector *collector,
 			    const struct stack_targets *targets)
 {
@@ -185,6 +194,7 @@ struct error *stacks_attach(struct stacks *stacks, struct collector *collector,
 	stacks->has_targets = targets->pids->len;
 	if (!HAVE_BPF || !stacks->walker)
 		return NULL;
+	collector_on_new_cpu(collector, connect_cpu, stacks);
 	preload_tables(stacks->maker.feed, targets);
 	if (stacks->has_targets)
 		TRY(bpf_walker_follow(stacks->walker, targets->pids));

@@ -1,12 +1,16 @@
 #include "symbol_collector.h"
 
+#include <sprof/base/clock.h>
 #include <sprof/base/work_queue.h>
 #include <sprof/event/sample_extras.h>
+#include <sprof/object/jitdump.h>
 #include <sprof/runtime/location.h>
 #include <sprof/symbol/symbol.h>
 #include <sprof/task/frames.h>
 
+/* Rounds come this often while there are requests or JIT code, and else only to retry files. */
 #define ROUND_NS (50 * NSEC_PER_MSEC)
+#define IDLE_ROUND_NS NSEC_PER_SEC
 /* A mapping is attached again at most this often, when new code in it is hit. */
 #define REATTACH_NS NSEC_PER_SEC
 
@@ -51,6 +55,10 @@ struct symbol_collector {
 	u64 unmapped_samples;
 
 	struct work_queue thread; /* its tick is a round */
+	struct job round;
+	bool has_urgent_mapping; /* of JIT code, whose files may soon be gone */
+	u64 asked_at; /* for a round */
+	bool is_watching; /* atomic: as symbolizer_is_watching() last said */
 	pthread_mutex_t batch_lock; /* never held for long */
 	struct batch batch;
 	pthread_mutex_t symbolizer_lock; /* taken first */
@@ -102,9 +110,33 @@ static void run_round(void *context)
 {
 	struct symbol_collector *collector = context;
 	SCOPED_LOCK(&collector->symbolizer_lock);
+	bool is_watching;
 
 	hand_over_batch(collector);
 	symbolizer_collect(collector->symbolizer, false);
+	is_watching = symbolizer_is_watching(collector->symbolizer);
+	collector->thread.tick_ns = is_watching ? ROUND_NS : IDLE_ROUND_NS;
+	__atomic_store_n(&collector->is_watching, is_watching, __ATOMIC_RELAXED);
+}
+
+static bool has_work(struct symbol_collector *collector)
+{
+	SCOPED_LOCK(&collector->batch_lock);
+
+	return collector->batch.requests.len || collector->has_urgent_mapping ||
+	       __atomic_load_n(&collector->is_watching, __ATOMIC_RELAXED);
+}
+
+void symbol_collector_tick(struct symbol_collector *collector)
+{
+	const u64 now = clock_now_ns();
+
+	if ((now - collector->asked_at < ROUND_NS && !collector->has_urgent_mapping) ||
+	    !has_work(collector))
+		return;
+	collector->asked_at = now;
+	collector->has_urgent_mapping = false;
+	work_queue_add(&collector->thread, &collector->round);
 }
 
 struct error *symbol_collector_create(struct task_table *tasks, struct symbol_collector **created)
@@ -117,6 +149,7 @@ struct error *symbol_collector_create(struct task_table *tasks, struct symbol_co
 		.tasks = tasks,
 		.thread = { "sprof-symbols", .tick = { run_round, collector },
 			    .tick_ns = ROUND_NS },
+		.round = { run_round, collector },
 		.batch_lock = PTHREAD_MUTEX_INITIALIZER,
 		.symbolizer_lock = PTHREAD_MUTEX_INITIALIZER,
 	};
@@ -163,6 +196,8 @@ void symbol_collector_note_mapping(struct symbol_collector *collector,
 
 	if (mapping->object->key.kind == OBJECT_KERNEL && !collector->kernel)
 		collector->kernel = mapping->object;
+	collector->has_urgent_mapping |= object_is_jit(mapping->object) ||
+					 jitdump_is_name(object_name(mapping->object));
 	noted.map.path = string_copy(map->path);
 	SCOPED_LOCK(&collector->batch_lock);
 	vec_push(&collector->batch.mappings, noted);
@@ -174,6 +209,7 @@ void symbol_collector_note_fork(struct symbol_collector *collector, const struct
 
 	if (!task_table_inherited_jit(collector->tasks, fork, &child, &parent))
 		return;
+	collector->has_urgent_mapping = true;
 	SCOPED_LOCK(&collector->batch_lock);
 	vec_push(&collector->batch.mappings,
 		 (struct noted_mapping){ object_ref(child), .parent = object_ref(parent),
@@ -245,7 +281,6 @@ static u64 *note_place(struct symbol_collector *collector, const struct record_o
 	return &u64_map_insert(&hits->samples_by_offset, place->offset)->value;
 }
 
-/* All places are listed before any is looked up, so that their cache misses overlap. */
 static void add_branch_end(struct symbol_collector *collector, const struct task *task, u64 address)
 {
 	struct chain_frame frame = { address, (s64)address < 0 ? MODE_KERNEL : MODE_USER };
@@ -255,6 +290,7 @@ static void add_branch_end(struct symbol_collector *collector, const struct task
 		  frame);
 }
 
+/* All places are listed before any is looked up, so that their cache misses overlap. */
 void symbol_collector_note_sample(struct symbol_collector *collector, const struct sample *sample)
 {
 	const struct task *task =

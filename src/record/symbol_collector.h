@@ -43,6 +43,9 @@ void symbol_collector_note_fork(struct symbol_collector *collector, const struct
 /* Tells of a sample that is written, with its finished chain if it has one. */
 void symbol_collector_note_sample(struct symbol_collector *collector, const struct sample *sample);
 
+/* Sets the thread to work on what it has been told. Call it after each run of records. */
+void symbol_collector_tick(struct symbol_collector *collector);
+
 /* Appends the symbols that are new since the last call. Returns false if they must be waited for. */
 bool symbol_collector_take_news(struct symbol_collector *collector, const struct clock_map *clock,
 				byte_vec *symbols);

@@ -12,11 +12,10 @@
 #define EAGER_INTERVAL_NS (500 * NSEC_PER_MSEC)
 
 #define ITEM_SIDEBAND NO_ID
-#define ITEM_NEW_SEGMENT (NO_ID - 1)
 
 /* What a profile needs of a sample. Its chain follows, or else a whole sideband record. */
 struct item {
-	u32 event; /* an event's index, or one of the two constants above */
+	u32 event; /* an event's index, or ITEM_SIDEBAND */
 	u32 size; /* of what follows */
 	struct record_origin origin;
 	u64 period, cgroup, ip;
@@ -116,11 +115,6 @@ static struct error *ingest_item(struct window_sink *sink, struct cursor *items)
 
 	cursor_copy(items, &item, sizeof(item));
 	data = cursor_bytes(items, item.size);
-	if (item.event == ITEM_NEW_SEGMENT) {
-		collect_recent(sink);
-		ingester_destroy(TAKE(sink->ingester));
-		return start_ingester(sink);
-	}
 	if (item.event != ITEM_SIDEBAND)
 		return ingester_add_sample(
 			sink->ingester, item.event,
@@ -232,7 +226,7 @@ static struct error *begin(struct record_sink *base, const struct record_stream 
 	struct window_sink *sink = (struct window_sink *)base;
 
 	if (sink->stream)
-		return add_item(sink, (struct item){ ITEM_NEW_SEGMENT }, "");
+		return NULL;
 	sink->stream = stream;
 	TRY(start_ingester(sink));
 	return work_queue_start(&sink->queue);

@@ -189,7 +189,7 @@ def test_a_signal_switches_files_and_only_the_newest_are_kept():
                 wait_until(lambda: rotated_files() != before)
             wait_until(lambda: samples() > 50)
             said = finish(recorder, signal.SIGTERM)
-    assert [path.name for path in rotated_files()] == re.findall(r"perf\.data\.\d{16}", said)[1:]
+    assert [path.name for path in rotated_files()] == re.findall(r"MB (\S+)", said)[1:]
     for path in rotated_files():
         assert share(folded("-i", path),
                      lambda frames: frames[0] == "gone" and has_path(frames, CHAIN)) > 0.9

@@ -73,7 +73,7 @@ def test_a_cpu_that_goes_offline(kernel_setting):
     kernel_setting(CPU1, 1)
     _, said = record_until(at_least(5, in_hot), "-a", command=lambda seconds: [
         "sh", "-c", f'echo 1 > {CPU1}; echo 0 > {CPU1}; "$@"', "sh", *chain(seconds)])
-    assert "CPU 1 went offline" in said
+    assert "CPU 1" not in said
 
 
 @only_arm64

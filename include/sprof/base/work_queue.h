@@ -27,7 +27,7 @@ struct work_queue {
 	size_t thread_count; /* 0 means 1 */
 	bool has_high_priority; /* see thread_raise_priority() */
 	struct job tick; /* runs on a background thread, every @tick_ns after its last run */
-	u64 tick_ns; /* 0 for never */
+	u64 tick_ns; /* 0 for never; a job may change it to another time, if there is one thread */
 
 	VEC(pthread_t) threads;
 	pthread_mutex_t lock; /* guards the rest, and the state of each job */

@@ -100,6 +100,16 @@ MUST_CHECK struct error *collector_add_channel(struct collector *collector,
 					       const struct perf_event_attr *attr,
 					       struct channel *channel);
 
+/* Returns the descriptor of the channel @index on @cpu, or -1. */
+int collector_channel_end(const struct collector *collector, u32 index, u32 cpu);
+
+/*
+ * The collector samples CPUs that come online. It then calls @connect, from collector_next(), when
+ * that CPU's events and channels have been opened afresh and before they are enabled.
+ */
+void collector_on_new_cpu(struct collector *collector,
+			  struct error *(*connect)(void *context, u32 cpu), void *context);
+
 /* Begins to follow tasks. The stream starts with records of what exists already. */
 MUST_CHECK struct error *collector_start(struct collector *collector);
 /* Begins to sample. */
@@ -111,10 +121,10 @@ void collector_repeat_extras(struct collector *collector);
 /* Ends sampling, and releases the remaining records to collector_next(). */
 void collector_stop(struct collector *collector);
 
-/* While this is set, samples wait in the rings for about 10 ms at most, and not 100. */
+/* While this is set, samples wait in the rings for about 10 ms at most, and not 100 or 500. */
 void collector_set_prompt(struct collector *collector, bool is_prompt);
 
-/* Readable when there may be records, and several times a second in any case. */
+/* Readable when there may be records, and at least twice a second in any case. */
 int collector_fd(const struct collector *collector);
 
 /* Returns false once the stream has been read up to @time. Until then, hastens what is missing. */

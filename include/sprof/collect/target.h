@@ -31,6 +31,7 @@ enum target_kind {
 struct target {
 	enum target_kind kind;
 	u32_vec cpus; /* sorted; every online CPU unless the user chose some */
+	bool has_chosen_cpus;
 	u32_vec pids; /* whole processes */
 	u32_vec tids; /* single threads of other processes */
 	u32_vec owners; /* @pids, and the processes of @tids */

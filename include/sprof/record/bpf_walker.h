@@ -82,6 +82,10 @@ enum bpf_channel {
 MUST_CHECK struct error *bpf_walker_connect(struct bpf_walker *walker, enum bpf_channel channel,
 					    struct collector *collector, u32 *index);
 
+/* Connects those channels on a @cpu that has come online. */
+MUST_CHECK struct error *bpf_walker_connect_cpu(struct bpf_walker *walker,
+						const struct collector *collector, u32 cpu);
+
 typedef VEC(struct sleeper_message) sleeper_vec;
 
 /* Attaches to the scheduler's tracepoints. No wait is counted before the next function runs. */

@@ -47,7 +47,7 @@ void recorder_disable(struct recorder *recorder);
 MUST_CHECK struct error *recorder_switch_event(struct recorder *recorder, const char *name,
 					       bool is_on);
 
-/* Readable when there is work, and several times a second in any case. */
+/* Readable when there is work, and at least twice a second in any case. */
 int recorder_fd(const struct recorder *recorder);
 /* Passes ready records to the sinks, for tens of milliseconds at most. Returns a sink's error. */
 MUST_CHECK struct error *recorder_process(struct recorder *recorder);

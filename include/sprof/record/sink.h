@@ -69,7 +69,7 @@ struct sink_ops {
 	struct error *(*sample)(struct record_sink *sink, u32 event, const struct sample *sample);
 	/* Any other record, laid out for the first event, after the task table has seen it. */
 	struct error *(*sideband)(struct record_sink *sink, const struct record *record);
-	/* Called once the run has started successfully, and then several times a second. */
+	/* Called once the run has started successfully, and then at least twice a second. */
 	struct error *(*tick)(struct record_sink *sink, const struct record_progress *progress);
 	struct error *(*finish)(struct record_sink *sink, const struct record_progress *progress);
 };

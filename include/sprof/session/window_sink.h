@@ -2,8 +2,7 @@
  * The sink that turns each interval of time into a symbolized profile. Symbolizing one address can
  * take seconds, so the sink does it on a background thread, and the recorder never waits.
  *
- * Windows are independent of segments. At each new segment the sink drops all that it knows of
- * tasks and objects, so rotation bounds its memory.
+ * Windows are independent of segments. The replay that begins one only repeats what the sink knows.
  */
 #pragma once
 

@@ -17,7 +17,8 @@ static struct error *open_one(struct event_set *set, const struct event_spec *ev
 	int fd;
 
 	TRY(event_open(event, where, group_fd, &fd));
-	vec_push(&set->open, (struct open_event){ fd, index });
+	vec_push(&set->open, (struct open_event){ fd, index, (u32)where.cpu,
+						  where.pid < 0 || where.is_cgroup });
 	if (ioctl(fd, PERF_EVENT_IOC_ID, &id))
 		return error_errno(errno, "cannot get the id of %s", event->name);
 	u64_map_insert(&set->table.index_of_id, id)->value = index;
@@ -135,6 +136,7 @@ struct error *event_set_open(struct event_set *set)
 		describe(set, event);
 		vec_last(&set->table.list).joins_group = event->leader != set->table.list.len - 1;
 	}
+	vec_resize(&set->is_on, set->table.list.len, false);
 	vec_for_each(is_wide, &set->plan->is_wide)
 		has_per_task |= !*is_wide;
 	TRY(set->plan->tracker_is_wide ? open_tracker(set, -1) : attach_threads(set, true));
@@ -172,6 +174,7 @@ void event_set_deinit(struct event_set *set)
 		close(set->open.data[--set->open.len].fd);
 	vec_deinit(&set->open);
 	vec_deinit(&set->unattached);
+	vec_deinit(&set->is_on);
 	event_table_deinit(&set->table);
 }
 
@@ -183,8 +186,10 @@ void event_set_enable_tracker(const struct event_set *set)
 			ioctl(event->fd, PERF_EVENT_IOC_ENABLE, 0);
 }
 
-void event_set_enable_sampling(const struct event_set *set)
+void event_set_enable_sampling(struct event_set *set)
 {
+	vec_for_each(is_on, &set->is_on)
+		*is_on = true;
 	vec_for_each(event, &set->open) {
 		const struct perf_event_attr *attr;
 
@@ -196,8 +201,11 @@ void event_set_enable_sampling(const struct event_set *set)
 	}
 }
 
-void event_set_switch(const struct event_set *set, u32 index, bool is_on)
+void event_set_switch(struct event_set *set, u32 index, bool is_on)
 {
+	for (u32 i = 0; i < set->is_on.len; i++)
+		if (index == NO_ID || index == i)
+			set->is_on.data[i] = is_on;
 	vec_for_each(event, &set->open)
 		if (index == NO_ID ? event->index < set->plan->events->events.len :
 				     event->index == index)
@@ -205,7 +213,7 @@ void event_set_switch(const struct event_set *set, u32 index, bool is_on)
 }
 
 /* Trackers and channels stop last, so that no sample is left without its mapping or its stack. */
-void event_set_disable(const struct event_set *set)
+void event_set_disable(struct event_set *set)
 {
 	event_set_switch(set, NO_ID, false);
 	for (size_t i = 0; i < set->open.len; i++)
@@ -213,18 +221,107 @@ void event_set_disable(const struct event_set *set)
 			ioctl(set->open.data[i].fd, PERF_EVENT_IOC_DISABLE, 0);
 }
 
+static u64 lost_by(const struct open_event *event)
+{
+	struct {
+		u64 value, lost;
+	} counts;
+
+	if (event->index == TRACKER_INDEX ||
+	    read(event->fd, &counts, sizeof(counts)) != sizeof(counts))
+		return 0;
+	return counts.lost;
+}
+
 u64 event_set_lost(const struct event_set *set)
 {
-	u64 lost = 0;
+	u64 lost = set->closed_lost;
 
-	vec_for_each(event, &set->open) {
-		struct {
-			u64 value, lost;
-		} counts;
-
-		if (event->index != TRACKER_INDEX &&
-		    read(event->fd, &counts, sizeof(counts)) == sizeof(counts))
-			lost += counts.lost;
-	}
+	vec_for_each(event, &set->open)
+		lost += lost_by(event);
 	return lost;
+}
+
+/* Returns whether @cpu has a task's events, which outlast its absence. */
+static bool close_wide(struct event_set *set, u32 cpu)
+{
+	bool has_others = false;
+	size_t kept = 0;
+
+	for (size_t i = set->open.len; i--;) {
+		struct open_event *event = &set->open.data[i];
+
+		has_others |= event->cpu == cpu && !event->is_wide;
+		if (event->cpu != cpu || !event->is_wide)
+			continue;
+		set->closed_lost += lost_by(event);
+		close(take_fd(&event->fd));
+	}
+	vec_for_each(event, &set->open)
+		if (event->fd >= 0)
+			set->open.data[kept++] = *event;
+	set->open.len = kept;
+	kept = 0;
+	vec_for_each(event, &set->unattached)
+		if (event->cpu != cpu)
+			set->unattached.data[kept++] = *event;
+	set->unattached.len = kept;
+	return has_others;
+}
+
+static struct error *open_on_threads(struct event_set *set, const u32_vec *tids, u32 cpu,
+				     bool is_tracker)
+{
+	vec_for_each(tid, tids) {
+		const struct event_target where = { (s32)*tid, (s32)cpu };
+		struct error *error =
+			is_tracker ? open_one(set, &set->plan->tracker, TRACKER_INDEX, where, -1) :
+				     open_on_cpu(set, where, false);
+
+		if (error && error->errnum != ESRCH)
+			return error;
+		error_destroy(error);
+	}
+	return NULL;
+}
+
+struct error *event_set_add_cpu(struct event_set *set, const struct cpu_arrival *arrival)
+{
+	const struct event_target whole = { -1, (s32)arrival->cpu };
+	const bool has_tasks = close_wide(set, arrival->cpu);
+
+	if (set->plan->tracker_is_wide)
+		TRY(open_one(set, &set->plan->tracker, TRACKER_INDEX, whole, -1));
+	else if (!has_tasks)
+		TRY(open_on_threads(set, arrival->followed, arrival->cpu, true));
+	if (!arrival->is_sampled)
+		return NULL;
+	for (u32 i = (u32)set->is_on.len; i < set->table.list.len; i++) {
+		const struct event_description *channel = &set->table.list.data[i];
+
+		TRY(open_one(set,
+			     &(struct event_spec){ .attr = channel->attr, .name = channel->name },
+			     i, whole, -1));
+	}
+	vec_for_each(fd, &set->target->cgroup_fds)
+		TRY(open_on_cpu(set, (struct event_target){ *fd, whole.cpu, true }, true));
+	if (!set->target->cgroup_fds.len)
+		TRY(open_on_cpu(set, whole, true));
+	return has_tasks ? NULL : open_on_threads(set, arrival->sampled, arrival->cpu, false);
+}
+
+void event_set_enable_cpu(const struct event_set *set, u32 cpu)
+{
+	vec_for_each(event, &set->open)
+		if (event->cpu == cpu &&
+		    (event->index >= set->is_on.len || set->is_on.data[event->index]))
+			ioctl(event->fd, PERF_EVENT_IOC_ENABLE, 0);
+}
+
+int event_set_find(const struct event_set *set, u32 index, u32 cpu)
+{
+	vec_for_each(event, &set->open)
+		if (event->index == index && event->cpu == cpu && event->is_wide)
+			return event->fd;
+	return -1;
 }

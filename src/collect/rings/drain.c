@@ -22,6 +22,15 @@
 #define LEAST_PAUSE_MS 1
 #define LONGEST_PAUSE_MS 16
 #define LULL_NS (50 * NSEC_PER_MSEC)
+/*
+ * A relaxed drain lets sideband records wake it only so often on average, after a burst. It drops
+ * that rule for a while if they fill much of a ring.
+ */
+#define RELAXED_PASS_MS 500
+#define RELAXED_PAUSE_MS 250
+#define RELAXED_BURST_NS (2 * NSEC_PER_SEC)
+#define RELAXED_FULLNESS 0.25
+#define HASTE_NS (30 * NSEC_PER_SEC)
 
 /* The drain thread is woken when a ring is an eighth full. */
 #define LATE_FULLNESS 0.2
@@ -41,6 +50,8 @@ struct drainer {
 	size_t sample_waits;
 	u64 sideband_at; /* when sideband last woke us */
 	u64 pause_ms; /* for how long after that it may not */
+	u64 paid_until; /* when the wake-ups so far would have come at the relaxed rate */
+	u64 hasty_until;
 	struct reserves *reserves; /* NULL if the thread has a high priority */
 	u64 taken_horizon; /* the reader's own */
 
@@ -56,6 +67,9 @@ struct drain {
 	size_t queue_size; /* of each drainer */
 	s64 clock_offset;
 	int ready_fd;
+	bool is_relaxed;
+	int realtime_priority; /* or 0 */
+	bool is_suspended; /* the threads stop without a last pass */
 	bool is_stopping; /* atomic */
 	bool is_prompt; /* likewise */
 	pthread_mutex_t lock;
@@ -189,11 +203,24 @@ static void kick_others(const struct drainer *drainer)
 			eventfd_write(other->kick_fd, 1);
 }
 
-static void note_sideband(struct drainer *drainer)
+static bool must_pause_long(struct drainer *drainer, u64 now)
+{
+	for (size_t i = 0; i < drainer->ring_count; i++)
+		if (drainer->rings[i].is_sideband &&
+		    ring_fullness(&drainer->rings[i]) > RELAXED_FULLNESS)
+			drainer->hasty_until = now + HASTE_NS;
+	drainer->paid_until = MIN(MAX(drainer->paid_until, now) + RELAXED_PAUSE_MS * NSEC_PER_MSEC,
+				  now + RELAXED_BURST_NS);
+	return drainer->paid_until == now + RELAXED_BURST_NS && now >= drainer->hasty_until;
+}
+
+static void note_sideband(struct drainer *drainer, bool is_relaxed)
 {
 	u64 now = clock_now_ns();
 
-	if (now - drainer->sideband_at > LULL_NS)
+	if (is_relaxed && must_pause_long(drainer, now))
+		drainer->pause_ms = RELAXED_PAUSE_MS;
+	else if (now - drainer->sideband_at > LULL_NS)
 		drainer->pause_ms = LEAST_PAUSE_MS;
 	else
 		drainer->pause_ms = MIN(2 * drainer->pause_ms, LONGEST_PAUSE_MS);
@@ -206,14 +233,18 @@ static void await_records(struct drainer *drainer)
 	struct pollfd *waits = drainer->waits.data;
 	u64 paused_ms = (clock_now_ns() - drainer->sideband_at) / NSEC_PER_MSEC;
 	bool is_prompt = __atomic_load_n(&drainer->drain->is_prompt, __ATOMIC_RELAXED);
+	bool is_relaxed = drainer->drain->is_relaxed && !is_prompt;
+	int idle_ms = is_relaxed ? RELAXED_PASS_MS : IDLE_PASS_MS;
 	bool has_sideband = false;
 	eventfd_t kicks;
 
 	vec_for_each(wait, &drainer->waits)
 		wait->revents = 0;
+	if (!is_relaxed)
+		drainer->pause_ms = MIN(drainer->pause_ms, LONGEST_PAUSE_MS);
 	if (paused_ms >= drainer->pause_ms ||
 	    !poll(waits, drainer->sample_waits, (int)(drainer->pause_ms - paused_ms)))
-		poll(waits, drainer->waits.len, is_prompt ? PROMPT_PASS_MS : IDLE_PASS_MS);
+		poll(waits, drainer->waits.len, is_prompt ? PROMPT_PASS_MS : idle_ms);
 	if (waits[0].revents)
 		eventfd_read(drainer->kick_fd, &kicks);
 	else
@@ -221,7 +252,7 @@ static void await_records(struct drainer *drainer)
 	for (size_t i = drainer->sample_waits; i < drainer->waits.len; i++)
 		has_sideband |= waits[i].revents != 0;
 	if (has_sideband)
-		note_sideband(drainer);
+		note_sideband(drainer, is_relaxed);
 }
 
 static void step_in(void *drainer)
@@ -242,7 +273,8 @@ static void *drainer_run(void *argument)
 	if (drainer->reserves)
 		reserves_destroy(drainer->reserves);
 	drainer->reserves = NULL;
-	make_pass(drainer, true);
+	if (!drainer->drain->is_suspended)
+		make_pass(drainer, true);
 	return NULL;
 }
 
@@ -253,6 +285,15 @@ static void add_waits(struct drainer *drainer, bool is_sideband)
 			vec_push(&drainer->waits, (struct pollfd){ drainer->rings[i].fd, POLLIN });
 }
 
+static void list_waits(struct drainer *drainer)
+{
+	drainer->waits.len = 0;
+	vec_push(&drainer->waits, (struct pollfd){ drainer->kick_fd, POLLIN });
+	add_waits(drainer, false);
+	drainer->sample_waits = drainer->waits.len;
+	add_waits(drainer, true);
+}
+
 static struct error *add_drainer(struct drain *drain, struct ring *rings, size_t ring_count)
 {
 	struct drainer drainer = { .drain = drain, .rings = rings, .ring_count = ring_count };
@@ -260,10 +301,7 @@ static struct error *add_drainer(struct drain *drain, struct ring *rings, size_t
 	drainer.kick_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	if (drainer.kick_fd < 0)
 		return error_errno(errno, "cannot create an eventfd");
-	vec_push(&drainer.waits, (struct pollfd){ drainer.kick_fd, POLLIN });
-	add_waits(&drainer, false);
-	drainer.sample_waits = drainer.waits.len;
-	add_waits(&drainer, true);
+	list_waits(&drainer);
 	vec_push(&drain->drainers, drainer);
 	return NULL;
 }
@@ -286,6 +324,7 @@ struct error *drain_start(const struct drain_options *options, struct drain **st
 
 	pthread_mutex_init(&drain->lock, NULL);
 	drain->events = options->events;
+	drain->is_relaxed = options->is_relaxed;
 	drain->queue_size = MAX(options->cpu_count * QUEUE_PER_CPU, LEAST_QUEUE) / count;
 	drain->clock_offset = procfs_clock_offset_ns();
 	drain->ready_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
@@ -302,16 +341,45 @@ struct error *drain_start(const struct drain_options *options, struct drain **st
 	return NULL;
 }
 
+static void kick_all(const struct drain *drain)
+{
+	vec_for_each(drainer, &drain->drainers)
+		eventfd_write(drainer->kick_fd, 1);
+}
+
 void drain_stop(struct drain *drain)
 {
 	__atomic_store_n(&drain->is_stopping, true, __ATOMIC_RELEASE);
-	vec_for_each(drainer, &drain->drainers)
-		eventfd_write(drainer->kick_fd, 1);
+	kick_all(drain);
 	vec_for_each(drainer, &drain->drainers) {
 		if (drainer->is_running)
 			pthread_join(drainer->thread, NULL);
 		drainer->is_running = false;
 	}
+}
+
+void drain_suspend(struct drain *drain)
+{
+	drain->is_suspended = true;
+	drain_stop(drain);
+	drain->is_suspended = drain->is_stopping = false;
+}
+
+/* A ring stays with its thread, whose horizon speaks for it. The last thread gets the new ones. */
+struct error *drain_resume(struct drain *drain, struct ring *rings, size_t ring_count)
+{
+	size_t first = 0;
+
+	vec_for_each(drainer, &drain->drainers) {
+		drainer->rings = rings + first;
+		if (drainer == &vec_last(&drain->drainers))
+			drainer->ring_count = ring_count - first;
+		first += drainer->ring_count;
+		list_waits(drainer);
+	}
+	TRY(start_threads(drain));
+	return drain->realtime_priority ? drain_set_realtime(drain, drain->realtime_priority) :
+					  NULL;
 }
 
 void drain_destroy(struct drain *drain)
@@ -336,11 +404,15 @@ void drain_destroy(struct drain *drain)
 
 void drain_set_prompt(struct drain *drain, bool is_prompt)
 {
-	__atomic_store_n(&drain->is_prompt, is_prompt, __ATOMIC_RELAXED);
+	/* A relaxed thread may be in a long sleep. */
+	if (!__atomic_exchange_n(&drain->is_prompt, is_prompt, __ATOMIC_RELAXED) && is_prompt &&
+	    drain->is_relaxed)
+		kick_all(drain);
 }
 
 struct error *drain_set_realtime(struct drain *drain, int priority)
 {
+	drain->realtime_priority = priority;
 	vec_for_each(drainer, &drain->drainers) {
 		int errnum = pthread_setschedparam(drainer->thread, SCHED_FIFO,
 						   &(struct sched_param){ priority });
@@ -360,8 +432,7 @@ int drain_fd(const struct drain *drain)
 
 void drain_await(struct drain *drain)
 {
-	vec_for_each(drainer, &drain->drainers)
-		eventfd_write(drainer->kick_fd, 1);
+	kick_all(drain);
 	poll(&(struct pollfd){ drain->ready_fd, POLLIN }, 1, PROMPT_PASS_MS);
 }
 

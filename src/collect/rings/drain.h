@@ -21,6 +21,7 @@ struct drain_options {
 	size_t ring_count;
 	const struct event_table *events;
 	size_t cpu_count; /* decides the number of threads and the size of the queues */
+	bool is_relaxed; /* samples are few, so waking up would be most of the cost */
 };
 
 struct drain;
@@ -28,6 +29,9 @@ struct drain;
 MUST_CHECK struct error *drain_start(const struct drain_options *options, struct drain **started);
 /* Makes a last pass, whose horizon is unbounded, and ends the threads. */
 void drain_stop(struct drain *drain);
+/* Ends the threads for a moment, in which rings may be appended and the table of events changed. */
+void drain_suspend(struct drain *drain);
+MUST_CHECK struct error *drain_resume(struct drain *drain, struct ring *rings, size_t ring_count);
 /* Every batch that was taken must have been given back. */
 void drain_destroy(struct drain *drain);
 

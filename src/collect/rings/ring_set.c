@@ -79,27 +79,48 @@ static struct error *open_ring(struct ring *ring, u64 wake_size)
 	return NULL;
 }
 
+static const struct ring *find_ring(const struct ring_set *set, u32 cpu, bool is_sideband)
+{
+	vec_for_each(ring, &set->rings)
+		if (ring->cpu == cpu && ring->is_sideband == is_sideband)
+			return ring;
+	return NULL;
+}
+
+static struct error *add_ring(struct ring_set *set, u32 cpu, bool is_sideband)
+{
+	struct ring ring = { .size = is_sideband ? set->sideband_ring_size : set->sample_ring_size,
+			     .fd = -1,
+			     .cpu = cpu,
+			     .is_sideband = is_sideband };
+	struct error *error;
+
+	if (find_ring(set, cpu, is_sideband))
+		return NULL;
+	error = open_ring(&ring, is_sideband ? 1 : set->wake_size);
+	if (error)
+		auto_close(&ring.fd);
+	else
+		vec_push(&set->rings, ring);
+	return error;
+}
+
+struct error *ring_set_add_cpu(struct ring_set *set, u32 cpu, bool is_sampled)
+{
+	TRY(add_ring(set, cpu, true));
+	return is_sampled ? add_ring(set, cpu, false) : NULL;
+}
+
 static struct error *open_all(struct ring_set *set, const u32_vec *online, const u32_vec *sampled,
 			      struct ring_sizes sizes, const struct stack_needs *stacks)
 {
-	u64 wake_size = sizes.samples / WAKE_FRACTION;
-
+	set->sample_ring_size = sizes.samples;
+	set->sideband_ring_size = sizes.sideband;
+	set->wake_size = sizes.samples / WAKE_FRACTION;
 	if (stacks->program_fd >= 0)
-		wake_size = MIN(wake_size, BPF_WAKE_SIZE);
-	vec_for_each(cpu, online) {
-		struct ring ring = {
-			.size = sizes.sideband, .fd = -1, .cpu = *cpu, .is_sideband = true
-		};
-
-		vec_push(&set->rings, ring);
-		TRY(open_ring(&vec_last(&set->rings), 1));
-		if (!id_list_contains(sampled, *cpu))
-			continue;
-		ring.size = sizes.samples;
-		ring.is_sideband = false;
-		vec_push(&set->rings, ring);
-		TRY(open_ring(&vec_last(&set->rings), wake_size));
-	}
+		set->wake_size = MIN(set->wake_size, BPF_WAKE_SIZE);
+	vec_for_each(cpu, online)
+		TRY(ring_set_add_cpu(set, *cpu, id_list_contains(sampled, *cpu)));
 	return NULL;
 }
 
@@ -146,7 +167,6 @@ struct error *ring_set_open(struct ring_set *set, const u32_vec *online, const u
 	for (;;) {
 		struct error *error = open_all(set, online, sampled, sizes, stacks);
 
-		set->sample_ring_size = sizes.samples;
 		if (!error)
 			return NULL;
 		ring_set_deinit(set);
@@ -168,13 +188,11 @@ void ring_set_deinit(struct ring_set *set)
 
 struct error *ring_set_connect(const struct ring_set *set, int fd, u32 cpu, bool is_sideband)
 {
-	vec_for_each(ring, &set->rings) {
-		if (ring->cpu != cpu || ring->is_sideband != is_sideband)
-			continue;
-		if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd))
-			return error_errno(errno, "cannot connect an event to the ring of CPU %u",
-					   cpu);
-		return NULL;
-	}
-	return error_new("CPU %u has no ring buffer", cpu);
+	const struct ring *ring = find_ring(set, cpu, is_sideband);
+
+	if (!ring)
+		return error_new("CPU %u has no ring buffer", cpu);
+	if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd))
+		return error_errno(errno, "cannot connect an event to the ring of CPU %u", cpu);
+	return NULL;
 }

@@ -11,8 +11,8 @@
 
 /* Zero-initialise. */
 struct ring_set {
-	VEC(struct ring) rings; /* by CPU */
-	u64 sample_ring_size;
+	VEC(struct ring) rings; /* by CPU, and then those of CPUs that were added */
+	u64 sample_ring_size, sideband_ring_size, wake_size;
 };
 
 /*
@@ -22,6 +22,8 @@ struct ring_set {
 MUST_CHECK struct error *ring_set_open(struct ring_set *set, const u32_vec *online,
 				       const u32_vec *sampled, u64 wanted_size,
 				       const struct stack_needs *stacks, struct notes *notes);
+/* Appends the rings of @cpu, unless it has them. This moves the others, so none may be in use. */
+MUST_CHECK struct error *ring_set_add_cpu(struct ring_set *set, u32 cpu, bool is_sampled);
 void ring_set_deinit(struct ring_set *set);
 
 /* Sends the records of the event @fd, which is bound to @cpu, to one of that CPU's rings. */

@@ -122,6 +122,7 @@ struct error *target_resolve(const struct target_options *options, bool has_comm
 	if (target->kind != TARGET_COMMAND && !procfs_is_ours())
 		return error_remedy(error_new("/proc does not show this pid namespace"),
 				    "mount it afresh: mount -t proc proc /proc");
+	target->has_chosen_cpus = options->cpus.len;
 	TRY(resolve_cpus(&options->cpus, &target->cpus));
 	TRY(resolve_tasks(options, target));
 	return options->cgroups ? resolve_cgroups(options->cgroups, target) : NULL;

@@ -71,6 +71,23 @@ struct error *bpf_links_create(const struct bpf_walker *walker, const struct col
 	return NULL;
 }
 
+struct error *bpf_links_renew(struct bpf_links *links, const struct collector *collector, u32 cpu)
+{
+	AUTO_VEC cpu_event_vec events = { 0 };
+	struct cpu_links *renewed;
+
+	vec_resize(&links->by_cpu, MAX(links->by_cpu.len, cpu + 1ULL), 0);
+	renewed = &links->by_cpu.data[cpu];
+	detach(renewed);
+	renewed->events.len = 0;
+	renewed->is_absent = false;
+	collector_unattached_events(collector, &events);
+	vec_for_each(event, &events)
+		if (event->cpu == cpu)
+			vec_push(&renewed->events, event->fd);
+	return attach(links, renewed);
+}
+
 void bpf_links_destroy(struct bpf_links *links)
 {
 	vec_for_each(cpu, &links->by_cpu) {

@@ -13,6 +13,9 @@ struct bpf_links;
 MUST_CHECK struct error *bpf_links_create(const struct bpf_walker *walker,
 					  const struct collector *collector,
 					  struct bpf_links **created);
+/* Attaches the walker to the new events of a @cpu that has come online. */
+MUST_CHECK struct error *bpf_links_renew(struct bpf_links *links, const struct collector *collector,
+					 u32 cpu);
 void bpf_links_destroy(struct bpf_links *links);
 
 /* Call for a walked sample that followed @skipped drops. True if the walker was detached. */

@@ -10,6 +10,7 @@
 struct bpf_walker {
 	struct walker_bpf *programs;
 	u32 copy_size;
+	u32 channel_indices[CHANNEL_COUNT]; /* in the collector; 0 until connected */
 };
 
 /* Runs find_file_key() on an address of this process. */

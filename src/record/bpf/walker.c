@@ -157,17 +157,8 @@ static struct perf_event_attr channel_attributes(const struct bpf_walker *walker
 	return attr;
 }
 
-static struct error *fill_channel_map(struct bpf_map *map, const struct channel *channel)
-{
-	vec_for_each(end, &channel->ends)
-		if (bpf_map_update_elem(bpf_map__fd(map), &end->cpu, &end->fd, BPF_ANY))
-			return error_errno(errno, "cannot connect BPF to the ring of CPU %u",
-					   end->cpu);
-	return NULL;
-}
-
-struct error *bpf_walker_connect(struct bpf_walker *walker, enum bpf_channel channel,
-				 struct collector *collector, u32 *index)
+static struct error *connect_end(struct bpf_walker *walker, enum bpf_channel channel,
+				 struct cpu_event end)
 {
 	struct bpf_map *const maps[CHANNEL_COUNT] = {
 		[CHANNEL_SAMPLE] = walker->programs->maps.sample_channel,
@@ -177,13 +168,36 @@ struct error *bpf_walker_connect(struct bpf_walker *walker, enum bpf_channel cha
 		[CHANNEL_WAIT_COPY] = walker->programs->maps.wait_copy_channel,
 		[CHANNEL_WAIT] = walker->programs->maps.wait_channel,
 	};
+
+	if (bpf_map_update_elem(bpf_map__fd(maps[channel]), &end.cpu, &end.fd, BPF_ANY))
+		return error_errno(errno, "cannot connect BPF to the ring of CPU %u", end.cpu);
+	return NULL;
+}
+
+struct error *bpf_walker_connect(struct bpf_walker *walker, enum bpf_channel channel,
+				 struct collector *collector, u32 *index)
+{
 	struct perf_event_attr attr = channel_attributes(walker, channel);
 	struct channel opened = { .is_unfiltered = channel >= CHANNEL_WAIT_STACK };
 	struct error *error = collector_add_channel(collector, &attr, &opened);
 
-	if (!error)
-		error = fill_channel_map(maps[channel], &opened);
-	*index = opened.index;
+	vec_for_each(end, &opened.ends)
+		error = error ?: connect_end(walker, channel, *end);
+	*index = walker->channel_indices[channel] = opened.index;
 	vec_deinit(&opened.ends);
 	return error;
+}
+
+struct error *bpf_walker_connect_cpu(struct bpf_walker *walker, const struct collector *collector,
+				     u32 cpu)
+{
+	for (enum bpf_channel channel = 0; channel < CHANNEL_COUNT; channel++) {
+		const u32 index = walker->channel_indices[channel];
+
+		if (index)
+			TRY(connect_end(walker, channel,
+					(struct cpu_event){ cpu, collector_channel_end(
+									 collector, index, cpu) }));
+	}
+	return NULL;
 }

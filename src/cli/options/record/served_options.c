@@ -47,6 +47,8 @@ const struct option_spec record_served_options[] = {
 	ALWAYS('T', "timestamp", "samples have their time"),
 	ALWAYS('P', "period", "samples have their period"),
 	ALWAYS('R', "raw-samples", "samples of tracepoints have their fields"),
+	ALWAYS(0, "tail-synthesize",
+	       "a file of --overwrite knows the tasks and mappings of its samples"),
 	ALWAYS(0, "sample-cpu", "samples have their CPU"),
 	ALWAYS(0, "sample-identifier", "samples name their event where there are several"),
 	ALWAYS(0, "timestamp-boundary", "the header has the times of the first and last samples"),
