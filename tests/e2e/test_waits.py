@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -93,7 +94,8 @@ def test_a_wait_that_is_written_in_parts_counts_once():
     assert found["count"] == 1 and found["longest_ns"] == found["total_ns"] >= 1500 * MS
     assert [waker["comm"] for waker in found["wakers"]] == ["holder"]
     ranking = waits("--time", "+0.6,+1.2", "--kind", "lock")["busy"]
-    assert all(each["longest_ns"] <= each["total_ns"] <= 600 * MS for each in ranking["sites"])
+    # A part is placed by the time at which it was written, so two can overlap a little.
+    assert all(each["longest_ns"] == each["total_ns"] < 700 * MS for each in ranking["sites"])
 
 
 def test_short_waits_keep_their_count():
@@ -122,6 +124,29 @@ def test_short_waits_keep_their_count():
     wakers = [waker for each in sites for waker in each["wakers"]]
     assert sum(waker["count"] for waker in wakers
                if waker.get("pid", int(pid)) != int(pid)) >= 0.99 * int(blocked) > 1000
+
+
+def test_python_has_its_lines_and_its_pool_idles():
+    Path("app.py").write_text("""if True:
+        import threading, time
+        from concurrent.futures import ThreadPoolExecutor
+        pool, lock, held = ThreadPoolExecutor(1), threading.Lock(), threading.Event()
+        pool.submit(int).result()
+        def hold():
+            with lock:
+                held.set()
+                time.sleep(0.7)
+        def want():
+            held.wait()
+            lock.acquire()
+        threading.Thread(target=hold).start()
+        want()
+    """)
+    record(sys.executable, "app.py")
+    result = waits("--kind", "lock")
+    found = site(result["busy"], "want", "lock")
+    assert found["site"]["line"] == 12 and found["wakers"][0]["site"]["function"] == "hold"
+    assert any("_worker" in names(each) for each in result["idle"]["sites"])
 
 
 def test_a_waker_outside_the_target_has_a_name_but_no_user_frames():

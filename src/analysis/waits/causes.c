@@ -17,6 +17,8 @@ enum sign {
 	SIGN_JOIN, /* from here on, of functions in user space */
 	SIGN_CONDITION,
 	SIGN_MUTEX,
+	SIGN_SEMAPHORE,
+	SIGN_PYTHON_LOCK,
 	SIGN_COUNT
 };
 
@@ -63,9 +65,12 @@ static const char *const patterns[SIGN_COUNT] = {
 	[SIGN_SWITCH] = "^__schedule$",
 	[SIGN_JOIN] = "pthread_(clock|timed)?join|thrd_join|(^|[:.])[tT]hread(::|\\.)join|"
 		      "_wait_for_tstate_lock",
-	[SIGN_CONDITION] = "pthread_cond_|cnd_(timed)?wait|[cC]ondvar|condition_variable|"
-			   "Condition\\.wait|(^|[:._])[pP]ark|^runtime\\.note[a-z]*sleep",
+	[SIGN_CONDITION] =
+		"pthread_cond_|cnd_(timed)?wait|[cC]ondvar|condition_variable|"
+		"Condition\\.wait|^_queue[._]|(^|[:._])[pP]ark|^runtime\\.note[a-z]*sleep",
 	[SIGN_MUTEX] = "[mM]utex|lll_lock_wait|[rR]w[lL]ock|mtx_lock",
+	[SIGN_SEMAPHORE] = "sem_(timed|clock)?wait",
+	[SIGN_PYTHON_LOCK] = "^PyThread_acquire_lock|^_PySemaphore_|^_PyParkingLot_Park",
 };
 
 struct causes {
@@ -149,18 +154,25 @@ bool causes_is_interruption(struct causes *causes, stack_id stack)
 }
 
 /* Frames further from the futex are the program's, and their names say nothing of it. */
-#define PRIMITIVE_DEPTH 5
+#define PRIMITIVE_DEPTH 5U
+/* Python makes its queues, conditions and joins of one lock, which only its callers tell apart. */
+#define PYTHON_PRIMITIVE_DEPTH 12U
 
 static void read_primitive(struct causes *causes, const location_id *locations, u32 depth,
 			   struct wait_cause *cause)
 {
 	u32 signs = 0;
 
-	for (u32 i = 0; i < MIN(depth, PRIMITIVE_DEPTH); i++)
+	for (u32 i = 0, limit = PRIMITIVE_DEPTH; i < MIN(depth, limit); i++) {
 		signs |= signs_of_location(causes, locations[i]);
+		limit = signs & BIT_OF(SIGN_PYTHON_LOCK) ? PYTHON_PRIMITIVE_DEPTH : limit;
+	}
+	if (signs & BIT_OF(SIGN_SEMAPHORE) && !(signs & BIT_OF(SIGN_PYTHON_LOCK)))
+		signs |= BIT_OF(SIGN_CONDITION);
 	cause->is_join = signs & BIT_OF(SIGN_JOIN);
 	cause->is_condition = !cause->is_join && signs & BIT_OF(SIGN_CONDITION);
-	cause->is_mutex = !cause->is_join && !cause->is_condition && signs & BIT_OF(SIGN_MUTEX);
+	cause->is_mutex = !cause->is_join && !cause->is_condition &&
+			  signs & (BIT_OF(SIGN_MUTEX) | BIT_OF(SIGN_PYTHON_LOCK));
 	if (cause->is_join)
 		cause->kind = WAIT_CHILD;
 }

@@ -7,7 +7,7 @@
 struct wait_cause {
 	enum wait_kind kind;
 	bool is_mutex; /* somebody holds what it wants */
-	bool is_condition; /* a condition variable, or a runtime's way to park a thread */
+	bool is_condition; /* a condition variable, a semaphore, or a runtime's way to park a thread */
 	bool is_join;
 	bool is_kernel_thread;
 };

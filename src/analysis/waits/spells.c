@@ -12,16 +12,19 @@ struct task_time {
 	u64 running;
 	u64 blocked;
 	u64 idling;
+	u64 timing_out; /* idling, unless the thread holds others up meanwhile */
 	u64 sleeping;
-	u64 on_conditions; /* woken by other threads */
-	u64 condition_wakes;
+	u64 awaiting_work; /* the idling, and any other wait that may be for work */
+	u64 longest_condition; /* of those that other threads ended */
 	bool wakes_others;
+	bool has_own_code;
 };
 
 struct lister {
 	struct waits *waits;
 	const struct profile *profile;
 	struct causes *causes;
+	struct own_code *own;
 	spell_vec *spells;
 	struct u64_map spell_by_key; /* by row and waker */
 	struct u64_map task_by_id;
@@ -43,14 +46,11 @@ static u64 process_of(const struct lister *lister, thread_id id)
 
 static bool is_idling(const struct spell *spell, const struct wait_cause *cause, bool has_counts)
 {
-	bool awaits_work = cause->is_condition || cause->kind == WAIT_POLL ||
-			   cause->kind == WAIT_SIGNAL;
-
 	if (cause->is_mutex || cause->kind == WAIT_DISK)
 		return false;
 	if (cause->is_join || cause->is_kernel_thread || spell->waker_kind == WAKER_NONE)
 		return true;
-	return awaits_work && (spell->waker_kind == WAKER_TIMER || !has_counts);
+	return spell->awaits_work && (spell->waker_kind == WAKER_TIMER || !has_counts);
 }
 
 static void classify(struct lister *lister, struct spell *spell)
@@ -71,6 +71,8 @@ static void classify(struct lister *lister, struct spell *spell)
 	spell->kind = cause.kind;
 	spell->waker_kind = wake.kind;
 	spell->is_condition = cause.is_condition;
+	spell->awaits_work = cause.is_condition || cause.kind == WAIT_POLL ||
+			     cause.kind == WAIT_SIGNAL;
 	spell->is_idling = is_idling(spell, &cause, lister->waits->has_counts);
 	if (cause.kind == WAIT_POLL && (wake.through == WAIT_NETWORK || wake.through == WAIT_PIPE))
 		spell->kind = wake.through;
@@ -180,11 +182,11 @@ static void add_running_time(struct lister *lister, struct task_time *tasks, siz
 	}
 }
 
-/* A pool's idle thread is woken once, to end. */
+/* A pool's idle thread has one long wait, from which it is woken to end. */
 static bool only_idles(const struct task_time *task, bool sleep_is_idling)
 {
-	u64 idling = task->idling + (task->condition_wakes <= 1 ? task->on_conditions : 0) +
-		     (sleep_is_idling ? task->sleeping : 0);
+	u64 idling =
+		task->idling + task->longest_condition + (task->wakes_others ? 0 : task->timing_out) + (sleep_is_idling ? task->sleeping : 0);
 
 	return task->blocked && (double)idling >= IDLING_SHARE * (double)task->blocked &&
 	       (double)task->running <= IDLE_RUNNING_SHARE * (double)task->blocked;
@@ -193,11 +195,14 @@ static bool only_idles(const struct task_time *task, bool sleep_is_idling)
 static void add_spell(struct task_time *task, const struct spell *spell)
 {
 	task->blocked += spell->totals.weight;
-	if (spell->is_idling) {
+	if (spell->is_idling || spell->awaits_work || spell->kind == WAIT_SLEEP)
+		task->awaiting_work += spell->totals.weight;
+	if (spell->is_idling && spell->kind == WAIT_SLEEP && spell->waker_kind == WAKER_TIMER) {
+		task->timing_out += spell->totals.weight;
+	} else if (spell->is_idling) {
 		task->idling += spell->totals.weight;
 	} else if (spell->is_condition) {
-		task->on_conditions += spell->totals.weight;
-		task->condition_wakes += spell->totals.count;
+		task->longest_condition = MAX(task->longest_condition, spell->totals.longest);
 	} else if (spell->kind == WAIT_SLEEP) {
 		task->sleeping += spell->totals.weight;
 	}
@@ -217,6 +222,28 @@ static void note_waker(struct lister *lister, struct task_time *tasks, size_t ta
 		tasks[task].wakes_others = true;
 }
 
+static void find_own_code(struct lister *lister, struct task_time *tasks, size_t task_count,
+			  struct u64_map *processes)
+{
+	vec_for_each(bucket, &lister->profile->buckets) {
+		u32 task = task_of(lister, bucket->key.thread);
+
+		if ((task < task_count && tasks[task].has_own_code) ||
+		    own_code_nearest(lister->own, bucket->key.stack) == NO_ID)
+			continue;
+		u64_map_insert(processes, process_of(lister, bucket->key.thread));
+		if (task < task_count)
+			tasks[task].has_own_code = true;
+	}
+}
+
+/* Such are a runtime's compilers and collectors, which would bury the waits of the program. */
+static bool is_library_helper(const struct task_time *task)
+{
+	return !task->has_own_code && task->blocked &&
+	       (double)task->awaiting_work >= IDLING_SHARE * (double)task->blocked;
+}
+
 /*
  * A thread that only sleeps is idle if it holds nobody up, and other threads of its process do the
  * work. Where none does, its sleep is why the process takes so long.
@@ -226,6 +253,7 @@ static void mark_idle_threads(struct lister *lister)
 	size_t task_count = lister->task_by_id.count;
 	AUTO_FREE struct task_time *tasks = NEW_ARRAY(struct task_time, task_count);
 	CLEANUP(u64_map_deinit) struct u64_map busy_processes = { 0 };
+	CLEANUP(u64_map_deinit) struct u64_map own_processes = { 0 };
 
 	vec_for_each(spell, lister->spells) {
 		if (spell->kind != WAIT_CPU)
@@ -233,22 +261,28 @@ static void mark_idle_threads(struct lister *lister)
 		note_waker(lister, tasks, task_count, spell);
 	}
 	add_running_time(lister, tasks, task_count);
-	vec_for_each(spell, lister->spells)
-		if (!only_idles(&tasks[spell->task], true))
-			u64_map_insert(&busy_processes, process_of(lister, spell->key.thread));
+	find_own_code(lister, tasks, task_count, &own_processes);
+	vec_for_each(spell, lister->spells) {
+		u64 process = process_of(lister, spell->key.thread);
+
+		spell->is_of_idle_thread = u64_map_find(&own_processes, process) &&
+					   is_library_helper(&tasks[spell->task]);
+		if (!spell->is_of_idle_thread && !only_idles(&tasks[spell->task], true))
+			u64_map_insert(&busy_processes, process);
+	}
 	vec_for_each(spell, lister->spells) {
 		const struct task_time *task = &tasks[spell->task];
+		bool others_work =
+			u64_map_find(&busy_processes, process_of(lister, spell->key.thread));
 
-		spell->is_of_idle_thread = only_idles(
-			task,
-			!task->wakes_others && u64_map_find(&busy_processes,
-							    process_of(lister, spell->key.thread)));
+		spell->is_of_idle_thread |= only_idles(task, others_work && !task->wakes_others);
 	}
 }
 
-void spells_list(struct waits *waits, struct causes *causes, spell_vec *spells)
+void spells_list(struct waits *waits, struct causes *causes, struct own_code *own,
+		 spell_vec *spells)
 {
-	struct lister lister = { waits, waits->view->profile, causes, spells };
+	struct lister lister = { waits, waits->view->profile, causes, own, spells };
 
 	describe_inputs(waits);
 	if (lister.profile->waits.len)

@@ -14,6 +14,7 @@ struct spell {
 	u32 waker; /* index into profile.wakers, or NO_ID */
 	u32 task; /* dense; the same for a thread under each of its names */
 	bool is_idling; /* it shows that the thread had nothing to do */
+	bool awaits_work; /* it may do so */
 	bool is_condition;
 	bool is_of_idle_thread;
 };
@@ -21,4 +22,5 @@ struct spell {
 typedef VEC(struct spell) spell_vec;
 
 /* Fills @spells, and sets what @waits says of the recording. */
-void spells_list(struct waits *waits, struct causes *causes, spell_vec *spells);
+void spells_list(struct waits *waits, struct causes *causes, struct own_code *own,
+		 spell_vec *spells);

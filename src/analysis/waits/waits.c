@@ -71,6 +71,20 @@ void waits_list_frames(const struct profile *profile, stack_id stack, u32_vec *f
 	}
 }
 
+static bool is_runtime_frame(const struct profile *profile, u32 frame)
+{
+	return profile->objects.data[function_of(profile, frame)->object].runtime;
+}
+
+/* Between interpreted code and the native function that it calls lie the interpreter's frames. */
+static u32 shown_callee(const struct profile *profile, u32 frame, u32 callee)
+{
+	if (callee != NO_ID && is_runtime_frame(profile, frame) &&
+	    !is_runtime_frame(profile, callee))
+		return NO_ID;
+	return callee;
+}
+
 /*
  * Without code of the user's, the site is where the stack leaves the library that entered the
  * kernel. Failing that it is the innermost frame in user space, or else outside the scheduler.
@@ -101,7 +115,8 @@ static struct call_site find_call_site(struct ranker *ranker, stack_id stack)
 			if (own != NO_ID ? frame == own :
 					   function_of(profile, frame)->object !=
 						   function_of(profile, in_user)->object)
-				return (struct call_site){ frame, callee };
+				return (struct call_site){ frame,
+							   shown_callee(profile, frame, callee) };
 			callee = frame;
 		}
 	}
@@ -126,7 +141,7 @@ static u32 call_site_key(struct ranker *ranker, struct call_site call, bool with
 	key = combine(ranker, profile->objects.data[function->object].name, function->name);
 	if (with_line) {
 		line = profile->frames.data[call.frame].line;
-		callee = call.callee == NO_ID ? 0 : function_of(profile, call.callee)->name;
+		callee = line || call.callee == NO_ID ? 0 : function_of(profile, call.callee)->name;
 	}
 	return combine(ranker, combine(ranker, key, line), callee);
 }
@@ -252,7 +267,7 @@ void waits_init(struct waits *waits, const struct view *view, struct own_code *o
 	AUTO_VEC spell_vec spells = { 0 };
 
 	*waits = (struct waits){ view };
-	spells_list(waits, causes, &spells);
+	spells_list(waits, causes, own, &spells);
 	vec_sort(&spells, compare_spells);
 	rank((struct ranker){ waits, view->profile, own, causes, &waits->busy }, &spells, false);
 	rank((struct ranker){ waits, view->profile, own, causes, &waits->idle }, &spells, true);
