@@ -36,6 +36,7 @@ struct collector {
 	struct loss_share losses;
 	u32_vec unfiltered_channels;
 	struct cgroup_names cgroups;
+	bool needs_kernel_names;
 	bool knows_kernel;
 	struct u64_map modules;
 	struct u64_map chosen_ids; /* by sampler_key(), where a thread may have an event twice */
@@ -57,6 +58,7 @@ struct error *collector_create(const struct collector_options *options, struct n
 
 	collector->target = options->target;
 	collector->notes = notes;
+	collector->needs_kernel_names = options->stacks.kernel_names;
 	collector->extras = options->sampling.extras;
 	collector->excluded_pid = collector->extras.excludes_self ? getpid() : 0;
 	collector->events = (struct event_set){ &collector->plan, options->target,
@@ -204,7 +206,7 @@ static void synthesize_system(struct collector *collector)
 {
 	struct synthesis synthesis = begin_synthesis(collector);
 
-	if (!plan_samples_kernel(&collector->plan))
+	if (!plan_samples_kernel(&collector->plan) && !collector->needs_kernel_names)
 		return;
 	collector->knows_kernel = synthesize_kernel(&synthesis);
 	if (collector->knows_kernel) {

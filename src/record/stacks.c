@@ -161,6 +161,7 @@ struct stack_needs stacks_needs(const struct stacks *stacks)
 	}
 	if (HAVE_BPF && mode == STACKS_BPF)
 		needs.program_fd = bpf_walker_program(stacks->walker);
+	needs.kernel_names = stacks->options.off_cpu && stacks->walker;
 	needs.context_switches = stacks->options.off_cpu && !stacks->walker;
 	return needs;
 }

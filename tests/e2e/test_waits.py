@@ -79,6 +79,12 @@ def test_the_table_and_its_options():
     assert "--depth" in sprof("waits", "--max-stack", "3", status=2).stderr
 
 
+def test_another_clock_and_an_event_of_user_space_lose_nothing():
+    record(case("known_waits"), "lock", 3, options=["-k", "realtime", "-e", "cpu-clock:u"])
+    found = site(waits()["busy"], "want_lock", "lock")
+    assert found["count"] == 3 and found["wakers"][0]["comm"] == "holder"
+
+
 def test_a_timer_is_not_taken_for_the_thread_that_it_interrupts():
     pinned = ["taskset", "-c", min(os.sched_getaffinity(0))]
     record(*pinned, "sh", "-c", '"$0" 600 & "$1" sleep 8; kill $!', case("chain"),

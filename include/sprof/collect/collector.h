@@ -23,6 +23,7 @@ struct stack_needs {
 	u32 copy_size; /* sample_stack_user, or 0 */
 	bool copy_may_shrink; /* if the rings are small */
 	bool has_bursts; /* samples may come as fast as a function is called */
+	bool kernel_names; /* the stacks of waits have kernel frames, even if no event samples there */
 	bool context_switches; /* the first event also records context switches */
 	int program_fd; /* a BPF program for per-task events other than tracepoints; or -1 */
 };

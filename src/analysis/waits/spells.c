@@ -185,8 +185,9 @@ static void add_running_time(struct lister *lister, struct task_time *tasks, siz
 /* A pool's idle thread has one long wait, from which it is woken to end. */
 static bool only_idles(const struct task_time *task, bool sleep_is_idling)
 {
-	u64 idling =
-		task->idling + task->longest_condition + (task->wakes_others ? 0 : task->timing_out) + (sleep_is_idling ? task->sleeping : 0);
+	u64 idling = task->idling + task->longest_condition +
+		     (task->wakes_others ? 0 : task->timing_out) +
+		     (sleep_is_idling ? task->sleeping : 0);
 
 	return task->blocked && (double)idling >= IDLING_SHARE * (double)task->blocked &&
 	       (double)task->running <= IDLE_RUNNING_SHARE * (double)task->blocked;

@@ -294,20 +294,31 @@ static const char *stacks_remedy(const struct profile *profile)
 	return "record as root, or with CAP_BPF and CAP_PERFMON";
 }
 
+/* A stack that was lost now and then is not worth a warning. */
+static bool lacks_kinds(const struct waits *waits)
+{
+	const struct wait_ranking *ranking = waits->busy.sites.len ? &waits->busy : &waits->idle;
+
+	vec_for_each(site, &ranking->sites)
+		if (site->kind != WAIT_CPU)
+			return site->kind == WAIT_UNKNOWN;
+	return false;
+}
+
 void waits_describe_gaps(const struct waits *waits, struct notes *notes)
 {
-	const struct wait_site *first = waits->busy.sites.data ?: waits->idle.sites.data;
-
 	if (!waits->has_stacks)
 		notes_add(notes,
 			  error_remedy(error_new("waits were recorded without BPF, so they have no "
 						 "call site, kind or waker"),
 				       "%s", stacks_remedy(waits->view->profile)));
-	else if (first && first->kind == WAIT_UNKNOWN)
-		notes_add(notes,
-			  error_remedy(error_new("some waits have no named kernel frames, so their "
-						 "kind is unknown"),
-				       "record as root, with kernel.kptr_restrict below 2"));
+	else if (lacks_kinds(waits))
+		notes_add(
+			notes,
+			error_remedy(
+				error_new("some waits have no named kernel frames, so their "
+					  "kind is unknown"),
+				"record as root, with kernel.kptr_restrict below 2, and without --user-callchains"));
 	if (profile_is_from(waits->view->profile, SOURCE_DATABASE))
 		notes_add(
 			notes,
