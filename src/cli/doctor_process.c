@@ -47,7 +47,7 @@ static void report_runtime(void *context, const struct runtime_finding *finding)
 
 static void examine_mapping(void *context, struct mmap_record *map)
 {
-	mapping_identify(map, 0);
+	mapping_identify(map, 0, NULL);
 	runtime_examine(map, report_runtime, context);
 }
 

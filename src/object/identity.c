@@ -189,7 +189,7 @@ static struct elf_file *open_as_mapped(const struct object_key *key,
 	return NULL;
 }
 
-void object_key_identify(struct object_key *key, const struct process_mapping *mapping,
+bool object_key_identify(struct object_key *key, const struct process_mapping *mapping,
 			 u64 mapped_at)
 {
 	AUTO(elf_file_close) struct elf_file *file = open_as_mapped(key, mapping, mapped_at);
@@ -200,4 +200,5 @@ void object_key_identify(struct object_key *key, const struct process_mapping *m
 	} else if (key->kind == OBJECT_FILE) {
 		key->generation = file ? stamp_of(file) : STAMP_BIT;
 	}
+	return file;
 }

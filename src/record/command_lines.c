@@ -2,6 +2,8 @@
 
 #include <sprof/base/procfs.h>
 
+#include <errno.h>
+
 /*
  * exec makes its first mappings, and is sampled, before the arguments can be read. That takes a few
  * tries, and this many bounds the cost of a process that never shows any.
@@ -12,11 +14,12 @@ static void read_command_line(struct task_table *tasks, const struct task *task,
 {
 	struct program *program = task->program;
 	AUTO_FREE char *text = procfs_command_line((u32)task->tid, COMMAND_LINE_RECORD_LIMIT + 1);
+	const bool is_gone = !text && errno == ENOENT;
 	struct command_line_record line = { task->pid, text };
 	struct task_status status;
 
 	program->reads++;
-	if (!procfs_thread_status((u32)task->tid, &status) || status.kernel_thread ||
+	if (is_gone || !procfs_thread_status((u32)task->tid, &status) || status.kernel_thread ||
 	    status.exiting) {
 		program->reads = task->tid == task->pid ? MOST_READS : program->reads;
 		return;

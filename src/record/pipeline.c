@@ -174,25 +174,6 @@ struct error *pipeline_deliver(struct pipeline *pipeline, u32 event, struct samp
 	return NULL;
 }
 
-/* Every exec maps the same vDSO, and finding its build id takes a dozen system calls. */
-static void identify(struct pipeline *pipeline, struct mmap_record *map, u64 time)
-{
-	const struct object_key key = mapping_object_key(map);
-	const bool is_vdso = key.kind == OBJECT_VDSO && strcmp(key.path, VDSO_PATH) == 0;
-	struct build_id *known = &pipeline->vdso_build_id;
-
-	if (is_vdso && known->size) {
-		memcpy(map->build_id, known->bytes, sizeof(map->build_id));
-		map->build_id_size = known->size;
-		return;
-	}
-	mapping_identify(map, time);
-	if (is_vdso) {
-		memcpy(known->bytes, map->build_id, sizeof(known->bytes));
-		known->size = map->build_id_size;
-	}
-}
-
 static bool prepare_mmap(struct pipeline *pipeline, struct mmap_record *map, u64 time)
 {
 	if (map->build_id_size)
@@ -204,7 +185,7 @@ static bool prepare_mmap(struct pipeline *pipeline, struct mmap_record *map, u64
 			    map))
 			return false;
 	}
-	identify(pipeline, map, time);
+	mapping_identify(map, time, &pipeline->recent_files);
 	return true;
 }
 

@@ -20,6 +20,7 @@ struct pipeline {
 
 	struct passed_records passed;
 	struct gaps gaps;
+	struct recent_files recent_files;
 
 	VEC(struct event_description) events;
 	VEC(bool) measures_time; /* for each event: its samples count toward sampled_ns */
@@ -28,7 +29,6 @@ struct pipeline {
 	u64 run_command;
 	size_t runs_begun;
 	bool reads_command_lines;
-	struct build_id vdso_build_id; /* empty until it is known */
 	byte_vec encoded;
 	byte_vec kernel_records; /* of the kernel's own mapping, for later segments */
 	struct u64_map named_cgroups; /* those that this segment has named */

@@ -1,4 +1,6 @@
 /* Which object a mapping holds: its kind, which only the path tells, and its identity. */
+#include <sprof/base/clock.h>
+#include <sprof/base/hash.h>
 #include <sprof/base/parse.h>
 #include <sprof/task/task.h>
 
@@ -68,7 +70,33 @@ struct object_key mapping_object_key(const struct mmap_record *map)
 	return key;
 }
 
-void mapping_identify(struct mmap_record *map, u64 time)
+/* Records are read in batches, so a file that was seen for one mapping answers for the next few. */
+static void identify_file(struct object_key *key, const struct process_mapping *mapping, u64 time,
+			  struct recent_files *recent)
+{
+	const bool is_vdso = key->kind == OBJECT_VDSO;
+	struct recent_file seen = { key->device, key->inode, key->generation, time }, *slot;
+
+	if (!recent || !time || (is_vdso ? strcmp(key->path, VDSO_PATH) != 0 : !key->inode)) {
+		object_key_identify(key, mapping, time);
+		return;
+	}
+	slot = &recent->slots[hash_u64(key->inode) % ARRAY_SIZE(recent->slots)];
+	if (slot->device == seen.device && slot->inode == seen.inode &&
+	    slot->generation == seen.generation && time >= slot->from && time <= slot->until) {
+		key->build_id = slot->build_id;
+		key->generation = slot->stamp;
+		return;
+	}
+	seen.until = is_vdso ? UINT64_MAX : clock_now_ns();
+	if (!object_key_identify(key, mapping, time))
+		return;
+	seen.build_id = key->build_id;
+	seen.stamp = key->generation;
+	*slot = seen;
+}
+
+void mapping_identify(struct mmap_record *map, u64 time, struct recent_files *recent)
 {
 	const struct process_mapping mapping = { map->pid, map->tid, map->start,
 						 map->start + map->length };
@@ -80,7 +108,7 @@ void mapping_identify(struct mmap_record *map, u64 time)
 		key.build_id = build_id_of_kernel(map->path);
 	else if (key.kind == OBJECT_VDSO ||
 		 (key.kind == OBJECT_FILE && (map->protection & PROT_EXEC)))
-		object_key_identify(&key, &mapping, time);
+		identify_file(&key, &mapping, time, recent);
 	else
 		return;
 	map->generation = key.generation;

@@ -30,7 +30,7 @@ ALL = {section.__name__.replace("_", "-"): section
 
 
 def prefer_newest_perf() -> None:
-    """Puts it first in PATH. Where it cannot be fetched or run, the installed one stays the peer."""
+    """Puts it first in PATH. Where it cannot be fetched or run, the installed one is the peer."""
     fetched = subprocess.run([HERE.parent / "readers/fetch.sh", "perf"], text=True,
                              stdout=subprocess.PIPE)
     path = Path(fetched.stdout.strip())

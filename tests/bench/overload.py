@@ -55,7 +55,7 @@ def large_table(settings: Settings) -> None:
     # The benchmark's empty home folder would hide the toolchain from rustup.
     homes = [f"{name}={os.environ.get(name, Path.home() / folder)}"
              for name, folder in (("RUSTUP_HOME", ".rustup"), ("CARGO_HOME", ".cargo"))]
-    source = next(HERE.parent.glob("cases/*/hot_line.rs"))
+    source = HERE.parent / "cases/questions/built/hot_line.rs"
     compile_once = ["env", *homes, need("rustc"), "-O", source, "-o", "program"]
     heading("A short run of rustc, whose unwind tables are built as it runs")
     cut, lost = [], []

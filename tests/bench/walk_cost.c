@@ -100,6 +100,8 @@ static struct error *sample_self(struct stack_options stacks, struct timing_sink
 	TRY(recorder_stop(recorder));
 	if (!timing->unwinder)
 		timing->ns = (u64)program_run_ns();
+	/* It holds objects of the recorder's table. */
+	auto_unwinder_destroy(&timing->unwinder);
 	return timing->samples ? NULL : error_new("no samples");
 }
 
@@ -118,12 +120,10 @@ static struct error *time_kernel_walk(void)
 
 static struct error *time_frame(enum unwind_backend backend, const char *name)
 {
-	AUTO(unwinder_destroy) struct unwinder *unwinder = NULL;
 	struct timing_sink timing = { 0 };
 	struct error *error;
 
-	TRY(unwinder_create(arch_host(), backend, &unwinder));
-	timing.unwinder = unwinder;
+	TRY(unwinder_create(arch_host(), backend, &timing.unwinder));
 	error = sample_self((struct stack_options){ STACKS_DWARF, .keep_copies = true }, &timing,
 			    SAMPLING_NS / 20);
 	if (!error)

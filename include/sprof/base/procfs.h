@@ -24,6 +24,7 @@ u32 procfs_process_of(u32 tid);
 /*
  * The first @limit bytes of a task's arguments, with a space between them, for the caller to free.
  * NULL if it has none: it has ended, is within exec, or is a thread of the kernel.
+ * errno is then ENOENT if the task is gone.
  */
 char *procfs_command_line(u32 tid, size_t limit);
 

@@ -140,9 +140,9 @@ struct object *object_table_intern_file(struct object_table *table, const char *
  * Completes the @key of a file or vDSO that the kernel gave no build id, from the
  * live @mapping, which was made at @mapped_at on CLOCK_MONOTONIC (0 if unknown).
  * It gets the file's build id, or else a stamp of its size and time in @generation,
- * so that a file that is rebuilt in place is another object.
+ * so that a file that is rebuilt in place is another object. Returns whether it was found.
  */
-void object_key_identify(struct object_key *key, const struct process_mapping *mapping,
+bool object_key_identify(struct object_key *key, const struct process_mapping *mapping,
 			 u64 mapped_at);
 
 /*

@@ -51,11 +51,23 @@ DEFINE_AUTO(struct task_table, task_table_destroy)
 
 /* The key of the object that @map holds. It points into @map. */
 struct object_key mapping_object_key(const struct mmap_record *map);
+
+/* The files that were lately identified. A build maps the same few many times. Zero-initialise. */
+struct recent_files {
+	struct recent_file {
+		u64 device, inode, generation; /* as the kernel gave them */
+		u64 from, until; /* it did not change between these times */
+		struct build_id build_id;
+		u64 stamp;
+	} slots[64];
+};
+
 /*
  * Completes the identity in the live @map: a build id, or a stamp in @generation. @time is
  * when the mapping was made, on CLOCK_MONOTONIC, or 0 if that was before the recording.
+ * @recent may be NULL.
  */
-void mapping_identify(struct mmap_record *map, u64 time);
+void mapping_identify(struct mmap_record *map, u64 time, struct recent_files *recent);
 
 /* Returns the new mapping, or NULL if @map holds no code. The kernel's image is never freed. */
 const struct mapping *task_table_apply_mmap(struct task_table *table,

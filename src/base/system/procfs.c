@@ -5,6 +5,7 @@
 #include <sprof/base/limits.h>
 #include <sprof/base/parse.h>
 
+#include <errno.h>
 #include <fcntl.h>
 
 #define ONLINE_CPUS "/sys/devices/system/cpu/online"
@@ -111,6 +112,9 @@ char *procfs_command_line(u32 tid, size_t limit)
 	AUTO_FREE char *text = fd < 0 ? NULL : NEW_ARRAY(char, limit);
 	ssize_t length = text ? read(fd, text, limit) : 0;
 
+	if (fd < 0)
+		return NULL;
+	errno = 0;
 	/* A program that rewrites its arguments pads them with NULs. One at the limit separates two. */
 	if (length > 1 && (size_t)length == limit && text[length - 2] && !text[length - 1])
 		text[length - 1] = ' ';

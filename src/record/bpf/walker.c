@@ -1,4 +1,5 @@
 #include "deadlock.h"
+#include "kernel_types.h"
 #include "programs.h"
 
 #include <sprof/arch/arch.h>
@@ -8,6 +9,7 @@
 
 #include <errno.h>
 #include <linux/capability.h>
+#include <sys/mman.h>
 
 #define KERNEL_BTF "/sys/kernel/btf/vmlinux"
 
@@ -77,6 +79,24 @@ bool bpf_walker_key_at(struct bpf_walker *walker, const void *address, u64 *key)
 	return run.retval;
 }
 
+static struct error *load_programs(const struct bpf_walker_options *options,
+				   struct walker_bpf **programs)
+{
+	AUTO_CLOSE int types = memfd_create("sprof-btf", MFD_CLOEXEC);
+	AUTO_FREE char *path = NULL;
+
+	if (types < 0)
+		return error_errno(errno, "cannot create a file in memory");
+	path = string_format("/proc/self/fd/%d", types);
+	*programs = walker_bpf__open_opts(&(struct bpf_object_open_opts){
+		sizeof(struct bpf_object_open_opts), .btf_custom_path = path });
+	if (!*programs)
+		return explain_refusal(errno);
+	configure(*programs, options);
+	TRY(kernel_types_write(bpf_object__btf((*programs)->obj), types));
+	return walker_bpf__load(*programs) ? explain_refusal(errno) : NULL;
+}
+
 struct error *bpf_walker_load(const struct bpf_walker_options *options, struct bpf_walker **loaded)
 {
 	AUTO(bpf_walker_destroy) struct bpf_walker *walker = NEW(struct bpf_walker);
@@ -86,12 +106,7 @@ struct error *bpf_walker_load(const struct bpf_walker_options *options, struct b
 	if (!getenv("SPROF_BPF_LOG"))
 		libbpf_set_print(NULL);
 	walker->copy_size = options->copy_size;
-	walker->programs = walker_bpf__open();
-	if (!walker->programs)
-		return explain_refusal(errno);
-	configure(walker->programs, options);
-	if (walker_bpf__load(walker->programs))
-		return explain_refusal(errno);
+	TRY(load_programs(options, &walker->programs));
 	if (!bpf_walker_key_at(walker, bpf_walker_machine(), &key) || !key)
 		return error_new("sprof's BPF programs cannot read the mappings of this kernel");
 	*loaded = TAKE(walker);
