@@ -1,71 +1,19 @@
 /* One function's instructions among their source lines, or its source lines alone. */
-#include "list.h"
-#include "page.h"
+#include "code.h"
 
-#define FIGURE_WIDTH 9
-#define OFFSET_WIDTH 6
-#define ADDRESS_WIDTH 17
-#define PLACE_WIDTH 24
+#include <ctype.h>
 
-/* A source line if @instruction is NO_ID. */
-struct row {
-	u32 instruction;
-	u32 source;
-};
-
-struct annotation_page {
-	struct page page;
-	struct annotation annotation;
-	VEC(struct row) rows;
-	struct list list;
-	bool source_only;
-	bool show_addresses;
-	bool hide_arrows;
-	bool show_samples;
-	bool is_placed; /* the cursor has been put on the hottest row */
-	char *search;
-};
-
-static struct annotation_page *code_of(struct page *page)
-{
-	return (struct annotation_page *)page;
-}
-
-static const struct annotation_instruction *instruction_at(const struct annotation_page *code,
-							   u32 index)
-{
-	return &code->annotation.instructions.data[index];
-}
-
-/* NULL for a source line among instructions, which would show their weight twice. */
-static const struct annotation_weight *row_weight(const struct annotation_page *code, size_t index)
-{
-	struct row row = code->rows.data[index];
-
-	if (row.instruction != NO_ID)
-		return &instruction_at(code, row.instruction)->weight;
-	return code->source_only ? &code->annotation.sources.data[row.source].weight : NULL;
-}
-
-/* The row that shows @instruction, or its source line. */
-static size_t row_of(const struct annotation_page *code, u32 instruction)
-{
-	for (size_t i = 0; i < code->rows.len; i++)
-		if (code->source_only ?
-			    code->rows.data[i].source == instruction_at(code, instruction)->source :
-			    code->rows.data[i].instruction == instruction)
-			return i;
-	return 0;
-}
+/* Leaves room in a file's name for its suffix. */
+#define LONGEST_STEM 200
 
 /* The instruction at the cursor, or the first of the source line there; NO_ID if there is none. */
 static u32 selected_instruction(const struct annotation_page *code)
 {
-	const struct row *row = &code->rows.data[code->list.cursor];
+	const struct code_row *row = &code->rows.data[code->list.cursor];
 
 	if (!code->rows.len)
 		return NO_ID;
-	if (code->source_only)
+	if (code->style.source_only)
 		return code->annotation.sources.data[row->source].first_instruction;
 	return row->instruction != NO_ID ? row->instruction : row[1].instruction;
 }
@@ -74,8 +22,8 @@ static u32 selected_instruction(const struct annotation_page *code)
 static int compare_places(const void *a, const void *b, void *context)
 {
 	const struct annotation_source *sources = context;
-	const struct annotation_source *x = &sources[((const struct row *)a)->source];
-	const struct annotation_source *y = &sources[((const struct row *)b)->source];
+	const struct annotation_source *x = &sources[((const struct code_row *)a)->source];
+	const struct annotation_source *y = &sources[((const struct code_row *)b)->source];
 	int foreign = (strcmp(x->file, sources->file) != 0) - (strcmp(y->file, sources->file) != 0);
 	int files = foreign ? foreign : strcmp(x->file, y->file);
 
@@ -89,28 +37,19 @@ static void list_rows(struct annotation_page *code)
 
 	code->rows.len = 0;
 	vec_reserve(&code->rows, 1);
-	if (code->source_only) {
+	if (code->style.source_only) {
 		for (u32 i = 0; i < annotation->sources.len; i++)
-			vec_push(&code->rows, (struct row){ NO_ID, i });
+			vec_push(&code->rows, (struct code_row){ NO_ID, i });
 		vec_sort_with(&code->rows, compare_places, annotation->sources.data);
 	}
-	for (u32 i = 0; !code->source_only && i < annotation->instructions.len; i++) {
+	for (u32 i = 0; !code->style.source_only && i < annotation->instructions.len; i++) {
 		u32 source = instruction_at(code, i)->source;
 
 		if (with_source && annotation_starts_line(annotation, i))
-			vec_push(&code->rows, (struct row){ NO_ID, source });
-		vec_push(&code->rows, (struct row){ i, source });
+			vec_push(&code->rows, (struct code_row){ NO_ID, source });
+		vec_push(&code->rows, (struct code_row){ i, source });
 	}
 	code->list.count = code->rows.len;
-}
-
-static int compare_heat(const void *a, const void *b, void *context)
-{
-	u32 first = *(const u32 *)a, second = *(const u32 *)b;
-	int order = COMPARE(row_weight(context, second)->children,
-			    row_weight(context, first)->children);
-
-	return order ? order : COMPARE(first, second);
 }
 
 static void go_to_hot_row(struct page *page, int key)
@@ -119,12 +58,9 @@ static void go_to_hot_row(struct page *page, int key)
 	AUTO_VEC u32_vec hot = { 0 };
 	size_t rank = 0;
 
-	for (u32 i = 0; i < code->rows.len; i++)
-		if (row_weight(code, i) && row_weight(code, i)->children)
-			vec_push(&hot, i);
+	code_rank_rows(code, &hot);
 	if (!hot.len)
 		return;
-	vec_sort_with(&hot, compare_heat, code);
 	for (size_t i = 0; i < hot.len && key != 'H'; i++)
 		if (hot.data[i] == code->list.cursor)
 			rank = (i + (key == PRESS_TAB ? 1 : hot.len - 1)) % hot.len;
@@ -134,157 +70,6 @@ static void go_to_hot_row(struct page *page, int key)
 static void reload(struct page *page)
 {
 	annotation_weigh(&code_of(page)->annotation, &page->browser->view);
-}
-
-static void draw_figure(const struct annotation_page *code, struct pen *pen, u64 samples,
-			double percent)
-{
-	if (!samples)
-		pen_spaces(pen, STYLE_PLAIN, FIGURE_WIDTH);
-	else if (code->show_samples)
-		pen_format(pen, STYLE_PLAIN, "%*llu", FIGURE_WIDTH, samples);
-	else
-		pen_percent(pen, percent, FIGURE_WIDTH);
-}
-
-static void draw_figures(const struct annotation_page *code, struct pen *pen, size_t row)
-{
-	static const struct annotation_weight none;
-	const struct annotation_weight *whole = &code->annotation.weight;
-	const struct annotation_weight *part = row_weight(code, row) ?: &none;
-
-	if (annotation_has_calls(&code->annotation))
-		draw_figure(code, pen, part->children_samples,
-			    percent_of(part->children, whole->children));
-	draw_figure(code, pen, part->self_samples, percent_of(part->self, whole->self));
-	pen_spaces(pen, STYLE_PLAIN, 1);
-	pen_glyph(pen, STYLE_FAINT, GLYPH_VERTICAL);
-}
-
-/* The rows of the jump under the cursor and of its target; both SIZE_MAX if there is none. */
-struct arrow {
-	size_t from, to;
-};
-
-static struct arrow find_arrow(const struct annotation_page *code)
-{
-	u32 at = code->rows.len ? code->rows.data[code->list.cursor].instruction : NO_ID;
-
-	if (code->hide_arrows || at == NO_ID || instruction_at(code, at)->target == NO_ID)
-		return (struct arrow){ SIZE_MAX, SIZE_MAX };
-	return (struct arrow){ code->list.cursor, row_of(code, instruction_at(code, at)->target) };
-}
-
-static void draw_arrow(struct pen *pen, struct arrow arrow, size_t row)
-{
-	size_t first = MIN(arrow.from, arrow.to), last = MAX(arrow.from, arrow.to);
-
-	if (row < first || row > last) {
-		pen_spaces(pen, STYLE_PLAIN, 2);
-	} else if (row != first && row != last) {
-		pen_glyph(pen, STYLE_WARNING, GLYPH_VERTICAL);
-		pen_spaces(pen, STYLE_PLAIN, 1);
-	} else {
-		pen_glyph(pen, STYLE_WARNING,
-			  row == first ? GLYPH_TOP_CORNER : GLYPH_BOTTOM_CORNER);
-		if (row == arrow.to)
-			pen_text(pen, STYLE_WARNING, ">");
-		else
-			pen_glyph(pen, STYLE_WARNING, GLYPH_HORIZONTAL);
-	}
-}
-
-static void draw_source(const struct annotation_page *code, struct pen *pen, u32 index)
-{
-	const struct annotation_source *source = &code->annotation.sources.data[index];
-	AUTO_FREE char *place = string_format("%s:%u", source->file_name, source->line);
-
-	pen_text(pen, STYLE_FAINT, place);
-	if (source->text) {
-		pen_spaces(pen, STYLE_PLAIN,
-			   2 + (code->source_only ? MAX(PLACE_WIDTH - text_width(place), 0) : 0));
-		pen_text(pen, STYLE_SOURCE,
-			 source->text + (code->source_only ? 0 : strspn(source->text, " ")));
-	}
-	if (source->inlined)
-		pen_format(pen, STYLE_FAINT, "  (inlined %s)", source->inlined);
-}
-
-static void draw_instruction(const struct annotation_page *code, struct pen *pen, u32 index)
-{
-	const struct annotation_instruction *at = instruction_at(code, index);
-	enum style style = at->is_target ? STYLE_HEADING : STYLE_FAINT;
-
-	if (code->show_addresses)
-		pen_format(pen, style, "%*llx:  ", ADDRESS_WIDTH, at->address);
-	else
-		pen_format(pen, style, "%*x:  ", OFFSET_WIDTH, at->offset);
-	pen_text(pen, STYLE_PLAIN, at->text);
-}
-
-/* Draws what is wrong, and the heading. Returns the rows that they took. */
-static int draw_heading(const struct annotation_page *code, struct area area)
-{
-	const struct annotation *annotation = &code->annotation;
-	struct pen pen;
-	int row = 0;
-
-	if (annotation->missing)
-		row = text_draw_note(annotation->missing, area, row);
-	vec_for_each(note, &annotation->notes.list)
-		row = text_draw_note(*note, area, row);
-	pen = pen_make(area, row, 0);
-	if (annotation_has_calls(annotation))
-		pen_format(&pen, STYLE_HEADING, "%*s", FIGURE_WIDTH, "Children");
-	pen_format(&pen, STYLE_HEADING, "%*s ", FIGURE_WIDTH, "Self");
-	pen_glyph(&pen, STYLE_FAINT, GLYPH_VERTICAL);
-	pen_format(&pen, STYLE_FAINT, "  %s", annotation->object_path);
-	return row + 1;
-}
-
-static void draw(struct page *page, struct area area)
-{
-	struct annotation_page *code = code_of(page);
-	struct list *list = &code->list;
-	int first = draw_heading(code, area);
-	struct arrow arrow;
-	size_t end;
-
-	if (!code->is_placed) {
-		list_fit(list, area.height - first);
-		go_to_hot_row(page, 'H');
-		code->is_placed = true;
-	}
-	end = list_fit(list, area.height - first);
-	arrow = find_arrow(code);
-	for (size_t i = list->top; i < end; i++) {
-		struct pen pen = pen_make(area, first + (int)(i - list->top), 0);
-		struct row row = code->rows.data[i];
-
-		pen.selected = i == list->cursor;
-		draw_figures(code, &pen, i);
-		draw_arrow(&pen, arrow, i);
-		pen.left = pen.column;
-		pen.column -= list->shift;
-		if (row.instruction == NO_ID)
-			draw_source(code, &pen, row.source);
-		else
-			draw_instruction(code, &pen, row.instruction);
-		pen_finish(&pen, STYLE_PLAIN);
-	}
-}
-
-static void draw_title(struct page *page, struct pen *pen)
-{
-	const struct annotation *annotation = &code_of(page)->annotation;
-
-	pen_format(pen, STYLE_BAR, "%s  %s  %llu samples of '%s', %.2f%% self", annotation->name,
-		   annotation->object_name, annotation->weight.self_samples,
-		   page->browser->view.name,
-		   browser_percent(page->browser, annotation->weight.self));
-	if (annotation_has_calls(annotation))
-		pen_format(pen, STYLE_BAR, ", %.2f%% with children",
-			   browser_percent(page->browser, annotation->weight.children));
 }
 
 static void move_cursor(struct page *page, int key)
@@ -300,18 +85,34 @@ static void follow(struct page *page, UNUSED int key)
 
 	if (at == NO_ID)
 		return;
-	if (code->source_only) {
-		code->source_only = false;
+	if (code->style.source_only) {
+		code->style.source_only = false;
 		list_rows(code);
-		list_jump(&code->list, row_of(code, at));
+		list_jump(&code->list, code_row_of(code, at));
 	} else if (instruction_at(code, at)->target != NO_ID) {
-		list_jump(&code->list, row_of(code, instruction_at(code, at)->target));
+		list_jump(&code->list, code_row_of(code, instruction_at(code, at)->target));
 	} else if ((callee = annotation_callee(&code->annotation, &page->browser->view, at)) !=
 		   NO_ID) {
 		annotation_page_open(page->browser, callee);
 	} else {
 		browser_say(page->browser, "This is no jump, nor a call that has samples");
 	}
+}
+
+/* As in perf, Left leaves and Right follows. They scroll where there is more to see instead. */
+static void move_sideways(struct page *page, int key)
+{
+	struct annotation_page *code = code_of(page);
+	u32 at = code->style.source_only ? NO_ID : selected_instruction(code);
+	bool leads_on = at != NO_ID && (instruction_at(code, at)->target != NO_ID ||
+					instruction_at(code, at)->is_call);
+
+	if (code->list.shift || (key == PRESS_RIGHT && !leads_on))
+		list_move(&code->list, key);
+	else if (key == PRESS_RIGHT)
+		follow(page, key);
+	else
+		page_leave(page, key);
 }
 
 static void toggle_source(struct page *page, int key)
@@ -324,24 +125,94 @@ static void toggle_source(struct page *page, int key)
 			    "No source lines: build with -g, or install debug symbols");
 		return;
 	}
-	if (key == 's' && !code->source_only)
+	if (key == 's' && !code->style.source_only)
 		page->browser->options.hide_source = !page->browser->options.hide_source;
-	code->source_only = key == 'l' && !code->source_only;
+	code->style.source_only = key == 'l' && !code->style.source_only;
 	list_rows(code);
-	list_jump(&code->list, row_of(code, at));
+	list_jump(&code->list, code_row_of(code, at));
 }
 
-static void toggle_detail(struct page *page, int key)
+static void change_style(struct page *page, int key)
 {
-	struct annotation_page *code = code_of(page);
-	bool *flag = key == 'o' ? &code->show_addresses :
-		     key == 'j' ? &code->hide_arrows :
-				  &code->show_samples;
+	struct code_style *style = &code_of(page)->style;
 
-	*flag = !*flag;
+	if (key == 't')
+		style->figure = (style->figure + 1) % CODE_FIGURE_COUNT;
+	if (key == 'p' || key == 'b')
+		style->figure = CODE_PERCENT;
+	if (key == 'O')
+		style->offsets = (style->offsets + 1) % OFFSETS_COUNT;
+	style->is_global ^= key == 'p';
+	style->by_hits ^= key == 'b';
+	style->show_addresses ^= key == 'o' || key == 'f';
+	style->hide_arrows ^= key == 'j';
+	style->show_jump_counts ^= key == 'J';
+	style->hide_places ^= key == 'k';
+	style->show_paths ^= key == 'L';
 }
 
-static bool row_matches(const struct annotation_page *code, struct row row)
+static void print(struct page *page, UNUSED int key)
+{
+	AUTO_FREE char *name = string_copy_n(code_of(page)->annotation.name, LONGEST_STEM);
+	AUTO_FREE char *stem = NULL;
+
+	/* A name may hold a slash, or whatever else a shell would trip over. */
+	for (char *at = name; *at; at++)
+		if ((u8)*at > '~' || !isalnum((u8)*at))
+			*at = '_';
+	stem = string_format("%s.annotation", name);
+	print_page(page, stem, false, code_print);
+}
+
+/* The place of the page's function among @functions, or SIZE_MAX. */
+static size_t find_own_function(const struct annotation_page *code, const u32_vec *functions)
+{
+	const struct profile *profile = code->page.browser->view.profile;
+
+	for (size_t i = 0; i < functions->len; i++) {
+		const struct profile_function *function =
+			&profile->functions.data[functions->data[i]];
+		str_id path = profile->objects.data[function->object].path;
+
+		if (function->start == code->annotation.start &&
+		    strcmp(profile_text(profile, function->name), code->annotation.name) == 0 &&
+		    strcmp(profile_text(profile, path), code->annotation.object_path) == 0)
+			return i;
+	}
+	return SIZE_MAX;
+}
+
+static void change_function(struct page *page, int key)
+{
+	struct browser *browser = page->browser;
+	struct code_style style = code_of(page)->style;
+	AUTO_VEC u32_vec functions = { 0 };
+	size_t next;
+
+	annotation_find_functions(&browser->view, NULL, 0, &functions);
+	/* A function with no samples of its own comes after all that have some. */
+	next = MIN(find_own_function(code_of(page), &functions), functions.len);
+	next = key == '>' ? next + 1 : next - 1;
+	if (next >= functions.len) {
+		browser_say(browser, "No function is %s", key == '>' ? "cooler" : "hotter");
+		return;
+	}
+	browser_pop(browser);
+	annotation_page_open(browser, functions.data[next]);
+	style.source_only = false;
+	if (!browser->error)
+		code_of(vec_last(&browser->pages))->style = style;
+}
+
+static void refuse(struct page *page, int key)
+{
+	browser_say(page->browser, "sprof does not %s",
+		    key == 'r' ? "run scripts from here: see sprof script" :
+		    key == 'T' ? "show data types" :
+				 "show the cycles or counters of branches in an annotation");
+}
+
+static bool row_matches(const struct annotation_page *code, struct code_row row)
 {
 	const char *text = row.instruction != NO_ID ?
 				   instruction_at(code, row.instruction)->text :
@@ -380,12 +251,18 @@ static void destroy(struct page *page)
 
 	annotation_deinit(&code->annotation);
 	vec_deinit(&code->rows);
+	free(code->jump_counts);
 	free(code->search);
 	free(code);
 }
 
 static const struct binding bindings[] = {
 	LIST_BINDINGS(move_cursor),
+	{ { PRESS_LEFT }, "Left", "scroll back, or else leave", move_sideways },
+	{ { PRESS_RIGHT },
+	  "Right",
+	  "follow a jump or a call, or else scroll sideways",
+	  move_sideways },
 	{ { 'H' }, "H", "go to the hottest line", go_to_hot_row },
 	{ { PRESS_TAB, PRESS_BACK_TAB },
 	  "Tab Shift-Tab",
@@ -395,9 +272,25 @@ static const struct binding bindings[] = {
 	{ { '/', 'n', 'N' }, "/ n N", "search; go to the next or the previous match", search },
 	{ { 's' }, "s", "show or hide the source among the instructions", toggle_source },
 	{ { 'l' }, "l", "source lines alone with their totals, or instructions", toggle_source },
-	{ { 'o' }, "o", "offsets in the function, or addresses", toggle_detail },
-	{ { 'j' }, "j", "show or hide the arrow of a jump", toggle_detail },
-	{ { 't' }, "t", "percentages, or sample counts", toggle_detail },
+	{ { 'k', 'L' },
+	  "k L",
+	  "show the file and line of source lines; with its folder",
+	  change_style },
+	{ { 'o', 'f' }, "o f", "offsets in the function, or addresses", change_style },
+	{ { 'O' },
+	  "O",
+	  "offsets of all instructions, of jump targets, or of those and calls",
+	  change_style },
+	{ { 'j', 'J' },
+	  "j J",
+	  "show the arrow of a jump; the number of jumps to each target",
+	  change_style },
+	{ { 't' }, "t", "percentages, periods or sample counts", change_style },
+	{ { 'p' }, "p", "percentages of this function, or of all", change_style },
+	{ { 'b' }, "b", "percentages of the periods, or of the sample counts", change_style },
+	{ { '<', '>' }, "< >", "annotate the next hotter or cooler function", change_function },
+	{ { 'P' }, "P", "print to FUNCTION.annotation", print },
+	{ { 'c', 'r', 'B', 'T' }, "c r B T", "perf's keys that sprof lacks", refuse },
 	{ { PRESS_ESCAPE }, "Esc", "go back", page_leave },
 	{ { 0 } },
 };
@@ -407,8 +300,8 @@ static const struct page_operations operations = {
 	.hint = "? help  Tab next hot line  Enter follow  l lines only  / search  q back",
 	.bindings = bindings,
 	.reload = reload,
-	.draw_title = draw_title,
-	.draw = draw,
+	.draw_title = code_draw_title,
+	.draw = code_draw,
 	.destroy = destroy,
 };
 
@@ -424,6 +317,10 @@ void annotation_page_open(struct browser *browser, function_id function)
 	code = NEW(struct annotation_page);
 	browser_push(browser, &code->page, &operations);
 	annotation_init(&code->annotation, browser->annotator, &browser->view, function);
-	code->show_samples = browser->options.show_samples;
+	code->style.figure = browser->options.show_samples ? CODE_SAMPLES : CODE_PERCENT;
+	code->jump_counts = NEW_ARRAY(u32, code->annotation.instructions.len);
+	vec_for_each(instruction, &code->annotation.instructions)
+		if (instruction->target != NO_ID)
+			code->jump_counts[instruction->target]++;
 	list_rows(code);
 }

@@ -84,6 +84,8 @@ static void draw_view_title(const struct browser *browser, struct pen *pen)
 		pen_format(pen, STYLE_BAR, ", Thread: %s", browser->zoom.thread);
 	if (browser->zoom.object)
 		pen_format(pen, STYLE_BAR, ", DSO: %s", browser->zoom.object);
+	if (browser->zoom.has_socket)
+		pen_format(pen, STYLE_BAR, ", Socket: %llu", browser->zoom.socket);
 	if (!window)
 		pen_format(pen, STYLE_BAR, ", Event count (approx.): %llu", view->weight);
 }
@@ -182,16 +184,19 @@ static const struct binding common_bindings[] = {
 	{ { 0 } },
 };
 
+static const struct binding no_bindings[] = { { { 0 } } };
+
 static const struct binding live_bindings[] = {
 	{ { 'f' }, "f", "freeze the screen, or let it go on", toggle_frozen },
 	{ { 'z' }, "z", "show each refresh alone, or let older samples decay", toggle_zero },
 	{ { 0 } },
 };
 
-#define BINDING_LISTS(page)                                                \
-	{                                                                  \
-		(page)->operations->bindings, common_bindings,             \
-			(page)->browser->live ? live_bindings : NULL, NULL \
+/* The first list that has a key takes it. */
+#define BINDING_LISTS(page)                                                                        \
+	{                                                                                          \
+		(page)->browser->live ? live_bindings : no_bindings, (page)->operations->bindings, \
+			common_bindings, NULL                                                      \
 	}
 
 static void show_help(struct page *page, UNUSED int key)
@@ -204,7 +209,7 @@ static void show_help(struct page *page, UNUSED int key)
 const struct binding *binding_find(const struct binding *list, int key)
 {
 	for (; list->act; list++)
-		for (size_t i = 0; i < ARRAY_SIZE(list->keys); i++)
+		for (size_t i = 0; i < ARRAY_SIZE(list->keys) && list->keys[i]; i++)
 			if (list->keys[i] == key)
 				return list;
 	return NULL;

@@ -50,6 +50,13 @@ int dialog_choose(struct browser *browser, const char *title, char *const *items
 	}
 }
 
+bool dialog_confirm(struct browser *browser, const char *question)
+{
+	char yes[] = "y  Yes (Enter)", no[] = "n  No (Esc)";
+
+	return dialog_choose(browser, question, (char *const[]){ yes, no }, 2) == 0;
+}
+
 static void draw_question(struct area screen, const char *question, const char *answer)
 {
 	int overflow = text_width(question) + text_width(answer) + 2 - screen.width;

@@ -38,7 +38,7 @@ void list_move(struct list *list, int key)
 		list->shift = MAX(list->shift - SHIFT_STEP, 0);
 		break;
 	case PRESS_RIGHT:
-		list->shift += SHIFT_STEP;
+		list->shift += list->is_cut ? SHIFT_STEP : 0;
 		break;
 	default:
 		break;

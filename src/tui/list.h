@@ -9,6 +9,7 @@ struct list {
 	size_t top; /* the first row in sight */
 	size_t height;
 	int shift; /* columns scrolled out of sight on the left */
+	bool is_cut; /* a row in sight reaches the right edge; its page says so as it draws */
 };
 
 /* Moves as @key says, if it is an arrow, a page key, space, Home or End. */
@@ -21,6 +22,5 @@ size_t list_fit(struct list *list, int height);
 /* clang-format off */
 #define LIST_BINDINGS(act)                                                                     \
 	{ { PRESS_UP, PRESS_DOWN, PRESS_HOME, PRESS_END }, "Up Down Home End", "move", act },  \
-	{ { PRESS_PAGE_UP, PRESS_PAGE_DOWN, ' ' }, "PgUp PgDn Space", "move by a page", act }, \
-	{ { PRESS_LEFT, PRESS_RIGHT }, "Left Right", "scroll sideways", act }
+	{ { PRESS_PAGE_UP, PRESS_PAGE_DOWN, ' ' }, "PgUp PgDn Space", "move by a page", act }
 /* clang-format on */

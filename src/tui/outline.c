@@ -2,6 +2,10 @@
 
 /* In outline.folds, for an entry: it is open, and so is each branch that has no fold of its own. */
 #define FOLD_WHOLLY_OPEN 'E'
+/* The lines that are listed on each side of the cursor's entry: more than a screen holds. */
+#define MARGIN_LINES 1024
+/* Trees are kept for when the cursor comes back, until they have this many nodes. */
+#define MOST_KEPT_NODES 250000
 
 struct pending {
 	node_id node;
@@ -53,12 +57,13 @@ static node_id continuation(struct tree *tree, node_id id, u64 min_weight)
 }
 
 /* Lists one branch and, if it is open, the frames that continue it. Returns the last of them. */
-static node_id list_branch(struct outline *outline, u32 entry, const struct pending *branch,
+static node_id list_branch(struct outline *outline, u32 shown, const struct pending *branch,
 			   u64 min_weight)
 {
 	struct outline_line line = {
 		.identity = node_identity(outline, branch->above, branch->node),
-		.entry = entry,
+		.entry = outline->shown.data[shown].entry,
+		.shown = shown,
 		.node = branch->node,
 		.level = branch->level,
 		.fold = FOLD_NONE,
@@ -81,8 +86,9 @@ static node_id list_branch(struct outline *outline, u32 entry, const struct pend
 	return line.node;
 }
 
-static void list_tree(struct outline *outline, struct outline_entry *shown, bool wholly)
+static void list_tree(struct outline *outline, u32 index, bool wholly)
 {
+	struct outline_entry *shown = &outline->shown.data[index];
 	const struct histogram_entry *entry = &outline->histogram.entries.data[shown->entry];
 	u64 min_weight = (u64)((double)entry->children * outline->branch_limit / 100);
 	AUTO_VEC pending_vec pending = { 0 };
@@ -99,7 +105,7 @@ static void list_tree(struct outline *outline, struct outline_entry *shown, bool
 		if (outline->all_open &&
 		    outline->tree.nodes.data[branch.node].weight >= outline->heavy_weight)
 			branch.opens = true;
-		last = list_branch(outline, shown->entry, &branch, min_weight);
+		last = list_branch(outline, index, &branch, min_weight);
 		if (last != NO_ID)
 			push_children(outline, &pending, last,
 				      (struct pending){ .level = branch.level + 1,
@@ -108,33 +114,142 @@ static void list_tree(struct outline *outline, struct outline_entry *shown, bool
 	}
 }
 
-static void list_lines(struct outline *outline)
+static void list_entry(struct outline *outline, u32 index)
 {
 	const struct histogram *histogram = &outline->histogram;
+	const struct outline_entry *shown = &outline->shown.data[index];
 	bool has_trees = histogram->options.chains && histogram->view->has_stacks;
+	u64 weight = histogram->entries.data[shown->entry].children;
+	bool opens = outline->all_open && weight >= outline->heavy_weight;
+	u64 fold = has_trees ? chosen_fold(outline, shown->identity, opens) : FOLD_NONE;
+	struct outline_line line = {
+		.identity = shown->identity,
+		.entry = shown->entry,
+		.shown = index,
+		.node = NO_ID,
+		.fold = fold == FOLD_WHOLLY_OPEN ? FOLD_OPEN : (enum fold)fold,
+	};
 
+	vec_push(&outline->lines, line);
+	if (line.fold == FOLD_OPEN)
+		list_tree(outline, index, fold == FOLD_WHOLLY_OPEN);
+}
+
+static void drop_lines(struct outline *outline)
+{
 	outline->lines.len = 0;
-	vec_for_each(shown, &outline->shown) {
-		u64 weight = histogram->entries.data[shown->entry].children;
-		bool opens = outline->all_open && weight >= outline->heavy_weight;
-		u64 fold = has_trees ? chosen_fold(outline, shown->identity, opens) : FOLD_NONE;
-		struct outline_line line = {
-			.identity = shown->identity,
-			.entry = shown->entry,
-			.node = NO_ID,
-			.fold = fold == FOLD_WHOLLY_OPEN ? FOLD_OPEN : (enum fold)fold,
-		};
+	if (outline->tree.nodes.len <= MOST_KEPT_NODES)
+		return;
+	tree_clear(&outline->tree);
+	vec_for_each(shown, &outline->shown)
+		shown->root = NO_ID;
+}
 
-		vec_push(&outline->lines, line);
-		if (line.fold == FOLD_OPEN)
-			list_tree(outline, shown, fold == FOLD_WHOLLY_OPEN);
+void outline_list_alone(struct outline *outline, u32 shown)
+{
+	drop_lines(outline);
+	list_entry(outline, shown);
+}
+
+/* Lists the entry @middle and those in its margins. Returns the index of its own line. */
+static size_t list_around(struct outline *outline, u32 middle)
+{
+	size_t above, limit;
+	u32 next = middle;
+
+	/* Listing the entries above is the only way to learn how many of them fill the margin. */
+	drop_lines(outline);
+	while (next > 0 && outline->lines.len < MARGIN_LINES)
+		list_entry(outline, --next);
+	above = outline->lines.len;
+	outline->lines.len = 0;
+	while (next <= middle)
+		list_entry(outline, next++);
+	limit = outline->lines.len + MARGIN_LINES;
+	while (next < outline->shown.len && outline->lines.len < limit)
+		list_entry(outline, next++);
+	return above;
+}
+
+struct outline_place outline_note_place(const struct outline *outline, const struct list *list)
+{
+	const struct outline_line *line, *entry;
+
+	if (list->cursor >= outline->lines.len)
+		return (struct outline_place){ 0 };
+	line = entry = &outline->lines.data[list->cursor];
+	while (entry->node != NO_ID)
+		entry--;
+	return (struct outline_place){ entry->identity,
+				       line->identity,
+				       line->shown,
+				       (u32)(line - entry),
+				       list->cursor - MIN(list->top, list->cursor),
+				       list->top || outline->lines.data->shown };
+}
+
+/* Namesakes have one identity, so this and find_line() try the old position first. */
+static u32 find_entry(const struct outline *outline, struct outline_place place)
+{
+	const struct outline_entry *shown = outline->shown.data;
+
+	if (place.shown < outline->shown.len && shown[place.shown].identity == place.entry)
+		return place.shown;
+	for (u32 i = 0; i < outline->shown.len; i++)
+		if (shown[i].identity == place.entry)
+			return i;
+	return 0;
+}
+
+/* The line of @place in the entry that starts at line @first, or else @first. */
+static size_t find_line(const struct outline *outline, size_t first, struct outline_place place)
+{
+	const struct outline_line *lines = outline->lines.data;
+	size_t end = first + 1;
+
+	while (end < outline->lines.len && lines[end].node != NO_ID)
+		end++;
+	if (first + place.offset < end && lines[first + place.offset].identity == place.line)
+		return first + place.offset;
+	for (size_t i = first; i < end; i++)
+		if (lines[i].identity == place.line)
+			return i;
+	return first;
+}
+
+void outline_go_to(struct outline *outline, struct list *list, struct outline_place place)
+{
+	outline->lines.len = list->cursor = 0;
+	if (outline->shown.len)
+		list->cursor =
+			find_line(outline, list_around(outline, find_entry(outline, place)), place);
+	list->count = outline->lines.len;
+	/* The hottest rows stay in sight if they can. Otherwise the cursor stays where it is. */
+	if (!place.is_scrolled && list->cursor < list->height)
+		list->top = 0;
+	else
+		list->top = list->cursor - MIN(list->cursor, place.screen_row);
+}
+
+void outline_move(struct outline *outline, struct list *list, int key)
+{
+	u32 before;
+
+	if (!outline->shown.len)
+		return;
+	before = outline_note_place(outline, list).shown;
+	if (key == PRESS_HOME || key == PRESS_END) {
+		list_around(outline, key == PRESS_HOME ? 0 : (u32)outline->shown.len - 1);
+		list->count = outline->lines.len;
 	}
+	list_move(list, key);
+	if (outline->lines.data[list->cursor].shown != before)
+		outline_go_to(outline, list, outline_note_place(outline, list));
 }
 
 void outline_fold(struct outline *outline, size_t line, enum fold fold)
 {
 	u64_map_insert(&outline->folds, outline->lines.data[line].identity)->value = fold;
-	list_lines(outline);
 }
 
 void outline_fold_entry(struct outline *outline, size_t line, enum fold fold)
@@ -150,14 +265,12 @@ void outline_fold_entry(struct outline *outline, size_t line, enum fold fold)
 		else
 			u64_map_remove(&outline->folds, other->identity);
 	}
-	list_lines(outline);
 }
 
 void outline_fold_all(struct outline *outline, enum fold fold)
 {
 	u64_map_deinit(&outline->folds);
 	outline->all_open = fold == FOLD_OPEN;
-	list_lines(outline);
 }
 
 static bool is_in_object(const struct histogram *histogram, const struct histogram_entry *entry,
@@ -234,7 +347,6 @@ void outline_load(struct outline *outline, struct browser *browser, const char *
 		    (!object || is_in_object(&outline->histogram, entry, object)))
 			show_entry(outline, i, search, &text);
 	}
-	list_lines(outline);
 }
 
 void outline_deinit(struct outline *outline)

@@ -14,7 +14,7 @@ struct page;
 
 /* One line of a page's help, and what its keys do. */
 struct binding {
-	int keys[4];
+	int keys[10];
 	const char *label;
 	const char *help;
 	void (*act)(struct page *page, int key);
@@ -55,6 +55,8 @@ struct zoom {
 	bool has_tid;
 	s32 tid;
 	char *object; /* NULL for all */
+	bool has_socket;
+	u64 socket;
 };
 
 struct browser {
@@ -63,7 +65,8 @@ struct browser {
 	const struct profile *profile;
 	event_id event;
 	struct zoom zoom;
-	struct view view; /* narrowed to the zoom's thread; each page applies its object */
+	struct view
+		view; /* narrowed to the zoom's thread and socket; each page applies its object */
 	const struct notes *given_notes;
 	struct notes view_notes;
 	struct annotator *annotator; /* made on first use */
@@ -97,17 +100,26 @@ double browser_percent(const struct browser *browser, u64 weight);
 #define CANCELLED (-1)
 /* Returns the index of an item, each of which begins with the key that picks it. */
 int dialog_choose(struct browser *browser, const char *title, char *const *items, size_t count);
+bool dialog_confirm(struct browser *browser, const char *question);
 /* Returns what was typed, for the caller to free, or NULL. */
 char *dialog_ask(struct browser *browser, const char *question);
 /* Whether @text holds @wanted. Case matters only if @wanted has a capital. */
 bool search_matches(const char *text, const char *wanted);
 
-/* zoom.c. Zooming to a thread or an object again zooms out of it. */
+/*
+ * print.c. Has @write fill a new file in the current folder, and says how that went. The file is
+ * called @stem, or STEM.N with the first free number if @is_numbered or if @stem exists.
+ */
+void print_page(struct page *page, const char *stem, bool is_numbered,
+		void (*write)(struct page *page, struct output *out));
+
+/* zoom.c. Zooming to a thread, an object or a socket again zooms out of it. */
 void zoom_to_thread(struct browser *browser, thread_id thread);
 void zoom_to_object(struct browser *browser, const char *name);
+void zoom_to_socket(struct browser *browser, u64 socket);
 /* Returns false if there was nothing to zoom out of. */
 bool zoom_out(struct browser *browser);
-/* The options' filter, narrowed to the zoom's thread and, if @with_object, its object. */
+/* The options' filter, narrowed to the zoom's thread, its socket and, if @with_object, its object. */
 struct filter zoom_filter(const struct browser *browser, bool with_object);
 void zoom_deinit(struct zoom *zoom);
 

@@ -1,6 +1,7 @@
 #include "screen.h"
 
 #include <curses.h>
+#include <limits.h>
 #include <string.h>
 #include <wchar.h>
 
@@ -149,12 +150,19 @@ struct pen pen_make(struct area area, int row, int hidden)
 	};
 }
 
+struct pen pen_make_text(struct output *text)
+{
+	return (struct pen){ .right = INT_MAX, .text = text };
+}
+
 /* Advances by @width, and returns whether the cursor is now where those columns can be drawn. */
 static bool claim(struct pen *pen, enum style style, int width)
 {
 	int column = pen->column;
 
 	pen->column += width;
+	if (pen->text)
+		return false;
 	use_style(pen->selected ? STYLE_SELECTED : style);
 	return column >= pen->left && pen->column <= pen->right && move(pen->row, column) != ERR;
 }
@@ -163,11 +171,14 @@ static bool claim(struct pen *pen, enum style style, int width)
 static void write_until(struct pen *pen, enum style style, const char *text, int end)
 {
 	while (*text) {
+		const char *start = text;
 		wchar_t character;
 		int width = next_character(&text, &character);
 
 		if (pen->column + width > end)
 			return;
+		if (pen->text)
+			output_bytes(pen->text, start, (size_t)(text - start));
 		if (claim(pen, style, width))
 			addnwstr(&character, 1);
 	}
@@ -198,16 +209,32 @@ void pen_field(struct pen *pen, enum style style, const char *text, int width)
 	pen_spaces(pen, style, end - pen->column);
 }
 
+void pen_figure(struct pen *pen, enum style style, const char *format, ...)
+{
+	AUTO_FREE char *text = FORMAT_ARGS(format);
+	int width = text_width(text);
+
+	if (pen->column + (int)strspn(text, " ") >= pen->left && width <= pen->right - pen->column)
+		pen_text(pen, style, text);
+	else
+		pen_spaces(pen, style, width);
+}
+
 void pen_percent(struct pen *pen, double percent, int width)
 {
-	pen_format(pen, style_of_percent(percent), "%*.2f%%", MAX(width - 1, 0), percent);
+	pen_figure(pen, style_of_percent(percent), "%*.2f%%", MAX(width - 1, 0), percent);
 }
 
 void pen_spaces(struct pen *pen, enum style style, int count)
 {
 	for (; count > 0 && pen->column < pen->right; count--)
-		if (claim(pen, style, 1))
-			addch(' ');
+		pen_text(pen, style, " ");
+}
+
+bool pen_is_at_edge(const struct pen *pen)
+{
+	/* A wide character may have stopped one column short. */
+	return pen->column >= pen->right - 1;
 }
 
 void pen_finish(struct pen *pen, enum style style)
@@ -225,7 +252,9 @@ void pen_glyph(struct pen *pen, enum style style, enum glyph glyph)
 		[GLYPH_EDGE] = '|',
 	};
 
-	if (glyph == GLYPH_EDGE && MB_CUR_MAX > 1)
+	if (pen->text)
+		pen_text(pen, style, glyph == GLYPH_VERTICAL ? "|" : "-");
+	else if (glyph == GLYPH_EDGE && MB_CUR_MAX > 1)
 		pen_text(pen, style, "▏");
 	else if (claim(pen, style, 1))
 		addch(glyphs[glyph]);

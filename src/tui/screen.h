@@ -2,6 +2,7 @@
 #pragma once
 
 #include <sprof/base/memory.h>
+#include <sprof/base/output.h>
 
 enum style {
 	STYLE_PLAIN,
@@ -41,19 +42,26 @@ struct pen {
 	int column; /* left of @left on a row that is scrolled sideways */
 	int left, right;
 	bool selected; /* the row is the cursor's, whatever the styles say */
+	struct output *text; /* if it is not NULL, the row goes there and not to the screen */
 };
 
 /* For row @row of @area, with its first @hidden columns out of sight. */
 struct pen pen_make(struct area area, int row, int hidden);
+/* For a row of any width, as plain text. */
+struct pen pen_make_text(struct output *text);
 /* Any bytes are safe: what the locale cannot show becomes '?'. */
 void pen_text(struct pen *pen, enum style style, const char *text);
 PRINTF(3, 4) void pen_format(struct pen *pen, enum style style, const char *format, ...);
 /* Takes exactly @width columns, padding @text or cutting it short. */
 void pen_field(struct pen *pen, enum style style, const char *text, int width);
-/* In perf's colours, and padded on the left to @width. */
+/* Writes a number whole or leaves it blank, since a part of it would read as another number. */
+PRINTF(3, 4) void pen_figure(struct pen *pen, enum style style, const char *format, ...);
+/* A figure in perf's colours, and padded on the left to @width. */
 void pen_percent(struct pen *pen, double percent, int width);
 void pen_spaces(struct pen *pen, enum style style, int count);
-/* Fills the rest of the row. */
+/* Whether what was written reaches the right edge, and so may be cut short. */
+bool pen_is_at_edge(const struct pen *pen);
+/* Fills the rest of a row of the screen. */
 void pen_finish(struct pen *pen, enum style style);
 
 enum glyph {

@@ -56,82 +56,74 @@ static const char *selected_object(const struct table_page *table)
 	return profile_text(profile, profile->objects.data[object].name);
 }
 
-/* Where the cursor is, in terms that outlast a change of the lines. */
-struct place {
-	u64 line;
-	u64 entry;
-};
-
-static struct place note_place(const struct table_page *table)
-{
-	const struct outline_line *line = selected_line(table), *entry = line;
-
-	if (!line)
-		return (struct place){ 0 };
-	while (entry->node != NO_ID)
-		entry--;
-	return (struct place){ line->identity, entry->identity };
-}
-
-/* Finds the line again, or else its entry, or else goes to the top. */
-static void return_to_place(struct table_page *table, struct place place)
-{
-	size_t found = 0;
-
-	for (size_t i = 0; i < table->outline.lines.len; i++) {
-		u64 identity = table->outline.lines.data[i].identity;
-
-		if (identity == place.entry || identity == place.line)
-			found = i;
-		if (identity == place.line)
-			break;
-	}
-	list_jump(&table->list, found);
-}
-
 static void reload(struct page *page)
 {
 	struct table_page *table = table_of(page);
 	const struct outline_line *line = selected_line(table);
 	/* A cursor that rests at the top of a live table must not drag it down. */
 	bool rests = page->browser->live && line && !table->list.cursor && line->fold != FOLD_OPEN;
-	struct place place = rests ? (struct place){ 0 } : note_place(table);
+	struct outline_place place = { 0 };
 
+	if (!rests)
+		place = outline_note_place(&table->outline, &table->list);
 	outline_load(&table->outline, page->browser, table->search);
-	return_to_place(table, place);
+	outline_go_to(&table->outline, &table->list, place);
 }
 
 static void move_cursor(struct page *page, int key)
 {
-	list_move(&table_of(page)->list, key);
+	struct table_page *table = table_of(page);
+
+	if (key == PRESS_HOME)
+		table->hidden_columns = 0;
+	outline_move(&table->outline, &table->list, key);
+}
+
+/* Whole columns go, until only the last is left. That one and the trees then move by characters. */
+static void scroll_sideways(struct page *page, int key)
+{
+	struct table_page *table = table_of(page);
+
+	if (key == PRESS_RIGHT && table->hidden_columns + 1 < table_count_columns(table))
+		table->hidden_columns++;
+	else if (key == PRESS_LEFT && !table->list.shift && table->hidden_columns)
+		table->hidden_columns--;
+	else
+		list_move(&table->list, key);
 }
 
 /* On a frame that continues a branch, it is the branch that closes. */
-static void toggle_fold(struct page *page, UNUSED int key)
+static void toggle_fold(struct table_page *table)
 {
-	struct table_page *table = table_of(page);
 	const struct outline_line *line = selected_line(table);
 
 	for (; line && line->node != NO_ID && !line->is_branch; line--)
 		table->list.cursor--;
-	if (line && line->fold != FOLD_NONE)
-		outline_fold(&table->outline, table->list.cursor,
-			     line->fold == FOLD_OPEN ? FOLD_CLOSED : FOLD_OPEN);
+	if (!line || line->fold == FOLD_NONE)
+		return;
+	outline_fold(&table->outline, table->list.cursor,
+		     line->fold == FOLD_OPEN ? FOLD_CLOSED : FOLD_OPEN);
+	outline_go_to(&table->outline, &table->list,
+		      outline_note_place(&table->outline, &table->list));
 }
 
-static void fold_many(struct page *page, int key)
+static void change_folds(struct page *page, int key)
 {
 	struct table_page *table = table_of(page);
-	struct place place = note_place(table);
+	struct outline_place place = outline_note_place(&table->outline, &table->list);
 
-	if (!page->browser->view.has_stacks || !page->browser->options.histogram.chains)
+	if (!page->browser->view.has_stacks || !page->browser->options.histogram.chains) {
 		browser_say(page->browser, "There are no call trees: they need -g");
-	else if (key == 'E' || key == 'C')
+	} else if (key == 'E' || key == 'C') {
 		outline_fold_all(&table->outline, key == 'E' ? FOLD_OPEN : FOLD_CLOSED);
-	else if (selected_line(table))
+		outline_go_to(&table->outline, &table->list, place);
+	} else if (key != '*' && key != 'c') {
+		toggle_fold(table);
+	} else if (selected_line(table)) {
 		outline_fold_entry(&table->outline, table->list.cursor,
-				   key == 'e' ? FOLD_OPEN : FOLD_CLOSED);
-	return_to_place(table, place);
+				   key == '*' ? FOLD_OPEN : FOLD_CLOSED);
+		outline_go_to(&table->outline, &table->list, place);
+	}
 }
 
 static void annotate(struct page *page, UNUSED int key)
@@ -167,6 +159,23 @@ static void zoom_object(struct page *page, int key)
 		browser_say(page->browser, "This row is of no one object: add dso to --sort");
 }
 
+static void zoom_socket(struct page *page, UNUSED int key)
+{
+	const struct histogram *histogram = &table_of(page)->outline.histogram;
+	const struct histogram_entry *entry = selected_entry(table_of(page));
+	const struct view *view = histogram->view;
+	u64 socket = UINT64_MAX;
+
+	if (entry && sort_keys_have(&histogram->options.keys, SORT_SOCKET))
+		socket = profile_trait(view->profile, &view->rows.data[entry->row].key,
+				       TRAIT_SOCKET);
+	if (socket != UINT64_MAX || page->browser->zoom.has_socket)
+		zoom_to_socket(page->browser, socket);
+	else
+		browser_say(page->browser, "This row is of no one socket: add socket to --sort, "
+					   "and record with -a or --sample-cpu");
+}
+
 static void step_back(struct page *page, UNUSED int key)
 {
 	struct table_page *table = table_of(page);
@@ -174,8 +183,9 @@ static void step_back(struct page *page, UNUSED int key)
 	if (table->search) {
 		free(TAKE(table->search));
 		page->is_stale = true;
-	} else if (!zoom_out(page->browser)) {
-		browser_say(page->browser, "Nothing to zoom out of: q quits");
+	} else if (!zoom_out(page->browser) &&
+		   dialog_confirm(page->browser, "Do you want to quit?")) {
+		browser_pop(page->browser);
 	}
 }
 
@@ -231,10 +241,29 @@ static void toggle_grouping(struct page *page, int key)
 
 static void toggle_detail(struct page *page, int key)
 {
-	bool *shown = key == 'V' ? &table_of(page)->show_objects :
-				   &page->browser->options.show_samples;
+	struct table_page *table = table_of(page);
+	bool *flag = key == 'V' ? &table->show_objects :
+		     key == 'H' ? &table->hide_heading :
+				  &page->browser->options.show_samples;
 
-	*shown = !*shown;
+	*flag = !*flag;
+}
+
+static void print(struct page *page, UNUSED int key)
+{
+	print_page(page, "perf.hist", true, table_print);
+}
+
+static void choose_event(struct page *page, int key)
+{
+	struct browser *browser = page->browser;
+
+	if ((size_t)(key - '0') >= browser->profile->events.len) {
+		browser_say(browser, "There is no event %c: they count from 0", key);
+		return;
+	}
+	browser->event = (event_id)(key - '0');
+	browser_update(browser);
 }
 
 static void show_flames(struct page *page, UNUSED int key)
@@ -249,28 +278,36 @@ static void enter(struct page *page, int key)
 	const struct outline_line *line = selected_line(table_of(page));
 
 	if (line && line->fold != FOLD_NONE)
-		toggle_fold(page, key);
+		toggle_fold(table_of(page));
 	else
 		show_menu(page, key);
 }
 
 static const struct binding bindings[] = {
 	LIST_BINDINGS(move_cursor),
+	{ { PRESS_LEFT, PRESS_RIGHT }, "Left Right", "scroll by a column", scroll_sideways },
 	{ { PRESS_ENTER }, "Enter", "open or close a tree; elsewhere, the menu", enter },
-	{ { '+', '-' }, "+", "open or close one level", toggle_fold },
-	{ { 'e', 'c' }, "e c", "open or close all of this row's tree", fold_many },
-	{ { 'E', 'C' }, "E C", "open or close all trees", fold_many },
+	{ { 'e', '+', '-' }, "e +", "open or close one level", change_folds },
+	{ { '*', 'c' }, "* c", "open or close all of this row's tree", change_folds },
+	{ { 'E', 'C' }, "E C", "open or close all trees", change_folds },
 	{ { 'r' }, "r", "trees of callers, or of callees", toggle_grouping },
 	{ { 's' }, "s", "rank by self, or by children", toggle_grouping },
 	{ { '/' }, "/", "search: show only the symbols that contain a text", search },
 	{ { 't' }, "t", "zoom to this thread, or out of it", zoom_thread },
 	{ { 'd', 'k' }, "d k", "zoom to this object, or to the kernel", zoom_object },
-	{ { PRESS_ESCAPE }, "Esc", "clear the search, or zoom out", step_back },
+	{ { 'S' }, "S", "zoom to this processor socket, or out of it", zoom_socket },
+	{ { PRESS_ESCAPE }, "Esc", "clear the search, zoom out, or offer to quit", step_back },
 	{ { 'a' }, "a", "annotate this function", annotate },
 	{ { 'g' }, "g", "flame graph", show_flames },
 	{ { 'm' }, "m", "menu for this line", show_menu },
 	{ { 'L' }, "L", "hide rows below a percentage", ask_limit },
 	{ { 'n', 'V' }, "n V", "show sample counts, or the objects in trees", toggle_detail },
+	{ { 'H' }, "H", "show or hide the titles of the columns", toggle_detail },
+	{ { 'P' }, "P", "print the table, as it is opened, to perf.hist.N", print },
+	{ { '0', '1', '2', '3', '4', '5', '6', '7', '8', '9' },
+	  "0-9",
+	  "show the event with this number",
+	  choose_event },
 	{ { 0 } },
 };
 

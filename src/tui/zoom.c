@@ -1,4 +1,4 @@
-/* Narrowing the browser to one thread or one object. */
+/* Narrowing the browser to one thread, one object or one socket. */
 #include "page.h"
 
 static void forget_thread(struct zoom *zoom)
@@ -6,7 +6,8 @@ static void forget_thread(struct zoom *zoom)
 	free(zoom->thread);
 	free(zoom->comm);
 	free(zoom->pid);
-	*zoom = (struct zoom){ .object = zoom->object };
+	zoom->thread = zoom->comm = zoom->pid = NULL;
+	zoom->has_tid = false;
 }
 
 void zoom_deinit(struct zoom *zoom)
@@ -55,12 +56,21 @@ void zoom_to_object(struct browser *browser, const char *name)
 	browser_update(browser);
 }
 
+void zoom_to_socket(struct browser *browser, u64 socket)
+{
+	browser->zoom.has_socket = !browser->zoom.has_socket;
+	browser->zoom.socket = socket;
+	browser_update(browser);
+}
+
 bool zoom_out(struct browser *browser)
 {
 	if (browser->zoom.object)
 		free(TAKE(browser->zoom.object));
 	else if (browser->zoom.thread)
 		forget_thread(&browser->zoom);
+	else if (browser->zoom.has_socket)
+		browser->zoom.has_socket = false;
 	else
 		return false;
 	browser_update(browser);
@@ -84,6 +94,10 @@ struct filter zoom_filter(const struct browser *browser, bool with_object)
 	}
 	if (zoom->pid)
 		filter.pids = zoom->pid;
+	if (zoom->has_socket) {
+		filter.has_socket = true;
+		filter.socket = zoom->socket;
+	}
 	filter.zoom = (struct filter_zoom){
 		.comm = find_string(browser->profile, zoom->comm),
 		.object_name = find_string(browser->profile, with_object ? zoom->object : NULL),

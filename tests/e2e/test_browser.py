@@ -10,33 +10,7 @@ from pathlib import Path
 import pytest
 from harness import case, sprof
 from recording import wait_until
-
-STACKS = """\
-main;parse;lex 400
-main;parse;build;allocate 200
-main;render;allocate 300
-main;render 100
-"""
-TABLE = "q quit"
-
-
-def open_report(terminal, *arguments, stacks=STACKS, before=""):
-    Path("in.folded").write_text(stacks, encoding="utf-8")
-    terminal.sprof("report", "-i", "in.folded", "--sort", "symbol", *arguments, before=before)
-    return terminal.expect(TABLE)
-
-
-def rows(screen):
-    return [" ".join(line.split()) for line in screen.splitlines()[2:-1] if line.strip()]
-
-
-def expect_rows(terminal, *wanted):
-    wait_until(lambda: rows(terminal.screen()) == list(wanted), terminal.screen)
-
-
-def search(terminal, text):
-    terminal.press("/")
-    terminal.type(text)
+from tmux import STACKS, TABLE, expect_rows, open_report, search
 
 
 @pytest.fixture(scope="module")
@@ -67,7 +41,7 @@ def test_trees_open_and_close(terminal):
     expect_rows(terminal, *one_level)
     terminal.press("End", "+")
     expect_rows(terminal, *one_level[:3], "- 40.00% render", "30.00% allocate")
-    for opens, closes in ("ec", "EC"):
+    for opens, closes in ("*c", "EC"):
         terminal.press(opens)
         expect_rows(terminal, *one_level[:2], "- 60.00% parse", "40.00% lex", "- 20.00% build",
                     "allocate", "- 40.00% render", "30.00% allocate")
@@ -78,7 +52,7 @@ def test_trees_open_and_close(terminal):
 def test_trees_show_callers_or_callees(terminal):
     open_report(terminal)
     search(terminal, "build")
-    terminal.press("e")
+    terminal.press("*")
     expect_rows(terminal, "- 20.00% 0.00% [.] build", "- 20.00% build", "allocate")
     terminal.press("r")
     expect_rows(terminal, "- 20.00% 0.00% [.] build", "- 20.00% build", "parse", "main")
@@ -174,14 +148,16 @@ def test_every_view_survives_any_size(terminal, recording):
 
 
 def test_survives_random_keys(terminal, recording):
-    keys = [*"+ecECrstdkagmLnVFi?/lojHN ", "Enter", "Enter", "Escape", "Tab", "BTab", "Up", "Down",
-            "Down", "Left", "Right", "Home", "End", "NPage", "PPage"]
+    keys = [*"+*ecECrstdkagmLnVFi?/lojHN SJObpf<>01", "Enter", "Enter", "Escape", "Tab", "BTab",
+            "Up", "Down", "Down", "Left", "Right", "Home", "End", "NPage", "PPage"]
     terminal.sprof("report", "-i", recording)
     terminal.expect(TABLE)
     chance = random.Random(1)
+    # The "n" declines the offer to quit.
     for _ in range(10):
-        terminal.press(*chance.choices(keys, k=100))
-    terminal.press(*["Escape"] * 100, "/", "z", "z")
+        terminal.press(*" ".join("Space" if key == " " else key.replace("Escape", "Escape n")
+                                 for key in chance.choices(keys, k=100)).split())
+    terminal.press(*["Escape"] * 100, "n", "/", "z", "z")
     terminal.expect("Show symbols that contain: zz")
     terminal.press("Enter", "q")
     assert terminal.exit_status() == 0

@@ -9,6 +9,14 @@ from pathlib import Path
 from harness import SPROF, need_program, run
 from recording import wait_until
 
+STACKS = """\
+main;parse;lex 400
+main;parse;build;allocate 200
+main;render;allocate 300
+main;render 100
+"""
+TABLE = "q quit"
+
 
 class Terminal:
     def __init__(self):
@@ -71,3 +79,22 @@ class Terminal:
         self.type("echo $? > status")
         return int(wait_until(lambda: Path("status").exists() and Path("status").read_text(),
                               self.screen))
+
+
+def open_report(terminal, *arguments, stacks=STACKS, before=""):
+    Path("in.folded").write_text(stacks, encoding="utf-8")
+    terminal.sprof("report", "-i", "in.folded", "--sort", "symbol", *arguments, before=before)
+    return terminal.expect(TABLE)
+
+
+def rows(screen):
+    return [" ".join(line.split()) for line in screen.splitlines()[2:-1] if line.strip()]
+
+
+def expect_rows(terminal, *wanted):
+    wait_until(lambda: rows(terminal.screen()) == list(wanted), terminal.screen)
+
+
+def search(terminal, text):
+    terminal.press("/")
+    terminal.type(text)
