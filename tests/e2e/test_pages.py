@@ -8,7 +8,7 @@ import pytest
 import profiles
 from browser import (BROWSERS, CONTROL, DOWN, END, ENTER, ESCAPE, LEFT, RIGHT, SHIFT, TAB, UP,
                      WINDOW)
-from harness import sprof
+from harness import case, sprof
 from page import (FRAME_HEIGHT, at_frame, children, choose_threads, drag, point, show_page, table,
                   tooltip, wait_for_page)
 from profiles import write_folded
@@ -295,6 +295,13 @@ def test_processes_are_listed_with_their_commands(browser):
     assert browser.run("return [...document.querySelector('optgroup[label=Processes]').children]"
                        ".map((option) => option.text)") == [
         "server, pid 5 (66.67%)", "cron, pid 7 (33.33%)"]
+
+
+def test_processes_of_a_recording_are_listed_with_their_arguments(browser):
+    sprof("record", "-q", "sh", "-c", f"{case('chain')} 0.03; {case('chain')} 0.04")
+    show_page(browser)
+    listed = browser.text("optgroup[label=Processes]")
+    assert "chain 0.03, pid" in listed and "chain 0.04, pid" in listed
 
 
 def test_a_name_among_callers_can_be_selected_and_is_copied_whole(browser, awkward):

@@ -32,14 +32,12 @@ class Threads {
     const origins = sources.map(({ host, path }) => host || path);
     const areMixed = origins.some((origin) => origin !== origins[0]);
     const on = (/** @type {Thread} */ { source }) => (areMixed ? ` on ${origins[source]}` : "");
-    const commandOf = (/** @type {Thread} */ { command_line: line, comm }) => (
-      line.length > LONGEST_COMMAND ? `${line.slice(0, LONGEST_COMMAND)}…` : line || comm);
 
     const hosts = this.group(({ source }) => `host ${origins[source]}`, ({ source }) => origins[source]);
     const commands = this.group(({ comm }) => comm && `comm ${comm}`, ({ comm }) => comm);
     const processes = this.group(
       (thread) => thread.pid !== null && `pid ${thread.pid}${on(thread)}`,
-      (thread) => `${commandOf(thread)}, pid ${thread.pid}${on(thread)}`,
+      (thread) => `${Threads.commandOf(thread)}, pid ${thread.pid}${on(thread)}`,
       ({ pid, tid }) => pid === tid);
     this.singles = this.group(
       (thread) => thread.tid !== null && `tid ${thread.tid}${on(thread)}`,
@@ -54,6 +52,16 @@ class Threads {
     this.offer("Processes", processes);
     this.offer("Threads", this.singles);
     byId("thread-choice").hidden = this.menu.length === 1;
+  }
+
+  /**
+   * A command line without its program's folder. The end of a long one often names its input.
+   * @param {Thread} thread
+   */
+  static commandOf({ command_line: line, comm }) {
+    const text = line.replace(/^\S*\/(?=\S)/, "") || comm;
+    const half = LONGEST_COMMAND / 2;
+    return text.length > LONGEST_COMMAND ? `${text.slice(0, half)}…${text.slice(-half)}` : text;
   }
 
   /**
