@@ -13,6 +13,7 @@ import time
 from pathlib import Path
 
 import always_on
+import compiled_runtimes
 import many_hosts
 import overload
 import probes
@@ -23,8 +24,8 @@ from measure import HERE, PROGRAMS, SPROF, Absent, output_of, row
 USUAL = [sections.reports, sections.copies, sections.recording, sections.real, sections.growth,
          overload.burst, overload.large_table,
          sections.processes, sections.jit, sections.dwarf, sections.off_cpu, sections.walk,
-         sections.rings, python_runtime.python, probes.probes, many_hosts.fleet, always_on.steady,
-         always_on.merging]
+         sections.rings, python_runtime.python, compiled_runtimes.java, compiled_runtimes.node,
+         probes.probes, many_hosts.fleet, always_on.steady, always_on.merging]
 ALL = {section.__name__.replace("_", "-"): section
        for section in [*USUAL, sections.memory, always_on.ten_minutes]}
 

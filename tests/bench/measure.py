@@ -95,6 +95,23 @@ def in_turn(runs: int, *commands: Command, patience: int = PATIENCE) -> list[Cos
                  stopped=any(cost.stopped for cost in taken)) for taken in costs]
 
 
+def reported_seconds(command: Command) -> float:
+    """py-spy may fail as its child exits, so the workload's last words count, not the status."""
+    result = subprocess.run(words(command), capture_output=True, text=True, check=False)
+    served = re.search(r"^served \S+ (\S+)", result.stdout, re.M)
+    if not served:
+        raise RuntimeError(f"{' '.join(words(command))}: {result.stderr[-2000:]}")
+    return float(served[1])
+
+
+def slowdowns(runs: int, commands: dict[str, Command]) -> dict[str, float]:
+    """The median time that each command's workload reports, against that of the one "alone"."""
+    rounds = [{name: reported_seconds(command) for name, command in commands.items()}
+              for _ in range(runs)]
+    return {name: statistics.median(times[name] / times["alone"] for times in rounds)
+            for name in commands}
+
+
 def is_peer_report(command: Command) -> bool:
     return command[0] == "perf" and command[1] != "record"
 

@@ -3,26 +3,15 @@
 import os
 import re
 import shutil
-import statistics
-import subprocess
 import sys
 from collections import Counter
 from pathlib import Path
 
-from measure import SPROF, Absent, Command, heading, output_of, row, target, words
+from measure import SPROF, Absent, Command, heading, output_of, row, slowdowns, target
 from sections import WORKLOADS, Settings
 
 REQUESTS = 5000
 HERTZ = 999
-
-
-def serving_seconds(command: Command) -> float:
-    """py-spy may fail as its child exits, so the server's own last words count, not the status."""
-    result = subprocess.run(words(command), capture_output=True, text=True, check=False)
-    served = re.search(r"^served \S+ (\S+)", result.stdout, re.M)
-    if not served:
-        raise RuntimeError(f"{' '.join(words(command))}: {result.stderr[-2000:]}")
-    return float(served[1])
 
 
 def our_leaves() -> Counter[str]:
@@ -69,10 +58,7 @@ def python(settings: Settings) -> None:
     if spy := shutil.which("py-spy"):
         commands["py-spy"] = [spy, "record", "--rate", HERTZ, "--format", "raw", "--output",
                               "theirs.txt", "--", *server]
-    rounds = [{name: serving_seconds(command) for name, command in commands.items()}
-              for _ in range(settings.runs)]
-    ratio = {name: statistics.median(times[name] / times["alone"] for times in rounds)
-             for name in commands}
+    ratio = slowdowns(settings.runs, commands)
     heading("The time that a Python web server takes, against its time alone")
     row(f"  record -g at {HERTZ} Hz", f"{ratio['-g']:.3f}x",
         f"py-spy: {ratio['py-spy']:.3f}x" if spy else "", "", target(ratio["-g"], most=1.03))
