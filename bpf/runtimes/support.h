@@ -31,8 +31,6 @@ INLINE bool runtime_read(void *to, u32 size, u64 address)
 		return !goes_on;                                     \
 	}
 
-#define RUNTIME_CHAIN_LIMIT (CHAIN_LIMIT - RUNTIME_FRAME_WORDS)
-
 INLINE bool runtime_chain_is_full(const struct walk *walk)
 {
 	return walk->message.length >= RUNTIME_CHAIN_LIMIT;

@@ -154,6 +154,12 @@ static void describe_cause(struct output *out, enum cut_cause cause,
 		[CUT_PRECISE] =
 			"were taken later than their address, as the event is precise: " EVENT_PRECISION_REMEDY,
 		[CUT_RETURN_PROBE] = "end at a return address that a uretprobe has replaced",
+		[CUT_RUNTIME_FRAME] =
+			"end at a frame of Java, JavaScript or Python whose caller could not be "
+			"proved, as during a deoptimization or an exception, or in a virtual "
+			"thread, whose older frames are in the heap; no option mends that",
+		[CUT_RUNTIME_DEPTH] = "have more frames of Java, JavaScript or Python than a "
+				      "walk in BPF holds, which is several hundred",
 	};
 
 	output_string(out, causes[cause]);

@@ -36,6 +36,8 @@ static const struct count {
 	CUT("frame_pointer", CUT_FRAME_POINTER),
 	CUT("precise", CUT_PRECISE),
 	CUT("return_probe", CUT_RETURN_PROBE),
+	CUT("runtime_frame", CUT_RUNTIME_FRAME),
+	CUT("runtime_depth", CUT_RUNTIME_DEPTH),
 };
 
 #define for_each_count(count) \

@@ -106,15 +106,14 @@ static void name_runtime_frames(struct chain_maker *maker, struct sample *sample
 		sample->ip = leaf.frame.address;
 }
 
-/* No mapping holds a runtime's frame, but that is not why a chain ends in one. */
-static void count_cut(struct chain_maker *maker, enum cut_cause cause)
+/* The unwinder takes a runtime's frame for an address, so what it says of that code is false. */
+static bool ends_in_runtime(const struct chain_maker *maker)
 {
 	u64 last = 0;
 
 	chain_for_each(at, chain_frames(maker->chain.data, maker->chain.len, MODE_USER))
 		last = at.frame.address;
-	maker->cuts[cause == CUT_NO_MAPPING && address_is_location(last) ? CUT_UNEXPLAINED :
-									   cause]++;
+	return address_is_location(last);
 }
 
 enum copy_kind {
@@ -122,6 +121,29 @@ enum copy_kind {
 	COPY_OF_STOPPED,
 	COPY_SPILLED, /* the usual causes of a cut would mislead */
 };
+
+static enum cut_cause explain_cut_copy(const struct chain_maker *maker, enum copy_kind kind)
+{
+	enum cut_cause cause = unwinder_last_cut(maker->unwinder);
+
+	if (kind == COPY_SPILLED)
+		return CUT_IN_BPF;
+	return cause != CUT_COPY_SIZE && ends_in_runtime(maker) ? CUT_RUNTIME_FRAME : cause;
+}
+
+static enum cut_cause explain_cut_walk(struct chain_maker *maker,
+				       const struct stack_message *message,
+				       const struct sample *sample)
+{
+	enum cut_cause cause;
+
+	if (message->flags & STACK_HAS_RUNTIME_FRAMES && message->length >= RUNTIME_CHAIN_LIMIT)
+		return CUT_RUNTIME_DEPTH;
+	if (ends_in_runtime(maker))
+		return CUT_RUNTIME_FRAME;
+	cause = unwinder_explain_cut(maker->unwinder, space_of(maker, sample), &maker->chain);
+	return cause == CUT_UNEXPLAINED ? CUT_IN_BPF : cause;
+}
 
 static bool unwind_copy(struct chain_maker *maker, struct sample *sample, enum copy_kind kind)
 {
@@ -133,8 +155,7 @@ static bool unwind_copy(struct chain_maker *maker, struct sample *sample, enum c
 	if (hook)
 		name_runtime_frames(maker, sample);
 	if (unwinder_last_cut(maker->unwinder) < CUT_CAUSES)
-		count_cut(maker,
-			  kind == COPY_SPILLED ? CUT_IN_BPF : unwinder_last_cut(maker->unwinder));
+		maker->cuts[explain_cut_copy(maker, kind)]++;
 	if (!finished && kind != COPY_SPILLED)
 		fill_stack_hole(maker, sample);
 	request_tables(maker, sample);
@@ -170,10 +191,7 @@ bool chain_from_walk(struct chain_maker *maker, const struct stack_message *mess
 	if (message->flags & STACK_HAS_RUNTIME_FRAMES)
 		name_runtime_frames(maker, sample);
 	if (!finished) {
-		enum cut_cause cause = unwinder_explain_cut(maker->unwinder,
-							    space_of(maker, sample), &maker->chain);
-
-		count_cut(maker, cause == CUT_UNEXPLAINED ? CUT_IN_BPF : cause);
+		maker->cuts[explain_cut_walk(maker, message, sample)]++;
 		request_tables(maker, sample);
 		chain_mark_truncated(&maker->chain);
 	}

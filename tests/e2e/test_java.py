@@ -2,12 +2,15 @@
 
 import platform
 import re
+import shlex
 import subprocess
 from collections import Counter
+from pathlib import Path
 
 import pytest
 
-from harness import ROOT, SPROF, folded, need_program, run, share, sprof
+from harness import (ROOT, SPROF, assert_or_known_fault, folded, has_path, need_mount_namespace,
+                     need_program, need_root, run, share, sprof)
 from runtimes import SYSTEM, runtime_program, versions
 from stacks import TRUNCATED, is_whole, need_bpf
 
@@ -34,6 +37,7 @@ STEADY = [part for part in PATHS if part != "unloading"]
 TRUE_PATHS = [("Work.run", "repeat", part, *rest.split())
               for part, rests in PATHS.items() for rest in rests]
 TRUE_PATHS += [("Work.run", "repeat", "cpuNanos", "Java_Paths_cpuNanos")]
+TRUE_PATHS += [("Work.run", "repeat", "waiting", wait) for wait in ("nap", "await")]
 UNKNOWN = "[unknown]"
 KEEP_SLOW = ["-XX:CompileCommand=quiet", "-XX:CompileCommand=exclude,Paths::slow"]
 MODES = pytest.mark.parametrize("mode", ["bpf", "dwarf"])
@@ -164,6 +168,65 @@ def test_callers_are_at_the_lines_of_their_calls(java, version, mode):
     for caller, callee in ("plain", "left"), ("plain", "right"), ("jni", "throughC"):
         assert calls[caller, callee, True]
     assert share(calls.items(), lambda call: call[2]) >= 0.99, calls
+
+
+@MODES
+def test_vms_that_end_as_soon_as_their_work_does(java, mode):
+    command = shlex.join(map(str, [*java(SYSTEM, "-Dlinger=0"), 50, "plain"]))
+    record(mode, "sh", "-c", "; ".join([command] * 5), options=["-F", 2999])
+    # A thread's start and end are in the VM's own code.
+    stacks = [stack for stack in work_stacks() if own_path(stack[0]) or not is_whole(stack[0])]
+    assert_true_paths(stacks, least=0.9)
+    assert_or_known_fault(share(stacks, is_true), 0.99, 0.9,
+                          "young code is often deoptimized, and may be gone before it is named")
+
+
+@MODES
+def test_a_vm_in_a_container_under_another_path(java, mode):
+    """Outside the namespace, the paths of the VM and of the native library lead to nothing."""
+    need_mount_namespace()
+    program, *_, classes, main = java(SYSTEM)
+    Path("jdk").mkdir()
+    Path("app").mkdir()
+    record(mode, "unshare", "--mount", "--pid", "--fork", "--mount-proc", "sh", "-c",
+           'mount --bind "$0" jdk && mount --bind "$1" app && '
+           'jdk/bin/java -Djava.library.path=$PWD/app -cp app "$2" 150 plain jni',
+           program.resolve().parents[1], classes, main, options=["-F", 2999])
+    assert f"{Path.cwd()}/jdk/lib/server/libjvm.so" in sprof("script", "-F", "ip,dso").stdout
+    assert_true_paths(work_stacks())
+
+
+@MODES
+def test_a_vm_among_all_processes(java, mode):
+    """As a server would, it outlives the recording. Other tests may run the same workload."""
+    need_root()
+    if mode == "bpf":
+        need_bpf()
+    command = [*java(SYSTEM, "-Dwaits=true", "-Dstays=true"), 300, "plain", "jni"]
+    with start_waiting(command) as process:
+        sprof("record", "--call-graph", mode, "-a", "-F", 999, "--", "sh", "-c",
+              f"echo > /proc/{process.pid}/fd/0; head -n 1 /proc/{process.pid}/fd/1")
+    assert_true_paths(work_stacks("--pid", process.pid))
+
+
+def test_waits_have_their_true_paths(java):
+    record("bpf", *java(SYSTEM), 0, "waiting", options=["--off-cpu"])
+    stacks = folded("--event", "offcpu-time", "--comms", "work")
+    for caller, callee in ("nap", "java.lang.Thread.sleep"), ("await", "java.lang.Object.wait"):
+        assert sum(nanoseconds for frames, nanoseconds in stacks if is_true(frames) and
+                   has_path(frames, [f"Paths.{caller}", callee])) >= 0.9 * 50 * 2e6
+
+
+@pytest.mark.parametrize("mode, part, cause", [
+    ("bpf", "abyss", "have more frames of Java"),
+    ("dwarf", "abyss", "are deeper than the part of the stack that was copied"),
+    ("bpf", "throwing", "end at a frame of Java"),
+    ("dwarf", "throwing", "end at a frame of Java"),
+])
+def test_a_cut_stack_is_explained(java, mode, part, cause):
+    said = record(mode, *java(SYSTEM), 400, part, options=["-F", 2999])
+    assert re.findall(r"% of those in the recording (.*)", said)[0].startswith(cause), said
+    assert "precise" not in said and "PreserveFramePointer" not in said
 
 
 def start_waiting(command):

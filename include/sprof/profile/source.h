@@ -16,6 +16,8 @@ enum cut_cause {
 	CUT_FRAME_POINTER,
 	CUT_PRECISE,
 	CUT_RETURN_PROBE,
+	CUT_RUNTIME_FRAME, /* a language runtime's frame led to no caller that could be proved */
+	CUT_RUNTIME_DEPTH, /* a runtime's frames filled the chain of a walk in BPF */
 	CUT_CAUSES
 };
 

@@ -94,6 +94,8 @@ struct walker_state {
 
 #define KERNEL_CHAIN_LIMIT 256
 #define USER_CHAIN_LIMIT 2048
+/* A chain of this length has no room for a runtime's frame. */
+#define RUNTIME_CHAIN_LIMIT (KERNEL_CHAIN_LIMIT + USER_CHAIN_LIMIT - RUNTIME_FRAME_WORDS)
 
 enum stack_message_flags {
 	STACK_HAS_KERNEL = 1 << 0, /* otherwise the channel's own callchain is the kernel's part */

@@ -84,6 +84,37 @@ public class Paths {
 
     static void deep() { sink = descend(40); }
 
+    static void abyss() { sink = descend(3000); }
+
+    static final RuntimeException FAILURE = new RuntimeException();
+
+    static int fail(int depth) {
+        if (depth == 0)
+            throw FAILURE;
+        return fail(depth - 1) + 1;
+    }
+
+    static void throwing() {
+        try {
+            sink = fail(20);
+        } catch (RuntimeException expected) {
+            sink = 0;
+        }
+    }
+
+    static final Object LOCK = new Object();
+
+    static void nap() throws Exception { Thread.sleep(2); }
+    static void await() throws Exception { synchronized (LOCK) { LOCK.wait(2); } }
+
+    // It uses little CPU time, so it runs once.
+    static void waiting() throws Exception {
+        for (int i = 0; i < 50; i++) {
+            nap();
+            await();
+        }
+    }
+
     static int 𝑓größe(int n) { return spin(n); }
 
     static void names() { sink = 𝑓größe(5000); }
@@ -124,6 +155,10 @@ public class Paths {
     }
 
     static void repeat(String part, long nanos) throws Exception {
+        if (part.equals("waiting")) {
+            waiting();
+            return;
+        }
         for (long end = cpuNanos() + nanos; cpuNanos() < end;) {
             for (int i = 0; i < (part.equals("unloading") ? 1 : 20); i++) {
                 switch (part) {
@@ -133,6 +168,8 @@ public class Paths {
                 case "jni": jni(); break;
                 case "stubs": stubs(); break;
                 case "deep": deep(); break;
+                case "abyss": abyss(); break;
+                case "throwing": throwing(); break;
                 case "names": names(); break;
                 case "unloading": unloading(); break;
                 default: throw new IllegalArgumentException(part);
@@ -166,7 +203,11 @@ public class Paths {
         Thread thread = new Thread(work, "work");
         thread.start();
         thread.join();
+        if (Boolean.getBoolean("stays")) {
+            System.out.println("done");
+            System.in.readAllBytes();
+        }
         // Frames are named from the live process, by a recorder that may be short of CPU time.
-        Thread.sleep(300);
+        Thread.sleep(Long.getLong("linger", 300));
     }
 }
