@@ -60,13 +60,9 @@ static void put_cgroups(struct output *sql, const struct strpool *cgroups)
 	output_char(sql, ')');
 }
 
-/*
- * FINAL counts a repeated window once. PREWHERE comes before it, and so may test only the columns of
- * the table's key, in which repeats agree.
- */
 static void put_key_conditions(struct output *sql, const struct selection *selection, bool of_facts)
 {
-	output_format(sql, " PREWHERE is_facts = %d AND ", of_facts);
+	output_format(sql, "is_facts = %d AND ", of_facts);
 	query_put_days(sql, selection);
 	output_format(sql, " AND time >= toDateTime(%llu) AND time < toDateTime(%llu)",
 		      selection->since, selection->until);
@@ -78,23 +74,25 @@ static void put_key_conditions(struct output *sql, const struct selection *selec
 }
 
 /*
- * Joins the array @column as @alias. A row without the labels gets an empty one, since an old server
- * would evaluate a WHERE for each element, on its own copy of the labels.
+ * FINAL counts a repeated window once. On the whole query it would take one thread of an old server,
+ * and have it copy the table's key for each element of the arrays. So it only chooses the rows, in a
+ * subquery that reads no samples. Each shard runs that on its own table.
  */
-static void put_array(struct output *sql, const struct selection *selection, const char *column,
-		      const char *alias)
+static void put_choice(struct output *sql, const struct query *query, bool of_facts)
 {
-	if (!selection->label_count) {
-		output_format(sql, "%s AS %s", column, alias);
-		return;
-	}
-	output_format(sql, "arrayResize(%s, toInt64(length(%s)", column, column);
+	AUTO_FREE char *local_table = schema_local_table(query->database, TABLE_SAMPLES);
+	const struct selection *selection = &query->selection;
+
+	output_string(sql, " PREWHERE ");
+	put_key_conditions(sql, selection, of_facts);
+	output_format(sql, " AND row_id IN (SELECT row_id FROM %s FINAL WHERE ", local_table);
+	put_key_conditions(sql, selection, of_facts);
 	for (size_t i = 0; i < selection->label_count; i++) {
-		output_string(sql, " * has(labels, ");
+		output_string(sql, " AND has(labels, ");
 		sql_put_string(sql, selection->labels[i]);
 		output_char(sql, ')');
 	}
-	output_format(sql, ")) AS %s", alias);
+	output_char(sql, ')');
 }
 
 static struct event_facts *find_event(struct host_facts *host, str_id name)
@@ -142,11 +140,10 @@ struct error *query_facts(const struct query *query, struct query_answer *answer
 	output_format(
 		&sql,
 		"SELECT host, event, name, max(arch), toUInt32(min(time)), toUInt32(max(time)), "
-		"sum(value), min(value), max(value) FROM %s FINAL ARRAY JOIN ",
+		"sum(value), min(value), max(value) FROM %s "
+		"ARRAY JOIN fact_names AS name, fact_values AS value",
 		table);
-	put_array(&sql, &query->selection, "fact_names", "name, ");
-	put_array(&sql, &query->selection, "fact_values", "value");
-	put_key_conditions(&sql, &query->selection, true);
+	put_choice(&sql, query, true);
 	TRY(database_run(query->database, &reply,
 			 "%s GROUP BY host, event, name ORDER BY host, event FORMAT RowBinary",
 			 output_text(&sql)));
@@ -203,17 +200,12 @@ static struct error *query_sums(const struct query *query, struct query_answer *
 	AUTO_VEC byte_vec reply = { 0 };
 	struct cursor rows;
 
-	output_format(&sql, "SELECT sum(hit), sum(weight), %s%s FROM %s FINAL ARRAY JOIN ",
-		      has_threads ? "min(toUInt64(time) * 65536 + turn), " : "", keys, table);
-	if (has_threads) {
-		put_array(&sql, &query->selection, "pids", "pid, ");
-		put_array(&sql, &query->selection, "tids", "tid, ");
-		put_array(&sql, &query->selection, "turns", "turn, ");
-	}
-	put_array(&sql, &query->selection, "stacks", "stack, ");
-	put_array(&sql, &query->selection, "hits", "hit, ");
-	put_array(&sql, &query->selection, "weights", "weight");
-	put_key_conditions(&sql, &query->selection, false);
+	output_format(&sql,
+		      "SELECT sum(hit), sum(weight), %s%s FROM %s "
+		      "ARRAY JOIN stacks AS stack, hits AS hit, weights AS weight%s",
+		      has_threads ? "min(toUInt64(time) * 65536 + turn), " : "", keys, table,
+		      has_threads ? ", pids AS pid, tids AS tid, turns AS turn" : "");
+	put_choice(&sql, query, false);
 	TRY(database_run(query->database, &reply, "%s GROUP BY %s FORMAT RowBinary",
 			 output_text(&sql), keys));
 	for (rows = cursor_make(reply.data, reply.len); rows.left;)

@@ -18,7 +18,7 @@ struct table_definition {
 	const char *name;
 	struct column {
 		const char *name, *type;
-	} columns[20];
+	} columns[24];
 	const char *order;
 	u32 granularity;
 	const char *sharding_key; /* it sends a repeated row to the shard that has the first */
@@ -52,7 +52,7 @@ static const struct table_definition tables[TABLE_COUNT] = {
 		  { "comm", "String" }, { "stacks", "Array(UInt64)" }, { "pids", "Array(Int32)" },
 		  { "tids", "Array(Int32)" }, { "turns", "Array(UInt16)" }, { "hits", "Array(UInt64)" },
 		  { "weights", "Array(UInt64)" }, { "fact_names", "Array(String)" },
-		  { "fact_values", "Array(UInt64)" } },
+		  { "fact_values", "Array(UInt64)" }, { "row_id", "UInt64" } },
 		"(is_facts, toStartOfHour(time), cgroup, comm, host, event, time, upload)", 64,
 		"cityHash64(host)", 2,
 	},
@@ -62,6 +62,11 @@ char *schema_table(const struct database *database, enum table table)
 {
 	return string_format("`%s`.sprof_%s%s", database->name,
 			     database->settings.cluster[0] ? "all_" : "", tables[table].name);
+}
+
+char *schema_local_table(const struct database *database, enum table table)
+{
+	return string_format("`%s`.sprof_%s", database->name, tables[table].name);
 }
 
 u32 database_retention_days(const struct database *database)
