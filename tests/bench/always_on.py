@@ -106,7 +106,7 @@ def compare(title: str, workloads: list[Command], windows: int) -> dict[str, Usa
             print(f"  the row of --push is skipped: {reason}")
         theirs, *ours = watch([[need("perf"), *SAMPLING, *rotate, "-o", "theirs.data"],
                                *recorders.values()], workloads, windows)
-        if "--push" in recorders and not int(server.sql("SELECT count() FROM steady.samples")):
+        if "--push" in recorders and not int(server.sql("SELECT count() FROM steady.sprof_samples")):
             raise RuntimeError("nothing was pushed")
     peer = statistics.mean(theirs.percents)
     for name, usage in zip(recorders, ours):
