@@ -12,6 +12,12 @@ CHANNEL(wait_copy_channel);
 
 #define SENT_WAKERS 4096
 
+/* Copies of wakers' stacks must not crowd the waits out of a ring, so each CPU's are rationed. */
+#define WAKER_COPY_INTERVAL_NS 2000000ULL
+#define WAKER_COPY_BURST 32
+/* For so long after a CPU's ring was full, its wakers are not named. */
+#define WAKER_BACKOFF_NS 10000000
+
 /* Each is the id of a waker mixed with the period in which it was sent. */
 static u64 sent_wakers[SENT_WAKERS];
 
@@ -61,6 +67,16 @@ VERIFIED_ALONE int walk_cut_at_interrupt(struct walk *walk)
 	return false;
 }
 
+INLINE bool take_copy_from_ration(struct walk *walk, u64 now)
+{
+	u64 due = walk->copies_due > now ? walk->copies_due : now;
+
+	if (due - now >= WAKER_COPY_BURST * WAKER_COPY_INTERVAL_NS)
+		return false;
+	walk->copies_due = due + WAKER_COPY_INTERVAL_NS;
+	return true;
+}
+
 /* Returns the id of what runs now, as a waker, or 0. Threads that differ only in their id share one. */
 INLINE u64 name_waker(void *context, struct task_struct *task)
 {
@@ -69,7 +85,7 @@ INLINE u64 name_waker(void *context, struct task_struct *task)
 	struct stack_message *message;
 	bool walked = true;
 
-	if (!walk)
+	if (!walk || now < walk->wakers_resume_at)
 		return 0;
 	message = &walk->message;
 	walk_kernel_stack(context, walk, WALK_OF_WAKER);
@@ -81,6 +97,10 @@ INLINE u64 name_waker(void *context, struct task_struct *task)
 			walked = walk_user_stack(walk);
 			runtimes_send(context, walk);
 		}
+		if (!walked && !take_copy_from_ration(walk, now)) {
+			message->flags |= STACK_TRUNCATED;
+			walked = true;
+		}
 		bpf_get_current_comm(message->comm, sizeof(message->comm));
 		walk->hash =
 			mix(mix(mix(walk->hash, task->tgid), message->period), message->address);
@@ -91,8 +111,10 @@ INLINE u64 name_waker(void *context, struct task_struct *task)
 	mark = mix(id, now >> WAKER_PERIOD_BITS);
 	if (sent_wakers[id % SENT_WAKERS] == mark)
 		return id;
-	if (!walk_send_stack(context, walk, walked))
+	if (!walk_send_stack(context, walk, walked)) {
+		walk->wakers_resume_at = now + WAKER_BACKOFF_NS;
 		return 0;
+	}
 	sent_wakers[id % SENT_WAKERS] = mark;
 	return id;
 }

@@ -89,6 +89,8 @@ struct walk {
 	u32 current;
 	u32 result;
 	struct walk_runtimes runtimes;
+	u64 wakers_resume_at;
+	u64 copies_due; /* of wakers: the time up to which the ration of stack copies is spent */
 	u64 hash; /* of the user's frames */
 	struct stack_message message;
 	u64 chain[CHAIN_LIMIT + 2];

@@ -87,7 +87,7 @@ def main() -> None:
             slowed.append(function)
 
         count = len(slowed)
-        distant = some(list(permutations(range(count), 2)))
+        distant = some([(first, second) for first, second in permutations(range(count), 2)])
         print(f"{2 * count} recordings of {options.runs} runs of {options.run_seconds} s")
         alarm_rates = [
             rate("False alarms, against the next recording",

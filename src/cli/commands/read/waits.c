@@ -91,6 +91,8 @@ static struct error *run(struct invocation *call)
 		how->depth = how->kernel ? 0 : DEFAULT_DEPTH;
 	waits_describe_gaps(&waits, &gaps);
 	message_notes(&gaps);
+	if (waits.has_stacks)
+		input_warn_quality(&input);
 	TRY(output_file_open(&file, arguments->input.output,
 			     arguments->json ? OUTPUT_PLAIN : OUTPUT_PAGED));
 	if (arguments->json)
