@@ -75,7 +75,7 @@ def test_node_modules_are_not_own():
     ("java.util.HashMap.get", False), ("vfs_read_[k]", False), ("libz.so.1+0x1a20", False),
     ("JS:*parse /srv/node_modules/a/b.js:1:1", False), ("JS:~emit node:events:467:44", False),
     ("py::dumps:/usr/lib/python3.12/json/__init__.py", False), ("Interpreter", False),
-    ("get (/srv/venv/lib/site-packages/a.py:1)", False)])
+    ("io/netty/Buffer.read", False), ("get (/srv/venv/lib/site-packages/a.py:1)", False)])
 def test_the_rule_for_bare_names(name, is_own):
     ((frames, _),) = folded("--own", "-i", write_folded("stacks", f"main;{name} 1\n"))
     assert frames == (["main", name] if is_own else ["main"])

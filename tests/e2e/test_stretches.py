@@ -57,6 +57,15 @@ def test_an_unusual_stretch_is_found(stack_at, function, times, options):
     assert row["caller"] == ("serve" if function == "memmove" else None)
 
 
+def test_the_usual_work_after_a_stall_is_no_stretch():
+    def stack_at(time, thread, choose):
+        if 3 <= time < 4:
+            return COMPACT
+        return SERVE if choose.random() < (0.4 if time >= 6 else 0.03) else None
+
+    assert [row["function"] for row in stretches(stack_at)] == ["compact"]
+
+
 def test_a_pause_is_found():
     (row,) = stretches(lambda t, n, r: None if stall(t) else SERVE)
     assert (row["kind"], row["function"], row["time"]) == ("pause", "serve", "+2.998,+3.200")

@@ -1,5 +1,6 @@
 """`sprof summary`: its figures, its commands, and the inputs that it must make sense of."""
 
+import itertools
 import os
 import re
 import shutil
@@ -8,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from harness import ROOT, SPROF, case, run, shared, sprof
+from peers import perf_record
 from profiles import HOSTILE_NAMES, SMALL, as_folded, hostile, random_stacks, write_folded
 from stacks import need_bpf
 from summaries import environment, paste, paste_all, summary, summary_text, table, write_script
@@ -117,6 +119,14 @@ def test_without_stacks_or_lines_it_says_what_to_do():
     paste_all()
 
 
+@pytest.mark.parametrize("recorder, mode", itertools.product(["sprof", "perf"], ["fp", "dwarf"]))
+def test_stacks_by_frame_pointers_are_not_passed_off_as_whole(recorder, mode):
+    options = ["-e", "cpu-clock", "--call-graph", mode, case("chain"), "0.1"]
+    perf_record(*options) if recorder == "perf" else sprof("record", *options)
+    assert summary()["trust"]["frame_pointers_only"] == (mode == "fp")
+    assert ("were not unwound" in summary_text()) == (mode == "fp")
+
+
 def test_a_system_program_has_no_own_code():
     sprof("record", "-g", "gzip", "-k", "-c", "-1", SPROF, text=False)
     result = summary()
@@ -171,6 +181,13 @@ def test_paths_of_scattered_stacks_still_hold_most_of_the_time():
     paths = summary("-i", write_folded("wide", as_folded(stacks)))["paths"]["rows"]
     assert paths[0]["functions"] == ["main", "plan"] and paths[0]["goes_on"]
     assert sum(path["percent"] for path in paths) > 99
+
+
+def test_ties_do_not_depend_on_the_order_of_the_input():
+    lines = [f"main;f{number % 6};std::g{number} 5\n" for number in range(12)]
+    texts = [summary_text("-i", write_folded("ties", "".join(order)))
+             for order in (lines, lines[::-1])]
+    assert texts[0] == texts[1]
 
 
 def test_names_stay_text():

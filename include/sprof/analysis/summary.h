@@ -68,7 +68,7 @@ struct summary_span {
 
 struct summary_stretch {
 	enum stretch_kind kind;
-	struct summary_span span; /* the first of @spans that is about as large as any */
+	struct summary_span span; /* the first of @spans that is about as long as the largest */
 	VEC(struct summary_span) spans; /* each time that it happened, in order */
 	name_id function; /* of a pause: where the wait was, or else the last sample before it */
 	name_id caller; /* the user's nearest function, if @function is not theirs; or NO_ID */
@@ -107,6 +107,7 @@ struct summary {
 	bool names_objects;
 	bool has_several_programs; /* that matter, so paths and stretches name theirs */
 	bool counts_samples; /* false for folded stacks, whose counts may be of anything */
+	bool follows_frame_pointers; /* some stacks were not unwound, and may lack callers unmarked */
 	bool has_short_names; /* a name has lost its template arguments */
 
 	/* Each of these has the largest first. */

@@ -50,7 +50,7 @@
 	"java. javax. jakarta. jdk. sun. com.sun. kotlin. kotlinx. scala. clojure. groovy. "  \
 	"org.apache. org.springframework. org.hibernate. org.eclipse. org.slf4j. org.junit. " \
 	"ch.qos. io.netty. io.grpc. com.fasterxml. com.google.common. com.google.gson. "      \
-	"com.google.protobuf. java/ jdk/ sun/ Ljava/ Ljdk/ Lsun/"
+	"com.google.protobuf."
 
 /* What a static link or a text without objects leaves no other way to know. */
 #define C_PREFIXES                                                                             \
@@ -220,5 +220,10 @@ bool rule_is_thread_entry(const char *name)
 
 bool rule_is_java_library(const char *name)
 {
-	return starts_with_any(name, JAVA_PACKAGES);
+	/* Other profilers write "java/util/Map.get", or the descriptor "Ljava/util/Map;.get". */
+	AUTO_FREE char *dotted = string_copy(name + (name[0] == 'L' && strchr(name, '/')));
+
+	for (char *slash = strchr(dotted, '/'); slash; slash = strchr(slash, '/'))
+		*slash = '.';
+	return starts_with_any(dotted, JAVA_PACKAGES);
 }

@@ -24,6 +24,17 @@ static name_id intern_name(struct named_stacks *stacks, struct summary_name name
 	return (name_id)slot->value - 1;
 }
 
+int summary_compare_names(const struct summary *summary, name_id left, name_id right)
+{
+	const struct summary_name *a, *b;
+
+	if (left >= summary->names.len || right >= summary->names.len)
+		return COMPARE(left, right);
+	a = summary_name(summary, left);
+	b = summary_name(summary, right);
+	return strcmp(a->text, b->text) ?: strcmp(a->object, b->object);
+}
+
 static name_id name_function(struct named_stacks *stacks, function_id id, bool is_own)
 {
 	const struct profile *profile = stacks->summary->view->profile;

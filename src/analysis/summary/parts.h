@@ -33,6 +33,10 @@ name_id named_stacks_name(struct named_stacks *stacks, u32 frame);
 /* Returns NO_ID if @comm is empty. */
 name_id named_stacks_name_task(struct named_stacks *stacks, str_id comm);
 
+/* Breaks ties, so that no result depends on the order in which an input has its samples.
+ * An id that is no name comes last. */
+int summary_compare_names(const struct summary *summary, name_id left, name_id right);
+
 static inline const name_id *named_stack_steps(const struct named_stacks *stacks, u32 row)
 {
 	return stacks->steps.data + stacks->rows.data[row].first;

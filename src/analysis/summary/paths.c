@@ -92,10 +92,12 @@ static name_id step_at(const struct search *search, u32 row, u32 index)
 	return at < search->starts.data[row + 1] ? search->steps.data[at] : end_mark(search);
 }
 
-static void offer_branch(struct branch *largest, struct branch branch)
+static void offer_branch(const struct search *search, struct branch *largest, struct branch branch)
 {
 	for (u32 i = 0; i < SUMMARY_MAX_PATHS; i++)
-		if (branch.weight > largest[i].weight)
+		if (branch.weight > largest[i].weight ||
+		    (branch.weight == largest[i].weight &&
+		     summary_compare_names(search->summary, branch.step, largest[i].step) < 0))
 			SWAP(branch, largest[i]);
 }
 
@@ -109,17 +111,22 @@ static void find_branches(struct search *search, struct path *path)
 		name_id step = step_at(search, *row, path->length);
 
 		if (search->weights.data[step] >= search->min_weight)
-			offer_branch(path->branches,
+			offer_branch(search, path->branches,
 				     (struct branch){ step, search->weights.data[step] });
 		search->weights.data[step] = 0;
 	}
 }
 
-static int compare_paths(const void *left, const void *right)
+static int compare_paths(const void *left, const void *right, void *context)
 {
+	const struct search *search = context;
 	const struct path *a = left, *b = right;
+	int order = COMPARE(b->weight, a->weight);
 
-	return COMPARE(b->weight, a->weight) ?: COMPARE(a->rows.data[0], b->rows.data[0]);
+	for (u32 i = 0; !order && i < MIN(a->length, b->length); i++)
+		order = summary_compare_names(search->summary, step_at(search, a->rows.data[0], i),
+					      step_at(search, b->rows.data[0], i));
+	return order ?: COMPARE(a->length, b->length);
 }
 
 /* Replaces a path with its branches, and keeps the largest of all. */
@@ -143,7 +150,7 @@ static void split(struct search *search, size_t index)
 		vec_push(&search->paths, path);
 	}
 	vec_deinit(&parent.rows);
-	vec_sort(&search->paths, compare_paths);
+	vec_sort_with(&search->paths, compare_paths, search);
 	while (search->paths.len > SUMMARY_MAX_PATHS) {
 		vec_deinit(&vec_last(&search->paths).rows);
 		search->paths.len--;
@@ -160,7 +167,7 @@ static u64 weight_after_split(const struct search *search, const struct path *ch
 		memcpy(largest, chosen->branches, sizeof(largest));
 	vec_for_each(path, &search->paths)
 		if (path != chosen)
-			offer_branch(largest, (struct branch){ .weight = path->weight });
+			offer_branch(search, largest, (struct branch){ NO_ID, path->weight });
 	for (u32 i = 0; i < SUMMARY_MAX_PATHS; i++)
 		sum += largest[i].weight;
 	return sum;

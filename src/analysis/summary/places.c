@@ -20,18 +20,19 @@ static void ranking_deinit(struct ranking *ranking)
 }
 
 /* Adds @weight to @name at the place @index, and makes it *@best if it now has the most. */
-static void vote(struct u64_map *weights, u64 index, name_id name, u64 weight, name_id *best,
-		 u64 *best_weight)
+static void vote(const struct summary *summary, struct u64_map *weights, u64 index, name_id name,
+		 u64 weight, name_id *best, u64 *best_weight)
 {
 	u64 sum = u64_map_insert(weights, index << 32 | name)->value += weight;
 
-	if (sum > *best_weight) {
+	if (sum > *best_weight ||
+	    (sum == *best_weight && summary_compare_names(summary, name, *best) < 0)) {
 		*best = name;
 		*best_weight = sum;
 	}
 }
 
-static struct summary_place *charge(struct ranking *ranking, u64 key,
+static struct summary_place *charge(const struct summary *summary, struct ranking *ranking, u64 key,
 				    const struct named_stack *stack, u64 weight)
 {
 	struct u64_map_slot *slot = u64_map_insert(&ranking->by_key, key);
@@ -47,26 +48,28 @@ static struct summary_place *charge(struct ranking *ranking, u64 key,
 	index = slot->value - 1;
 	place = &ranking->places.data[index];
 	place->self += weight;
-	vote(&ranking->function_weights, index, stack->function, weight, &place->function,
+	vote(summary, &ranking->function_weights, index, stack->function, weight, &place->function,
 	     &ranking->best_function_weights.data[index]);
 	if (stack->callee != NO_ID)
-		vote(&ranking->callee_weights, index, stack->callee, weight, &place->callee,
-		     &place->callee_weight);
+		vote(summary, &ranking->callee_weights, index, stack->callee, weight,
+		     &place->callee, &place->callee_weight);
 	return place;
 }
 
-static int compare_places(const void *left, const void *right)
+static int compare_places(const void *left, const void *right, void *summary)
 {
 	const struct summary_place *a = left, *b = right;
 
 	if (a->self != b->self)
 		return COMPARE(b->self, a->self);
-	return COMPARE(a->function, b->function) ?: COMPARE(a->line, b->line);
+	if (a->function != b->function)
+		return summary_compare_names(summary, a->function, b->function);
+	return strcmp(a->file, b->file) ?: COMPARE(a->line, b->line);
 }
 
-static void keep_largest(struct ranking *ranking, summary_place_vec *kept)
+static void keep_largest(struct summary *summary, struct ranking *ranking, summary_place_vec *kept)
 {
-	vec_sort(&ranking->places, compare_places);
+	vec_sort_with(&ranking->places, compare_places, summary);
 	vec_append(kept, ranking->places.data, MIN(ranking->places.len, SUMMARY_MAX_ROWS));
 }
 
@@ -111,16 +114,17 @@ void summary_find_places(const struct named_stacks *stacks)
 		frame = &profile->frames.data[stack->frame];
 		is_own = summary_name(summary, stack->function)->is_own;
 		summary->own_weight += is_own ? weight : 0;
-		charge(is_own ? &own_functions : &other_functions, stack->function, stack, weight);
+		charge(summary, is_own ? &own_functions : &other_functions, stack->function, stack,
+		       weight);
 		if (!frame->file || !frame->line)
 			continue;
-		line = charge(is_own ? &own_lines : &other_lines,
+		line = charge(summary, is_own ? &own_lines : &other_lines,
 			      (u64)frame->file << 32 | frame->line, stack, weight);
 		line->file = profile_text(profile, frame->file);
 		line->line = frame->line;
 	}
-	keep_largest(&own_functions, &summary->own_functions);
-	keep_largest(&other_functions, &summary->other_functions);
-	keep_largest(summary->own_weight ? &own_lines : &other_lines, &summary->lines);
+	keep_largest(summary, &own_functions, &summary->own_functions);
+	keep_largest(summary, &other_functions, &summary->other_functions);
+	keep_largest(summary, summary->own_weight ? &own_lines : &other_lines, &summary->lines);
 	add_totals(stacks);
 }

@@ -49,6 +49,18 @@ static void add_up_time(struct summary *summary)
 	}
 }
 
+/* The first release stored its target's CPU time, but not whether it had copied stacks. */
+static bool follows_frame_pointers(const struct profile_source *source)
+{
+	const struct profile_quality *quality = &source->quality;
+
+	if ((source->kind != SOURCE_RECORDING && source->kind != SOURCE_STREAM) ||
+	    quality->walked_in_bpf || quality->setup.copy_size ||
+	    quality->setup.flags & SETUP_UNWOUND_BY_READER)
+		return false;
+	return quality->setup.flags & SETUP_KNOWN || !quality->target_cpu_ns;
+}
+
 static void describe_input(struct summary *summary)
 {
 	const struct profile *profile = summary->view->profile;
@@ -58,8 +70,11 @@ static void describe_input(struct summary *summary)
 					  !name_is_unknown(profile, object);
 	summary->names_objects |= !profile_is_from(profile, SOURCE_TEXT);
 	summary->tells_kernel = summary->names_objects;
-	vec_for_each(source, &profile->sources)
+	vec_for_each(source, &profile->sources) {
 		summary->tells_kernel &= !source->quality.kernel_excluded;
+		summary->follows_frame_pointers |= summary->view->has_stacks &&
+						   follows_frame_pointers(source);
+	}
 	summary->tells_kernel |= summary->kernel > 0;
 	summary->counts_samples = !profile_is_from(profile, SOURCE_TEXT);
 	vec_for_each(thread, &profile->threads)

@@ -29,15 +29,15 @@ static void name_programs(struct named_stacks *stacks, u32_vec *programs)
 	}
 }
 
-static int compare_tasks(const void *left, const void *right)
+static int compare_tasks(const void *left, const void *right, void *summary)
 {
 	const struct summary_task *a = left, *b = right;
 
-	return COMPARE(b->weight, a->weight) ?: COMPARE(a->name, b->name);
+	return COMPARE(b->weight, a->weight) ?: summary_compare_names(summary, a->name, b->name);
 }
 
 /* @names is indexed by thread. */
-static void rank(const struct summary *summary, const u32_vec *names, struct summary_tasks *tasks)
+static void rank(struct summary *summary, const u32_vec *names, struct summary_tasks *tasks)
 {
 	const struct view *view = summary->view;
 	AUTO_FREE u64 *weights = NEW_ARRAY(u64, summary->names.len);
@@ -49,7 +49,7 @@ static void rank(const struct summary *summary, const u32_vec *names, struct sum
 	for (name_id name = 0; name < summary->names.len; name++)
 		if (weights[name])
 			vec_push(&tasks->largest, (struct summary_task){ name, weights[name] });
-	vec_sort(&tasks->largest, compare_tasks);
+	vec_sort_with(&tasks->largest, compare_tasks, summary);
 	tasks->count = tasks->largest.len;
 	tasks->largest.len = MIN(tasks->count, SUMMARY_MAX_ROWS);
 }

@@ -303,6 +303,7 @@ static void write_trust(struct writer *writer)
 	else
 		json_literal(json, "margin_percent", "null");
 	json_bool(json, "has_stacks", writer->summary->view->has_stacks);
+	json_bool(json, "frame_pointers_only", writer->summary->follows_frame_pointers);
 	json_open_array(json, "warnings");
 	vec_for_each(note, &writer->page->notes->list) {
 		json_open_object(json, NULL);

@@ -33,16 +33,14 @@ static void write_command(const struct profile *profile, struct output *out)
 	output_char(out, '\n');
 }
 
+/* The date in the header of perf's recordings is that of the file, which a copy changes. */
 static void write_start(const struct profile_source *source, struct output *out)
 {
-	time_t seconds =
-		(time_t)(source->has_clock_offset && source->first_time ?
-				 (source->first_time + source->clock_offset) / NSEC_PER_SEC :
-				 source->captured_at);
+	time_t seconds = (time_t)((source->first_time + source->clock_offset) / NSEC_PER_SEC);
 	struct tm local;
 	char text[64];
 
-	if (seconds && localtime_r(&seconds, &local) &&
+	if (source->has_clock_offset && source->first_time && localtime_r(&seconds, &local) &&
 	    strftime(text, sizeof(text), "%Y-%m-%d %H:%M:%S %Z", &local))
 		output_format(out, ", at %s", text);
 }

@@ -151,7 +151,7 @@ static void write_lines(const struct writer *writer)
 		output_format(writer->out, "\nHottest lines of your own code\n  None: %s\n",
 			      profile_is_from(summary->view->profile, SOURCE_TEXT) ?
 				      "the input has no source lines" :
-				      "it has no debug information; build it with -g");
+				      "no debug information was found for it; build it with -g");
 	if (!summary->lines.len ||
 	    (!summary->own_weight && share(writer, summary->lines.data[0].self) < MIN_ROW_PERCENT))
 		return;
@@ -384,12 +384,17 @@ static void write_trust(const struct writer *writer)
 		output_string(
 			writer->out,
 			"  The input names no binaries, so only names tell your own code from the rest.\n");
+	if (summary->follows_frame_pointers)
+		output_string(
+			writer->out,
+			"  The stacks were not unwound, so code without frame pointers lacks callers; sprof record -g unwinds.\n");
 	for (size_t i = 0; i < shown; i++)
 		write_note(writer, notes->list.data[i]);
 	if (notes->list.len > shown)
 		output_format(writer->out, "  %zu more warnings are in the output of --json.\n",
 			      notes->list.len - shown);
-	if (!notes->list.len && !profile_is_from(summary->view->profile, SOURCE_TEXT))
+	if (!notes->list.len && !summary->follows_frame_pointers &&
+	    !profile_is_from(summary->view->profile, SOURCE_TEXT))
 		output_string(writer->out,
 			      "  No warning of lost samples, truncated stacks or unnamed code.\n");
 	if (writer->page->is_piped)
