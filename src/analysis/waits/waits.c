@@ -291,7 +291,7 @@ static const char *stacks_remedy(const struct profile *profile)
 	vec_for_each(source, &profile->sources)
 		if (source->quality.setup.flags & SETUP_LACKS_BPF)
 			return "BPF did not load on the recording host; `sprof doctor` there says why";
-	return "record as root, or with CAP_BPF and CAP_PERFMON";
+	return "record as root, or with CAP_BPF, CAP_PERFMON and CAP_SYSLOG";
 }
 
 /* A stack that was lost now and then is not worth a warning. */
@@ -318,7 +318,7 @@ void waits_describe_gaps(const struct waits *waits, struct notes *notes)
 			error_remedy(
 				error_new("some waits have no named kernel frames, so their "
 					  "kind is unknown"),
-				"record as root, with kernel.kptr_restrict below 2, and without --user-callchains"));
+				"record as root or with CAP_SYSLOG, with kernel.kptr_restrict below 2, and without --user-callchains"));
 	if (profile_is_from(waits->view->profile, SOURCE_DATABASE))
 		notes_add(
 			notes,
