@@ -15,6 +15,10 @@ sys.path.append(str(END_TO_END))
 collect_ignore_glob = [] if IN_GUEST else ["*"]
 
 
+def pytest_configure(config):
+    config.addinivalue_line("markers", "guest(once=True): here, runs in the first guest only")
+
+
 def pytest_report_collectionfinish():
     if not IN_GUEST:
         return []
