@@ -221,7 +221,7 @@ static void synthesize_system(struct collector *collector)
 	}
 }
 
-static bool is_relaxed(const struct collector *collector)
+bool collector_is_relaxed(const struct collector *collector)
 {
 	vec_for_each(event, &collector->plan.events->events)
 		if (!event->attr.freq || event->attr.sample_freq > RELAXED_FREQUENCY)
@@ -234,7 +234,7 @@ struct error *collector_start(struct collector *collector)
 {
 	struct drain_options options = { collector->rings.rings.data, collector->rings.rings.len,
 					 &collector->events.table, collector->target->cpus.len,
-					 is_relaxed(collector) };
+					 collector_is_relaxed(collector) };
 
 	TRY(drain_start(&options, &collector->merge.drain));
 	event_set_enable_tracker(&collector->events);

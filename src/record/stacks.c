@@ -11,6 +11,9 @@
 #define DEFAULT_COPY_SIZE (32 * KIB)
 /* Of more processes than this, the rest get their tables as the recording runs. */
 #define PRELOADED_PROCESSES 16
+/* Code without unwind tables may be analysed for one part in so many of the time. */
+#define ANALYSIS_DIVISOR 4
+#define RELAXED_ANALYSIS_DIVISOR 500
 
 struct stacks {
 	struct stack_options options;
@@ -192,6 +195,9 @@ struct error *stacks_attach(struct stacks *stacks, struct collector *collector,
 			    const struct stack_targets *targets)
 {
 	stacks->collector = collector;
+	unwinder_limit_analysis(stacks->maker.unwinder, collector_is_relaxed(collector) ?
+								RELAXED_ANALYSIS_DIVISOR :
+								ANALYSIS_DIVISOR);
 	stacks->has_targets = targets->pids->len;
 	if (!HAVE_BPF || !stacks->walker)
 		return NULL;

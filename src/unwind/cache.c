@@ -66,6 +66,8 @@ struct rule_source *rule_cache_source(struct rule_cache *cache, struct object *o
 		held->object = object_ref_cached(object);
 		held->attach_count = object_attach_count(object);
 		held->source = rule_source_create(object);
+		if (held->source)
+			code_set_allowance(rule_source_code(held->source), &cache->allowance);
 		held->size = held->source ? rule_source_size(held->source) : KIB;
 		make_room(cache, held->size);
 		cache->source_bytes += held->size;

@@ -19,6 +19,7 @@ struct rule_cache {
 	struct u64_map sources; /* by object id */
 	size_t source_bytes;
 	u64 clock;
+	struct code_allowance allowance; /* shared by all sources */
 };
 
 void rule_cache_deinit(struct rule_cache *cache);
@@ -40,8 +41,12 @@ static inline const struct unwind_rule *rule_cache_find(struct rule_cache *cache
 		cache->slots = NEW_TABLE(struct rule_slot, RULE_CACHE_SLOTS);
 	slot = &cache->slots[hash_combine(object->serial << 32, offset) % RULE_CACHE_SLOTS];
 	if (unlikely(slot->serial != object->serial || slot->offset != offset)) {
+		const u64 refusals = cache->allowance.refusals;
+
 		*slot = (struct rule_slot){ offset, object->serial };
 		rule_cache_query(cache, object, offset, &slot->rule);
+		if (cache->allowance.refusals != refusals)
+			slot->serial = 0;
 		/* This is also the rule of a file that is out of reach, which may come back. */
 		if (slot->rule.return_place == PLACE_LOST && !rule_cache_source(cache, object))
 			slot->serial = 0;

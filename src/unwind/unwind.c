@@ -282,6 +282,11 @@ void unwinder_set_live(struct unwinder *unwinder)
 	unwinder->is_live = true;
 }
 
+void unwinder_limit_analysis(struct unwinder *unwinder, u32 divisor)
+{
+	unwinder->cache.allowance.divisor = divisor;
+}
+
 void unwinder_note_mapping(struct unwinder *unwinder, const struct mapping *mapping,
 			   const struct record_origin *origin)
 {

@@ -122,6 +122,9 @@ void collector_repeat_extras(struct collector *collector);
 /* Ends sampling, and releases the remaining records to collector_next(). */
 void collector_stop(struct collector *collector);
 
+/* Whether it samples whole CPUs so slowly that it is meant to stay on, and should cost little. */
+bool collector_is_relaxed(const struct collector *collector);
+
 /* While this is set, samples wait in the rings for about 10 ms at most, and not 100 or 500. */
 void collector_set_prompt(struct collector *collector, bool is_prompt);
 

@@ -56,6 +56,11 @@ bool unwinder_reaches_entry(struct unwinder *unwinder, const struct address_spac
  * about JIT code, and any user frames beside a copy are the kernel's walk of frame pointers.
  */
 void unwinder_set_live(struct unwinder *unwinder);
+/*
+ * After the first seconds, lets the analysis of code without tables take only one part in @divisor
+ * of the time. Stacks that would need more are truncated.
+ */
+void unwinder_limit_analysis(struct unwinder *unwinder, u32 divisor);
 /* Tells a live unwinder of each new user mapping, among which it finds jitdump files. */
 void unwinder_note_mapping(struct unwinder *unwinder, const struct mapping *mapping,
 			   const struct record_origin *origin);

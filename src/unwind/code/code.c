@@ -5,6 +5,7 @@
 #include "starts.h"
 #include "unwind/stubs.h"
 
+#include <sprof/base/clock.h>
 #include <sprof/base/hash.h>
 
 /*
@@ -19,6 +20,8 @@
 /* Beyond these, all that was learnt is forgotten. */
 #define SPAN_LIMIT (512 * KIB)
 #define CALL_LIMIT (64 * KIB)
+/* The CPU time that an allowance starts with, and can save up. */
+#define ALLOWANCE_BURST_NS (2 * NSEC_PER_SEC)
 
 /* What was found in a piece of a gap. */
 struct piece {
@@ -35,6 +38,7 @@ struct code {
 	u64 budget; /* what is left of it */
 	u64 gap_limit; /* the whole budget: a larger gap is not even begun */
 	bool has_exceeded_budget;
+	struct code_allowance *allowance; /* may be NULL */
 
 	byte_vec bytes; /* the part of the file that was read last */
 	u64 bytes_offset;
@@ -96,6 +100,11 @@ void code_destroy(struct code *code)
 void code_set_budget(struct code *code, u64 bytes)
 {
 	code->budget = code->gap_limit = bytes;
+}
+
+void code_set_allowance(struct code *code, struct code_allowance *allowance)
+{
+	code->allowance = allowance;
 }
 
 bool code_exceeded_budget(const struct code *code)
@@ -222,6 +231,29 @@ static bool defer(struct code *code, struct rule_query *query)
 	return true;
 }
 
+/* Returns NULL if the allowance is used up. */
+static const struct piece *buy_piece(struct code *code, u64 start, struct code_stretch *stretch,
+				     u64 size)
+{
+	struct code_allowance *allowance = code->allowance;
+	const struct piece *piece;
+	u64 now, before;
+
+	if (!allowance || !allowance->divisor)
+		return add_piece(code, start, stretch, size);
+	now = clock_now_ns();
+	if (allowance->paid_until > now + ALLOWANCE_BURST_NS * allowance->divisor) {
+		allowance->refusals++;
+		return NULL;
+	}
+	before = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+	piece = add_piece(code, start, stretch, size);
+	allowance->paid_until =
+		MAX(allowance->paid_until, now) +
+		(clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - before) * allowance->divisor;
+	return piece;
+}
+
 bool code_query(struct code *code, u64 gap_start, u64 gap_end, struct rule_query *query)
 {
 	struct code_stretch stretch = {
@@ -242,8 +274,9 @@ bool code_query(struct code *code, u64 gap_start, u64 gap_end, struct rule_query
 	known = u64_map_find(&code->pieces, start);
 	if (!known && size > code->budget)
 		return defer(code, query);
-	piece = known ? known->pointer : add_piece(code, start, &stretch, size);
-	return spans_query(&piece->signal_returns, query) || spans_query(&piece->derived, query);
+	piece = known ? known->pointer : buy_piece(code, start, &stretch, size);
+	return piece &&
+	       (spans_query(&piece->signal_returns, query) || spans_query(&piece->derived, query));
 }
 
 void code_correct_landing(struct code *code, const struct cfi_reader *row, struct rule_query *query)

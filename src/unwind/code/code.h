@@ -18,6 +18,19 @@ struct code *code_create(struct object *object, const struct elf_file *file,
 /* Accepts NULL. */
 void code_destroy(struct code *code);
 
+/*
+ * The CPU time that analysis may take, for a caller that must keep up with samples. A file with
+ * hundreds of megabytes of code and no tables would otherwise take all that there is.
+ */
+struct code_allowance {
+	u64 divisor; /* it earns this part of the time that passes; 0 for no limit */
+	u64 paid_until; /* when it will have earned all that it has spent */
+	u64 refusals;
+};
+
+/* A piece that @allowance, which is borrowed, cannot pay for has no rules for the moment. */
+void code_set_allowance(struct code *code, struct code_allowance *allowance);
+
 /* Once this many more bytes have been analysed, the rest is answered with RULE_COMPLEX. */
 void code_set_budget(struct code *code, u64 bytes);
 bool code_exceeded_budget(const struct code *code);
