@@ -7,21 +7,22 @@
 #define BOX_MARGIN 4
 #define ERASE_LINE ('U' & 0x1f)
 
-static void draw_menu(struct area screen, const char *title, char *const *items, struct list *list)
+static void draw_menu(struct area screen, const char *title, char *const *items, size_t count,
+		      struct list *list)
 {
-	struct area box = { .height = MIN((int)list->count + 2, screen.height),
+	struct area box = { .height = MIN((int)count + 2, screen.height),
 			    .width = text_width(title) + 2 };
 	struct area inside;
 	size_t end;
 
-	for (size_t i = 0; i < list->count; i++)
+	for (size_t i = 0; i < count; i++)
 		box.width = MAX(box.width, text_width(items[i]));
 	box.width = MIN(box.width + BOX_MARGIN, screen.width);
 	box.top = (screen.height - box.height) / 2;
 	box.left = (screen.width - box.width) / 2;
 	inside = screen_box(box, title);
 	end = list_fit(list, inside.height);
-	for (size_t i = list->top; i < end; i++) {
+	for (size_t i = list->top; i < MIN(end, count); i++) {
 		struct pen pen = pen_make(inside, (int)(i - list->top), 0);
 
 		pen.selected = i == list->cursor;
@@ -36,7 +37,7 @@ int dialog_choose(struct browser *browser, const char *title, char *const *items
 	for (;;) {
 		int key;
 
-		draw_menu(browser_draw(browser), title, items, &list);
+		draw_menu(browser_draw(browser), title, items, count, &list);
 		screen_show();
 		key = terminal_read_key(browser->terminal, -1);
 		if (key == PRESS_ENTER || key == PRESS_RIGHT)

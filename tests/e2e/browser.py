@@ -30,6 +30,7 @@ END, HOME, LEFT, UP, RIGHT, DOWN = "\ue010\ue011\ue012\ue013\ue014\ue015"
 class Browser:
     def __init__(self, driver):
         self.driver = driver
+        driver.set_script_timeout(PATIENCE)
 
     def open(self, path, suffix=""):
         self.driver.get("about:blank")

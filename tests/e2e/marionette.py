@@ -12,7 +12,7 @@ COMMANDS = {
     "goBack": "Back", "goForward": "Forward", "refresh": "Refresh", "findElement": "FindElement",
     "getElementRect": "GetElementRect", "sendKeysToElement": "ElementSendKeys",
     "w3cExecuteScript": "ExecuteScript", "screenshot": "TakeScreenshot",
-    "setWindowRect": "SetWindowRect", "newSession": "NewSession", "quit": "DeleteSession",
+    "setWindowRect": "SetWindowRect", "newSession": "NewSession", "setTimeouts": "SetTimeouts",
 }
 
 

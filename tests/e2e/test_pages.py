@@ -357,6 +357,15 @@ def test_the_table_returns_to_its_top(browser):
         assert browser.run(f"return {scroller}") == 0
 
 
+def test_typing_a_search_does_not_scroll_the_page(browser, timed):
+    browser.resize(800, 600)
+    show_page(browser, "-i", timed)
+    assert browser.run("scrollTo(0, 300); return scrollY") == 300
+    browser.type("/work")
+    assert browser.text("#matched") == "Matched: 75.00%"
+    assert browser.run("return new Promise(requestAnimationFrame).then(() => scrollY)") > 280
+
+
 def test_tooltips_ranges_and_empty_selections(browser, timed):
     browser.resize(800, 600)
     show_page(browser, "-i", timed)

@@ -42,6 +42,8 @@ class Flame {
     this.childOfKey = new Uint32Array(model.labels.length * STATES.length);
     /** @type {string[][]} by state and label */
     this.colours = STATES.map(() => new Array(model.labels.length));
+    /** @type {Map<string, string>} by label and room, for the present layout */
+    this.texts = new Map();
     this.scroller = byId("flame");
     this.canvas = /** @type {HTMLCanvasElement} */ (this.scroller.querySelector("canvas"));
     /** @type {Box[][]} by depth */
@@ -151,6 +153,7 @@ class Flame {
     const width = this.canvas.clientWidth;
     const scale = width / target.weight;
     this.boxes = [];
+    this.texts.clear();
     for (let node = /** @type {FlameNode | null} */ (target); node; node = node.parent) {
       this.boxes[node.depth] = [{ node, depth: node.depth, x: 0, width }];
     }
@@ -239,8 +242,11 @@ class Flame {
     context.globalAlpha = 1;
     if (width < NARROWEST_LABELLED_FRAME) return;
     const room = Math.floor((inner - 6) / context.measureText("m").width);
+    const key = `${node.label} ${room}`;
+    const text = this.texts.get(key) ?? shortenName(this.labelOf(node).name, room);
+    this.texts.set(key, text);
     context.fillStyle = textColour;
-    context.fillText(shortenName(this.labelOf(node).name, room), x + 3, depth * FRAME_HEIGHT + 12, inner - 5);
+    context.fillText(text, x + 3, depth * FRAME_HEIGHT + 12, inner - 5);
   }
 
   /** @param {MouseEvent} event */

@@ -12,6 +12,8 @@ const LANE_HEIGHT = 18;
 const MOST_LANES = 128;
 const SHORTEST_DRAG = 3;
 const KEY_STEPS = 50;
+const RANGE_VEIL = 0.6;
+const THREAD_VEIL = 0.45;
 
 class Timeline {
   /**
@@ -214,11 +216,12 @@ class Timeline {
   /**
    * Fades what is not selected.
    * @param {CanvasRenderingContext2D} context
+   * @param {number} opacity
    * @param {[number, number, number, number]} area
    */
-  veil(context, ...area) {
+  veil(context, opacity, ...area) {
     context.fillStyle = themeColour("panel");
-    context.globalAlpha = 0.7;
+    context.globalAlpha = opacity;
     context.fillRect(...area);
     context.globalAlpha = 1;
   }
@@ -231,8 +234,8 @@ class Timeline {
   drawRange(context, { from, to }, height) {
     const width = this.canvas.clientWidth;
     const [left, right] = [from, to].map((time) => time / this.model.duration * width);
-    this.veil(context, 0, 0, left, height);
-    this.veil(context, right, 0, width - right, height);
+    this.veil(context, RANGE_VEIL, 0, 0, left, height);
+    this.veil(context, RANGE_VEIL, right, 0, width - right, height);
     context.strokeStyle = themeColour("accent");
     context.strokeRect(left, 0.5, right - left, height - 1);
   }
@@ -255,7 +258,7 @@ class Timeline {
       laneContext.fillRect(0, area.top, width, area.height);
       this.charts[lane].draw(laneContext, area, this.fullLane, shows);
       const isChosen = [...members].some((thread) => this.group?.members.has(thread) ?? true);
-      if (!isChosen) this.veil(laneContext, 0, area.top, width, area.height);
+      if (!isChosen) this.veil(laneContext, THREAD_VEIL, 0, area.top, width, area.height);
     });
     if (!range) return;
     this.drawRange(context, range, height);
