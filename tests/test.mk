@@ -24,6 +24,10 @@ check:
 		$(if $(filter-out tests/unit%,$(TESTS)),all cases oracle man completions)
 	@$(PYTEST) $(PYTEST_FLAGS) $(TESTS)
 
+.PHONY: test-browsers
+test-browsers:
+	@SPROF_ALL_BROWSERS=1 $(MAKE) $(SUBMAKE_FLAGS) check TESTS=tests/e2e/test_pages.py
+
 .PHONY: test-threads
 test-threads:
 	@$(MAKE) $(SUBMAKE_FLAGS) SANITIZE=thread check \

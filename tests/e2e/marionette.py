@@ -38,8 +38,9 @@ class Marionette:
         return result
 
     def execute(self, command, parameters):
-        result = self.call(f"WebDriver:{COMMANDS[command]}",
-                           {} if command == "newSession" else parameters or {})
+        given = {key: value for key, value in (parameters or {}).items()
+                 if key not in ("sessionId", "capabilities")}
+        result = self.call(f"WebDriver:{COMMANDS[command]}", given)
         return result if result and "value" in result else {"value": result}
 
     def close(self):

@@ -1,5 +1,6 @@
 """The HTML page and the SVG as people work them, in Chromium and in Firefox."""
 
+import os
 import re
 from pathlib import Path
 
@@ -8,7 +9,7 @@ import pytest
 import profiles
 from browser import (BROWSERS, CONTROL, DOWN, END, ENTER, ESCAPE, LEFT, RIGHT, SHIFT, TAB, UP,
                      WINDOW)
-from harness import case, sprof
+from harness import SANITIZED, case, sprof
 from page import (FRAME_HEIGHT, at_frame, children, choose_threads, drag, point, show_page, table,
                   tooltip, wait_for_page)
 from profiles import write_folded
@@ -29,8 +30,19 @@ return texts.map((text) => {
   return document.getElementById("matched").textContent;
 });"""
 
+# Firefox runs only these, unless make test-browsers asks for all.
+IN_FIREFOX = re.compile("finds_itself|keyboard|told_apart")
 
-@pytest.fixture(scope="module", params=BROWSERS)
+
+def pytest_generate_tests(metafunc):
+    # A second browser shows the sanitizers nothing new.
+    in_both = "SPROF_ALL_BROWSERS" in os.environ or (
+        IN_FIREFOX.search(metafunc.function.__name__) and not SANITIZED)
+    metafunc.parametrize("started", BROWSERS if in_both else ["chromium"], indirect=True,
+                         scope="module")
+
+
+@pytest.fixture(scope="module")
 def started(request, tmp_path_factory):
     with BROWSERS[request.param](tmp_path_factory.mktemp(request.param)) as opened:
         yield opened
