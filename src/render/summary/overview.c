@@ -9,7 +9,14 @@
 #define LABEL_WIDTH 10
 #define VALUE_WIDTH 100
 #define MAX_TASKS 5
+#define MIN_TASK_PERCENT 0.5
 #define MAX_EVENTS 4
+
+bool overview_is_converted(const struct summary *summary)
+{
+	return profile_is_from(summary->view->profile, SOURCE_TEXT) ||
+	       profile_is_from(summary->view->profile, SOURCE_PPROF);
+}
 
 static void write_label(struct output *out, const char *label)
 {
@@ -89,10 +96,20 @@ static void write_run(const struct summary *summary, struct output *out)
 	output_char(out, '\n');
 }
 
+static size_t tasks_to_show(const struct summary *summary, const struct summary_tasks *tasks)
+{
+	size_t count = MIN(tasks->count, MAX_TASKS);
+
+	while (count > 1 && percent_of(tasks->largest.data[count - 1].weight, summary->weight) <
+				    MIN_TASK_PERCENT)
+		count--;
+	return count;
+}
+
 static void write_tasks(const struct summary *summary, const char *label,
 			const struct summary_tasks *tasks, struct output *out)
 {
-	size_t shown = MIN(tasks->count, MAX_TASKS);
+	size_t shown = tasks_to_show(summary, tasks);
 
 	write_label(out, label);
 	for (size_t i = 0; i < shown; i++) {
@@ -189,7 +206,7 @@ static void write_waiting(const struct summary_page *page, struct output *out)
 {
 	struct summary_waiting waiting = summary_waiting(page);
 
-	if (!page->waits && profile_is_from(page->summary->view->profile, SOURCE_TEXT))
+	if (!page->waits && overview_is_converted(page->summary))
 		return;
 	write_label(out, "Waiting");
 	if (!page->waits) {
@@ -250,7 +267,8 @@ void overview_write(const struct summary_page *page, struct output *out)
 	if (summary->programs.count)
 		write_tasks(summary, summary->programs.count > 1 ? "Programs" : "Program",
 			    &summary->programs, out);
-	if (!summary->has_several_programs && summary->threads.count > summary->programs.count)
+	if (!summary->has_several_programs &&
+	    tasks_to_show(summary, &summary->threads) > tasks_to_show(summary, &summary->programs))
 		write_tasks(summary, "Threads", &summary->threads, out);
 	write_running(page, out);
 	write_waiting(page, out);

@@ -4,6 +4,8 @@
 #include <sprof/render/summary.h>
 
 void overview_write(const struct summary_page *page, struct output *out);
+/* Whether the input is text or pprof, which do not say how they were recorded or what they lack. */
+bool overview_is_converted(const struct summary *summary);
 
 /* In nanoseconds. The first two leave out the threads that only idle. */
 struct summary_waiting {

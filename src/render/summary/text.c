@@ -393,8 +393,7 @@ static void write_trust(const struct writer *writer)
 	if (notes->list.len > shown)
 		output_format(writer->out, "  %zu more warnings are in the output of --json.\n",
 			      notes->list.len - shown);
-	if (!notes->list.len && !summary->follows_frame_pointers &&
-	    !profile_is_from(summary->view->profile, SOURCE_TEXT))
+	if (!notes->list.len && !summary->follows_frame_pointers && !overview_is_converted(summary))
 		output_string(writer->out,
 			      "  No warning of lost samples, truncated stacks or unnamed code.\n");
 	if (writer->page->is_piped)
