@@ -228,7 +228,7 @@ bool filter_parse_date(const char *text, u64 after, u64 *seconds)
  */
 static struct time_range give_dates(struct time_range range, u64 recording_start)
 {
-	const u64 half_day = 12 * 3600 * NSEC_PER_SEC;
+	const u64 half_day = NSEC_PER_SEC * 12 * 3600;
 	bool has_start = range.start.kind == MOMENT_OF_DAY,
 	     has_stop = range.stop.kind == MOMENT_OF_DAY;
 	u64 end = has_stop ? range.stop.ns : range.start.ns;

@@ -168,13 +168,13 @@ bool own_code_has_frame(struct own_code *own, u32 frame)
 	return own->frames.data[frame] == OWN;
 }
 
-u32 own_code_at(struct own_code *own, location_id id)
+u32 own_code_at(struct own_code *own, location_id location)
 {
-	const struct profile_location *location = &own->profile->locations.data[id];
+	const struct profile_location *entry = &own->profile->locations.data[location];
 
-	for (u32 i = 0; i < location->frame_count; i++)
-		if (own_code_has_frame(own, location->first_frame + i))
-			return location->first_frame + i;
+	for (u32 i = 0; i < entry->frame_count; i++)
+		if (own_code_has_frame(own, entry->first_frame + i))
+			return entry->first_frame + i;
 	return NO_ID;
 }
 

@@ -59,6 +59,7 @@ void summary_find_tasks(struct named_stacks *stacks, u32_vec *programs)
 	struct summary *summary = stacks->summary;
 	AUTO_VEC u32_vec comms = { 0 };
 
+	vec_reserve(&comms, summary->view->profile->threads.len);
 	name_programs(stacks, programs);
 	vec_for_each(thread, &summary->view->profile->threads)
 		vec_push(&comms, named_stacks_name_task(stacks, thread->comm));
