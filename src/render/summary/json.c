@@ -298,7 +298,7 @@ static void write_trust(struct writer *writer)
 	json_open_object(json, "trust");
 	write_known(writer, "samples", writer->summary->counts_samples, writer->summary->samples);
 	json_unsigned(json, "lost_samples", quality_lost_samples(writer->profile));
-	if (margin)
+	if (margin > 0)
 		write_rounded(writer, "margin_percent", margin);
 	else
 		json_literal(json, "margin_percent", "null");

@@ -376,7 +376,7 @@ static void write_trust(const struct writer *writer)
 		output_string(writer->out,
 			      "The input does not say how many samples its counts stand for.");
 	}
-	if (summary_margin(summary))
+	if (summary_margin(summary) > 0)
 		output_format(writer->out, "; by chance alone, a share may be off by %.1f points",
 			      summary_margin(summary));
 	output_char(writer->out, '\n');
