@@ -58,7 +58,11 @@ def attributes():
     """What perf says of the first event in perf.data."""
     line = perf("evlist", "-v").stdout.splitlines()[0]
     line = line.replace("{ sample_period, sample_freq }", "rate")
-    return dict(re.findall(r"[:,] (\w+): ([\w|]+)", line))
+    found = dict(re.findall(r"[:,] (\w+): ([\w|]+)", line))
+    # Without a PMU, perf 7.3 samples a command by task-clock. Either clock counts its CPU time.
+    if line.startswith(("cpu-clock", "task-clock")):
+        found["config"] = "clock"
+    return found
 
 
 @lines_of("record")
@@ -195,6 +199,7 @@ def test_list(line):
     def software(text):
         return set(text.split()) & set(perf("list", "--raw-dump", "sw").stdout.split())
 
+    need_perf_6_1()
     words = shlex.split(line)
     assert software(sprof(*words).stdout) == software(perf(*words).stdout) != set()
 

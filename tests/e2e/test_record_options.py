@@ -94,10 +94,11 @@ def test_times_are_on_the_chosen_clock(name, clock):
 
 def test_context_switches_are_those_of_the_target():
     sprof("record", "--switch-events", "sh", "-c", "sleep 0.01; sleep 0.01")
-    switches = [line.split() for line in perf_lines("-F", "comm", "--show-switch-events")
-                if "PERF_RECORD" in line]
-    assert {row[0] for row in switches} <= {"sh", "sleep", "sprof"}
-    assert sum(row[:3] == ["sleep", "PERF_RECORD_SWITCH", "OUT"] for row in switches) >= 2
+    rows = [line.split() for line in
+            perf_lines("-F", "pid", "--show-switch-events", "--show-task-events")]
+    switched = {row[0] for row in rows if row[1:3] == ["PERF_RECORD_SWITCH", "OUT"]}
+    assert switched == {row[0] for row in rows if row[1:3] == ["PERF_RECORD_COMM", "exec:"]}
+    assert len(switched) >= 2
 
 
 def test_namespaces_are_recorded():
