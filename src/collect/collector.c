@@ -146,6 +146,11 @@ u64 collector_lost_with_room(const struct collector *collector)
 	return collector->lost_with_room;
 }
 
+bool collector_may_follow(const struct collector *collector, s32 pid, s32 tid)
+{
+	return collector->target->kind == TARGET_COMMAND || collector_follows(collector, pid, tid);
+}
+
 bool collector_follows(const struct collector *collector, s32 pid, s32 tid)
 {
 	return descendants_has_thread(&collector->descendants, pid, tid);

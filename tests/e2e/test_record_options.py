@@ -48,6 +48,13 @@ def test_waits_leave_out_the_time_with_disabled_events():
     assert 0.04 < waited <= enabled
 
 
+def test_a_command_that_sleeps_before_its_exec_is_read_keeps_its_wait():
+    """The command to enable is there already, so it is obeyed before any record is read."""
+    need_root()
+    run("bash", "-c", '"$0" record --off-cpu -g --control fd:3 -D -1 sleep 1 3<<<enable', SPROF)
+    assert sum(weight for _, weight in folded("--event", "offcpu-time")) > 0.1e9
+
+
 def test_control_switches_one_event():
     with controlled("record", "-D", -1, "-e", "faults:u,minor-faults:u", "-c", 1) as recorder:
         recorder.send("enable minor-faults:u")

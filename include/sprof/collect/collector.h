@@ -68,6 +68,8 @@ u32 collector_event_of_id(struct collector *collector, u64 id, const struct reco
 
 /* Whether a thread belongs to the target, as far as the stream has been read. */
 bool collector_follows(const struct collector *collector, s32 pid, s32 tid);
+/* Likewise, but also true where only records that are yet to be read can tell, as for a command. */
+bool collector_may_follow(const struct collector *collector, s32 pid, s32 tid);
 /* Whether the stream has the mappings of a process, as it does if any thread of it is followed. */
 bool collector_knows_mappings(const struct collector *collector, s32 pid);
 

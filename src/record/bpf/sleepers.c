@@ -31,7 +31,7 @@ struct error *sleepers_capture(struct bpf_walker *walker, const struct collector
 	vec_for_each(message, &messages) {
 		struct sleeper *sleeper;
 
-		if (!collector_follows(collector, message->pid, message->tid))
+		if (!collector_may_follow(collector, message->pid, message->tid))
 			continue;
 		sleeper = NEW(struct sleeper);
 		sleeper->message = *message;

@@ -292,6 +292,7 @@ static struct error *take_wait(struct bpf_waits *waits, const struct sample *car
 	const struct u64_map_slot *slot;
 	struct waiting_thread *thread;
 	struct wait_message message;
+	bool is_stranger;
 
 	cursor_copy(&raw, &message, sizeof(message));
 	/* Only the target's stacks are kept, so a thread that has none is not the target's. */
@@ -301,9 +302,12 @@ static struct error *take_wait(struct bpf_waits *waits, const struct sample *car
 	thread = slot->pointer;
 	sample.origin.pid = message.pid;
 	sample.origin.tid = message.tid;
-	if (message.blocked.ns || message.runnable.ns)
+	/* A sleeper may have been listed before the record of its exec or its fork was read. */
+	is_stranger = thread->sleeper &&
+		      !collector_follows(waits->collector, message.pid, message.tid);
+	if (!is_stranger && (message.blocked.ns || message.runnable.ns))
 		TRY(deliver(waits, thread, &message, sample));
-	if (message.flags & WAIT_THREAD_ENDED) {
+	if (is_stranger || message.flags & WAIT_THREAD_ENDED) {
 		u64_map_remove(&waits->threads, (u32)message.tid);
 		thread_destroy(thread);
 	}
