@@ -28,6 +28,8 @@ for guest; do
 		command="$pytest $(marked 'mark\.guest([^(]|$)') tests/guest"
 		command+=" --ignore=tests/guest/test_privilege.py"
 	fi
+	# Each of these starts a recorder, and one guest is enough to show the kernel's part.
+	[ "$guest" = x86_64-6.1 ] || command+=" --ignore=tests/guest/test_hotplug.py"
 	GUEST_TARGETS=unit-programs GUEST_TIMEOUT=${GUEST_TIMEOUT:-1200} "$HERE/run.sh" "$guest" \
 		"$command" || { echo "guest $guest FAILED with status $?" && status=1; }
 	echo "guest $guest took $SECONDS s"

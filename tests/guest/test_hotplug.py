@@ -39,7 +39,7 @@ def test_a_cpu_that_comes_online_is_sampled(kernel_setting, options):
     record_across(lambda: kernel_setting(CPU1, 1), *options)
 
 
-def test_so_is_one_that_leaves_and_returns_unseen(kernel_setting):
+def test_so_is_a_cpu_that_leaves_and_returns_unseen(kernel_setting):
     def bounce():
         kernel_setting(CPU1, 0)
         kernel_setting(CPU1, 1)
