@@ -100,7 +100,7 @@ bool control_next(struct control *control, struct control_command *command, stru
 	if (!read_line(control))
 		return false;
 	verb = strsep(&rest, " ");
-	for (size_t i = 0; i < ARRAY_SIZE(verbs); i++) {
+	for (enum control_verb i = 0; i < ARRAY_SIZE(verbs); i++) {
 		if (strcmp(verb, verbs[i]) == 0) {
 			*command = (struct control_command){ i, rest && *rest ? rest : NULL };
 			return true;
