@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from harness import case, has_path, sprof
+from machine import IS_ARM64
 from probing import CALLS, KERNEL, PATH, assert_every_call, assert_sites, counts, stacks_of
 from stacks import is_whole, need_bpf
 
@@ -32,7 +33,8 @@ def test_every_call_has_its_true_stack():
 
 @pytest.mark.guest(once=True)
 def test_kprobes_are_counted_and_leave_nothing():
-    events = ["kprobe:__arm64_sys_getppid", "kretprobe:__arm64_sys_getppid"]
+    function = "__arm64_sys_getppid" if IS_ARM64 else "__x64_sys_getppid"
+    events = [f"kprobe:{function}", f"kretprobe:{function}"]
     assert counts("-e", ",".join(events), case("calls"), "thread") == dict.fromkeys(events, CALLS)
     assert not Path("/sys/kernel/tracing/kprobe_events").read_text()
     said = sprof("stat", "-e", "kprobe:vfs_raed", "true", status=None).stderr
