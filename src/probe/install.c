@@ -44,7 +44,7 @@ static bool is_abandoned(const char *group, const void *prefix)
 	u64 pid = string_starts_with(group, prefix) ? strtoull(group + strlen(prefix), NULL, 10) :
 						      0;
 
-	if (!pid || pid > TARGET_MAX_PID)
+	if (!pid || pid > (u64)TARGET_MAX_PID)
 		return false;
 	return (pid_t)pid == getpid() || (kill((pid_t)pid, 0) && errno == ESRCH);
 }
