@@ -13,6 +13,12 @@
 /* A bit of thread_waits.since, so that it changes atomically with the time. */
 #define PART_WAS_SENT 1ULL
 
+/*
+ * Linux 6.1 allows 512 bytes of stack along any chain of calls, and the walk takes most of that. So
+ * a function that holds a message has a frame of its own, apart from the one that calls the walk.
+ */
+#define OWN_FRAME static __attribute__((noinline))
+
 struct short_time {
 	u32 ns;
 	u32 longest_ns;
@@ -93,7 +99,7 @@ INLINE void send_all_sums(void *context, struct thread_waits *thread)
 }
 
 /* The recorder is about to forget the stack, so its sums must go first. */
-INLINE void drop_sums(void *context, struct thread_waits *thread, u64 stack_id)
+OWN_FRAME void drop_sums(void *context, struct thread_waits *thread, u64 stack_id)
 {
 	for (u32 i = 0; i < WAIT_SUMS; i++) {
 		if (thread->sums[i].stack_id != stack_id)
@@ -214,7 +220,7 @@ INLINE void begin_wait(void *context, struct task_struct *task, bool is_runnable
 	start_clock(thread, is_runnable, now);
 }
 
-INLINE void end_wait(void *context, struct task_struct *task, u64 now)
+OWN_FRAME void end_wait(void *context, struct task_struct *task, u64 now)
 {
 	struct thread_waits *thread = bpf_task_storage_get(&threads, task, NULL, 0);
 	u64 since = thread ? __sync_lock_test_and_set(&thread->since, 0) : 0;
@@ -232,7 +238,7 @@ INLINE void end_wait(void *context, struct task_struct *task, u64 now)
 	send_message(context, thread, &wait);
 }
 
-INLINE void end_thread(void *context, struct task_struct *task)
+OWN_FRAME void end_thread(void *context, struct task_struct *task)
 {
 	struct thread_waits *thread = bpf_task_storage_get(&threads, task, NULL, 0);
 

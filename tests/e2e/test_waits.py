@@ -35,8 +35,7 @@ def site(ranking, function, kind):
 
 
 @pytest.mark.parametrize("scene, function, kind, thread, path", [
-    pytest.param("lock", "want_lock", "lock", "holder", ["release_lock", "hold_lock"],
-                 marks=pytest.mark.guest),
+    ("lock", "want_lock", "lock", "holder", ["release_lock", "hold_lock"]),
     ("pipe", "read_pipe", "pipe", "producer", ["write_pipe", "start_producer", "main"]),
     ("socket", "await_reply", "network", "server", ["send_reply", "serve"]),
     ("poll", "await_reply", "network", "server", ["send_reply", "serve"]),
@@ -57,6 +56,15 @@ def test_a_wait_has_its_site_kind_totals_and_waker(scene, function, kind, thread
     assert site(result["idle"], "await_work", "lock")["threads"] == 2
     assert site(result["idle"], "tick", "sleep")["comm"] == "ticker"
     assert not any("await_work" in names(each) for each in result["busy"]["sites"])
+
+
+@pytest.mark.guest
+def test_the_kernel_takes_the_programs_whole_and_they_name_a_waker():
+    """An emulated thread runs too long as it starts to count as idle, so that is left out."""
+    need_bpf()
+    assert "refuses" not in sprof("record", "--off-cpu", case("known_waits"), "lock", 3).stderr
+    waker = site(waits()["busy"], "want_lock", "lock")["wakers"][0]
+    assert waker["comm"] == "holder" and has_path(names(waker), ["release_lock", "hold_lock"])
 
 
 def test_the_table_and_its_options():

@@ -25,8 +25,8 @@ void causes_destroy(struct causes *causes);
 DEFINE_AUTO(struct causes, causes_destroy)
 
 struct wait_cause causes_of_wait(struct causes *causes, stack_id stack);
-/* @waker is an index into profile.wakers. */
-struct wake_cause causes_of_wake(struct causes *causes, u32 waker);
+/* @index is into profile.wakers. */
+struct wake_cause causes_of_wake(struct causes *causes, u32 index);
 /* Whether @function is a part of the kernel's way to put any thread to sleep, or to wake it. */
 bool causes_is_scheduler(struct causes *causes, function_id function);
 /* Whether a sample at @stack is in an interrupt or in a context switch. */

@@ -22,7 +22,7 @@ KEEP void checksum(long n)
 	unsigned sum = sink;
 
 	for (long i = 0; i < n * 5000; i++)
-		sum = (sum ^ sum >> 7) * 31 + i;
+		sum = (sum ^ sum >> 7) * 31 + (unsigned)i;
 	sink = sum;
 }
 
@@ -46,7 +46,7 @@ KEEP void sort(long n)
 
 	for (long i = 0; i < n * 3 / 10; i++) {
 		for (int k = 0; k < SORTED; k++)
-			items[k] = next() >> 8;
+			items[k] = (int)(next() >> 8);
 		qsort(items, SORTED, sizeof(*items), compare);
 	}
 }
