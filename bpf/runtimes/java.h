@@ -25,7 +25,7 @@ RUNTIME_INLINE bool java_find_method(struct java_walk *walk, u64 address)
 	return java_read_method(walk, address);
 }
 
-INLINE u64 java_sampled(const struct walk *walk, enum java_register number)
+INLINE u64 java_sampled(const struct walk *walk, u32 number)
 {
 	u64 word = settings.machine.word_of[number];
 
@@ -51,11 +51,9 @@ VERIFIED_ALONE int java_visit(struct walk *walk)
 		java->java_caller_sp = 0;
 		context->is_new = false;
 	}
-	java->rax = java_sampled(walk, JAVA_RAX);
-	java->rbx = java_sampled(walk, JAVA_RBX);
-	java->rdi = java_sampled(walk, JAVA_RDI);
-	java->r11 = java_sampled(walk, JAVA_R11);
-	java->r13 = java_sampled(walk, JAVA_R13);
+#pragma unroll
+	for (u32 i = 0; i < JAVA_REGISTERS; i++)
+		java->registers[i] = java_sampled(walk, java_register_number(i));
 	result = java_step(java, &walk->frame);
 	if (!java->frame.kind)
 		return result;

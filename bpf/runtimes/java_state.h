@@ -5,6 +5,7 @@
 #pragma once
 
 #define JAVA_FUNCTION VERIFIED_ALONE
+#define JAVA_IS_ARM64 (settings.machine.link != 0)
 #define JAVA_IS_ON(walk) (settings.has_runtimes && (walk))
 
 #include <sprof/runtime/java_vm.h>

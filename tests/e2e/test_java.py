@@ -1,6 +1,5 @@
 """HotSpot's frames, against the known call paths of tests/cases/runtimes/java/Paths.java."""
 
-import platform
 import re
 import shlex
 import subprocess
@@ -11,35 +10,12 @@ import pytest
 
 from harness import (ROOT, SPROF, assert_or_known_fault, folded, has_path, need_mount_namespace,
                      need_program, need_root, run, share, sprof)
+from java_paths import (KEEP_SLOW, STEADY, TRUE_PATHS, assert_true_paths, is_true, own_path,
+                        work_stacks)
 from runtimes import SYSTEM, runtime_program, versions
 from stacks import TRUNCATED, is_whole, need_bpf
 
-pytestmark = pytest.mark.skipif(platform.machine() != "x86_64",
-                                reason="HotSpot has native stacks only on this architecture")
-
 SOURCES = ROOT / "tests/cases/runtimes/java"
-SOLIDS = ["Cube", "Ball", "Cone"]
-# What each part calls, from repeat() on. A sample may end anywhere along one of these.
-PATHS = {
-    "plain": ["left spin", "right spin"],
-    "dispatch": [f"byInterface {solid}.area" for solid in SOLIDS] +
-                [f"byClass {solid}.volume" for solid in SOLIDS],
-    "adapters": ["slow fast"],
-    "jni": ["throughC Java_Paths_throughC native_spin",
-            "throughC Java_Paths_throughC native_middle callback spin"],
-    "stubs": ["copy"],
-    "deep": ["descend " * 41 + "spin"],
-    "names": ["𝑓größe spin"],
-    "unloading": ["Loader.<init>", "Loader.make Even.<init>", "Loader.make Odd.<init>",
-                  "callEven Even.applyAsInt spin", "callOdd Odd.applyAsInt spin"],
-}
-STEADY = [part for part in PATHS if part != "unloading"]
-TRUE_PATHS = [("Work.run", "repeat", part, *rest.split())
-              for part, rests in PATHS.items() for rest in rests]
-TRUE_PATHS += [("Work.run", "repeat", "cpuNanos", "Java_Paths_cpuNanos")]
-TRUE_PATHS += [("Work.run", "repeat", "waiting", wait) for wait in ("nap", "await")]
-UNKNOWN = "[unknown]"
-KEEP_SLOW = ["-XX:CompileCommand=quiet", "-XX:CompileCommand=exclude,Paths::slow"]
 MODES = pytest.mark.parametrize("mode", ["bpf", "dwarf"])
 
 
@@ -68,43 +44,6 @@ def record(mode, *command, options=()):
     if mode == "bpf":
         need_bpf()
     return sprof("record", "--call-graph", mode, *options, "--", *command).stderr
-
-
-def own_name(frame):
-    """The short name of a frame of the workload's own, or None."""
-    if re.fullmatch(r"Java_Paths_\w+|native_(spin|middle)|\[unknown\]", frame):
-        return frame
-    if frame.startswith(("Paths.", "Paths$")):
-        return re.sub(r"Made(\d+)", lambda made: "Odd" if int(made[1]) % 2 else "Even", frame[6:])
-    return None
-
-
-def work_stacks(*options):
-    return folded("--samples", "--comms", "work", *options)
-
-
-def own_path(frames):
-    return tuple(filter(None, map(own_name, frames)))
-
-
-def is_possible(frames):
-    """A frame without a name may stand for several, as may the cut of a truncated stack."""
-    names = ("?",) * (TRUNCATED in frames) + own_path(frames)
-    pattern = "".join(r"(\S+ )*" if name in ("?", UNKNOWN) else re.escape(name) + " "
-                      for name in names)
-    return any(re.match(pattern, " ".join(path) + " ") for path in TRUE_PATHS)
-
-
-def is_true(frames):
-    return (is_whole(frames) and is_possible(frames) and UNKNOWN not in frames and
-            "java.lang.Thread.run" in frames)
-
-
-def assert_true_paths(stacks, least=0.99):
-    true, impossible = share(stacks, is_true), 1 - share(stacks, is_possible)
-    print(f"{sum(n for _, n in stacks)} samples, {true:.2%} true, {impossible:.3%} impossible")
-    assert impossible <= 0.001, [stack for stack in stacks if not is_possible(stack[0])]
-    assert true >= least, [stack for stack in stacks if not is_true(stack[0])]
 
 
 @MODES

@@ -18,3 +18,10 @@ $(CASES_DIR)/%-fp-pac: %.c tests/cases/case.h | $(CASES_DIR)
 $(CASES_DIR)/%-pac: %.c tests/cases/case.h | $(CASES_DIR)
 	$(CC) $(CASE_CFLAGS) -fomit-frame-pointer -mbranch-protection=standard -o $@ $<
 endif
+
+JAVA_VERSIONS ?= 11 17 21 25
+
+.PHONY: test-java-arm64
+test-java-arm64:
+	@.ci/setup $(BUILD_LISTS) test guests
+	+@tests/guest/java.sh $(JAVA_VERSIONS)

@@ -6,7 +6,9 @@
 #
 # The command starts in /work, which holds copies of tests/ and of the build, as build/. sprof is on
 # its PATH. Only /share, which is the host's build/guest/share, outlives the guest.
-# GUEST_CPU replaces QEMU's -cpu, and GUEST_TARGETS names more things to build.
+# GUEST_CPU replaces QEMU's -cpu, GUEST_TARGETS names more things to build, and GUEST_FILES more
+# things to copy to /work. QEMU interrupts only between runs of straight code, unless
+# GUEST_SINGLE_STEP is set, which is several times slower.
 set -euo pipefail
 # shellcheck source=tests/guest/common.sh
 . "$(dirname "$0")/common.sh"
@@ -34,7 +36,8 @@ install "$HERE/init" "$stage/initramfs"
 (cd "$stage/initramfs" && find . | cpio -o -H newc -R 0:0 --quiet) >"$stage/initramfs.cpio"
 
 # A disk is many times faster than 9p, and has the inodes and mappings of a real machine.
-cp -r tests "$kernel/spare-modules" "$stage/work"
+read -ra files <<<"tests ${GUEST_FILES:-}"
+cp -r "${files[@]}" "$kernel/spare-modules" "$stage/work"
 programs=(sprof cases)
 [ ! -d "$BUILD/truth" ] || programs+=(truth)
 [ ! -d "$BUILD/tests/unit" ] || programs+=(tests/unit)
@@ -44,7 +47,7 @@ mke2fs -q -t ext4 -O ^has_journal -d "$stage/work" "$stage/work.img" 2G >/dev/nu
 printf '%s\n' "$2" >"$share/.command"
 
 timeout --foreground -k 5 "${GUEST_TIMEOUT:-600}" "qemu-system-$MACHINE" -accel tcg \
-	-M "$BOARD" -cpu "${GUEST_CPU:-$CPU}" -smp 3 -m 2048 \
+	${GUEST_SINGLE_STEP:+-singlestep} -M "$BOARD" -cpu "${GUEST_CPU:-$CPU}" -smp 3 -m 2048 \
 	-nodefaults -nic none -display none -serial stdio -no-reboot \
 	-kernel "$kernel/vmlinuz" -initrd "$stage/initramfs.cpio" \
 	-append "console=$CONSOLE loglevel=1 panic=-1 no_timer_check cryptomgr.notests" \

@@ -1,14 +1,16 @@
 #!/bin/bash
-# usage: fetch.sh perf|hotspot|clickhouse
+# usage: fetch.sh perf|hotspot|clickhouse|arm64-jre-VERSION
 #
 # Prints the path of a program that takes what sprof writes: the newest perf of Debian 13's
 # backports, or hotspot's parser or the ClickHouse server from Debian 12. The first call unpacks it
 # into the cache with its libraries, from the host's Debian mirror and with an apt state of its own.
-# It installs nothing, and starts no service.
+# It installs nothing, and starts no service. A Java for arm64 is only unpacked, for a guest to
+# enter with chroot, and the path is that of its root.
 set -euo pipefail
 
 CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/sprof/readers
 KEYRING=/usr/share/keyrings/debian-archive-keyring.gpg
+ARCH=$(dpkg --print-architecture)
 
 # hotspot's package depends on half a desktop, of which its parser needs only a few libraries.
 case ${1:-} in
@@ -24,8 +26,13 @@ clickhouse)
 	PROGRAM=clickhouse-server SUITES=(bookworm)
 	WITH_DEPENDENCIES=(clickhouse-server tzdata) ALONE=()
 	;;
+arm64-jre-11 | arm64-jre-17 | arm64-jre-21 | arm64-jre-25)
+	declare -A SUITE_OF=([11]=bullseye [17]=bookworm [21]=trixie [25]=trixie)
+	PROGRAM='' SUITES=("${SUITE_OF[${1##*-}]}") ARCH=arm64
+	WITH_DEPENDENCIES=(libc6 libstdc++6 zlib1g) ALONE=("openjdk-${1##*-}-jre-headless")
+	;;
 *)
-	echo "usage: fetch.sh perf|hotspot|clickhouse" >&2
+	echo "usage: fetch.sh perf|hotspot|clickhouse|arm64-jre-VERSION" >&2
 	exit 2
 	;;
 esac
@@ -53,6 +60,8 @@ prepare_apt() {
 	cat >"$APT/conf" <<-EOF
 		#clear APT::Update::Post-Invoke-Success;
 		#clear APT::Update::Post-Invoke;
+		#clear APT::Architectures;
+		APT::Architecture "$ARCH"; APT::Architectures { "$ARCH"; };
 		APT::Install-Recommends "false"; APT::Sandbox::User "$(id -un)";
 		Acquire::Retries "3"; Acquire::Languages "none";
 		Dir::Etc::SourceList "$APT/sources.list"; Dir::Etc::SourceParts "-";
@@ -92,9 +101,9 @@ write_wrapper() {
 mkdir -p "$CACHE"
 exec 9>"$ROOT.lock"
 flock 9
-if [ ! -x "$ROOT/$PROGRAM" ]; then
+if [ ! -x "$ROOT/$PROGRAM" ] || [ -d "$APT" ]; then
 	prepare_apt
 	unpack
-	write_wrapper
+	[ -z "$PROGRAM" ] || write_wrapper
 fi
 echo "$ROOT/$PROGRAM"

@@ -1,6 +1,6 @@
 /*
  * A HotSpot process as a walk sees it, and the reading of its code blobs and methods. The BPF
- * programs compile this header too. Each side defines java_read(), and BPF the two macros.
+ * programs compile this header too. Each side defines java_read(), and BPF the three macros.
  */
 #pragma once
 
@@ -9,6 +9,11 @@
 #ifndef JAVA_FUNCTION
 #define JAVA_FUNCTION static inline UNUSED
 #define JAVA_IS_ON(walk) true
+#ifdef __aarch64__
+#define JAVA_IS_ARM64 true
+#else
+#define JAVA_IS_ARM64 false
+#endif
 #endif
 
 enum java_support {
@@ -66,13 +71,18 @@ struct __attribute__((may_alias)) java_vm {
 	/* The interpreter's entries that build a frame: plain or native, and synchronized or not. */
 	struct java_entry {
 		struct java_range range;
-		u16 pop; /* the offset at which it takes the return address off the stack */
-		u16 push; /* and that at which it puts it back, just before it saves rbp */
+		/*
+		 * On x86_64, the offsets at which it takes the return address off the stack, and puts
+		 * it back just before it saves rbp. On arm64, those at which it sets the frame
+		 * pointer, and then saves the caller's stack pointer.
+		 */
+		u16 first_step, second_step;
 		u32 is_native;
 	} entries[JAVA_ENTRIES];
 	struct java_range call_stub; /* by which the VM calls Java */
 	u64 adapter_name; /* the name that all adapters between interpreted and compiled code share */
 	struct java_layout layout;
+	u16 sender_register; /* on arm64, that which passes the caller's stack pointer */
 };
 
 struct java_blob {
@@ -98,11 +108,26 @@ struct java_method {
 };
 
 #define JAVA_HEADER_LIMIT 512U
+#define JAVA_REGISTERS 6
 
 struct java_walk {
 	struct java_vm vm;
-	u64 pc, sp, fp; /* a register that is not known is 0 */
-	u64 rax, rbx, rdi, r11, r13;
+	u64 pc, sp, fp, link; /* a register that is not known is 0 */
+	union {
+		u64 registers[JAVA_REGISTERS];
+		u64 bytecode_pointer;
+		struct {
+			u64 r13, rax, rbx, rdi, r11;
+		};
+		struct {
+			u64 x22, x9, x12, x13, x19, x20;
+		};
+	};
+	struct java_scan {
+		u64 pc, sp;
+		u64 reserved; /* the part of the change in @sp that made room */
+		bool is_in_prologue;
+	} scan; /* see a64_scan() */
 	u64 java_caller_sp; /* that of the frame that called the last Java method */
 	bool is_exact;
 	bool is_doubtful; /* what was just found may have come to its address since the sample */

@@ -1,6 +1,8 @@
 /* The places in the code cache that a walk must know, which the VM generates as it starts. */
 #include "java.h"
 
+#include <sprof/runtime/java/arm64_code.h>
+
 #define CODELET_LIMIT 1024
 #define BLOCK_LIMIT 4096
 /* How much code is searched for an instruction. */
@@ -8,8 +10,9 @@
 
 #define POP_RETURN_ADDRESS "\x58\x4c\x8d\x74\xcc\xf8" /* pop rax; lea r14, [rsp + rcx * 8 - 8] */
 #define PUSH_RETURN_ADDRESS "\x50\x55\x48\x8b\xec" /* push rax; push rbp; mov rbp, rsp */
-#define ENTER "\x55\x48\x8b\xec"
-#define LEAVE "\x5d\xc3" /* pop rbp; ret */
+/* The first and the last instructions of a function with a frame pointer. */
+#define ENTER (JAVA_IS_ARM64 ? "\xfd\x7b\xbf\xa9" : "\x55\x48\x8b\xec")
+#define LEAVE (JAVA_IS_ARM64 ? "\xfd\x7b\xc1\xa8\xc0\x03\x5f\xd6" : "\x5d\xc3")
 
 static u64 word_at(struct java_process *process, u64 base, const char *field)
 {
@@ -21,19 +24,33 @@ static u32 int_at(struct java_process *process, u64 base, const char *field)
 	return target_u32(&process->base.memory, base + vm_value(&process->structs, field));
 }
 
-/* The address of the first or the last @code in the bytes from @start, or 0. */
-static u64 search(struct java_process *process, u64 start, const char *code, bool wants_last)
+/* The address of the first or the last @code in the bytes from @start to @end, or 0. */
+static u64 search(struct java_process *process, u64 start, u64 end, const char *code,
+		  bool wants_last)
 {
-	size_t length = strlen(code);
+	const size_t length = strlen(code), size = MIN(SEARCH_SIZE, end - start);
 	u8 bytes[SEARCH_SIZE];
 	u64 found = 0;
 
-	if (!target_read(&process->base.memory, start, bytes, sizeof(bytes)))
+	if (!target_read(&process->base.memory, start, bytes, size))
 		return 0;
-	for (size_t at = 0; at + length <= sizeof(bytes) && (wants_last || !found); at++)
+	for (size_t at = 0; at + length <= size && (wants_last || !found); at++)
 		if (memcmp(bytes + at, code, length) == 0)
 			found = start + at;
 	return found;
+}
+
+/* The address of the first instruction from @start that @matches, or 0. */
+static u64 search_arm64(struct java_process *process, u64 start, bool (*matches)(u32 code))
+{
+	u32 code[SEARCH_SIZE / sizeof(u32)];
+
+	if (!target_read(&process->base.memory, start, code, sizeof(code)))
+		return 0;
+	for (size_t i = 0; i < ARRAY_SIZE(code); i++)
+		if (matches(code[i]))
+			return start + i * sizeof(u32);
+	return 0;
 }
 
 static bool find_heaps(struct java_process *process)
@@ -75,15 +92,23 @@ static void note_method_entry(struct java_process *process, const char *kind,
 
 	extend(&vm->method_entries, range);
 	for (u32 i = 0; i < JAVA_ENTRIES; i++) {
-		u64 pop, push;
+		u64 first, second;
 
 		if (strcmp(kind, kinds[i]) != 0)
 			continue;
-		pop = search(process, range.start, POP_RETURN_ADDRESS, false);
-		push = search(process, range.start, PUSH_RETURN_ADDRESS, false);
-		if (pop && pop < push)
-			vm->entries[i] = (struct java_entry){ range, (u16)(pop - range.start),
-							      (u16)(push - range.start),
+		if (JAVA_IS_ARM64) {
+			first = search_arm64(process, range.start, a64_sets_frame_pointer);
+			second = search_arm64(process, first, a64_saves_sender);
+			vm->sender_register =
+				a64_second_register(target_u32(&process->base.memory, second));
+		} else {
+			first = search(process, range.start, range.end, POP_RETURN_ADDRESS, false);
+			second =
+				search(process, range.start, range.end, PUSH_RETURN_ADDRESS, false);
+		}
+		if (first && first < second)
+			vm->entries[i] = (struct java_entry){ range, (u16)(first - range.start),
+							      (u16)(second - range.start),
 							      strstr(kind, "native") != NULL };
 	}
 }
@@ -131,9 +156,13 @@ static bool find_interpreter(struct java_process *process)
 static bool find_call_stub(struct java_process *process)
 {
 	u64 middle = word_at(process, 0, "StubRoutines::_call_stub_return_address");
-	u64 start = search(process, middle - SEARCH_SIZE, ENTER, true);
-	u64 leave = search(process, middle, LEAVE, false);
+	const struct java_range *blob = &process->walk.blob.code;
+	u64 start, leave;
 
+	if (!java_read_blob(&process->walk, middle))
+		return false;
+	start = search(process, MAX(middle - SEARCH_SIZE, blob->start), middle, ENTER, true);
+	leave = search(process, middle, blob->end, LEAVE, false);
 	process->walk.vm.call_stub = (struct java_range){ start, leave + strlen(LEAVE) };
 	return start && leave;
 }
@@ -162,6 +191,13 @@ static bool find_adapter_name(struct java_process *process)
 		block += segments << vm->segment_shift;
 	}
 	return false;
+}
+
+u32 java_interpreter_size(struct java_process *process)
+{
+	u64 queue = word_at(process, 0, "AbstractInterpreter::_code");
+
+	return queue ? int_at(process, queue, "StubQueue::_queue_end") : 0;
 }
 
 bool java_find_code(struct java_process *process)

@@ -193,7 +193,7 @@ void java_sightings_deinit(struct java_sightings *sightings)
 	vec_deinit(&sightings->methods);
 }
 
-static u64 read_register(const struct walk_visit *visit, enum java_register number)
+static u64 read_register(const struct walk_visit *visit, u32 number)
 {
 	return java_register(visit->frame, number, visit->registers->value[number]);
 }
@@ -213,11 +213,8 @@ enum visit_result java_visit(struct runtime_process *base, const struct walk_vis
 	if (walk->vm.support == JAVA_WALKED && base->sample_time > process->sightings.watched_at)
 		java_watch_frees(process);
 	process->stack = visit->stack;
-	walk->rax = read_register(visit, JAVA_RAX);
-	walk->rbx = read_register(visit, JAVA_RBX);
-	walk->rdi = read_register(visit, JAVA_RDI);
-	walk->r11 = read_register(visit, JAVA_R11);
-	walk->r13 = read_register(visit, JAVA_R13);
+	for (u32 i = 0; i < JAVA_REGISTERS; i++)
+		walk->registers[i] = read_register(visit, java_register_number(i));
 	result = java_step(walk, visit->frame);
 	if (walk->frame.kind)
 		runtime_add_frame(visit, &walk->frame);

@@ -57,7 +57,7 @@ static struct error *refuse(struct java_process *process, struct error *why)
 		return why;
 	}
 	publish(process, JAVA_DEAD_ENDS);
-	return error_remedy(why, "sprof knows HotSpot 11, 17, 21 and 25 on x86_64; for others, run "
+	return error_remedy(why, "sprof knows HotSpot 11, 17, 21 and 25; for others, run "
 				 "java with -XX:+PreserveFramePointer and write a perf map");
 }
 
@@ -91,16 +91,19 @@ static bool has_started(struct java_process *process)
 static struct error *attach_started(struct java_process *process)
 {
 	u32 version = (u32)read_variable(process, "Abstract_VM_Version::_vm_major_version");
+	u32 size;
 
 	if (process->base.memory.has_vanished)
 		return NULL;
-	if (arch_host()->id != ARCH_X86_64)
-		return refuse(process,
-			      error_new("HotSpot has native stacks only on %s", arch_host()->name));
 	if (!is_known(version) || !java_find_layout(process, version))
 		return refuse(process, runtime_unknown_version(&java_runtime, process->base.version,
 							       "11, 17, 21 and 25"));
-	process->attempts++;
+	/* On a slow machine the VM takes seconds to make its interpreter, and those tries are free. */
+	size = java_interpreter_size(process);
+	if (!size && !process->structs.has_missed)
+		return NULL;
+	process->attempts += size <= process->interpreter_size;
+	process->interpreter_size = MAX(process->interpreter_size, size);
 	if (java_find_code(process)) {
 		java_watch_frees(process);
 		publish(process, JAVA_WALKED);

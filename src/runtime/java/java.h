@@ -60,6 +60,7 @@ struct java_process {
 	struct runtime_process base;
 	struct vm_structs structs;
 	u32 attempts; /* at reading them */
+	u32 interpreter_size; /* as the last attempt found it */
 	struct java_name_layout layout;
 	u64 uncommon_trap; /* the entry of that stub, once a call of it has been met */
 	struct java_walk walk;
@@ -82,6 +83,8 @@ RUNTIME_INLINE bool java_read(struct java_walk *walk, u64 address, void *to, u32
 MUST_CHECK bool java_find_layout(struct java_process *process, u32 version);
 /* Finds the heaps of code, and the places in them. Returns false if they are not all there. */
 MUST_CHECK bool java_find_code(struct java_process *process);
+/* The bytes of the interpreter that the VM has generated so far. */
+u32 java_interpreter_size(struct java_process *process);
 
 enum visit_result java_visit(struct runtime_process *base, const struct walk_visit *visit);
 /* Looks whether anything has been freed since the last look. */
