@@ -37,7 +37,6 @@ def test_every_kind_of_call_has_its_true_path(java, mode, tiers):
     said = sprof("record", "--call-graph", mode, "-e", "cpu-clock", "-F", 499, *java, tiers, "Paths",
           2000, *STEADY, timeout=600).stderr
     assert "HotSpot" not in said, said
-    shutil.copy("perf.data", f"/share/java-{mode}{tiers}.data")
     stacks = [(name_entry(frames), count) for frames, count in work_stacks()]
     assert_true_paths(stacks)
     seen = {own_path(frames) for frames, _ in stacks}
