@@ -92,7 +92,7 @@ def compare(title: str, workloads: list[Command], windows: int) -> dict[str, Usa
     if os.geteuid() != 0:
         raise Absent("recording the whole machine needs root")
     window = f"{WINDOW_SECONDS}s"
-    rotate = ["--switch-output", window, "--switch-max-files", 3]
+    rotate = [f"--switch-output={window}", "--switch-max-files", 3]
     recorders: dict[str, Command] = {
         "files": [SPROF, *SAMPLING, *rotate, "-o", "ours.data"],
         "--overwrite=30s": [SPROF, *SAMPLING, "--overwrite=30s", "-o", "kept.data"]}
