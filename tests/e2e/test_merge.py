@@ -106,7 +106,7 @@ def test_copies_add_little_memory_and_little_size():
     Path("program.py").write_text("import asyncio, decimal, email.parser, json, unittest\n")
     sprof("record", "-q", "-g", "-o", "one", "/usr/bin/python3", "program.py")
     os.mkdir("copies")
-    for number in range(40):
+    for number in range(100):
         os.link("one", f"copies/{number}")
     sprof("merge", "-o", "merged", "copies")
     assert os.path.getsize("merged") < 3 * os.path.getsize("one")

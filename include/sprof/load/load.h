@@ -45,6 +45,7 @@ struct load_options {
 	bool keep_cpus;
 	bool keep_waits; /* their counts, lengths and wakers; it needs @keep_timeline */
 	bool keep_command_lines;
+	bool keep_runs; /* tell apart the threads of each run, so that inputs share none */
 	bool force; /* read a file that belongs to neither the user nor root */
 	enum load_depth depth;
 	enum unwind_backend unwinder; /* for samples that hold a copy of the stack */

@@ -123,6 +123,7 @@ struct error *input_load_options(const struct input_options *options, struct loa
 			      filter_uses_times(&options->filter);
 	load->keep_waits = options->needs_waits;
 	load->keep_command_lines = options->needs_command_lines || options->sorts_by_command_line;
+	load->keep_runs = options->needs_runs;
 	load->keep_cpus = options->needs_cpus || options->filter.cpus;
 	load->force = options->force;
 	if (options->unwinder && strcmp(options->unwinder, "libunwind") == 0)
@@ -327,6 +328,7 @@ struct error *input_open_path(struct input *input, const struct input_options *o
 
 	one.paths = (string_vec){ &path, 1, 1 };
 	one.needs_weight = false;
+	one.needs_runs = true;
 	return input_open(input, &one);
 }
 

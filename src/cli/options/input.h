@@ -56,6 +56,7 @@ struct input_options {
 	bool needs_cpus;
 	bool needs_waits; /* their counts, lengths and wakers, and so the timeline too */
 	bool needs_command_lines;
+	bool needs_runs; /* as a comparison does */
 	bool sorts_by_command_line; /* so it needs them, and their absence gets a warning */
 	bool needs_lines; /* the file and line of each frame */
 	bool needs_weight; /* an empty view is an error, as an empty graph would pass for a result */

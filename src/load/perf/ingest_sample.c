@@ -112,7 +112,7 @@ static thread_id intern_thread(struct ingester *ingester, struct task *task, u64
 		.tid = task->tid,
 		.cgroup = cgroup ? cgroup_name(ingester, cgroup) : 0,
 		.source = builder_source(&ingester->builder)->thread_source,
-		.run = ingester->run,
+		.run = ingester->options.keep_runs ? ingester->run : 0,
 		.command_line = command_line_of(ingester, task->program),
 	};
 

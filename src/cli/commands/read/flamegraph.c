@@ -81,6 +81,7 @@ static struct error *run(struct invocation *call)
 	if (!arguments->input.output && isatty(STDOUT_FILENO))
 		arguments->input.output = "flamegraph.svg";
 	TRY(overwrite_check(arguments->input.output, arguments->before));
+	arguments->input.needs_runs = arguments->before;
 	TRY(input_open(&input, &arguments->input));
 	input_warn_quality(&input);
 	if (arguments->before) {
