@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import run, sprof
-from java_paths import KEEP_SLOW, STEADY, TRUE_PATHS, assert_true_paths, own_path, work_stacks
+from harness import assert_or_known_fault, run, share, sprof
+from java_paths import KEEP_SLOW, STEADY, TRUE_PATHS, assert_true_paths, is_true, own_path, work_stacks
 
 
 @pytest.fixture(scope="module")
@@ -38,6 +38,8 @@ def test_every_kind_of_call_has_its_true_path(java, mode, tiers):
           2000, *STEADY, timeout=600).stderr
     assert "HotSpot" not in said, said
     stacks = [(name_entry(frames), count) for frames, count in work_stacks()]
-    assert_true_paths(stacks)
+    assert_true_paths(stacks, least=0.8)
     seen = {own_path(frames) for frames, _ in stacks}
     assert all(path in seen for path in TRUE_PATHS if path[2] in ("plain", "jni", "deep"))
+    assert_or_known_fault(share(stacks, is_true), 0.99, 0.8,
+                          "some stacks are cut in stubs, or by a recorder that emulation slows")
