@@ -384,7 +384,8 @@ VERIFIED_ALONE int walk_frame(struct walk *walk)
 		return false;
 	}
 	has_rule = walk_find_rule(walk, address);
-	walk->lacks_table = !has_rule;
+	/* A table that is still partial leaves the rest to a copy. */
+	walk->lacks_table = !has_rule || walk->rule.kind == RULE_COMPLEX;
 	if (has_rule && rule_is_undescribed(&walk->rule))
 		walk_refine_rule(walk);
 	if (walk->has_described_jit && walk->rule.kind == RULE_NONE)

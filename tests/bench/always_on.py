@@ -106,7 +106,8 @@ def compare(title: str, workloads: list[Command], windows: int) -> dict[str, Usa
             print(f"  the row of --push is skipped: {reason}")
         theirs, *ours = watch([[need("perf"), *SAMPLING, *rotate, "-o", "theirs.data"],
                                *recorders.values()], workloads, windows)
-        if "--push" in recorders and not int(server.sql("SELECT count() FROM steady.sprof_samples")):
+        pushed = "SELECT count() FROM steady.sprof_samples"
+        if "--push" in recorders and not int(server.sql(pushed)):
             raise RuntimeError("nothing was pushed")
     peer = statistics.mean(theirs.percents)
     for name, usage in zip(recorders, ours):
@@ -126,7 +127,8 @@ def steady(settings: Settings) -> None:
 def ten_minutes(settings: Settings) -> None:
     fifth = settings.scaled(12)
     for name, usage in compare("services on every CPU", services(), 5 * fifth).items():
-        for what, values in (("CPU time", usage.percents), ("memory", usage.sizes)):
+        for what, values in (("CPU time", usage.percents),
+                             ("memory", list(map(float, usage.sizes)))):
             ratio = sum(values[-fifth:]) / sum(values[fifth:2 * fifth])
             row(f"  {name}: {what}, last fifth to second", "", "", f"{ratio:.2f}x",
                 target(ratio, most=1.1))

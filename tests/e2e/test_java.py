@@ -49,7 +49,8 @@ def record(mode, *command, options=()):
 @MODES
 @versions("java")
 def test_every_kind_of_call_has_its_true_path(java, version, mode):
-    record(mode, *java(version), 150, *STEADY, options=["-F", 2999])
+    # Few of a part's samples fall in fast(), so its part runs three times.
+    record(mode, *java(version), 150, *STEADY, "adapters", "adapters", options=["-F", 2999])
     stacks = work_stacks()
     assert_true_paths(stacks)
     seen = {own_path(frames) for frames, _ in stacks}

@@ -300,7 +300,7 @@ def test_stack_copies_reach_the_file_only_on_request():
     (["-F", "0"], 2, "not between"),
     (["-F", "9", "-c", "9"], 2, "cannot be combined"),
     (["-m", "0"], 2, "ring buffer"),
-    (["--call-graph", "lbr"], 2, "lbr"),
+    (["--call-graph", "guess"], 2, "guess"),
     (["--call-graph", "dwarf,70000"], 2, "65528"),
     (["--call-graph", "fp", "--raw-stacks"], 2, "--call-graph dwarf"),
     (["--switch-output", "10"], 2, "not a time"),

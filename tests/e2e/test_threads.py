@@ -69,7 +69,8 @@ def test_a_large_report_does_not_depend_on_timing():
                     "folded", "flamegraph -o -"):
         words = [*command.split(), "-i", "stacks"]
         threaded = sprof(*words).stdout
-        assert "f7_5" in threaded and threaded == run("taskset", "-c", one_cpu, SPROF, *words).stdout
+        assert "f7_5" in threaded
+        assert threaded == run("taskset", "-c", one_cpu, SPROF, *words).stdout
 
 
 def test_a_tree_with_a_threshold_is_the_whole_tree_without_its_light_nodes():

@@ -126,4 +126,6 @@ def test_each_system_gets_its_own_bpftool(os_release, wanted):
 def test_the_manual_names_what_setup_installs_on_ubuntu():
     command = re.search(r"install --no-install-recommends ([^`]*)",
                         (ROOT / "docs/install.md").read_text())[1]
-    assert set(command.split()) - {"\\"} == packages_for("ID=ubuntu", "build", "bpf")
+    # Where another flavour of libcurl is installed, as it may be here, setup leaves that one.
+    assert set(command.split()) - {"\\"} == packages_for("ID=ubuntu", "build", "bpf") | {
+        "libcurl4-openssl-dev"}

@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 from harness import assert_or_known_fault, run, share, sprof
-from java_paths import KEEP_SLOW, STEADY, TRUE_PATHS, assert_true_paths, is_true, own_path, work_stacks
+from java_paths import (KEEP_SLOW, STEADY, TRUE_PATHS, assert_true_paths, is_true, own_path,
+                        work_stacks)
 
 
 @pytest.fixture(scope="module")
@@ -34,8 +35,8 @@ def name_entry(frames):
     ("bpf", "-XX:+TieredCompilation"), ("dwarf", "-XX:+TieredCompilation"),
     ("bpf", "-Xint"), ("bpf", "-XX:TieredStopAtLevel=1")])
 def test_every_kind_of_call_has_its_true_path(java, mode, tiers):
-    said = sprof("record", "--call-graph", mode, "-e", "cpu-clock", "-F", 499, *java, tiers, "Paths",
-          2000, *STEADY, timeout=600).stderr
+    said = sprof("record", "--call-graph", mode, "-e", "cpu-clock", "-F", 499, *java, tiers,
+                 "Paths", 2000, *STEADY, timeout=600).stderr
     assert "HotSpot" not in said, said
     stacks = [(name_entry(frames), count) for frames, count in work_stacks()]
     assert_true_paths(stacks, least=0.8)

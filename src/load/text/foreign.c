@@ -3,7 +3,8 @@
 #include "foreign.h"
 
 #define RUN_COLLAPSED "run async-profiler with -o collapsed"
-#define FETCH_BINARY "fetch it without ?debug=1, or convert it: go tool pprof -proto PROGRAM FILE > FILE.pb.gz"
+#define FETCH_BINARY \
+	"fetch it without ?debug=1, or convert it: go tool pprof -proto PROGRAM FILE > FILE.pb.gz"
 #define PRINT_MAPS "count the stacks in a map: @[kstack, ustack, comm] = count()"
 
 struct foreign_form {
