@@ -216,7 +216,7 @@ static struct error *default_folder(char **folder)
 static struct error *open_pusher(struct database *database, const struct pusher_options *options,
 				 bool creates_folder, struct pusher **opened)
 {
-	AUTO(pusher_destroy) struct pusher *pusher = NEW(struct pusher);
+	struct pusher *pusher = NEW(struct pusher);
 	struct error *error = NULL;
 
 	*pusher = (struct pusher){ database, options, .queue.name = "sprof-push",
@@ -228,10 +228,8 @@ static struct error *open_pusher(struct database *database, const struct pusher_
 	error = error ?:
 			spool_open(&pusher->spool, pusher->folder, database_label(database),
 				   options->folder_size, creates_folder);
-	if (error)
-		return error_remedy(error, "choose another folder with --push-dir");
-	*opened = TAKE(pusher);
-	return NULL;
+	*opened = pusher;
+	return error_remedy(error, "choose another folder with --push-dir");
 }
 
 struct error *pusher_create(struct database *database, const struct pusher_options *options,

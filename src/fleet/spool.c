@@ -159,7 +159,7 @@ static struct error *encode(const struct batch *batch, byte_vec *content)
 	put_section(&plain, &batch->stacks);
 	put_section(&plain, &batch->rows);
 	if (plain.len > LIMIT_BATCH_SIZE)
-		return error_new("a window is larger than %llu GiB", LIMIT_BATCH_SIZE / GIB);
+		return error_new("a window is larger than %llu MiB", LIMIT_BATCH_SIZE / MIB);
 	vec_append(content, MAGIC, strlen(MAGIC));
 	bytes_put_u32(content, SCHEMA_VERSION);
 	bytes_put_u64(content, hash_bytes(plain.data, plain.len));

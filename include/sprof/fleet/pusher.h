@@ -24,7 +24,7 @@ struct pusher_totals {
 
 struct pusher;
 
-/* Fails if the folder cannot be made. The pusher borrows @database and @options. */
+/* Fails if the folder cannot be made; destroy the pusher even so. It borrows its arguments. */
 MUST_CHECK struct error *pusher_create(struct database *database,
 				       const struct pusher_options *options,
 				       struct pusher **created);
