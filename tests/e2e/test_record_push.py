@@ -102,10 +102,11 @@ def test_windows_outlive_the_server_and_the_recorder(server, url):
 
 
 def test_what_a_killed_recorder_left_is_sent_once(server, database, url):
-    """The server stores each window, but its answer is lost."""
+    """The server stores each window, but its answer is lost. So is the answer to whether it has
+    one, which would let the recorder remove that window's file before the test has counted it."""
     def lose_answer(request):
         answer = request.answer()
-        return None if re.match(r"INSERT INTO \S+samples", request.sql) else answer
+        return None if re.match("(INSERT|SELECT) .*sprof_samples", request.sql) else answer
 
     with Relay(server.port, lose_answer) as relay:
         with running(case("chain-fp"), "600") as target, running(
