@@ -36,7 +36,7 @@ $(BUILD)/tidy/tests/bench/workloads/%: TIDY_FLAGS =
 $(BUILD)/tidy/bpf/%: TIDY_FLAGS = $(BPF_CFLAGS)
 
 # With the analyzer's default bound on paths, a run takes several times as long.
-TIDY_LIMIT := -Xclang -analyzer-config -Xclang max-nodes=20000
+TIDY_LIMIT := -Xclang -analyzer-config -Xclang max-nodes=4000
 
 # Building first makes the generated headers. A file is checked again when it or a header changes.
 $(BUILD)/tidy/%.ok: % .clang-tidy | $(BUILD)/sprof

@@ -46,7 +46,7 @@ static long spill_message(u32 index, struct spill *spill)
 	return spill->next >= spill->end;
 }
 
-/* Call it after a walk that lacked a table. Returns whether it has overwritten @walk's chain. */
+/* Call it after a walk that wants a copy. Returns whether it has overwritten @walk's chain. */
 INLINE bool spill_stack(void *context, void *channel, struct walk *walk)
 {
 	const u64 sp = walk->registers[settings.machine.sp];

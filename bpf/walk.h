@@ -82,7 +82,7 @@ struct walk {
 	struct probed_calls probed_calls;
 	struct recursion recursion;
 	bool has_described_jit;
-	bool lacks_table;
+	bool wants_copy;
 	u32 spill_epoch; /* these two outlast the walk; see spill.h */
 	u64 spill_debt;
 	u32 known_count;
@@ -384,8 +384,6 @@ VERIFIED_ALONE int walk_frame(struct walk *walk)
 		return false;
 	}
 	has_rule = walk_find_rule(walk, address);
-	/* A table that is still partial leaves the rest to a copy. */
-	walk->lacks_table = !has_rule || walk->rule.kind == RULE_COMPLEX;
 	if (has_rule && rule_is_undescribed(&walk->rule))
 		walk_refine_rule(walk);
 	if (walk->has_described_jit && walk->rule.kind == RULE_NONE)
@@ -478,13 +476,14 @@ INLINE bool walk_user_stack(struct walk *walk)
 	u64 top;
 
 	walk->hash = 0;
-	walk->lacks_table = false;
+	walk->wants_copy = false;
 	if (!task_has_user_stack(task))
 		return true;
 	if (!walk_begin(walk, task))
 		return false;
 	top = walk->frame.sp;
 	bpf_loop(WALK_STEP_LIMIT, walk_loop, &walk, 0);
+	walk->wants_copy = walk->result == WALK_NEEDS_COPY;
 	if (walk->result == WALK_FINISHED)
 		return true;
 	/* Once the walk has left what a copy would hold, its frames are the most there can be. */

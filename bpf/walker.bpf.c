@@ -69,7 +69,7 @@ int on_sample(void *context)
 	walk->runtimes.owner = WALK_OF_SAMPLE;
 	walked = describe_sample(walk, skips, context) && walk_user_stack(walk);
 	runtimes_send(context, walk);
-	if ((walk->lacks_table && spill_stack(context, &sample_channel, walk)) || !walked)
+	if ((walk->wants_copy && spill_stack(context, &sample_channel, walk)) || !walked)
 		return WRITE_SAMPLE;
 	walk->message.skipped = skips->unreported;
 	/* If the ring is full, the kernel counts the loss. */

@@ -27,7 +27,7 @@ static inline struct histogram_entry *credit(histogram_entry_vec *entries, u32 i
 {
 	struct histogram_entry *entry;
 
-	if (unlikely(id == entries->len))
+	if (unlikely(id >= entries->len || !entries->data))
 		vec_push(entries, (struct histogram_entry){
 					  .row = share->row, .frame = share->frame, .id = id });
 	entry = &entries->data[id];

@@ -205,18 +205,18 @@ void quality_describe(const struct quality_facts *facts, struct notes *notes)
 	describe_unnamed(facts, notes);
 }
 
-/* The CPU time that the first event to measure it accounts for, or 0. */
+/* The CPU time that the samples account for, or 0. Of several clocks, the busiest counts. */
 static u64 sampled_time(const struct profile *profile)
 {
-	u64 cycles_ns = 0;
+	u64 clock_ns = 0, cycles_ns = 0;
 
 	vec_for_each(event, &profile->events) {
 		if (event->unit == UNIT_NANOSECONDS && !event->is_off_cpu)
-			return event->weight;
+			clock_ns = MAX(clock_ns, event->weight);
 		if (event->frequency && view_is_cycles(profile_text(profile, event->name)))
 			cycles_ns += event->samples * (NSEC_PER_SEC / event->frequency);
 	}
-	return cycles_ns;
+	return clock_ns ?: cycles_ns;
 }
 
 u64 quality_lost_samples(const struct profile *profile)

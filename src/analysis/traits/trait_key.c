@@ -191,7 +191,7 @@ u64 trait_key_value(const struct profile *profile, const u32 *functions,
 		return place.object->name;
 	if (about->form == FORM_LINE && place.frame->file)
 		return (u64)place.frame->file << 32 | place.frame->line;
-	return functions[place.function_id];
+	return functions ? functions[place.function_id] : place.function_id;
 }
 
 static int compare_texts(const struct profile *profile, u64 left, u64 right)

@@ -11,14 +11,20 @@
 #include <stdint.h>
 #include <string.h>
 
-#define SITES(SITE)                                                                     \
-	SITE(tiny)                                                                      \
-	SITE(large)                                                                     \
-	SITE(even)                                                                      \
-	SITE(odd)                                                                       \
-	SITE(zeroed)                                                                    \
-	SITE(grown) SITE(from_null) SITE(aligned) SITE(posix) SITE(copied) SITE(halved) \
-		SITE(handed) SITE(object)
+#define SITES(SITE)     \
+	SITE(tiny)      \
+	SITE(large)     \
+	SITE(even)      \
+	SITE(odd)       \
+	SITE(zeroed)    \
+	SITE(grown)     \
+	SITE(from_null) \
+	SITE(aligned)   \
+	SITE(posix)     \
+	SITE(copied)    \
+	SITE(halved)    \
+	SITE(handed)    \
+	SITE(object)
 #define DECLARE(name) static size_t name##_bytes, name##_kept;
 #define PRINT(name) printf(#name " %zu %zu\n", name##_bytes, name##_kept);
 SITES(DECLARE)

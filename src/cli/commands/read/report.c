@@ -59,6 +59,7 @@ static struct error *write_groups(struct report *report)
 
 	for (event_id first = 0, count; first < input->profile.events.len; first += count) {
 		CLEANUP(event_group_deinit) struct event_group group = { 0 };
+		struct error *error;
 		u64 samples = 0;
 
 		count = event_group_size(&input->profile, first);
@@ -71,8 +72,9 @@ static struct error *write_groups(struct report *report)
 		TRY(event_group_init(&group, &input->profile, first, count,
 				     &report->sample_filter));
 		report->options.group = &group;
-		TRY(write_table(report, &group.view));
+		error = write_table(report, &group.view);
 		report->options.group = NULL;
+		TRY(error);
 	}
 	return NULL;
 }
