@@ -16,7 +16,8 @@ EXPECTED = Path(__file__).with_name("expected-skips.txt")
 
 def circumstances(stage: str) -> set[str]:
     """The words by which expected-skips.txt can refer to this stage of this run."""
-    return {"any", stage, platform.machine(), "root" if os.geteuid() == 0 else "unprivileged"}
+    return {"any", stage.removesuffix("-rest"), platform.machine(),
+            "root" if os.geteuid() == 0 else "unprivileged"}
 
 
 def is_expected(stage: str, reason: str) -> bool:

@@ -10,7 +10,6 @@
 
 #include <ctype.h>
 
-#include <ctype.h>
 
 #define FIELD(name) offsetof(struct sampling_arguments, name)
 
