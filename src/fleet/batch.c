@@ -164,31 +164,14 @@ static void sort_and_merge(struct encoder *encoder)
 			vec_append(row, &at_->field, sizeof(at_->field));              \
 	} while (0)
 
-/* Returns where the row's size goes, for end_row(). */
-static size_t begin_row(struct batch *batch, bool is_facts)
-{
-	const size_t start = batch->rows.len;
-
-	bytes_put_u64(&batch->rows, 0);
-	vec_append(&batch->rows, batch->prefix.data, batch->prefix.len);
-	bytes_put_u8(&batch->rows, is_facts);
-	return start;
-}
-
-static void end_row(struct batch *batch, size_t start)
-{
-	const u64 size = batch->rows.len - start - sizeof(size);
-
-	memcpy(batch->rows.data + start, &size, sizeof(size));
-}
-
 static void put_sample_row(struct encoder *encoder, const struct item *items, size_t count)
 {
 	const struct profile *profile = encoder->profile;
 	struct batch *batch = encoder->batch;
-	const size_t start = begin_row(batch, false);
 	byte_vec *row = &batch->rows;
 
+	vec_append(row, batch->prefix.data, batch->prefix.len);
+	bytes_put_u8(row, false);
 	row_put_string(row, profile, profile->events.data[items->event].name);
 	row_put_string(row, profile, items->cgroup);
 	row_put_string(row, profile, items->comm);
@@ -199,7 +182,6 @@ static void put_sample_row(struct encoder *encoder, const struct item *items, si
 	PUT_COLUMN(row, items, count, samples);
 	PUT_COLUMN(row, items, count, weight);
 	fact_list_put(&(struct fact_list){ 0 }, row);
-	end_row(batch, start);
 }
 
 /* The facts are those of the window if @event is empty. @name tells such rows apart. */
@@ -207,15 +189,15 @@ static void put_fact_row(struct batch *batch, const char *event, const char *nam
 			 const struct fact_list *facts)
 {
 	const size_t sample_arrays = 6;
-	const size_t start = begin_row(batch, true);
 	byte_vec *row = &batch->rows;
 
+	vec_append(row, batch->prefix.data, batch->prefix.len);
+	bytes_put_u8(row, true);
 	row_put_text(row, event);
 	row_put_text(row, "");
 	row_put_text(row, name);
 	vec_resize(row, row->len + sample_arrays, 0);
 	fact_list_put(facts, row);
-	end_row(batch, start);
 }
 
 static void put_event_facts(struct encoder *encoder, const struct batch_plan *plan, event_id id)

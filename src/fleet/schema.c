@@ -52,7 +52,9 @@ static const struct table_definition tables[TABLE_COUNT] = {
 		  { "comm", "String" }, { "stacks", "Array(UInt64)" }, { "pids", "Array(Int32)" },
 		  { "tids", "Array(Int32)" }, { "turns", "Array(UInt16)" }, { "hits", "Array(UInt64)" },
 		  { "weights", "Array(UInt64)" }, { "fact_names", "Array(String)" },
-		  { "fact_values", "Array(UInt64)" }, { "row_id", "UInt64" } },
+		  { "fact_values", "Array(UInt64)" },
+		  /* The server draws it, so that even a request that arrives twice gets two. */
+		  { "row_id", "UInt64 DEFAULT rand64()" } },
 		"(is_facts, toStartOfHour(time), cgroup, comm, host, event, time, upload)", 64,
 		"cityHash64(host)", 2,
 	},

@@ -20,7 +20,7 @@ enum table {
 #define STACK_COLUMNS "id, event, state, comm, locations"
 #define SAMPLE_COLUMNS                                                              \
 	"time, host, arch, upload, labels, is_facts, event, cgroup, comm, stacks, " \
-	"pids, tids, turns, hits, weights, fact_names, fact_values, row_id"
+	"pids, tids, turns, hits, weights, fact_names, fact_values"
 
 /* The quoted name of the table that holds the rows of all shards. The caller frees it. */
 NEVER_NULL char *schema_table(const struct database *database, enum table table);

@@ -5,8 +5,6 @@
 #include "rows.h"
 #include "schema.h"
 
-#include <sprof/base/clock.h>
-
 /* Takes the next row of a batch's locations or stacks. */
 static bool next_row(struct cursor *rows, u64 *id, struct cursor *row)
 {
@@ -101,23 +99,6 @@ static struct error *find_earlier(const struct batch *batch, struct database *da
 	return NULL;
 }
 
-/* Each try gives the rows new ids, by which a query tells a row from the one that it replaces. */
-static struct error *insert_samples(const struct batch *batch, struct database *database,
-				    const char *table)
-{
-	u64 id = hash_combine(hash_combine(hash_u64(clock_read_ns(CLOCK_REALTIME)), batch->upload),
-			      (u64)getpid());
-	AUTO_VEC byte_vec rows = { 0 };
-
-	for (struct cursor in = cursor_make(batch->rows.data, batch->rows.len); in.left;) {
-		const struct cursor row = cursor_split(&in, cursor_u64(&in));
-
-		vec_append(&rows, row.at, row.left);
-		bytes_put_u64(&rows, id++);
-	}
-	return database_insert(database, table, "day, " SAMPLE_COLUMNS, &rows);
-}
-
 struct error *batch_upload(const struct batch *batch, struct database *database,
 			   enum upload_mode mode, bool *was_there)
 {
@@ -127,5 +108,6 @@ struct error *batch_upload(const struct batch *batch, struct database *database,
 	if (mode != UPLOAD_NEW)
 		TRY(find_earlier(batch, database, table, mode, was_there));
 	TRY(upload_stacks(batch, database, *was_there));
-	return *was_there ? NULL : insert_samples(batch, database, table);
+	return *was_there ? NULL :
+			    database_insert(database, table, "day, " SAMPLE_COLUMNS, &batch->rows);
 }

@@ -153,6 +153,22 @@ def test_a_repeat_counts_once_and_another_host_adds(server, database, url):
     assert text("folded", "-i", url, *EVER) == text("folded", "-i", recording, "-i", recording)
 
 
+@pytest.mark.parametrize("options", [[], ["--cluster", clickhouse.CLUSTER]])
+def test_a_request_that_arrives_twice_counts_once(server, database, url, options):
+    """libcurl repeats a request if a reused connection dies, and so may a load balancer."""
+    def repeat(request):
+        if SAMPLE_INSERT.match(request.sql):
+            request.answer()
+        return request.answer()
+
+    push(url, *options)
+    server.sql(f"SYSTEM STOP MERGES `{database}`.sprof_samples")
+    with Relay(server.port, repeat) as relay:
+        push(relay.url(database), stacks_at("a", time.time(), "main;f 3"))
+    assert server.sql(f"SELECT countIf(is_facts = 0) FROM `{database}`.sprof_samples") == "2"
+    assert text("folded", "-i", url) == "main;f 3\n"
+
+
 def test_a_copy_with_another_date_counts_once(url):
     push(url, stacks_at("a", MIDNIGHT, "main;f 3"), stacks_at("copy", MIDNIGHT + DAY, "main;f 3"),
          stacks_at("other", MIDNIGHT, "main;g 3"))

@@ -46,7 +46,7 @@ struct batch {
 	u64 samples;
 	/* Each row of these two tables follows its id and its size. */
 	byte_vec locations, stacks;
-	byte_vec rows; /* of the samples table; each follows its size, and lacks its row_id */
+	byte_vec rows; /* of the samples table */
 	byte_vec prefix; /* the columns that all of @rows begin with */
 };
 
