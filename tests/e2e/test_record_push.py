@@ -102,11 +102,12 @@ def test_windows_outlive_the_server_and_the_recorder(server, url):
 
 
 def test_what_a_killed_recorder_left_is_sent_once(server, database, url):
-    """The server stores each window, but its answer is lost. So is the answer to whether it has
+    """The server stores each window, but its answer is lost. So is the answer that it has
     one, which would let the recorder remove that window's file before the test has counted it."""
     def lose_answer(request):
         answer = request.answer()
-        return None if re.match("(INSERT|SELECT) .*sprof_samples", request.sql) else answer
+        verbs = "INSERT|SELECT" if answer[1] else "INSERT"
+        return None if re.match(f"({verbs}) .*sprof_samples", request.sql) else answer
 
     with Relay(server.port, lose_answer) as relay:
         with running(case("chain-fp"), "600") as target, running(

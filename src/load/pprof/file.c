@@ -128,6 +128,7 @@ static struct error *add_id(struct u64_map *indices, u64 id)
 	return NULL;
 }
 
+/* NOLINTBEGIN(clang-analyzer-core.NullDereference): it takes a new error for NULL. */
 static struct error *decode_quantity(const struct pprof_file *file, struct cursor entry,
 				     struct pprof_quantity *quantity)
 {
@@ -172,6 +173,7 @@ static struct error *add_function(struct pprof_file *file, struct cursor entry)
 	TRY(pprof_file_string(file, message->linkage_name_text, &function->linkage_name));
 	return pprof_file_string(file, message->file_text, &function->file);
 }
+/* NOLINTEND(clang-analyzer-core.NullDereference) */
 
 static struct error *add_comments(struct pprof_file *file, struct field field)
 {

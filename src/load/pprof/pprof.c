@@ -118,7 +118,7 @@ static struct error *survey(struct pprof_loader *loader)
 	vec_resize(&loader->columns, loader->file.quantities.len, 0);
 	for (u32 i = 0; i < loader->file.samples.len; i++) {
 		AUTO_MESSAGE Pprof__Sample *sample = NULL;
-		struct labels labels;
+		struct labels labels = { 0 };
 
 		TRY(decode_sample(loader, i, &sample, &labels));
 		for (size_t column = 0; column < sample->n_values; column++)
@@ -325,7 +325,7 @@ static struct error *add_sample(struct pprof_loader *loader, u32 index)
 {
 	AUTO_MESSAGE Pprof__Sample *message = NULL;
 	struct profile_sample sample = { .key.cpu = NO_ID };
-	struct labels labels;
+	struct labels labels = { 0 };
 
 	TRY(decode_sample(loader, index, &message, &labels));
 	TRY(place_sample(loader, message, &labels, &sample));

@@ -194,7 +194,8 @@ void script_dump_bytes(struct cursor bytes, size_t width, const char *first_marg
 			      width == DUMP_WIDTH ? " " : "");
 		for (size_t i = 0; i < count; i++)
 			output_format(out, " %02x", bytes.at[at + i]);
-		output_repeat(out, ' ', (s64)(strlen(" ff") * (width - count) + strlen("  ")));
+		output_repeat(out, ' ',
+			      (s64)strlen(" ff") * (s64)(width - count) + (s64)strlen("  "));
 		for (size_t i = 0; i < width; i++) {
 			u8 byte = i < count ? bytes.at[at + i] : ' ';
 

@@ -66,7 +66,7 @@ static void add_level(struct hierarchy *hierarchy, const struct column *column)
 		const u64 *figures = table_figures(table, &histogram->entries.data[i]);
 		u32 class = level.classes[i];
 
-		if (class == level.nodes.len) {
+		if (class >= level.nodes.len || !level.nodes.data) {
 			vec_push(&level.nodes,
 				 (struct node){ above ? above->classes[i] : 0, i, class });
 			vec_resize(&level.figures, level.nodes.len * table->figure_count, 0);
@@ -142,6 +142,7 @@ static bool write_level(struct hierarchy *hierarchy, size_t depth, u32 parent)
 	const struct level *level = &hierarchy->levels.data[depth];
 	bool has_shown = false;
 
+	/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): every level has been built. */
 	for (size_t i = level->first_nodes.data[parent];
 	     i < level->nodes.len && level->nodes.data[i].parent == parent; i++) {
 		const struct node *node = &level->nodes.data[i];
