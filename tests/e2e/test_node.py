@@ -71,7 +71,7 @@ def is_possible(names):
                                       for path in TRUE_PATHS)
 
 
-def assert_true_paths(stacks, has_churn=False):
+def assert_true_paths(stacks, has_churn=False, floor=0.95):
     counts = Counter((own_names(frames), is_whole(["work"] + [name for name, _ in frames]))
                      for frames in stacks)
 
@@ -85,7 +85,7 @@ def assert_true_paths(stacks, has_churn=False):
     others = "\n".join(f"{count} {stack}" for stack, count in counts.most_common()
                        if not is_true(stack))
     assert impossible <= 0.001 and (true >= 0.99 or has_churn), others
-    assert_or_known_fault(true, 0.99, 0.95, "code that is dropped before it is read has no name")
+    assert_or_known_fault(true, 0.99, floor, "code that is dropped before it is read has no name")
     return {names for names, _ in counts}
 
 

@@ -32,10 +32,13 @@ def bpftrace(action, *options):
     program = "profile:hz:199 /pid == cpid/ { %s }" % action
     prints = "".join(f"print({name}); clear({name});"
                      for name in re.findall(r"(@(?:plain|short|perf))\[", action))
+    # bpftrace names addresses as it prints, which may be late, so it ends before the workload does.
+    if prints:
+        program += " interval:ms:50 { %s } interval:ms:420 { exit(); }" % prints
     return run("unshare", "--mount", "sh", "-c",
                'mount -t tracefs none /sys/kernel/tracing; exec "$@"', "sh",
-               need_program("bpftrace"), *options, "-c", f"{case('chain-fp')} 0.4", "-e",
-               program + (" interval:ms:50 { %s }" % prints if prints else "")).stdout
+               need_program("bpftrace"), *options, "-c",
+               f"{case('chain-fp')} {20 if prints else 0.4}", "-e", program).stdout
 
 
 def test_each_kind_of_map_is_read_or_named():

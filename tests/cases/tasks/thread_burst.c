@@ -11,7 +11,7 @@ KEEP void *work(void *unused)
 {
 	struct timespec used = { 0 };
 
-	while (used.tv_sec + used.tv_nsec / 1e9 < each) {
+	while ((double)used.tv_sec + (double)used.tv_nsec / 1e9 < each) {
 		SPIN(100000);
 		clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
 	}
