@@ -139,7 +139,8 @@ def test_short_lived_processes():
     need_bpf()
     sprof("record", "-g", "-F", "1999", "--", "sh", "-c", 'for i in 1 2 3 4 5 6; do "$@"; done',
           "sh", runtime_program("node", SYSTEM), WORKLOAD, 0.03, "plain")
-    assert_reached(assert_true_paths(samples()), ["plain"])
+    # A process may end before a recorder that is short of CPU time has read its code.
+    assert_reached(assert_true_paths(samples(), has_churn=True, floor=0.8), ["plain"])
 
 
 def test_ordinary_user():

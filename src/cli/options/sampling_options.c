@@ -10,7 +10,6 @@
 
 #include <ctype.h>
 
-
 #define FIELD(name) offsetof(struct sampling_arguments, name)
 
 #define MAX_RING_SIZE GIB
