@@ -8,10 +8,9 @@
 #include "walk.h"
 
 #define PAGES_IN_A_MESSAGE (USER_CHAIN_LIMIT * sizeof(u64) / SPILL_PAGE)
-#define MOST_SPILL_MESSAGES 16
+#define MOST_SPILL_BYTES (256 * 1024)
 /* Where they do not suffice, the last are for the root: a very large frame may lie in between. */
-#define ROOT_MESSAGES 5
-#define ROOT_BYTES (ROOT_MESSAGES * PAGES_IN_A_MESSAGE * SPILL_PAGE)
+#define ROOT_BYTES (80 * 1024)
 #define MOST_SPILL_DEBT (1024 * 1024 * 1024)
 #define SPILL_REPAID_EACH_EPOCH (16 * 1024 * 1024)
 
@@ -19,18 +18,23 @@ struct spill {
 	void *context, *channel;
 	struct walk *walk;
 	u64 next, end;
+	u64 sent;
+	u64 is_large;
 };
 
 /* Sends one message, which ends early at a page that is not present. */
-static long spill_message(u32 index, struct spill *spill)
+static long spill_message(u32 index UNUSED, struct spill *spill)
 {
 	struct walk *walk = spill->walk;
 	u32 pages = 0;
 
-	if (index == MOST_SPILL_MESSAGES - ROOT_MESSAGES && spill->end - spill->next > ROOT_BYTES)
+	if (spill->sent >= MOST_SPILL_BYTES - ROOT_BYTES && spill->is_large &&
+	    spill->end - spill->next > ROOT_BYTES)
 		spill->next = spill->end - ROOT_BYTES;
+	/* Frames come and go, so none is left out of a stack that can be sent whole. */
 	for (u32 i = 0; i < WIDE_FRAMES; i++)
-		if (spill->next - state.wide_frames[i].start < state.wide_frames[i].size)
+		if (spill->is_large &&
+		    spill->next - state.wide_frames[i].start < state.wide_frames[i].size)
 			spill->next = state.wide_frames[i].start + state.wide_frames[i].size;
 	walk->message.address = spill->next;
 	for (; pages < PAGES_IN_A_MESSAGE && spill->next < spill->end; pages++) {
@@ -41,6 +45,7 @@ static long spill_message(u32 index, struct spill *spill)
 	}
 	walk->message.length = pages * SPILL_PAGE / sizeof(u64);
 	walk->spill_debt += pages * SPILL_PAGE;
+	spill->sent += pages * SPILL_PAGE;
 	if (pages && !walk_send(spill->context, spill->channel, walk))
 		return 1;
 	return spill->next >= spill->end;
@@ -62,7 +67,8 @@ INLINE bool spill_stack(void *context, void *channel, struct walk *walk)
 	    walk->probed.end - sp <= settings.copy_size || walk->probed.end - sp > SPILL_REACH)
 		return false;
 	spill.end = walk->probed.end;
+	spill.is_large = spill.end - spill.next > MOST_SPILL_BYTES;
 	walk->message = (struct stack_message){ .id = sp, .flags = STACK_IS_SPILL };
-	bpf_loop(MOST_SPILL_MESSAGES, spill_message, &spill, 0);
+	bpf_loop(SPILL_REACH / SPILL_PAGE, spill_message, &spill, 0);
 	return true;
 }
