@@ -2,10 +2,10 @@
 #include "report_table.h"
 #include "report_threads.h"
 
+#include <sprof/analysis/chains.h>
 #include <sprof/base/escape.h>
 
 #define WRITER_COUNT 2
-#define MIN_THREADED_ROWS 10000
 #define MIN_THREADED_THRESHOLD 0.01
 
 static void write_event_names(const struct event_group *group, struct output *out)
@@ -127,7 +127,7 @@ static bool is_worth_threads(const struct table *table)
 
 	return table->histogram->options.chains && chains->mode != CHAIN_FRACTAL &&
 	       chains->threshold >= MIN_THREADED_THRESHOLD &&
-	       table->histogram->view->rows.len >= MIN_THREADED_ROWS;
+	       table->histogram->view->rows.len >= ROWS_IN_A_SLICE;
 }
 
 static void write_entries(const struct table *table, struct output *out)
