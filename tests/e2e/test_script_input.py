@@ -145,6 +145,13 @@ def test_names_that_look_like_something_else(comm):
         assert weights(text) == {f"{comm};work": 1}
 
 
+@pytest.mark.parametrize("seconds", [7, 12015, 1201500])
+def test_a_number_ends_the_name_whatever_the_uptime(seconds):
+    """From 10,000 seconds on the time fills its field, and the heading shows no padding."""
+    text = f"worker 1 {seconds:5}.395302: \n\t{FRAME}\n\n" * 2
+    assert weights(text) == {"worker 1;work": 2}
+
+
 def test_diff_suggests_an_event_only_if_both_sides_have_it(tmp_path):
     def write(name, *events):
         (tmp_path / name).write_text("".join(f"app 7 1.5: 1 {event}:\n\t10 f (/a)\n\n"

@@ -270,7 +270,7 @@ static bool is_event(const struct leading *leading, struct word word)
 		memchr(word.at, ':', word.length - 1) || is_thread_or_cpu(from_end(leading, 0)));
 }
 
-static bool parse_timed(const char *line, struct heading *heading)
+static bool parse_timed(const char *line, bool is_padded, struct heading *heading)
 {
 	struct leading leading;
 
@@ -279,7 +279,7 @@ static bool parse_timed(const char *line, struct heading *heading)
 	     word = word_after(word)) {
 		heading->has_time = parse_time(word, &heading->time);
 		if (heading->has_time) {
-			leading.is_padded = word.columns >= TIME_COLUMNS && strstr(line, "  ");
+			leading.is_padded = word.columns >= TIME_COLUMNS && is_padded;
 			parse_leading(&leading, heading);
 			parse_after_time(word, heading);
 			return true;
@@ -296,9 +296,10 @@ static bool parse(const char *line, bool is_padded, struct heading *heading)
 
 	*heading = (struct heading){ .pid = -1, .tid = -1, .cpu = NO_ID };
 	heading->rest = line = skip_guest(line, heading);
-	if (parse_timed(line, heading))
+	is_padded = is_padded || strstr(line, "  ");
+	if (parse_timed(line, is_padded, heading))
 		return true;
-	leading = (struct leading){ .is_padded = is_padded || strstr(line, "  ") };
+	leading = (struct leading){ .is_padded = is_padded };
 	for (struct word word = word_at(line);
 	     word.length && leading.count < MOST_LEADING_WORDS && !begins_rest(&leading, word);
 	     word = word_after(word)) {

@@ -11,6 +11,8 @@ struct script {
 	bool is_open; /* a sample is taking frames */
 	bool has_had_heading;
 	bool has_had_tab; /* before a frame, so the text is indented as perf printed it */
+	/* A frame had perf's padding, so a heading's widths count even if its fields fill them. */
+	bool is_padded;
 	/* The open sample's first line, or one that is a heading if frames follow it. */
 	struct output heading_line;
 	struct heading heading; /* points into that line */
@@ -205,9 +207,10 @@ static struct error *add_frame(struct script *script, const char *line)
 		heading_parse(nothing, &heading);
 		TRY(keep_heading(script, nothing, &heading));
 	}
-	if (!script->heading.has_time && !script->load->stacks.stack.len &&
-	    word_at(line).columns > WIDE_COLUMNS)
+	if (!script->is_padded && word_at(line).columns > WIDE_COLUMNS) {
+		script->is_padded = true;
 		heading_parse_padded(output_text(&script->heading_line), &script->heading);
+	}
 	script->candidate_number = 0;
 	script->is_open = true;
 	return text_stacks_push(&script->load->stacks, text, strlen(text));
@@ -240,7 +243,8 @@ static bool is_frame_without_tab(const struct script *script, const char *line, 
 static struct error *add_other_line(struct script *script, const char *line)
 {
 	struct heading heading;
-	bool is_heading = heading_parse(line, &heading);
+	bool is_heading = script->is_padded ? heading_parse_padded(line, &heading) :
+					      heading_parse(line, &heading);
 	u32 unused = heading.has_time && !strstr(line, "\tmetric:") ? 0 : fields_of_line(line);
 	size_t length;
 
