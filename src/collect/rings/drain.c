@@ -1,6 +1,7 @@
 #include "drain.h"
 
 #include "reserves.h"
+#include "sideband_pace.h"
 
 #include <sprof/base/clock.h>
 #include <sprof/base/procfs.h>
@@ -8,6 +9,7 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <semaphore.h>
 #include <sys/eventfd.h>
 
 #define CPUS_PER_THREAD 32
@@ -18,23 +20,7 @@
 
 #define IDLE_PASS_MS 100
 #define PROMPT_PASS_MS 10
-/* The first sideband record wakes the drain at once. A steady flow wakes it ever less often. */
-#define LEAST_PAUSE_MS 1
-#define LONGEST_PAUSE_MS 16
-#define LULL_NS (50 * NSEC_PER_MSEC)
-/*
- * A relaxed drain lets sideband records wake it only so often on average, after a burst. It drops
- * that rule for a while if they fill much of a ring.
- */
 #define RELAXED_PASS_MS 500
-#define RELAXED_PAUSE_MS 250
-#define RELAXED_BURST_NS (2 * NSEC_PER_SEC)
-#define RELAXED_FULLNESS 0.25
-#define HASTE_NS (30 * NSEC_PER_SEC)
-
-/* The drain thread is woken when a ring is an eighth full. */
-#define LATE_FULLNESS 0.2
-#define LEAST_LATE_NS (4 * NSEC_PER_MSEC)
 
 #define SPARE_BATCHES 4
 #define SPARE_BATCH_SIZE (8 * MIB)
@@ -48,10 +34,7 @@ struct drainer {
 	int kick_fd;
 	VEC(struct pollfd) waits; /* @kick_fd, the rings of samples, then the others */
 	size_t sample_waits;
-	u64 sideband_at; /* when sideband last woke us */
-	u64 pause_ms; /* for how long after that it may not */
-	u64 paid_until; /* when the wake-ups so far would have come at the relaxed rate */
-	u64 hasty_until;
+	struct sideband_pace pace;
 	struct reserves *reserves; /* NULL if the thread has a high priority */
 	u64 taken_horizon; /* the reader's own */
 
@@ -72,6 +55,7 @@ struct drain {
 	bool is_suspended; /* the threads stop without a last pass */
 	bool is_stopping; /* atomic */
 	bool is_prompt; /* likewise */
+	sem_t started; /* a thread posts it once it has its priority or its reserves */
 	pthread_mutex_t lock;
 	VEC(struct batch *) spares; /* under the lock */
 };
@@ -134,18 +118,14 @@ static bool queue_pass(struct drainer *drainer, const struct pass *pass)
 	return true;
 }
 
-/* How long the ring that fills fastest will take to become as full as it may before help comes. */
-static u64 time_until_late(const struct drainer *drainer, u64 elapsed_ns)
+static double fullest_ring(const struct drainer *drainer, bool only_sideband)
 {
 	double fullest = 0;
 
 	for (size_t i = 0; i < drainer->ring_count; i++)
-		fullest = MAX(fullest, ring_fullness(&drainer->rings[i]));
-	if (fullest >= LATE_FULLNESS)
-		return LEAST_LATE_NS;
-	if ((double)elapsed_ns * LATE_FULLNESS >= fullest * 2 * IDLE_PASS_MS * NSEC_PER_MSEC)
-		return 0;
-	return MAX((u64)((double)elapsed_ns * LATE_FULLNESS / fullest), LEAST_LATE_NS);
+		if (drainer->rings[i].is_sideband || !only_sideband)
+			fullest = MAX(fullest, ring_fullness(&drainer->rings[i]));
+	return fullest;
 }
 
 static size_t room_below(size_t limit, size_t used)
@@ -157,13 +137,15 @@ static size_t room_below(size_t limit, size_t used)
  * A record is in its ring before anything that it causes happens: a mapping before
  * a sample in it, on whichever CPU. So all that matters to the records from before
  * the start of a pass has been seen by its end, and the horizon needs no margin.
+ * Returns whether it left samples for another pass.
  */
-static void make_pass(struct drainer *drainer, bool is_last)
+static bool make_pass(struct drainer *drainer, bool is_last)
 {
 	struct drain *drain = drainer->drain;
 	struct pass pass = begin_pass(drainer);
 	struct batch *batch = pass.batch;
 	AUTO_VEC byte_vec scratch = { 0 };
+	bool is_partial = false, is_queued;
 	struct ring_copy copy = {
 		.to = &batch->records,
 		.sample_limit = is_last ? SIZE_MAX :
@@ -171,28 +153,38 @@ static void make_pass(struct drainer *drainer, bool is_last)
 		.limit = is_last ?
 				 SIZE_MAX :
 				 room_below(drain->queue_size + SIDEBAND_RESERVE, pass.queued_size),
+		.is_brief = drainer->reserves != NULL,
 		.events = drain->events,
 		.scratch = &scratch,
 	};
 
 	if (drainer->reserves)
-		reserves_expect(drainer->reserves,
-				time_until_late(drainer, pass.began_at - pass.last_began_at));
+		reserves_note_pass(drainer->reserves, fullest_ring(drainer, false),
+				   pass.began_at - pass.last_began_at);
 	batch->horizon = is_last ? UINT64_MAX : pass.began_at - (u64)drain->clock_offset;
 	for (size_t i = 0; i < drainer->ring_count; i++) {
 		size_t before = batch->records.len;
 
 		vec_push(&pass.progress, ring_read(&drainer->rings[i], &copy));
+		is_partial |= vec_last(&pass.progress).is_partial;
 		if (batch->records.len > before)
 			vec_push(&batch->run_ends, batch->records.len);
 	}
-	if (batch->records.len >= copy.limit)
+	if (is_partial || batch->records.len >= copy.limit)
 		batch->horizon = 0;
-	if (queue_pass(drainer, &pass))
-		eventfd_write(drain->ready_fd, 1);
-	else
-		drain_give_back(drain, batch);
+	is_queued = queue_pass(drainer, &pass);
 	vec_deinit(&pass.progress);
+	if (!is_queued)
+		drain_give_back(drain, batch);
+	else if (!is_partial)
+		eventfd_write(drain->ready_fd, 1);
+	return is_queued && is_partial;
+}
+
+static void empty_rings(void *drainer)
+{
+	while (make_pass(drainer, false))
+		continue;
 }
 
 /* Wakes the other drain threads, since the reader can advance only as far as the slowest. */
@@ -203,47 +195,20 @@ static void kick_others(const struct drainer *drainer)
 			eventfd_write(other->kick_fd, 1);
 }
 
-static bool must_pause_long(struct drainer *drainer, u64 now)
-{
-	for (size_t i = 0; i < drainer->ring_count; i++)
-		if (drainer->rings[i].is_sideband &&
-		    ring_fullness(&drainer->rings[i]) > RELAXED_FULLNESS)
-			drainer->hasty_until = now + HASTE_NS;
-	drainer->paid_until = MIN(MAX(drainer->paid_until, now) + RELAXED_PAUSE_MS * NSEC_PER_MSEC,
-				  now + RELAXED_BURST_NS);
-	return drainer->paid_until == now + RELAXED_BURST_NS && now >= drainer->hasty_until;
-}
-
-static void note_sideband(struct drainer *drainer, bool is_relaxed)
-{
-	u64 now = clock_now_ns();
-
-	if (is_relaxed && must_pause_long(drainer, now))
-		drainer->pause_ms = RELAXED_PAUSE_MS;
-	else if (now - drainer->sideband_at > LULL_NS)
-		drainer->pause_ms = LEAST_PAUSE_MS;
-	else
-		drainer->pause_ms = MIN(2 * drainer->pause_ms, LONGEST_PAUSE_MS);
-	drainer->sideband_at = now;
-}
-
 /* Waits for a reason to make a pass. */
 static void await_records(struct drainer *drainer)
 {
 	struct pollfd *waits = drainer->waits.data;
-	u64 paused_ms = (clock_now_ns() - drainer->sideband_at) / NSEC_PER_MSEC;
 	bool is_prompt = __atomic_load_n(&drainer->drain->is_prompt, __ATOMIC_RELAXED);
 	bool is_relaxed = drainer->drain->is_relaxed && !is_prompt;
 	int idle_ms = is_relaxed ? RELAXED_PASS_MS : IDLE_PASS_MS;
+	int pause_ms = sideband_pace_pause_ms(&drainer->pace, is_relaxed, clock_now_ns());
 	bool has_sideband = false;
 	eventfd_t kicks;
 
 	vec_for_each(wait, &drainer->waits)
 		wait->revents = 0;
-	if (!is_relaxed)
-		drainer->pause_ms = MIN(drainer->pause_ms, LONGEST_PAUSE_MS);
-	if (paused_ms >= drainer->pause_ms ||
-	    !poll(waits, drainer->sample_waits, (int)(drainer->pause_ms - paused_ms)))
+	if (!pause_ms || !poll(waits, drainer->sample_waits, pause_ms))
 		poll(waits, drainer->waits.len, is_prompt ? PROMPT_PASS_MS : idle_ms);
 	if (waits[0].revents)
 		eventfd_read(drainer->kick_fd, &kicks);
@@ -252,12 +217,8 @@ static void await_records(struct drainer *drainer)
 	for (size_t i = drainer->sample_waits; i < drainer->waits.len; i++)
 		has_sideband |= waits[i].revents != 0;
 	if (has_sideband)
-		note_sideband(drainer, is_relaxed);
-}
-
-static void step_in(void *drainer)
-{
-	make_pass(drainer, false);
+		sideband_pace_note_wake(&drainer->pace, is_relaxed, fullest_ring(drainer, true),
+					clock_now_ns());
 }
 
 static void *drainer_run(void *argument)
@@ -265,9 +226,10 @@ static void *drainer_run(void *argument)
 	struct drainer *drainer = argument;
 
 	if (!thread_raise_priority())
-		drainer->reserves = reserves_create(step_in, drainer);
+		drainer->reserves = reserves_create(empty_rings, drainer);
+	sem_post(&drainer->drain->started);
 	while (!__atomic_load_n(&drainer->drain->is_stopping, __ATOMIC_ACQUIRE)) {
-		make_pass(drainer, false);
+		empty_rings(drainer);
 		await_records(drainer);
 	}
 	if (drainer->reserves)
@@ -306,11 +268,13 @@ static struct error *add_drainer(struct drain *drain, struct ring *rings, size_t
 	return NULL;
 }
 
+/* Waits for each thread, which could not start its reserves in time among a busy target's threads. */
 static struct error *start_threads(struct drain *drain)
 {
 	vec_for_each(drainer, &drain->drainers) {
 		TRY(thread_start(&drainer->thread, "sprof-drain", drainer_run, drainer));
 		drainer->is_running = true;
+		TEMP_FAILURE_RETRY(sem_wait(&drain->started));
 	}
 	return NULL;
 }
@@ -323,6 +287,7 @@ struct error *drain_start(const struct drain_options *options, struct drain **st
 	size_t count = ALIGN_UP(MAX(options->cpu_count, 1), CPUS_PER_THREAD) / CPUS_PER_THREAD;
 
 	pthread_mutex_init(&drain->lock, NULL);
+	sem_init(&drain->started, 0, 0);
 	drain->events = options->events;
 	drain->is_relaxed = options->is_relaxed;
 	drain->queue_size = MAX(options->cpu_count * QUEUE_PER_CPU, LEAST_QUEUE) / count;
@@ -399,6 +364,7 @@ void drain_destroy(struct drain *drain)
 	vec_deinit(&drain->drainers);
 	auto_close(&drain->ready_fd);
 	pthread_mutex_destroy(&drain->lock);
+	sem_destroy(&drain->started);
 	free(drain);
 }
 
@@ -446,22 +412,32 @@ static struct drainer *furthest_behind(const struct drain *drain)
 	return behind;
 }
 
+static struct batch *dequeue(struct drainer *drainer)
+{
+	struct batch *batch;
+
+	SCOPED_LOCK(&drainer->drain->lock);
+	batch = drainer->first;
+	if (!batch)
+		return NULL;
+	drainer->first = batch->next;
+	drainer->queued_size -= batch_size(batch);
+	drainer->taken_horizon = MAX(drainer->taken_horizon, batch->horizon);
+	return batch;
+}
+
+/* A thread often loses its CPU as a system call returns, so none is made under the lock. */
 struct batch *drain_take(struct drain *drain)
 {
 	struct drainer *drainer = furthest_behind(drain);
-	struct batch *batch;
+	struct batch *batch = dequeue(drainer);
 	eventfd_t passes;
 
-	pthread_mutex_lock(&drain->lock);
-	batch = drainer->first;
-	if (batch) {
-		drainer->first = batch->next;
-		drainer->queued_size -= batch_size(batch);
-		drainer->taken_horizon = MAX(drainer->taken_horizon, batch->horizon);
-	} else {
-		eventfd_read(drain->ready_fd, &passes);
-	}
-	pthread_mutex_unlock(&drain->lock);
+	if (batch || eventfd_read(drain->ready_fd, &passes))
+		return batch;
+	batch = dequeue(drainer);
+	if (batch)
+		eventfd_write(drain->ready_fd, 1);
 	return batch;
 }
 

@@ -1,5 +1,6 @@
 #include "reserves.h"
 
+#include <sprof/base/clock.h>
 #include <sprof/base/thread.h>
 
 #include <poll.h>
@@ -7,6 +8,11 @@
 #include <sys/timerfd.h>
 
 #define RESERVE_COUNT 24
+/* The drain thread is woken when a ring is an eighth full. */
+#define LATE_FULLNESS 0.2
+#define LEAST_DELAY_NS (4 * NSEC_PER_MSEC)
+/* Rings that fill more slowly than this need no help. */
+#define LONGEST_DELAY_NS (200 * NSEC_PER_MSEC)
 
 struct reserves {
 	void (*step_in)(void *context);
@@ -14,6 +20,7 @@ struct reserves {
 	int timer_fd, stop_fd;
 	pthread_t threads[RESERVE_COUNT];
 	size_t count;
+	u64 delay_ns; /* atomic */
 };
 
 /* All wake when the timer fires, and the first to run takes its count. */
@@ -35,7 +42,7 @@ struct reserves *reserves_create(void (*step_in)(void *context), void *context)
 
 	*reserves = (struct reserves){ step_in, context,
 				       timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK),
-				       eventfd(0, EFD_CLOEXEC) };
+				       eventfd(0, EFD_CLOEXEC), .delay_ns = LONGEST_DELAY_NS };
 	if (reserves->timer_fd < 0 || reserves->stop_fd < 0) {
 		reserves_destroy(reserves);
 		return NULL;
@@ -62,10 +69,27 @@ void reserves_destroy(struct reserves *reserves)
 	free(reserves);
 }
 
-void reserves_expect(struct reserves *reserves, u64 delay_ns)
+/*
+ * The time in which a ring will become too full. It falls at once but rises slowly, as a pass that
+ * closely follows another finds nothing, however fast the records come.
+ */
+static u64 next_delay(u64 last_ns, double fullness, u64 elapsed_ns)
 {
-	const struct timespec delay = { (time_t)(delay_ns / NSEC_PER_SEC),
-					(long)(delay_ns % NSEC_PER_SEC) };
+	u64 longest = MIN(last_ns + elapsed_ns / 2, LONGEST_DELAY_NS);
 
+	if (fullness >= LATE_FULLNESS)
+		return LEAST_DELAY_NS;
+	if ((double)elapsed_ns * LATE_FULLNESS >= fullness * (double)longest)
+		return longest;
+	return MAX((u64)((double)elapsed_ns * LATE_FULLNESS / fullness), LEAST_DELAY_NS);
+}
+
+void reserves_note_pass(struct reserves *reserves, double fullness, u64 elapsed_ns)
+{
+	u64 delay_ns = next_delay(__atomic_load_n(&reserves->delay_ns, __ATOMIC_RELAXED), fullness,
+				  elapsed_ns);
+	const struct timespec delay = { 0, delay_ns < LONGEST_DELAY_NS ? (long)delay_ns : 0 };
+
+	__atomic_store_n(&reserves->delay_ns, delay_ns, __ATOMIC_RELAXED);
 	timerfd_settime(reserves->timer_fd, 0, &(struct itimerspec){ delay, delay }, NULL);
 }

@@ -16,5 +16,8 @@ struct reserves *reserves_create(void (*step_in)(void *context), void *context);
 /* Waits for the calls of @step_in that have begun. */
 void reserves_destroy(struct reserves *reserves);
 
-/* Has them step in every @delay_ns, until this is called again. 0 means never. */
-void reserves_expect(struct reserves *reserves, u64 delay_ns);
+/*
+ * Call it as each pass begins, @elapsed_ns after the last, with the @fullness of the fullest ring,
+ * from 0 to 1. They step in if the next pass does not come in time.
+ */
+void reserves_note_pass(struct reserves *reserves, double fullness, u64 elapsed_ns);

@@ -4,6 +4,7 @@
 #define WORTH_CUTTING 2048
 /* A sideband ring with less room than this has probably turned a record away. */
 #define LEAST_SIDEBAND_ROOM 512
+#define BRIEF_READ_SIZE (768 * KIB)
 
 /* Returns the @size bytes at @position, in one piece. */
 static const u8 *ring_bytes(const struct ring *ring, u64 position, size_t size, byte_vec *scratch)
@@ -78,12 +79,17 @@ struct ring_progress ring_read(const struct ring *ring, const struct ring_copy *
 					  .was_full = head - tail + UINT16_MAX > ring->size };
 	bool was_full = ring->is_sideband && head - tail + LEAST_SIDEBAND_ROOM > ring->size;
 	struct record_origin last = { 0 };
+	const u64 start = tail;
 	u64 dropped = 0;
 
 	while (tail != head && copy->to->len < copy->limit) {
 		struct perf_event_header header;
 		struct record record;
 
+		progress.is_partial = copy->is_brief && !ring->is_sideband &&
+				      tail - start >= BRIEF_READ_SIZE;
+		if (progress.is_partial)
+			break;
 		memcpy(&header, ring_bytes(ring, tail, sizeof(header), copy->scratch),
 		       sizeof(header));
 		if (unlikely(header.size < LAYOUT_MIN_SIZE || header.size > head - tail ||
@@ -114,6 +120,7 @@ void ring_advance(struct ring *ring, const struct ring_progress *progress)
 {
 	ring->reported_lost += progress->lost;
 	if (progress->had_records)
-		ring->ended_full = progress->was_full;
+		ring->ended_full = progress->was_full || (ring->is_half_read && ring->ended_full);
+	ring->is_half_read = progress->is_partial;
 	__atomic_store_n(&ring->control->data_tail, progress->tail, __ATOMIC_RELEASE);
 }

@@ -12,6 +12,7 @@ struct ring {
 	bool is_sideband; /* it holds records of tasks and mappings, and no samples */
 	u64 reported_lost; /* the sum of the kernel's LOST records so far */
 	bool ended_full; /* when it last held records, the largest might not have fitted */
+	bool is_half_read; /* the last reading was brief, and left records */
 };
 
 /* From 0 to 1. */
@@ -27,6 +28,8 @@ struct ring_copy {
 	byte_vec *to;
 	size_t sample_limit; /* once @to is this long, samples become a LOST record */
 	size_t limit; /* and once it is this long, records stay in the ring */
+	/* Only a few samples are read, so little is wasted if another thread overtakes this one. */
+	bool is_brief;
 	const struct event_table *events;
 	byte_vec *scratch;
 };
@@ -36,6 +39,7 @@ struct ring_progress {
 	u64 tail;
 	u64 lost;
 	bool had_records, was_full;
+	bool is_partial; /* a brief reading has left records */
 };
 
 /*
