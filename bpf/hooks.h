@@ -55,6 +55,8 @@ INLINE bool hook_send_walk(void *context, const struct stack_message *message)
 	runtimes_send(context, walk);
 	if (walked)
 		walk_send(context, &hook_channel, walk);
+	else
+		heap_frames_send(context, walk);
 	hook_release_walk();
 	return walked;
 }

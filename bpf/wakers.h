@@ -46,6 +46,7 @@ INLINE bool walk_send_stack(void *context, struct walk *walk, bool walked)
 {
 	if (walked)
 		return walk_send(context, &wait_stack_channel, walk);
+	heap_frames_send(context, walk);
 	walk->message.length = walk->message.bare_kernel_length;
 	return walk_send(context, &wait_copy_channel, walk);
 }

@@ -122,6 +122,8 @@ INLINE struct walk *walk_get(u32 owner)
 INLINE void runtimes_begin(struct walk *walk);
 INLINE int runtimes_visit(struct walk *walk);
 INLINE void runtimes_send(void *context, struct walk *walk);
+/* This is in runtimes/heap_frames.h. */
+INLINE void heap_frames_send(void *context, struct walk *walk);
 
 STEP_INLINE bool step_read_stack(struct step_memory *memory, u64 address, u64 *value)
 {

@@ -1,6 +1,6 @@
 /* The root of sprof's BPF object. This file handles samples, and waits.h handles off-CPU time. */
 #include "hooks.h"
-#include "runtimes/visit.h"
+#include "runtimes/heap_frames.h"
 #include "skipped.h"
 #include "spill.h"
 #include "targets.h"
@@ -69,8 +69,10 @@ int on_sample(void *context)
 	walk->runtimes.owner = WALK_OF_SAMPLE;
 	walked = describe_sample(walk, skips, context) && walk_user_stack(walk);
 	runtimes_send(context, walk);
-	if ((walk->wants_copy && spill_stack(context, &sample_channel, walk)) || !walked)
+	if ((walk->wants_copy && spill_stack(context, &sample_channel, walk)) || !walked) {
+		heap_frames_send(context, walk);
 		return WRITE_SAMPLE;
+	}
 	walk->message.skipped = skips->unreported;
 	/* If the ring is full, the kernel counts the loss. */
 	if (walk_send(context, &sample_channel, walk))

@@ -6,6 +6,8 @@
 /* The state that each thread had at its last sample, by its id. A wrong one only costs a search. */
 #define PYTHON_GUESSES 4096
 u64 python_guesses[PYTHON_GUESSES];
+/* Where each process has Python's code, by its id. Whoever uses one checks it. */
+u64 python_homes[PYTHON_GUESSES];
 
 RUNTIME_INLINE bool python_read(struct python_walk *walk UNUSED, void *to, u32 size, u64 address)
 {
@@ -69,6 +71,11 @@ INLINE u64 *python_guess(void)
 	return &python_guesses[bpf_get_current_pid_tgid() % PYTHON_GUESSES];
 }
 
+INLINE u64 *python_home(void)
+{
+	return &python_homes[(bpf_get_current_pid_tgid() >> 32) % PYTHON_GUESSES];
+}
+
 VERIFIED_ALONE int python_begin_walk(struct walk *walk)
 {
 	u64 ids = bpf_get_current_pid_tgid();
@@ -78,6 +85,8 @@ VERIFIED_ALONE int python_begin_walk(struct walk *walk)
 		return false;
 	python = &walk->runtimes.python;
 	python->phase = PYTHON_DONE;
+	if (*python_home() != current_mapping(walk)->mapping.start)
+		*python_home() = current_mapping(walk)->mapping.start;
 	if (!mapping_find(&walk->search, walk->frame.sp, 0, &walk->runtimes.stack))
 		return false;
 	python->stack_start = walk->frame.sp;

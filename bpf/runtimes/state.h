@@ -23,6 +23,7 @@ struct walk_runtimes {
 	u32 attaching_size; /* those, and what there is of the next */
 	bool attaching_failed;
 	struct runtime_frame frame; /* for runtime_add_frame() */
+	struct stack_message set_aside; /* the walk's own, while heap frames are sent */
 	struct runtime_context contexts[RUNTIME_KINDS - 1];
 
 	/* Each runtime's own state follows. A whole walk must stay within 32 KiB. */

@@ -274,6 +274,14 @@ static bool finish_walked(struct stacks *stacks, u32 *event, struct sample *samp
 					 cursor_make(entries, message.length * sizeof(u64)));
 		return false;
 	}
+	if (message.flags & STACK_IS_HEAP_FRAMES) {
+		runtimes_add_heap_frames(
+			stacks->maker.runtimes, &sample->origin,
+			&(struct sent_frames){ message.id, message.flags & STACK_TRUNCATED,
+					       entries + message.bare_kernel_length,
+					       message.length - message.bare_kernel_length });
+		return false;
+	}
 	if (HAVE_BPF && message.flags & STACK_IS_SPILL) {
 		spills_add(&stacks->spills, &sample->origin, &message, entries);
 		return false;

@@ -90,6 +90,13 @@ MUST_CHECK struct error *runtime_unknown_version(const struct runtime_ops *ops, 
 /* Reads initialised data at one of the file's own addresses. Pointers in it are not relocated. */
 MUST_CHECK bool runtime_read_file(struct elf_file *elf, u64 address, void *to, size_t size);
 
+/* Finds where the native frame of @visit ends. Returns false unless a plain rule says so. */
+static inline bool runtime_find_frame_end(const struct walk_visit *visit, u64 *cfa)
+{
+	return (visit->rule->kind == RULE_FROM_SP || visit->rule->kind == RULE_FROM_FP) &&
+	       step_find_cfa(visit->stack, visit->frame, visit->rule, cfa);
+}
+
 static inline void runtime_add_frame(const struct walk_visit *visit,
 				     const struct runtime_frame *frame)
 {

@@ -2,6 +2,7 @@
 
 #include "attachments.h"
 #include "detect.h"
+#include "heap_frames.h"
 #include "naming.h"
 
 #include <errno.h>
@@ -39,6 +40,7 @@ struct runtimes {
 	u64 last_serial;
 	u32 prompt_ticks; /* for how long samples are to be named promptly */
 	struct attachments attachments;
+	struct heap_frames heap_frames;
 	struct frame_namer namer;
 
 	/* For the sample in hand. */
@@ -250,18 +252,17 @@ static bool is_ready(const struct instance *instance)
 
 static bool wants_frame(const struct instance *instance, const struct mapping *mapping)
 {
-	const struct runtime_process *process = instance->process;
-
-	if (process->file->ops->needs_stopped_thread && !process->thread_is_stopped)
-		return false;
 	return mapping->object->serial == instance->object_serial ||
-	       (process->file->ops->makes_code && object_is_jit(mapping->object));
+	       (instance->process->file->ops->makes_code && object_is_jit(mapping->object));
 }
 
 static enum visit_result visit_frame(void *context, const struct walk_visit *visit)
 {
-	struct followed_process *followed = ((struct runtimes *)context)->current;
+	struct runtimes *runtimes = context;
+	struct followed_process *followed = runtimes->current;
 
+	if (visit->is_leaf)
+		heap_frames_begin_walk(&runtimes->heap_frames, visit);
 	for (u32 kind = 0; kind < RUNTIME_KINDS; kind++) {
 		struct instance *instance = &followed->instances[kind];
 		struct runtime_process *process = instance->process;
@@ -275,6 +276,11 @@ static enum visit_result visit_frame(void *context, const struct walk_visit *vis
 		}
 		if (!wants_frame(instance, visit->mapping))
 			continue;
+		if (process->file->ops->needs_stopped_thread && !process->thread_is_stopped) {
+			if (runtimes->heap_frames.current)
+				return heap_frames_visit(&runtimes->heap_frames, visit);
+			continue;
+		}
 		result = process->file->ops->visit(process, visit);
 		process->is_new_walk = false;
 		return result;
@@ -288,6 +294,7 @@ const struct walk_hook *runtimes_begin_sample(struct runtimes *runtimes,
 	runtimes->current = find_process(runtimes, origin->pid);
 	if (likely(!runtimes->current))
 		return NULL;
+	heap_frames_begin_sample(&runtimes->heap_frames, origin);
 	for (u32 kind = 0; kind < RUNTIME_KINDS; kind++) {
 		struct instance *instance = &runtimes->current->instances[kind];
 		struct runtime_process *process = instance->process;
@@ -359,6 +366,12 @@ void runtimes_add_attachments(struct runtimes *runtimes, struct cursor attachmen
 	attachments_add_all(&runtimes->attachments, attachments);
 }
 
+void runtimes_add_heap_frames(struct runtimes *runtimes, const struct record_origin *origin,
+			      const struct sent_frames *sent)
+{
+	heap_frames_add(&runtimes->heap_frames, origin, sent);
+}
+
 /* A reader tells the runtime's own machinery by its file. */
 static void define_files(struct runtimes *runtimes, const struct followed_process *followed,
 			 byte_vec *records)
@@ -410,6 +423,7 @@ void runtimes_destroy(struct runtimes *runtimes)
 		detected_file_release(probed->detected);
 	vec_deinit(&runtimes->objects);
 	attachments_deinit(&runtimes->attachments);
+	heap_frames_deinit(&runtimes->heap_frames);
 	namer_deinit(&runtimes->namer);
 	vec_deinit(&runtimes->named_chain);
 	free(runtimes);

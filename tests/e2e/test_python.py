@@ -2,13 +2,15 @@
 
 import os
 import re
+import sys
 from collections import Counter
 
 import pytest
 
-from harness import folded, has_path, need_program, run, share, sprof
+from harness import case_source, folded, has_path, need_program, run, share, sprof
 from python_paths import PATHS, WORKLOAD, assert_true_paths, python_stacks, record, true_paths
 from runtimes import SYSTEM, runtime_program, versions
+from stacks import ways
 
 
 @versions("python3")
@@ -67,6 +69,29 @@ def test_python_as_a_library_of_another_program(version, tmp_path):
         f"-Wl,-rpath,{library.rpartition('/')[0]}")
     record("env", f"PYTHONHOME={python.parents[1]}", "./host", WORKLOAD, 0.2, "callbacks")
     assert_true_paths(python_stacks(), version)
+
+
+def with_copied_stacks():
+    """The start of a command whose stacks are copied, as all are while a table is being built."""
+    run(need_program("gcc"), "-shared", "-fPIC", "-o", "odd.so", case_source("built/odd_start.c"))
+    return "env", "LD_PRELOAD=./odd.so"
+
+
+@versions("python3")
+def test_stacks_that_are_copied_keep_their_python_frames(version):
+    said = record(*with_copied_stacks(), runtime_program("python3", version), WORKLOAD, 0.1, *PATHS,
+                  options=["-F", 999])
+    in_kernel, from_copies = ways(said)
+    assert from_copies > 4 * in_kernel
+    assert_true_paths(python_stacks(), version)
+
+
+def test_waits_that_are_copied_keep_their_python_frames():
+    record(*with_copied_stacks(), sys.executable, "-c",
+           "import time\ndef nap(_): time.sleep(0.1)\ndef rest(): set(map(nap, 'abc'))\nrest()",
+           options=["--off-cpu"])
+    assert sum(weight for frames, weight in folded("--event", "offcpu-time")
+               if has_path(frames, ["<module>", "rest", "nap"])) >= 0.3e9
 
 
 def test_the_evaluator_is_hidden_unless_it_is_asked_for():

@@ -97,6 +97,13 @@ struct record_origin {
 	u32 cpu;
 };
 
+/* Whether one interrupt can have written both records. Either may have the earlier time. */
+static inline bool origins_coincide(const struct record_origin *a, const struct record_origin *b)
+{
+	return a->tid == b->tid &&
+	       MAX(a->time, b->time) - MIN(a->time, b->time) < 10 * NSEC_PER_MSEC;
+}
+
 /* Bits of a sample's misc field in the event "offcpu-time". */
 #define SAMPLE_MISC_RUNNABLE PERF_RECORD_MISC_SWITCH_OUT_PREEMPT
 

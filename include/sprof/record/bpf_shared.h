@@ -106,6 +106,8 @@ enum stack_message_flags {
 	STACK_IS_ATTACHMENTS = 1 << 9, /* no stack: its words are attachments of runtime/frame.h */
 	/* No chain either: its words are the stack's from @address, and @id is the stack pointer. */
 	STACK_IS_SPILL = 1 << 10,
+	/* Its words are those of runtime/heap_frames.h, and @id is the stack pointer. */
+	STACK_IS_HEAP_FRAMES = 1 << 11,
 };
 
 /* The raw data of a channel's sample. @length entries of a callchain follow it. */

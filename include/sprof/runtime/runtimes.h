@@ -51,6 +51,18 @@ void runtimes_name_chain(struct runtimes *runtimes, u64_vec *chain);
 /* Takes what a walk sent ahead of its stack. */
 void runtimes_add_attachments(struct runtimes *runtimes, struct cursor attachments);
 
+/* The frames that a walk sent ahead of a copy of its stack, since no copy holds them. */
+struct sent_frames {
+	u64 sp; /* of the thread */
+	bool is_truncated;
+	const unaligned_u64 *words;
+	size_t count;
+};
+
+/* Copies @sent, for the next sample of @origin. */
+void runtimes_add_heap_frames(struct runtimes *runtimes, const struct record_origin *origin,
+			      const struct sent_frames *sent);
+
 /* Appends a record for each location in the chain of @sample that this segment has none for. */
 void runtimes_define_locations(struct runtimes *runtimes, const struct sample *sample,
 			       byte_vec *records);

@@ -4,8 +4,6 @@
 
 #include <sprof/arch/arch.h>
 
-/* A sample and its spill come from one interrupt. A spill from another has lost its sample. */
-#define MOST_APART_NS (10 * NSEC_PER_MSEC)
 /* What stands for the bytes that were not sent. No walk goes on from such an address. */
 #define UNKNOWN_BYTE 0xff
 #define LEAST_WIDE_FRAME (32 * KIB)
@@ -20,8 +18,7 @@ void spills_deinit(struct spills *spills)
 
 static bool is_of(const struct spill *spill, const struct record_origin *origin, u64 sp)
 {
-	return spill->bytes.len && spill->sp == sp && spill->origin.tid == origin->tid &&
-	       origin->time - spill->origin.time + MOST_APART_NS < 2 * MOST_APART_NS;
+	return spill->bytes.len && spill->sp == sp && origins_coincide(&spill->origin, origin);
 }
 
 void spills_add(struct spills *spills, const struct record_origin *origin,

@@ -141,8 +141,7 @@ static enum visit_result visit_frame(struct runtime_process *process,
 	u64 cfa;
 
 	seek_group(python, visit);
-	if ((visit->rule->kind != RULE_FROM_SP && visit->rule->kind != RULE_FROM_FP) ||
-	    !step_find_cfa(visit->stack, visit->frame, visit->rule, &cfa) ||
+	if (!runtime_find_frame_end(visit, &cfa) ||
 	    !python_enter_group(&python->walk, visit->frame->sp, cfa))
 		return VISIT_KEEP;
 	if (!add_group(python, visit))
