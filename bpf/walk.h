@@ -5,31 +5,12 @@
 #include "recursion.h"
 #include "remapped.h"
 #include "runtimes/state.h"
+#include "tables.h"
 #include "targets.h"
 #include "uprobes.h"
 
 #include <sprof/arch/edge.h>
-#include <sprof/arch/table_search.h>
 #include <sprof/arch/trampoline.h>
-
-struct block {
-	u32 words[BLOCK_WORDS];
-};
-
-struct {
-	__uint(type, BPF_MAP_TYPE_ARRAY);
-	__uint(map_flags, BPF_F_MMAPABLE);
-	__uint(max_entries, BLOCK_COUNT);
-	__type(key, u32);
-	__type(value, struct block);
-} blocks SEC(".maps");
-
-struct {
-	__uint(type, BPF_MAP_TYPE_HASH);
-	__uint(max_entries, TABLE_COUNT);
-	__type(key, u64);
-	__type(value, struct table_entry);
-} tables SEC(".maps");
 
 /* The processes whose JIT code has rules that only the recorder knows. */
 struct {
@@ -54,10 +35,6 @@ struct {
 struct step_memory {
 	u64 start;
 	u64 words[WINDOW_WORDS];
-};
-
-struct table_memory {
-	u32 first_block;
 };
 
 enum walk_result {
@@ -141,20 +118,6 @@ STEP_INLINE bool step_read_stack(struct step_memory *memory, u64 address, u64 *v
 	return true;
 }
 
-INLINE struct block *table_block(const struct table_memory *memory, u32 position)
-{
-	u32 number = memory->first_block + position / BLOCK_WORDS;
-
-	return bpf_map_lookup_elem(&blocks, &number);
-}
-
-INLINE u32 table_word(struct table_memory *memory, u32 position)
-{
-	const struct block *block = table_block(memory, position);
-
-	return block ? block->words[position % BLOCK_WORDS] : 0;
-}
-
 INLINE struct known_mapping *current_mapping(struct walk *walk)
 {
 	return &walk->known[walk->current % KNOWN_MAPPINGS];
@@ -207,9 +170,6 @@ VERIFIED_ALONE int walk_enter_mapping(struct walk *walk, u64 address)
 VERIFIED_ALONE int walk_find_rule(struct walk *walk, u64 address)
 {
 	const struct known_mapping *known;
-	struct table_memory memory;
-	const struct block *block;
-	u32 position;
 
 	if (!walk)
 		return false;
@@ -217,13 +177,8 @@ VERIFIED_ALONE int walk_find_rule(struct walk *walk, u64 address)
 	walk->rule = (struct unwind_rule){ RULE_NONE };
 	if (!known->has_table)
 		return !known->mapping.file_key;
-	memory.first_block = known->table.first_block;
-	position = table_search(&memory, &known->table.layout,
-				address - known->mapping.start + known->mapping.file_offset);
-	block = table_block(&memory, position);
-	if (position && block)
-		walk->rule = *(const struct unwind_rule *)&block
-				      ->words[position & (BLOCK_WORDS - TABLE_RULE_WORDS)];
+	table_find_rule(&known->table, address - known->mapping.start + known->mapping.file_offset,
+			&walk->rule);
 	return true;
 }
 

@@ -91,6 +91,13 @@ def test_a_deep_stack_is_whole_before_its_table_is_loaded():
     assert ways(said)[1] > 0
 
 
+def test_a_table_too_large_for_the_first_array_serves_the_walk_in_bpf():
+    program = compile_case("large_table", "larger", '-DFUNCTIONS="400000"')
+    said, stacks = record("-g", program, SECONDS)
+    assert_true_path(stacks, ["main", "wide"] + ["recurse"] * 40 + ["hot"])
+    assert ways(said)[0] > 9 * ways(said)[1]
+
+
 @pytest.mark.parametrize("mode, arguments", [
     ("dwarf", ["big_frame", SECONDS]),
     ("dwarf,1024", ["deep_recursion", SECONDS]),

@@ -28,9 +28,13 @@ struct walker_settings {
 	bool has_runtimes; /* without it, the verifier sees none of their code */
 };
 
-/* Tables lie in one array of blocks, each table in a run of them. */
+/*
+ * A table is a run of blocks in one of a few arrays. The first array always exists, and the
+ * recorder adds the others when it needs them.
+ */
 #define BLOCK_WORDS 1024
-#define BLOCK_COUNT 8192
+#define FIRST_ARRAY_BLOCKS 1024
+#define BLOCK_ARRAYS 4
 #define TABLE_COUNT 4096
 
 /* Tables are found by a hash of their file's inode, or by this. */
@@ -38,6 +42,7 @@ struct walker_settings {
 
 struct table_entry {
 	struct table_layout layout;
+	u32 array;
 	u32 first_block;
 	u32 last_use; /* the epoch in which a walk last needed it */
 };

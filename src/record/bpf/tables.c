@@ -7,13 +7,19 @@
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
-#define BLOCKS_SIZE (BPF_TABLE_WORD_LIMIT * sizeof(u32))
+#define BLOCK_SIZE (BLOCK_WORDS * sizeof(u32))
 #define TICKS_IN_USE 2
 /* Far longer than any walk, for kernels that cannot say when the current ones have ended. */
 #define GRACE_US 20000
 
+/* The kernel allocates all of an array at once. Most hosts never need the second. */
+static const u32 array_blocks[BLOCK_ARRAYS] = { FIRST_ARRAY_BLOCKS, FIRST_ARRAY_BLOCKS,
+						2 * FIRST_ARRAY_BLOCKS,
+						BPF_TABLE_WORD_LIMIT / BLOCK_WORDS };
+
 struct loaded_table {
 	struct table_name name;
+	u32 array;
 	u32 first_block;
 	u32 block_count;
 	u32 last_use; /* as it was last read from the kernel */
@@ -22,27 +28,62 @@ struct loaded_table {
 struct bpf_tables {
 	struct bpf_walker *walker;
 	int entries_fd;
-	u32 *words;
-	VEC(struct loaded_table) loaded; /* in the order of their blocks */
+	struct block_array {
+		u32 *words; /* NULL until the array exists */
+		int fd; /* or -1; the walker owns the first array's */
+	} arrays[BLOCK_ARRAYS];
+	VEC(struct loaded_table) loaded; /* in the order of their arrays, and then of their blocks */
 	bool has_removed; /* so a walk may still be reading blocks that are free */
 };
 
+static bool map_array(struct bpf_tables *tables, u32 array, int fd)
+{
+	void *words = mmap(NULL, array_blocks[array] * BLOCK_SIZE, PROT_READ | PROT_WRITE,
+			   MAP_SHARED, fd, 0);
+
+	if (words != MAP_FAILED)
+		tables->arrays[array].words = words;
+	return words != MAP_FAILED;
+}
+
+/* It takes tens of milliseconds, as the kernel waits for a grace period. */
+static bool add_array(struct bpf_tables *tables, u32 array)
+{
+	const struct bpf_map_create_opts options = { sizeof(options),
+						     .map_flags = BPF_F_MMAPABLE |
+								  BPF_F_INNER_MAP };
+	AUTO_CLOSE int fd = bpf_map_create(BPF_MAP_TYPE_ARRAY, "blocks", sizeof(u32), BLOCK_SIZE,
+					   array_blocks[array], &options);
+
+	if (fd < 0 ||
+	    bpf_map_update_elem(bpf_map__fd(tables->walker->programs->maps.later_blocks), &array,
+				&fd, BPF_ANY) ||
+	    !map_array(tables, array, fd))
+		return false;
+	SWAP(tables->arrays[array].fd, fd);
+	return true;
+}
+
 struct error *bpf_tables_create(struct bpf_walker *walker, struct bpf_tables **created)
 {
-	void *words = mmap(NULL, BLOCKS_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED,
-			   bpf_map__fd(walker->programs->maps.blocks), 0);
+	AUTO_FREE struct bpf_tables *tables = NEW(struct bpf_tables);
 
-	if (words == MAP_FAILED)
+	*tables = (struct bpf_tables){ walker, bpf_map__fd(walker->programs->maps.tables) };
+	for (u32 array = 0; array < BLOCK_ARRAYS; array++)
+		tables->arrays[array].fd = -1;
+	if (!map_array(tables, 0, bpf_map__fd(walker->programs->maps.first_blocks)))
 		return error_errno(errno, "cannot map the kernel's unwind tables");
-	*created = NEW(struct bpf_tables);
-	**created =
-		(struct bpf_tables){ walker, bpf_map__fd(walker->programs->maps.tables), words };
+	*created = TAKE(tables);
 	return NULL;
 }
 
 void bpf_tables_destroy(struct bpf_tables *tables)
 {
-	munmap(tables->words, BLOCKS_SIZE);
+	for (u32 array = 0; array < BLOCK_ARRAYS; array++) {
+		if (tables->arrays[array].words)
+			munmap(tables->arrays[array].words, array_blocks[array] * BLOCK_SIZE);
+		auto_close(&tables->arrays[array].fd);
+	}
 	vec_deinit(&tables->loaded);
 	free(tables);
 }
@@ -102,12 +143,14 @@ static void read_last_uses(struct bpf_tables *tables)
 	}
 }
 
-static bool evict_one(struct bpf_tables *tables)
+/* Evicts a table from an array that is large enough for @block_count blocks. */
+static bool evict_one(struct bpf_tables *tables, u32 block_count)
 {
 	struct loaded_table *oldest = NULL;
 
 	vec_for_each(table, &tables->loaded)
-		if (!oldest || table->last_use < oldest->last_use)
+		if (array_blocks[table->array] >= block_count &&
+		    (!oldest || table->last_use < oldest->last_use))
 			oldest = table;
 	if (!oldest || current_epoch(tables) - oldest->last_use < TICKS_IN_USE)
 		return false;
@@ -115,27 +158,40 @@ static bool evict_one(struct bpf_tables *tables)
 	return true;
 }
 
+/* Looks for a gap in the array of @table, whose tables begin at @rank, and advances that. */
+static bool find_gap_in_array(const struct bpf_tables *tables, struct loaded_table *table,
+			      size_t *rank)
+{
+	table->first_block = 0;
+	for (; *rank < tables->loaded.len; ++*rank) {
+		const struct loaded_table *next = &tables->loaded.data[*rank];
+
+		if (next->array != table->array)
+			break;
+		if (next->first_block - table->first_block >= table->block_count)
+			return true;
+		table->first_block = next->first_block + next->block_count;
+	}
+	return array_blocks[table->array] - table->first_block >= table->block_count;
+}
+
 /* Finds the first gap that holds @table, and the @rank that it would have there. */
 static bool find_gap(const struct bpf_tables *tables, struct loaded_table *table, size_t *rank)
 {
 	if (tables->loaded.len >= TABLE_COUNT)
 		return false;
-	table->first_block = 0;
-	for (*rank = 0; *rank < tables->loaded.len; ++*rank) {
-		const struct loaded_table *next = &tables->loaded.data[*rank];
-
-		if (next->first_block - table->first_block >= table->block_count)
+	*rank = 0;
+	for (table->array = 0; table->array < BLOCK_ARRAYS; table->array++)
+		if (find_gap_in_array(tables, table, rank))
 			return true;
-		table->first_block = next->first_block + next->block_count;
-	}
-	return BLOCK_COUNT - table->first_block >= table->block_count;
+	return false;
 }
 
 static bool make_room(struct bpf_tables *tables, struct loaded_table *table, size_t *rank)
 {
 	read_last_uses(tables);
 	while (!find_gap(tables, table, rank))
-		if (!evict_one(tables))
+		if (!evict_one(tables, table->block_count))
 			return false;
 	return true;
 }
@@ -151,7 +207,7 @@ static void wait_for_walks(struct bpf_tables *tables)
 bool bpf_tables_add(struct bpf_tables *tables, struct table_name name,
 		    const struct table_layout *layout, const u32_vec *words, bool may_evict)
 {
-	struct loaded_table table = { name, 0,
+	struct loaded_table table = { name, 0, 0,
 				      (u32)(ALIGN_UP(words->len, BLOCK_WORDS) / BLOCK_WORDS),
 				      current_epoch(tables) };
 	struct loaded_table *outdated = find_loaded(tables, name.file_key), *place;
@@ -162,10 +218,12 @@ bool bpf_tables_add(struct bpf_tables *tables, struct table_name name,
 		remove_table(tables, outdated);
 	if (!find_gap(tables, &table, &rank) && !(may_evict && make_room(tables, &table, &rank)))
 		return false;
+	if (!tables->arrays[table.array].words && !add_array(tables, table.array))
+		return false;
 	wait_for_walks(tables);
-	memcpy(tables->words + (size_t)table.first_block * BLOCK_WORDS, words->data,
+	memcpy(tables->arrays[table.array].words + (size_t)table.first_block * BLOCK_WORDS, words->data,
 	       words->len * sizeof(u32));
-	entry = (struct table_entry){ *layout, table.first_block, table.last_use };
+	entry = (struct table_entry){ *layout, table.array, table.first_block, table.last_use };
 	if (bpf_map_update_elem(tables->entries_fd, &name.file_key, &entry, BPF_ANY))
 		return false;
 	vec_push(&tables->loaded, table);

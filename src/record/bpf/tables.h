@@ -1,12 +1,12 @@
 /*
- * The cache of unwind tables in a walker's BPF maps. It has a fixed size, and evicts the least
- * recently used table. Any one thread at a time may call these functions.
+ * The cache of unwind tables in a walker's BPF maps. It grows up to a limit, and then evicts the
+ * least recently used table. Any one thread at a time may call these functions.
  */
 #pragma once
 
 #include <sprof/record/bpf_walker.h>
 
-#define BPF_TABLE_WORD_LIMIT ((size_t)BLOCK_COUNT * BLOCK_WORDS)
+#define BPF_TABLE_WORD_LIMIT (32 * MIB / sizeof(u32))
 
 struct bpf_tables;
 

@@ -4,8 +4,12 @@
  */
 #include "../case.h"
 
+#ifndef FUNCTIONS
+#define FUNCTIONS "100000"
+#endif
+
 __asm__(".text\n"
-	".rept 100000\n"
+	".rept " FUNCTIONS "\n"
 	".cfi_startproc\n"
 	"nop\n"
 	".cfi_adjust_cfa_offset 16\n"

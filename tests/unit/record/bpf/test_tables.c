@@ -88,6 +88,25 @@ static void oldest_idle_table_is_evicted(void **state)
 	assert_true(has(tables, 11, 1) && !has(tables, 11, 0) && has(tables, 13, 0));
 }
 
+static void small_table_is_not_evicted_for_a_large_one(void **state)
+{
+	struct bpf_tables *tables = ((struct fixture *)*state)->tables;
+
+	if (!HAVE_BPF || !tables) {
+		skip();
+		return;
+	}
+	assert_true(add(tables, 20, 0, BLOCK_WORDS, false));
+	bpf_tables_tick(tables);
+	bpf_tables_tick(tables);
+	assert_true(add(tables, 21, 0, BPF_TABLE_WORD_LIMIT, true));
+	bpf_tables_tick(tables);
+	bpf_tables_tick(tables);
+	assert_true(add(tables, 22, 0, BPF_TABLE_WORD_LIMIT, true));
+	assert_true(has(tables, 20, 0) && !has(tables, 21, 0));
+	assert_false(add(tables, 23, 0, BPF_TABLE_WORD_LIMIT + 1, true));
+}
+
 static void file_has_one_key_until_it_changes(void **state)
 {
 	struct bpf_tables *tables = ((struct fixture *)*state)->tables;
@@ -109,6 +128,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(oldest_idle_table_is_evicted),
+		cmocka_unit_test(small_table_is_not_evicted_for_a_large_one),
 		cmocka_unit_test(file_has_one_key_until_it_changes),
 	};
 
