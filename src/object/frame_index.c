@@ -12,7 +12,10 @@
 
 struct frame_entry {
 	u64 start;
-	size_t position;
+	union {
+		size_t position;
+		u64 end; /* once only the ranges are kept */
+	};
 };
 
 /* The end of a range is read from its FDE when it is asked for, which keeps opening cheap. */
@@ -20,6 +23,7 @@ struct frame_index {
 	struct frame_section section;
 	u8 *data;
 	VEC(struct frame_entry) entries;
+	bool has_only_ranges;
 };
 
 static u64 read_value(const struct frame_section *section, struct cursor *cursor, u8 format)
@@ -132,7 +136,8 @@ static void index_by_scan(struct frame_index *index)
 		}
 		/* Linkers leave the FDEs of discarded functions at address 0. */
 		if (decode_range(&index->section, &entry.fde, encoding, &range) && range.start)
-			vec_push(&index->entries, (struct frame_entry){ range.start, position });
+			vec_push(&index->entries,
+				 (struct frame_entry){ range.start, { position } });
 	}
 	vec_sort(&index->entries, compare_entries);
 }
@@ -196,7 +201,7 @@ static bool index_by_header(struct frame_index *index, const struct frame_header
 			return false;
 		}
 		vec_push(&index->entries,
-			 (struct frame_entry){ start, fde - index->section.address });
+			 (struct frame_entry){ start, { fde - index->section.address } });
 	}
 	return true;
 }
@@ -291,12 +296,30 @@ bool frame_index_get(const struct frame_index *index, size_t rank, struct frame_
 	Dwarf_CFI_Entry entry;
 	Dwarf_Off next;
 
+	if (index->has_only_ranges) {
+		*range = (struct frame_range){ index->entries.data[rank].start,
+					       index->entries.data[rank].end };
+		return range->start < range->end;
+	}
 	range->position = index->entries.data[rank].position;
 	return read_entry(section, range->position, &next, &entry) == 0 &&
 	       !dwarf_cfi_cie_p(&entry) &&
 	       decode_range(section, &entry.fde, address_encoding(section, entry.fde.CIE_pointer),
 			    range) &&
 	       range->start == index->entries.data[rank].start;
+}
+
+void frame_index_keep_only_ranges(struct frame_index *index)
+{
+	struct frame_range range;
+
+	for (size_t rank = 0; rank < index->entries.len; rank++)
+		index->entries.data[rank].end = frame_index_get(index, rank, &range) ? range.end :
+										       0;
+	index->has_only_ranges = true;
+	free(TAKE(index->data));
+	index->section.data = NULL;
+	index->section.size = 0;
 }
 
 size_t frame_index_rank(const struct frame_index *index, u64 address)

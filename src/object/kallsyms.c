@@ -68,9 +68,18 @@ kernel_module_vec kernel_modules_read(void)
 	return modules;
 }
 
+/* Moves the string from @name up to @end to the names that are kept, and gives its offset. */
+static u32 keep_name(struct kallsyms *table, const char *name, const char *end)
+{
+	const size_t offset = table->text.len, size = (size_t)(end - name) + 1;
+
+	memmove(table->text.data + offset, name, size);
+	table->text.len += size;
+	return (u32)offset;
+}
+
 static void parse_line(struct kallsyms *table, char *line, char *end)
 {
-	const char *text = (const char *)table->text.data;
 	struct kernel_symbol symbol = { 0 };
 	char type, *tab, *name = split_line(line, &symbol.start, &type);
 
@@ -80,12 +89,12 @@ static void parse_line(struct kallsyms *table, char *line, char *end)
 	if (type == 'a' || name[0] == '$' || (name[0] == '.' && name[1] == 'L'))
 		return;
 	tab = memchr(name, '\t', (size_t)(end - name));
-	if (tab) {
+	if (tab)
 		*tab = '\0';
-		symbol.module = (u32)(tab + 1 - text);
-	}
 	if (type == 't' || type == 'w')
-		symbol.name = (u32)(name - text);
+		symbol.name = keep_name(table, name, tab ?: end);
+	if (tab)
+		symbol.module = keep_name(table, tab + 1, end);
 	vec_push(&table->symbols, symbol);
 }
 
@@ -119,13 +128,18 @@ void kallsyms_parse(struct kallsyms *table)
 {
 	char *line = (char *)table->text.data;
 
-	while (table->text.len && *line) {
+	if (!table->text.len)
+		return;
+	/* The offset 0 stands for no name. A line's address leaves room for that byte. */
+	for (table->text.len = 1; *line;) {
 		char *end = strchrnul(line, '\n'), *next = *end ? end + 1 : end;
 
 		*end = '\0';
 		parse_line(table, line, end);
 		line = next;
 	}
+	vec_fit(&table->text);
+	vec_fit(&table->symbols);
 	sort_symbols(table);
 }
 

@@ -251,6 +251,7 @@ struct error *recorder_process(struct recorder *recorder)
 			runtimes_tick(recorder->pipeline.runtimes);
 	}
 	if (now - recorder->trimmed_at >= TRIM_INTERVAL_NS) {
+		stacks_trim(recorder->pipeline.stacks);
 		memory_trim();
 		recorder->trimmed_at = now;
 	}

@@ -327,6 +327,12 @@ void stacks_finish_stopped(struct stacks *stacks, struct sample *sample)
 	chain_from_stopped(&stacks->maker, sample);
 }
 
+void stacks_trim(struct stacks *stacks)
+{
+	if (stacks->counts.mode == STACKS_BPF)
+		unwinder_trim(stacks->maker.unwinder);
+}
+
 struct stack_counts stacks_counts(const struct stacks *stacks)
 {
 	return stacks->counts;

@@ -55,6 +55,9 @@ void stacks_finish_message(struct stacks *stacks, const struct stack_message *me
 /* Likewise for the registers and stack copy of a thread that is still stopped. */
 void stacks_finish_stopped(struct stacks *stacks, struct sample *sample);
 
+/* Call it now and then. In BPF a file's stacks are copied only at first, so its rules can go. */
+void stacks_trim(struct stacks *stacks);
+
 struct stack_counts stacks_counts(const struct stacks *stacks);
 /* Adds to @quality what the making of stacks knows. */
 void stacks_describe(const struct stacks *stacks, struct profile_quality *quality);

@@ -54,6 +54,21 @@ static void make_room(struct rule_cache *cache, size_t size)
 	}
 }
 
+void rule_cache_trim(struct rule_cache *cache)
+{
+	AUTO_VEC VEC(struct held_source *) idle = { 0 };
+
+	u64_map_for_each(slot, &cache->sources) {
+		struct held_source *held = slot->pointer;
+
+		if (held->source && held->last_use <= cache->clock_at_trim)
+			vec_push(&idle, held);
+	}
+	vec_for_each(held, &idle)
+		drop(cache, *held);
+	cache->clock_at_trim = cache->clock;
+}
+
 struct rule_source *rule_cache_source(struct rule_cache *cache, struct object *object)
 {
 	const struct u64_map_slot *slot = u64_map_find(&cache->sources, object->id);

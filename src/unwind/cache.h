@@ -18,11 +18,14 @@ struct rule_cache {
 	} * slots;
 	struct u64_map sources; /* by object id */
 	size_t source_bytes;
-	u64 clock;
+	u64 clock, clock_at_trim;
 	struct code_allowance allowance; /* shared by all sources */
 };
 
 void rule_cache_deinit(struct rule_cache *cache);
+
+/* Frees the sources that have not been asked for since the last call. Their cached rules stay. */
+void rule_cache_trim(struct rule_cache *cache);
 
 /* The rules of @object, or NULL. Valid until the cache is next asked for another object's. */
 struct rule_source *rule_cache_source(struct rule_cache *cache, struct object *object);

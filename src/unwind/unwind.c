@@ -287,6 +287,11 @@ void unwinder_limit_analysis(struct unwinder *unwinder, u32 divisor)
 	unwinder->cache.allowance.divisor = divisor;
 }
 
+void unwinder_trim(struct unwinder *unwinder)
+{
+	rule_cache_trim(&unwinder->cache);
+}
+
 void unwinder_note_mapping(struct unwinder *unwinder, const struct mapping *mapping,
 			   const struct record_origin *origin)
 {

@@ -35,6 +35,8 @@ struct frame_index *frame_index_create(struct elf_file *file, enum frame_format 
 struct frame_index *frame_index_from_section(const struct frame_section *section);
 /* Accepts NULL. */
 void frame_index_destroy(struct frame_index *index);
+/* Reads every range and frees the section, which is most of the memory. Positions are then 0. */
+void frame_index_keep_only_ranges(struct frame_index *index);
 DEFINE_AUTO(struct frame_index, frame_index_destroy)
 
 const struct frame_section *frame_index_section(const struct frame_index *index);

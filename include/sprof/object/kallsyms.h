@@ -54,7 +54,7 @@ struct kallsyms {
 	VEC(struct kernel_symbol) symbols;
 };
 
-/* Parses @table->text in place. There are no symbols if the kernel hid their addresses. */
+/* Parses @table->text, and leaves only names in it. There are no symbols if addresses are hidden. */
 void kallsyms_parse(struct kallsyms *table);
 bool kallsyms_find(const struct kallsyms *table, u64 address, struct kernel_function *function);
 /* The address of the function or marker @name in the image, or 0. */

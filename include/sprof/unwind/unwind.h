@@ -61,6 +61,8 @@ void unwinder_set_live(struct unwinder *unwinder);
  * of the time. Stacks that would need more are truncated.
  */
 void unwinder_limit_analysis(struct unwinder *unwinder, u32 divisor);
+/* Frees what it has read of the files that no walk has needed since the last call. */
+void unwinder_trim(struct unwinder *unwinder);
 /* Tells a live unwinder of each new user mapping, among which it finds jitdump files. */
 void unwinder_note_mapping(struct unwinder *unwinder, const struct mapping *mapping,
 			   const struct record_origin *origin);

@@ -10,6 +10,8 @@
 /* For each CPU, and for all together. 8 MiB holds 60 ms of stack copies at the default rate. */
 #define PLAIN_RING_SIZE MIB
 #define COPY_RING_SIZE (8 * MIB)
+/* At the low rate of a recorder that stays on, this holds half a second of them. */
+#define RELAXED_RING_SIZE (2 * MIB)
 /* This holds 2,000 stack copies, which a probe in a loop makes before anything can read them. */
 #define BURST_RING_SIZE (64 * MIB)
 #define SIDEBAND_RING_SIZE (512 * KIB)
@@ -124,10 +126,12 @@ static struct error *open_all(struct ring_set *set, const u32_vec *online, const
 	return NULL;
 }
 
-static u64 default_size(size_t cpu_count, const struct stack_needs *stacks)
+static u64 default_size(size_t cpu_count, bool is_relaxed, const struct stack_needs *stacks)
 {
 	u64 size = stacks->copy_size ? COPY_RING_SIZE : PLAIN_RING_SIZE;
 
+	if (is_relaxed)
+		size = MIN(size, RELAXED_RING_SIZE);
 	if (stacks->has_bursts)
 		size = stacks->copy_size ? BURST_RING_SIZE : COPY_RING_SIZE;
 	while (size > PLAIN_RING_SIZE && size * cpu_count > TOTAL_BUDGET)
@@ -151,13 +155,15 @@ static bool shrink(struct ring_sizes *sizes, struct ring_sizes least)
 }
 
 struct error *ring_set_open(struct ring_set *set, const u32_vec *online, const u32_vec *sampled,
-			    u64 wanted_size, const struct stack_needs *stacks, struct notes *notes)
+			    u64 wanted_size, bool is_relaxed, const struct stack_needs *stacks,
+			    struct notes *notes)
 {
 	struct ring_sizes least = {
 		round_up_size(stacks->copy_size ? stacks->copy_size + RECORD_ROOM : 0),
 		round_up_size(RECORD_ROOM)
 	};
-	struct ring_sizes sizes = { default_size(sampled->len, stacks), SIDEBAND_RING_SIZE };
+	struct ring_sizes sizes = { default_size(sampled->len, is_relaxed, stacks),
+				    SIDEBAND_RING_SIZE };
 
 	if (wanted_size && round_up_size(wanted_size) < least.samples)
 		notes_add(notes, error_new("-m leaves no room for a stack copy; using %llu KiB",

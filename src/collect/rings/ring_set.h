@@ -17,10 +17,11 @@ struct ring_set {
 
 /*
  * Maps sideband rings on the @online CPUs, and sample rings of @wanted_size on the @sampled CPUs.
- * If that is 0, the size is chosen from @stacks and the limit on locked memory.
+ * If that is 0, the size is chosen from @stacks and the limit on locked memory, and is smaller
+ * if records are few, which @is_relaxed says.
  */
 MUST_CHECK struct error *ring_set_open(struct ring_set *set, const u32_vec *online,
-				       const u32_vec *sampled, u64 wanted_size,
+				       const u32_vec *sampled, u64 wanted_size, bool is_relaxed,
 				       const struct stack_needs *stacks, struct notes *notes);
 /* Appends the rings of @cpu, unless it has them. This moves the others, so none may be in use. */
 MUST_CHECK struct error *ring_set_add_cpu(struct ring_set *set, u32 cpu, bool is_sampled);

@@ -32,7 +32,8 @@ struct bpf_tables {
 		u32 *words; /* NULL until the array exists */
 		int fd; /* or -1; the walker owns the first array's */
 	} arrays[BLOCK_ARRAYS];
-	VEC(struct loaded_table) loaded; /* in the order of their arrays, and then of their blocks */
+	VEC(struct loaded_table)
+	loaded; /* in the order of their arrays, and then of their blocks */
 	bool has_removed; /* so a walk may still be reading blocks that are free */
 };
 
@@ -49,9 +50,9 @@ static bool map_array(struct bpf_tables *tables, u32 array, int fd)
 /* It takes tens of milliseconds, as the kernel waits for a grace period. */
 static bool add_array(struct bpf_tables *tables, u32 array)
 {
-	const struct bpf_map_create_opts options = { sizeof(options),
-						     .map_flags = BPF_F_MMAPABLE |
-								  BPF_F_INNER_MAP };
+	const struct bpf_map_create_opts options = {
+		sizeof(options), .map_flags = BPF_F_MMAPABLE | BPF_F_INNER_MAP
+	};
 	AUTO_CLOSE int fd = bpf_map_create(BPF_MAP_TYPE_ARRAY, "blocks", sizeof(u32), BLOCK_SIZE,
 					   array_blocks[array], &options);
 
@@ -221,8 +222,8 @@ bool bpf_tables_add(struct bpf_tables *tables, struct table_name name,
 	if (!tables->arrays[table.array].words && !add_array(tables, table.array))
 		return false;
 	wait_for_walks(tables);
-	memcpy(tables->arrays[table.array].words + (size_t)table.first_block * BLOCK_WORDS, words->data,
-	       words->len * sizeof(u32));
+	memcpy(tables->arrays[table.array].words + (size_t)table.first_block * BLOCK_WORDS,
+	       words->data, words->len * sizeof(u32));
 	entry = (struct table_entry){ *layout, table.array, table.first_block, table.last_use };
 	if (bpf_map_update_elem(tables->entries_fd, &name.file_key, &entry, BPF_ANY))
 		return false;

@@ -10,6 +10,7 @@
 
 /* What libdw allocates, for debug_info_size(). */
 #define BYTES_PER_UNIT_RANGE 1024
+#define BYTES_PER_FILE 96
 /* The units that are read for one address. Each that has a copy of a function may claim it. */
 #define MOST_UNITS_TRIED 4
 
@@ -129,7 +130,7 @@ struct error *debug_info_create(struct object *object, struct elf_file *file,
 	info->options = *options;
 	TRY(dwarf_image_load(&info->image, file, options->lines, options->size_limit));
 	load_supplement(info, file);
-	info->line_reader = (struct line_reader){ &info->image, info->supplement.dwarf };
+	info->line_reader.programs = info->image.line_programs;
 	list_units_by_aranges(info);
 	*created = TAKE(info);
 	return NULL;
@@ -259,9 +260,10 @@ static struct unit *get_unit(struct debug_info *info, u64 offset)
 	unit->folder = string_attribute(&die, DW_AT_comp_dir);
 	read_scopes(info, unit);
 	if (info->options.lines)
-		line_table_read(&unit->lines, &info->line_reader, offset, unit->folder);
+		line_table_read(&unit->lines, &info->line_reader, &unit->die, unit->folder);
 	info->unit_bytes += unit->lines.rows.cap * sizeof(struct line_row) +
-			    unit->lines.ranges.cap * sizeof(struct id_range);
+			    unit->lines.ranges.cap * sizeof(struct id_range) +
+			    unit->lines.files.len * BYTES_PER_FILE;
 	return unit;
 }
 

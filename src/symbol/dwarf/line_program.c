@@ -15,9 +15,11 @@ struct line_program line_program_make(struct cursor section, u64 offset)
 	u64 length;
 
 	cursor_bytes(&section, offset);
-	length = cursor_u32(&section);
-	is_wide = length == DWARF3_LENGTH_64_BIT;
-	program.code = cursor_split(&section, is_wide ? cursor_u64(&section) : length);
+	header = section;
+	is_wide = cursor_u32(&header) == DWARF3_LENGTH_64_BIT;
+	cursor_bytes(&section, is_wide ? sizeof(u32) : 0);
+	header = program.length = cursor_split(&section, is_wide ? sizeof(u64) : sizeof(u32));
+	program.code = cursor_split(&section, is_wide ? cursor_u64(&header) : cursor_u32(&header));
 	version = cursor_u16(&program.code);
 	if (version >= 5)
 		cursor_u16(&program.code); /* the sizes of an address and of a segment */

@@ -15,6 +15,7 @@ struct line_state {
 
 struct line_program {
 	struct line_state row; /* the latest */
+	struct cursor length; /* the field that gives the size of the header and the code */
 	struct cursor code;
 	struct cursor argument_counts; /* of each standard opcode */
 	u8 instruction_size;

@@ -5,8 +5,6 @@
 
 #include <dwarf.h>
 
-#define MOST_ROWS_HELD 100000
-
 static str_id intern_path(struct line_reader *reader, const char *folder, const char *name)
 {
 	AUTO_FREE char *path = NULL;
@@ -50,7 +48,27 @@ static void read_sequence(struct line_table *table, struct line_program *program
 	vec_push(&table->sequences, sequence);
 }
 
-void line_table_read(struct line_table *table, struct line_reader *reader, Dwarf_Off unit,
+/*
+ * To list a unit's files, libdw before 0.192 runs its whole line program, and keeps 80 bytes a row.
+ * The image is our own memory, so for this call the unit's length leaves the program out.
+ */
+static bool list_files(Dwarf_Die *unit, const struct line_program *program, Dwarf_Files **files,
+		       size_t *count)
+{
+	u8 *length = (u8 *)program->length.at;
+	const size_t width = program->length.left;
+	const u64 shortened = (u64)(program->code.at - length) - width;
+	u64 whole = 0;
+	bool is_listed;
+
+	memcpy(&whole, length, width);
+	memcpy(length, &shortened, width);
+	is_listed = !dwarf_getsrcfiles(unit, files, count);
+	memcpy(length, &whole, width);
+	return is_listed;
+}
+
+void line_table_read(struct line_table *table, struct line_reader *reader, Dwarf_Die *unit,
 		     const char *folder)
 {
 	struct line_program program;
@@ -58,25 +76,15 @@ void line_table_read(struct line_table *table, struct line_reader *reader, Dwarf
 	size_t file_count;
 	Dwarf_Word offset;
 	Dwarf_Files *files;
-	Dwarf_Die die;
 
-	if (!reader->dwarf || reader->rows_held > MOST_ROWS_HELD) {
-		dwarf_end(reader->dwarf);
-		reader->dwarf = dwarf_begin_elf(reader->image->elf, DWARF_C_READ, NULL);
-		if (reader->dwarf && reader->supplement)
-			dwarf_setalt(reader->dwarf, reader->supplement);
-		reader->rows_held = 0;
-	}
-	if (!dwarf_offdie(reader->dwarf, unit, &die) ||
-	    dwarf_formudata(dwarf_attr(&die, DW_AT_stmt_list, &attribute), &offset) ||
-	    dwarf_getsrcfiles(&die, &files, &file_count))
+	if (dwarf_formudata(dwarf_attr(unit, DW_AT_stmt_list, &attribute), &offset))
+		return;
+	program = line_program_make(reader->programs, offset);
+	if (program.code.failed || !list_files(unit, &program, &files, &file_count))
 		return;
 	for (size_t i = 0; i < file_count; i++)
 		vec_push(&table->files,
 			 intern_path(reader, folder, dwarf_filesrc(files, i, NULL, NULL)));
-	program = line_program_make(reader->image->line_programs, offset);
-	/* A row takes about four bytes. */
-	reader->rows_held += program.code.left / 4;
 	while (line_program_next(&program))
 		read_sequence(table, &program);
 	vec_fit(&table->rows);
@@ -119,6 +127,5 @@ void line_table_deinit(struct line_table *table)
 
 void line_reader_deinit(struct line_reader *reader)
 {
-	dwarf_end(reader->dwarf);
 	strpool_deinit(&reader->paths);
 }

@@ -1,7 +1,4 @@
-/*
- * Line tables in a compact form. libdw lists their files, and in doing so keeps 80 bytes for
- * each row until its handle ends, so it has a handle of its own that is ended often.
- */
+/* Line tables in a compact form. libdw lists their files, and line_program.h gives their rows. */
 #pragma once
 
 #include "dwarf_image.h"
@@ -11,10 +8,7 @@
 
 /* Zero-initialise. */
 struct line_reader {
-	const struct dwarf_image *image; /* set these two before the first read */
-	Dwarf *supplement; /* may be NULL */
-	Dwarf *dwarf;
-	size_t rows_held;
+	struct cursor programs; /* those of a struct dwarf_image; set it before the first read */
 	struct strpool paths;
 };
 
@@ -34,8 +28,8 @@ struct line_table {
 	VEC(str_id) files; /* by their numbers in the unit */
 };
 
-/* Reads the unit whose DIE is at @unit. @folder, where it was built, may be NULL. */
-void line_table_read(struct line_table *table, struct line_reader *reader, Dwarf_Off unit,
+/* Reads the unit whose DIE is @unit. @folder, where it was built, may be NULL. */
+void line_table_read(struct line_table *table, struct line_reader *reader, Dwarf_Die *unit,
 		     const char *folder);
 /*
  * Folded functions each have rows for one address, so give the line at which the wanted one is

@@ -119,6 +119,9 @@ static struct error *read_files(struct object *object, const struct files *files
 	read_frames(binary, files);
 	read_dwarf(binary, files, options, notes);
 	read_symbols(binary, files);
+	/* A recorder keeps a binary for long, and a reader only for a moment. */
+	if (binary->frames && object_setting(object).options.live)
+		frame_index_keep_only_ranges(binary->frames);
 	if (binary->go && binary->wants_frames && !binary->debug)
 		go_functions_read_inlined(binary->go, files->program);
 	binary->may_fold = files->program && folding_is_possible(files->program);

@@ -3,6 +3,8 @@
 #include <zstd.h>
 
 #define COMPRESSION_LEVEL 6
+/* News is written every second, and a finished recording seldom keeps it. */
+#define NEWS_COMPRESSION_LEVEL 1
 
 struct encoder {
 	const struct symbol_store *store;
@@ -113,7 +115,7 @@ static void put_object(struct encoder *encoder, struct stored_object *object)
 }
 
 /* The checksum keeps a damaged recording from giving damaged names. */
-static void put_compressed(byte_vec *to, const byte_vec *payload)
+static void put_compressed(byte_vec *to, const byte_vec *payload, int level)
 {
 	const size_t room = ZSTD_compressBound(payload->len);
 	ZSTD_CCtx *context = ZSTD_createCCtx();
@@ -121,7 +123,7 @@ static void put_compressed(byte_vec *to, const byte_vec *payload)
 
 	if (!context)
 		memory_exhausted(room);
-	ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, COMPRESSION_LEVEL);
+	ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, level);
 	ZSTD_CCtx_setParameter(context, ZSTD_c_checksumFlag, 1);
 	size = ZSTD_compress2(context, vec_extend(to, room), room, payload->data, payload->len);
 	ZSTD_freeCCtx(context);
@@ -132,7 +134,7 @@ static void put_compressed(byte_vec *to, const byte_vec *payload)
 }
 
 static void put_objects(const struct symbol_store *store, struct stored_object *const *objects,
-			size_t count, byte_vec *to)
+			size_t count, int level, byte_vec *to)
 {
 	struct encoder encoder = { store };
 
@@ -141,14 +143,14 @@ static void put_objects(const struct symbol_store *store, struct stored_object *
 	for (size_t i = 0; i < count; i++)
 		put_object(&encoder, objects[i]);
 	bytes_put_u32(to, STORE_VERSION);
-	put_compressed(to, &encoder.out);
+	put_compressed(to, &encoder.out, level);
 	vec_deinit(&encoder.out);
 	vec_deinit(&encoder.index_by_string);
 }
 
 void store_encode(struct symbol_store *store, byte_vec *to)
 {
-	put_objects(store, store->objects.data, store->objects.len, to);
+	put_objects(store, store->objects.data, store->objects.len, COMPRESSION_LEVEL, to);
 }
 
 /* Addresses are only appended while recording, so the new ones are the last. */
@@ -172,5 +174,5 @@ void store_encode_news(struct symbol_store *store, byte_vec *to)
 	vec_for_each(part, &parts)
 		vec_push(&pointers, part);
 	if (parts.len)
-		put_objects(store, pointers.data, pointers.len, to);
+		put_objects(store, pointers.data, pointers.len, NEWS_COMPRESSION_LEVEL, to);
 }
