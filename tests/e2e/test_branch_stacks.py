@@ -1,6 +1,7 @@
 """Reading branch stacks, against perf: on public files, and on made-up walks through real code."""
 
 import re
+import struct
 from collections import Counter
 
 import branch_files
@@ -129,6 +130,19 @@ def test_history_has_each_branch_before_the_sample(walked):
         lengths[chain.count(";")] += int(count)
     assert lengths == Counter(2 * len(branches) for _, branches, _ in
                               branch_files.walk(case("branches-lines"), 400))
+
+
+def test_call_stacks_that_fill_the_cpu_s_are_counted_in_a_warning():
+    def said(*depths):
+        at = branch_files.LOAD_ADDRESS + 0x1000
+        samples = [(at, struct.pack("<3Q", 2, branch_files.USER_CONTEXT, at) +
+                    branch_files.entries([(at, at, 0)] * depth)) for depth in depths]
+        return sprof("folded", "-i", branch_files.write_recording(
+            "deep.data", case("branches-lines"), samples,
+            branch_files.CALLCHAIN | branch_files.BRANCH_STACK, branch_files.CALL_STACK)).stderr
+
+    assert "2 of 4 stacks have 32 calls" in said(16, 32, 5, 32)
+    assert "outer callers" not in said(16, 20, 5)
 
 
 def test_call_stacks_are_the_calls_in_progress():

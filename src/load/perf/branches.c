@@ -39,6 +39,11 @@ static void chain_calls(struct ingester *ingester, struct sample *sample)
 
 	if (user == sample->chain_length)
 		return;
+	if (sample->branch_count > ingester->call_stacks.deepest)
+		ingester->call_stacks.at_deepest = 0;
+	ingester->call_stacks.deepest = MAX(ingester->call_stacks.deepest, sample->branch_count);
+	ingester->call_stacks.at_deepest += sample->branch_count == ingester->call_stacks.deepest;
+	ingester->call_stacks.count++;
 	chain->len = 0;
 	vec_append(chain, sample->chain, user);
 	if (shows_entry && sample->branch_count) {
@@ -52,6 +57,21 @@ static void chain_calls(struct ingester *ingester, struct sample *sample)
 		push_exact(chain, MODE_USER, sample_branch(sample, i).from);
 	sample->chain = chain->data;
 	sample->chain_length = chain->len;
+}
+
+/* The CPU does not say that it has dropped a call. Its stack holds 8, 16 or 32. */
+struct error *branches_explain_depth(const struct ingester *ingester)
+{
+	const u64 deepest = ingester->call_stacks.deepest;
+
+	if (deepest != 8 && deepest != 16 && deepest != 32)
+		return NULL;
+	return error_remedy(
+		error_new(
+			"%llu of %llu stacks have %llu calls, which may be all that the CPU keeps, "
+			"so they may lack their outer callers",
+			ingester->call_stacks.at_deepest, ingester->call_stacks.count, deepest),
+		"for whole stacks, use `sprof record -g` and not --call-graph lbr");
 }
 
 /* The branches that led to the sampled address, newest first, come between it and its callers. */

@@ -378,6 +378,7 @@ struct error *ingester_finish(struct ingester *ingester)
 	ingester_sync(ingester);
 	locator_explain(&ingester->locator);
 	path = profile_text(ingester->builder.profile, builder_source(&ingester->builder)->path);
+	notes_add(notes, error_context(branches_explain_depth(ingester), "%s", path));
 	if (ingester->malformed_records)
 		notes_add(notes, error_new("%s: skipped %llu malformed records", path,
 					   ingester->malformed_records));

@@ -62,6 +62,9 @@ struct ingester {
 
 	/* For the sample at hand. */
 	const struct record *sample_record;
+	struct {
+		u64 count, deepest, at_deepest;
+	} call_stacks; /* those that the CPU kept */
 	u64_vec branch_chain;
 	u64_vec chain;
 	u32_vec locations;
@@ -132,6 +135,8 @@ MUST_CHECK struct error *detail_show_record(struct ingester *ingester, const str
 enum address_mode branches_mode(struct ingester *ingester, const struct task *task, u64 address);
 /* The location of an end of one of the branches of @sample. */
 location_id branches_locate(struct ingester *ingester, const struct sample *sample, u64 address);
+/* A warning if the call stacks so far seem to have met the CPU's limit, and otherwise NULL. */
+struct error *branches_explain_depth(const struct ingester *ingester);
 /* Gives @sample the chain that its branches and load_options.branches call for. */
 void branches_change_chain(struct ingester *ingester, const struct perf_event_attr *attr,
 			   const struct task *task, struct sample *sample);
