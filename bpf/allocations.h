@@ -16,6 +16,7 @@
 /* The outermost call that a thread is in. Those within it, as of realloc(), are not counted. */
 struct allocator_call {
 	u64 sp; /* at its entry; 0 once it has returned */
+	u64 may_throw; /* then it may be over, and must not hide the calls that seem to be within it */
 	u64 size;
 	u64 result_place; /* of posix_memalign() */
 	u64 old_block; /* of realloc(), ... */
@@ -95,10 +96,13 @@ INLINE void allocator_enter(struct allocator_call *current, void *registers, u32
 	struct allocator_call call = { .sp = probed_word(registers, settings.machine.sp) };
 	u64 first = probed_argument(registers, 0), second = probed_argument(registers, 1);
 
-	if (current->sp > call.sp && current->sp - call.sp < NESTING_BYTES)
+	if (!current->may_throw && current->sp > call.sp && current->sp - call.sp < NESTING_BYTES)
 		return;
+	call.may_throw = role == ROLE_NEW;
 	/* Where the product overflows, the call fails. */
-	call.size = role == ROLE_MALLOC ? first : role == ROLE_CALLOC ? first * second : second;
+	call.size = role == ROLE_MALLOC || role == ROLE_NEW ? first :
+		    role == ROLE_CALLOC			    ? first * second :
+							      second;
 	if (role == ROLE_POSIX_MEMALIGN) {
 		call.result_place = first;
 		call.size = probed_argument(registers, 2);
@@ -153,10 +157,10 @@ INLINE u64 allocator_result(const struct allocator_call *call, void *registers)
 }
 
 /* Returns the size of the new block, or 0. */
-INLINE u64 allocator_leave(struct allocator_call *call, void *registers, u64 *block)
+INLINE u64 allocator_leave(struct allocator_call *call, void *registers, u32 role, u64 *block)
 {
 	u64 sp_at_entry = probed_word(registers, settings.machine.sp) -
-			  (settings.machine.link ? 0 : sizeof(u64));
+			  (settings.machine.link || role == ROLE_RETURNING ? 0 : sizeof(u64));
 
 	if (call->sp != sp_at_entry)
 		return 0;
@@ -178,9 +182,12 @@ INLINE u64 allocator_visit(void *registers, u32 role, u64 *block)
 	}
 	call = bpf_task_storage_get(&allocator_calls, bpf_get_current_task_btf(), NULL,
 				    BPF_LOCAL_STORAGE_GET_F_CREATE);
-	if (call && role != ROLE_ALLOCATED)
-		allocator_enter(call, registers, role);
-	return call && role == ROLE_ALLOCATED ? allocator_leave(call, registers, block) : 0;
+	if (!call)
+		return 0;
+	if (role == ROLE_ALLOCATED || role == ROLE_RETURNING)
+		return allocator_leave(call, registers, role, block);
+	allocator_enter(call, registers, role);
+	return 0;
 }
 
 /* Gives the sampled block of @message a serial number. Returns false if there is no room for it. */

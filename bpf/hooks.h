@@ -103,6 +103,7 @@ INLINE bool hook_allocator(void *context, u32 role, bool is_on, struct stack_mes
 	u64 size = settings.allocation_period ? allocator_visit(context, role, &message->address) :
 						0;
 
+	message->flags = role == ROLE_RETURNING ? STACK_IS_RETURNING : 0;
 	message->period = size && is_on ? hook_weigh(context, size) : 0;
 	return message->period && (!settings.follows_frees || live_block_follow(message));
 }

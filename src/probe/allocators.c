@@ -1,6 +1,7 @@
 #include <sprof/probe/allocators.h>
 
 #include "points.h"
+#include "returns.h"
 
 #include <sprof/base/parse.h>
 #include <sprof/base/procfs.h>
@@ -61,7 +62,7 @@ static bool defines(const struct points *points, const char *name)
 static enum probe_role operator_role(const char *symbol)
 {
 	if (string_starts_with(symbol, "_Znwm") || string_starts_with(symbol, "_Znam"))
-		return strstr(symbol, "mPv") ? ROLE_COUNT : ROLE_MALLOC;
+		return strstr(symbol, "mPv") ? ROLE_COUNT : ROLE_NEW;
 	if (string_starts_with(symbol, "_ZdlPv") || string_starts_with(symbol, "_ZdaPv"))
 		return strstr(symbol, "PvS_") ? ROLE_COUNT : ROLE_FREE;
 	return ROLE_COUNT;
@@ -86,10 +87,26 @@ static void add_site(struct allocators *allocators, enum probe_role role, const 
 	probe_add_site(*probe, path, offset, 0);
 }
 
+/* An exception cannot pass a return probe, so operator new gets one only as a last resort. */
+static void add_exits(struct allocators *allocators, enum probe_role role, const char *path,
+		      const struct return_finder *finder, u64 entry)
+{
+	AUTO_VEC u64_vec returns = { 0 };
+
+	if (role != ROLE_NEW || !returns_find(finder, entry, &returns)) {
+		add_site(allocators, ROLE_ALLOCATED, path, entry);
+		return;
+	}
+	vec_for_each(offset, &returns)
+		add_site(allocators, ROLE_RETURNING, path, *offset);
+}
+
 static struct error *add_sites(struct allocators *allocators, int fd)
 {
 	AUTO_FREE char *path = string_format("/proc/self/fd/%d", fd);
 	CLEANUP(points_deinit) struct points points = { 0 };
+	AUTO(elf_file_close) struct elf_file *file = NULL;
+	CLEANUP(return_finder_deinit) struct return_finder finder = { 0 };
 	bool has_own_operators;
 
 	TRY(points_read_file(&points, path, PROBE_USER));
@@ -99,6 +116,10 @@ static struct error *add_sites(struct allocators *allocators, int fd)
 		return error_new("it is 32-bit code");
 	/* The operators of the C++ library call malloc(). Those of jemalloc and tcmalloc do not. */
 	has_own_operators = defines(&points, "nallocx");
+	if (has_own_operators) {
+		TRY(elf_file_from_fd(path_open_file(path), path, &file));
+		return_finder_init(&finder, file, &points);
+	}
 	vec_for_each(point, &points.list) {
 		enum probe_role role = role_of(point->linkage_name, has_own_operators);
 
@@ -106,7 +127,7 @@ static struct error *add_sites(struct allocators *allocators, int fd)
 			continue;
 		add_site(allocators, role, path, point->offset);
 		if (role != ROLE_FREE)
-			add_site(allocators, ROLE_ALLOCATED, path, point->offset);
+			add_exits(allocators, role, path, &finder, point->offset);
 	}
 	return NULL;
 }

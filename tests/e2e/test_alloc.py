@@ -52,12 +52,12 @@ def test_allocator_beside_the_program_is_found():
     assert "\n500,000 bytes</title>" in sprof("flamegraph", "-o", "-").stdout
 
 
-@pytest.mark.parametrize("allocator", [
-    "libc", pytest.param("jemalloc", marks=pytest.mark.xfail(
-        reason="an exception cannot pass the return probe on the allocator's own operator new"))])
-def test_bad_alloc_is_caught(allocator):
+@pytest.mark.parametrize("allocator", LIBRARIES)
+def test_bad_alloc_is_caught_and_later_allocations_count(allocator):
     run(need_program("g++"), "-o", "refused", case_source("bad_alloc.cc"))
     sprof("record", "--alloc", "env", f"LD_PRELOAD={library(allocator)}", "./refused")
+    assert sum(weight for frames, weight in stacks_of() if "afterwards" in frames) == 100 * 8192
+    assert sum(weight for _, weight in stacks_of()) < 1 << 30
 
 
 def test_live_blocks_of_a_process_that_goes_on():

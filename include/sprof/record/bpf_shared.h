@@ -107,6 +107,8 @@ enum stack_message_flags {
 	STACK_TRUNCATED = 1 << 1,
 	STACK_IS_WAKER = 1 << 2,
 	STACK_IS_INTERRUPT = 1 << 3, /* of a waker */
+	STACK_IS_RETURNING =
+		1 << 4, /* of an allocation: the leaf is the allocator, about to return */
 	STACK_HAS_RUNTIME_FRAMES = 1 << 8,
 	STACK_IS_ATTACHMENTS = 1 << 9, /* no stack: its words are attachments of runtime/frame.h */
 	/* No chain either: its words are the stack's from @address, and @id is the stack pointer. */

@@ -13,3 +13,7 @@ struct named_function {
 void functions_for_each(struct object *object, struct elf_file *file,
 			void (*visit)(void *context, const struct named_function *function),
 			void *context);
+/* Likewise for the stubs of the PLT of @file, each of which is named NAME@plt. */
+void stubs_for_each(struct elf_file *file,
+		    void (*visit)(void *context, const struct named_function *function),
+		    void *context);

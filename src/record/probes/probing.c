@@ -186,8 +186,10 @@ static size_t copy_chain(struct probing *probing, struct sample *sample)
 	struct chain_iterator leaf =
 		chain_frames(sample->chain, sample->chain_length, sample_mode(sample));
 
-	probing->chain.len = 0;
-	vec_append(&probing->chain, sample->chain, sample->chain_length);
+	if (sample->chain != probing->chain.data) {
+		probing->chain.len = 0;
+		vec_append(&probing->chain, sample->chain, sample->chain_length);
+	}
 	sample->chain = probing->chain.data;
 	return leaf.is_done || leaf.frame.address != sample->ip ? 0 : leaf.next;
 }
@@ -205,6 +207,19 @@ static void add_kernel_caller(struct probing *probing, struct sample *sample, u6
 	chain->data[at] = caller;
 	sample->chain = chain->data;
 	sample->chain_length = chain->len;
+}
+
+/* Gives @sample the stack that it would have had once its leaf had returned. */
+static void drop_leaf(struct probing *probing, struct sample *sample)
+{
+	size_t at = copy_chain(probing, sample);
+	u64_vec *chain = &probing->chain;
+
+	if (!at || at == chain->len || chain_entry_is_marker(chain->data[at]))
+		return;
+	memmove(&chain->data[at - 1], &chain->data[at], (chain->len - at) * sizeof(u64));
+	sample->chain_length = --chain->len;
+	sample->ip = chain->data[at - 1];
 }
 
 /* The instruction after the allocator's call may belong to another line or inlined function. */
@@ -234,6 +249,8 @@ static struct error *take_sample(struct probing *probing, struct sample sample, 
 		return NULL;
 	stacks_finish_message(probing->pipeline->stacks, &message, has_copy ? NULL : entries,
 			      &sample);
+	if (message.flags & STACK_IS_RETURNING)
+		drop_leaf(probing, &sample);
 	if (is_allocation)
 		move_leaf_into_call(probing, &sample);
 	else if (message.address)

@@ -25,3 +25,15 @@ void functions_for_each(struct object *object, struct elf_file *file,
 		      &(struct named_function){ symbol->name, symbol->start, symbol->type });
 	go_functions_destroy(go);
 }
+
+void stubs_for_each(struct elf_file *file,
+		    void (*visit)(void *context, const struct named_function *function),
+		    void *context)
+{
+	CLEANUP(symtab_deinit) struct symtab table = { 0 };
+
+	symtab_add_plt(&table, file);
+	vec_for_each(symbol, &table.symbols)
+		visit(context,
+		      &(struct named_function){ symbol->name, symbol->start, symbol->type });
+}
