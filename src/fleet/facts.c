@@ -55,7 +55,8 @@ static u64 value_of(const struct profile_quality *quality, const struct count *c
 
 void quality_add(struct profile_quality *sum, const struct profile_quality *part)
 {
-	for_each_count(count) * field_of(sum, count) += value_of(part, count);
+	for_each_count(count)
+		*field_of(sum, count) += value_of(part, count);
 	sum->kernel_excluded |= part->kernel_excluded;
 	sum->walked_in_bpf |= part->walked_in_bpf;
 }
@@ -65,8 +66,7 @@ struct profile_quality quality_share(const struct profile_quality *whole, u64 fi
 {
 	struct profile_quality share = *whole;
 
-	for_each_count(count)
-	{
+	for_each_count(count) {
 		__uint128_t value = value_of(whole, count);
 
 		if (total)
@@ -149,7 +149,8 @@ void fact_list_add_window(struct fact_list *list, const struct batch_plan *plan)
 	fact_list_add(list, "copy_size", quality->setup.copy_size);
 	add_unless_zero(list, "kernel_excluded", quality->kernel_excluded);
 	add_unless_zero(list, "walked_in_bpf", quality->walked_in_bpf);
-	for_each_count(count) add_unless_zero(list, count->name, value_of(quality, count));
+	for_each_count(count)
+		add_unless_zero(list, count->name, value_of(quality, count));
 }
 
 void fact_apply_to_host(struct host_facts *facts, const char *name, const struct fact *fact)
@@ -172,6 +173,7 @@ void fact_apply_to_host(struct host_facts *facts, const char *name, const struct
 		quality->kernel_excluded = true;
 	else if (strcmp(name, "walked_in_bpf") == 0)
 		quality->walked_in_bpf = true;
-	for_each_count(count) if (strcmp(name, count->name) == 0) * field_of(quality, count) =
-		fact->sum;
+	for_each_count(count)
+		if (strcmp(name, count->name) == 0)
+			*field_of(quality, count) = fact->sum;
 }

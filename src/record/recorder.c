@@ -74,7 +74,7 @@ static struct error *add_waits(struct recorder *recorder)
 	struct pipeline *pipeline = &recorder->pipeline;
 	struct event_description event = wait_event(&pipeline->events.data[0].attr);
 
-	TRY(stacks_create_waits(pipeline->stacks, recorder->target, &recorder->waits));
+	TRY(stacks_create_waits(pipeline->stacks, &recorder->waits));
 	recorder->waits->pipeline = pipeline;
 	pipeline_add_event(pipeline, &event, false);
 	return NULL;

@@ -211,12 +211,11 @@ struct error *stacks_attach(struct stacks *stacks, struct collector *collector,
 				  &stacks->sample_channel);
 }
 
-struct error *stacks_create_waits(struct stacks *stacks, const struct target *target,
-				  struct wait_source **created)
+struct error *stacks_create_waits(struct stacks *stacks, struct wait_source **created)
 {
 	if (HAVE_BPF && stacks->walker)
 		return bpf_waits_create(stacks->walker, &stacks->maker, stacks->collector, created);
-	*created = switch_waits_create(target);
+	*created = switch_waits_create(stacks->collector);
 	return NULL;
 }
 

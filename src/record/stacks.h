@@ -34,8 +34,7 @@ MUST_CHECK struct error *stacks_attach(struct stacks *stacks, struct collector *
 				       const struct stack_targets *targets);
 
 /* For --off-cpu, after stacks_attach(). The caller destroys the source before the stage. */
-MUST_CHECK struct error *stacks_create_waits(struct stacks *stacks, const struct target *target,
-					     struct wait_source **created);
+MUST_CHECK struct error *stacks_create_waits(struct stacks *stacks, struct wait_source **created);
 
 /* Tells of a new user mapping, whose object has been attached. */
 void stacks_note_mapping(struct stacks *stacks, const struct mapping *mapping,

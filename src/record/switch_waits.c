@@ -16,7 +16,7 @@ struct thread_time {
 
 struct switch_waits {
 	struct wait_source source;
-	const struct target *target;
+	const struct collector *collector;
 	struct u64_map threads;
 };
 
@@ -35,22 +35,31 @@ static struct thread_time *find_thread(struct switch_waits *waits, struct record
 	return slot->pointer;
 }
 
+static void add_sleepers(struct switch_waits *waits, u32 pid, u64 now)
+{
+	AUTO_VEC u32_vec tids = { 0 };
+
+	procfs_list_threads(pid, &tids);
+	vec_for_each(tid, &tids) {
+		struct record_origin origin = { .pid = (s32)pid, (s32)*tid };
+		struct task_status status;
+
+		if (collector_follows(waits->collector, origin.pid, origin.tid) &&
+		    procfs_thread_status(*tid, &status) && !status.running && !status.ended)
+			find_thread(waits, origin)->since = now;
+	}
+}
+
 static struct error *begin(struct wait_source *source)
 {
 	struct switch_waits *waits = from_source(source);
 	u64 now = procfs_record_time_now();
-	AUTO_VEC u32_vec tids = { 0 };
+	AUTO_VEC u32_vec pids = { 0 };
 
-	if (waits->target->kind == TARGET_TASKS)
-		target_list_threads(waits->target, &tids);
-	vec_for_each(tid, &tids) {
-		struct record_origin origin = { .pid = (s32)procfs_process_of(*tid), (s32)*tid };
-		struct task_status status;
-
-		if (origin.pid && procfs_thread_status(*tid, &status) && !status.running &&
-		    !status.ended)
-			find_thread(waits, origin)->since = now;
-	}
+	procfs_list_processes(&pids);
+	vec_for_each(pid, &pids)
+		if (collector_knows_mappings(waits->collector, (s32)*pid))
+			add_sleepers(waits, *pid, now);
 	return NULL;
 }
 
@@ -142,11 +151,11 @@ static void destroy(struct wait_source *source)
 	free(waits);
 }
 
-struct wait_source *switch_waits_create(const struct target *target)
+struct wait_source *switch_waits_create(const struct collector *collector)
 {
 	static const struct wait_source_ops ops = { begin, consume, NULL, finish, destroy };
 	struct switch_waits *waits = NEW(struct switch_waits);
 
-	*waits = (struct switch_waits){ { &ops }, target };
+	*waits = (struct switch_waits){ { &ops }, collector };
 	return &waits->source;
 }

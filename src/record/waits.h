@@ -35,7 +35,7 @@ MUST_CHECK struct error *bpf_waits_create(struct bpf_walker *walker, struct chai
 					  struct wait_source **created);
 
 /* A source of waits without stacks, from context switch records, which need no privilege. */
-struct wait_source *switch_waits_create(const struct target *target);
+struct wait_source *switch_waits_create(const struct collector *collector);
 
 /* One wait, a part of one, or a sum of short ones. */
 struct wait_report {

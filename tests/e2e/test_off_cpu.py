@@ -135,5 +135,13 @@ def test_without_privilege_each_thread_gets_its_waiting_time():
     assert {frames[-1] for frames, _ in waits} == {"[truncated]"} and "[unknown]" not in said
 
 
+def test_without_privilege_a_wait_that_began_during_the_delay_counts():
+    with ordinary_user() as user:
+        run("./sprof", "record", "--off-cpu", "--delay", 500, "sh", "-c", "sleep 2; true", **user)
+        waits = folded("-f", *WAITS)
+    for comm in "sh", "sleep":
+        assert total([wait for wait in waits if wait[0][0] == comm]) / SECOND > 0.5, comm
+
+
 def test_cpus_and_cgroups_are_refused():
     assert "-C" in sprof("record", "--off-cpu", "-C", "0", "true", status=2).stderr

@@ -80,14 +80,17 @@
 
 static bool starts_with_any(const char *text, const char *list)
 {
-	for_each_word(word, length, list) if (strncmp(text, word, length) == 0) return true;
+	for_each_word(word, length, list)
+		if (strncmp(text, word, length) == 0)
+			return true;
 	return false;
 }
 
 static bool is_any(const char *text, size_t size, const char *list)
 {
-	for_each_word(word, length,
-		      list) if (size == length && memcmp(text, word, length) == 0) return true;
+	for_each_word(word, length, list)
+		if (size == length && memcmp(text, word, length) == 0)
+			return true;
 	return false;
 }
 
@@ -96,10 +99,10 @@ static bool contains_any(const char *text, const char *list)
 {
 	size_t size = strlen(text);
 
-	for_each_word(word, length,
-		      list) if (memmem(text, size, word, length) ||
-				(word[0] == '/' &&
-				 strncmp(text, word + 1, length - 1) == 0)) return true;
+	for_each_word(word, length, list)
+		if (memmem(text, size, word, length) ||
+		    (word[0] == '/' && strncmp(text, word + 1, length - 1) == 0))
+			return true;
 	return false;
 }
 

@@ -28,10 +28,10 @@ struct ring_copy {
 	byte_vec *to;
 	size_t sample_limit; /* once @to is this long, samples become a LOST record */
 	size_t limit; /* and once it is this long, records stay in the ring */
-	/* Only a few samples are read, so little is wasted if another thread overtakes this one. */
-	bool is_brief;
 	const struct event_table *events;
 	byte_vec *scratch;
+	/* Only a few samples are read, so little is wasted if another thread overtakes this one. */
+	bool is_brief;
 };
 
 /* What ring_read() has found. */

@@ -4,8 +4,8 @@
 
 #include <sprof/analysis/chains.h>
 #include <sprof/base/escape.h>
+#include <sprof/base/parallel.h>
 
-#define WRITER_COUNT 2
 #define MIN_THREADED_THRESHOLD 0.01
 
 static void write_event_names(const struct event_group *group, struct output *out)
@@ -121,21 +121,22 @@ static void write_entry(void *context, size_t index, struct output *out)
 }
 
 /* Threads buffer each entry's text, whose size is bounded only by a threshold on the total. */
-static bool is_worth_threads(const struct table *table)
+static size_t writer_count(const struct table *table)
 {
 	const struct chain_options *chains = &table->options->chains;
 
-	return table->histogram->options.chains && chains->mode != CHAIN_FRACTAL &&
-	       chains->threshold >= MIN_THREADED_THRESHOLD &&
-	       table->histogram->view->rows.len >= ROWS_IN_A_SLICE;
+	if (!table->histogram->options.chains || chains->mode == CHAIN_FRACTAL ||
+	    chains->threshold < MIN_THREADED_THRESHOLD)
+		return 1;
+	return parallel_slice_count(table->histogram->view->rows.len, ROWS_IN_A_SLICE);
 }
 
 static void write_entries(const struct table *table, struct output *out)
 {
 	const struct histogram *histogram = table->histogram;
-	struct entry_writer writers[WRITER_COUNT] = { 0 };
-	size_t count = histogram->entries.len, used = is_worth_threads(table) ? WRITER_COUNT : 1;
-	void *contexts[WRITER_COUNT];
+	struct entry_writer writers[MOST_SLICES] = { 0 };
+	size_t count = histogram->entries.len, used = writer_count(table);
+	void *contexts[MOST_SLICES];
 
 	while (count && !table_shows(table, histogram->entries.data[count - 1].children))
 		count--;

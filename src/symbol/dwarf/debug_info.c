@@ -272,9 +272,9 @@ static u64 next_unit_at(const struct debug_info *info, u64 address, u64 after)
 {
 	u64 next = 0;
 
-	id_ranges_for_each(range, &info->unit_ranges,
-			   address) if (range->id > after && (!next || range->id < next))
-		next = range->id;
+	id_ranges_for_each(range, &info->unit_ranges, address)
+		if (range->id > after && (!next || range->id < next))
+			next = range->id;
 	return next;
 }
 

@@ -98,8 +98,7 @@ struct line_row line_table_find(const struct line_table *table, u64 address, u32
 	size_t rank;
 
 	/* A function's first row is at its declaration, or soon after. Earlier lines wrap around. */
-	id_ranges_for_each(range, &table->ranges, address)
-	{
+	id_ranges_for_each(range, &table->ranges, address) {
 		const struct line_sequence *sequence = &table->sequences.data[range->id];
 
 		if (!best || sequence->first_line - declared_at < best->first_line - declared_at)

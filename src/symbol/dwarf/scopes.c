@@ -126,11 +126,10 @@ const struct id_range *scopes_find_function(const struct scopes *scopes, u64 add
 {
 	const struct id_range *best = NULL;
 
-	id_ranges_for_each(range, &scopes->ranges,
-			   address) if (scopes->list.data[range->id].caller == NO_ID &&
-					range->start >= start &&
-					(!best || range->start < best->start ||
-					 range->id < best->id)) best = range;
+	id_ranges_for_each(range, &scopes->ranges, address)
+		if (scopes->list.data[range->id].caller == NO_ID && range->start >= start &&
+		    (!best || range->start < best->start || range->id < best->id))
+			best = range;
 	return best;
 }
 
@@ -138,9 +137,9 @@ u32 scopes_find_inlined(const struct scopes *scopes, u32 function, u64 address)
 {
 	u32 innermost = function;
 
-	id_ranges_for_each(range, &scopes->ranges,
-			   address) if (scopes->list.data[range->id].function == function)
-		innermost = MAX(innermost, (u32)range->id);
+	id_ranges_for_each(range, &scopes->ranges, address)
+		if (scopes->list.data[range->id].function == function)
+			innermost = MAX(innermost, (u32)range->id);
 	return innermost;
 }
 

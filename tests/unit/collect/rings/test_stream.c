@@ -98,6 +98,31 @@ static void copies_are_cut_wherever_they_wrap(void **state)
 	fake_ring_destroy(&ring);
 }
 
+static void brief_readings_add_up_to_a_whole_one(void **state)
+{
+	struct ring ring = fake_ring_create(4 * MIB, 0);
+	AUTO_VEC byte_vec copied = { 0 }, scratch = { 0 };
+	const struct ring_copy brief = { &copied, SIZE_MAX, SIZE_MAX, *state, &scratch, true };
+	struct ring_progress progress;
+	u64 written = 0, readings = 0;
+	struct cursor records;
+
+	while (write_sample(&ring, written, written, COPY_SIZE, 64))
+		written++;
+	do {
+		progress = ring_read(&ring, &brief);
+		ring_advance(&ring, &progress);
+		assert_int_equal(progress.is_partial, fake_ring_used(&ring) != 0);
+		readings++;
+	} while (progress.is_partial);
+	assert_true(readings > 2 && ring.ended_full);
+	records = cursor_make(copied.data, copied.len);
+	for (u64 time = 0; time < written; time++)
+		assert_int_equal(layout_origin(take_record(&records).data).time, time);
+	assert_int_equal(records.left, 0);
+	fake_ring_destroy(&ring);
+}
+
 static void a_full_queue_counts_samples_and_keeps_sideband(void **state)
 {
 	const struct event_table *events = *state;
@@ -188,6 +213,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(copies_are_cut_wherever_they_wrap),
+		cmocka_unit_test(brief_readings_add_up_to_a_whole_one),
 		cmocka_unit_test(a_full_queue_counts_samples_and_keeps_sideband),
 		cmocka_unit_test(a_corrupt_size_does_not_hang_the_reader),
 		cmocka_unit_test(causes_come_first_across_rings_and_threads),
