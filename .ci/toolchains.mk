@@ -14,6 +14,7 @@ check-main-job: all
 test-clang-19:
 	@.ci/setup clang-19
 	@$(MAKE) --no-print-directory BUILD=build/clang-19 CLANG=clang-19 test-main-job
+	@$(MAKE) --no-print-directory BUILD=build/clang-19 CLANG=clang-19 test-verifiers
 
 # Each goal has a make of its own, as it may install what the next one looks for.
 GOALS ?= demo test test-main-job

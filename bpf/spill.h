@@ -14,18 +14,16 @@
 #define MOST_SPILL_DEBT (1024 * 1024 * 1024)
 #define SPILL_REPAID_EACH_EPOCH (16 * 1024 * 1024)
 
-struct spill {
+struct spill_call {
 	void *context, *channel;
 	struct walk *walk;
-	u64 next, end;
-	u64 sent;
-	u64 is_large;
 };
 
 /* Sends one message, which ends early at a page that is not present. */
-static long spill_message(u32 index UNUSED, struct spill *spill)
+static long spill_message(u32 index UNUSED, const struct spill_call *call)
 {
-	struct walk *walk = spill->walk;
+	struct walk *walk = call->walk;
+	struct spill *spill = &walk->spill;
 	u32 pages = 0;
 
 	if (spill->sent >= MOST_SPILL_BYTES - ROOT_BYTES && spill->is_large &&
@@ -46,7 +44,7 @@ static long spill_message(u32 index UNUSED, struct spill *spill)
 	walk->message.length = pages * SPILL_PAGE / sizeof(u64);
 	walk->spill_debt += pages * SPILL_PAGE;
 	spill->sent += pages * SPILL_PAGE;
-	if (pages && !walk_send(spill->context, spill->channel, walk))
+	if (pages && !walk_send(call->context, call->channel, walk))
 		return 1;
 	return spill->next >= spill->end;
 }
@@ -56,8 +54,8 @@ INLINE bool spill_stack(void *context, void *channel, struct walk *walk)
 {
 	const u64 sp = walk->registers[settings.machine.sp];
 	const u64 repaid = (u64)(state.epoch - walk->spill_epoch) * SPILL_REPAID_EACH_EPOCH;
-	struct spill spill = { context, channel, walk,
-			       (sp + settings.copy_size) & ~(u64)(SPILL_PAGE - 1) };
+	const u64 start = (sp + settings.copy_size) & ~(u64)(SPILL_PAGE - 1);
+	struct spill_call call = { context, channel, walk };
 
 	walk->spill_debt -= repaid < walk->spill_debt ? repaid : walk->spill_debt;
 	walk->spill_epoch = state.epoch;
@@ -66,9 +64,9 @@ INLINE bool spill_stack(void *context, void *channel, struct walk *walk)
 	    !mapping_find(&walk->search, sp, 0, &walk->probed) ||
 	    walk->probed.end - sp <= settings.copy_size || walk->probed.end - sp > SPILL_REACH)
 		return false;
-	spill.end = walk->probed.end;
-	spill.is_large = spill.end - spill.next > MOST_SPILL_BYTES;
+	walk->spill = (struct spill){ start, walk->probed.end, 0,
+				      walk->probed.end - start > MOST_SPILL_BYTES };
 	walk->message = (struct stack_message){ .id = sp, .flags = STACK_IS_SPILL };
-	bpf_loop(SPILL_REACH / SPILL_PAGE, spill_message, &spill, 0);
+	bpf_loop(SPILL_REACH / SPILL_PAGE, spill_message, &call, 0);
 	return true;
 }

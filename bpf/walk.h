@@ -62,6 +62,15 @@ struct walk {
 	bool wants_copy;
 	u32 spill_epoch; /* these two outlast the walk; see spill.h */
 	u64 spill_debt;
+	/*
+	 * From Linux 6.7 the verifier runs a loop's callback until the stack stops changing. So what
+	 * a loop counts is kept here, where the verifier does not follow it.
+	 */
+	struct spill {
+		u64 next, end;
+		u64 sent;
+		bool is_large;
+	} spill;
 	u32 known_count;
 	u32 current;
 	u32 result;

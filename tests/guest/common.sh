@@ -39,6 +39,7 @@ choose_guest() {
 	# Pages of 16 KiB, SVE, and pointer authentication by an algorithm that is quick to emulate.
 	arm64-6.12) MACHINE=aarch64 KERNEL=6.12-16k CPU=max,sve256=on,pauth-impdef=on ;;
 	x86_64-6.1) MACHINE=x86_64 KERNEL=6.1 CPU=Nehalem ;;
+	x86_64-6.12) MACHINE=x86_64 KERNEL=6.12 CPU=Nehalem ;;
 	# Only on request, as it needs Debian 11 among the sources of apt.
 	arm64-5.10) MACHINE=aarch64 KERNEL=5.10 CPU=cortex-a72 ;;
 	*) fail "unknown guest '$1'; the guests are ${GUESTS[*]}" ;;
@@ -48,7 +49,7 @@ choose_guest() {
 	x86_64) ARCH=amd64 BOARD=q35 CONSOLE=ttyS0 ;;
 	esac
 	# A guest of the host's architecture runs the host's own build.
-	BUILD=build
+	BUILD=${GUEST_BUILD:-build}
 	[ "$MACHINE" = "$(uname -m)" ] || BUILD=build/$MACHINE-linux-gnu
 }
 
@@ -60,8 +61,8 @@ make_for_guest() {
 	[[ ${MAKEFLAGS:-} != *jobserver* ]] || jobs=()
 	"$HERE/fetch.sh" "$ARCH" "$KERNEL"
 	sysroot=$(system_folder "$ARCH")/sysroot
-	if [ "$BUILD" = build ]; then
-		make -s "${jobs[@]}" "$@"
+	if [ "$MACHINE" = "$(uname -m)" ]; then
+		make -s "${jobs[@]}" BUILD="$BUILD" "$@"
 		return
 	fi
 	PKG_CONFIG_SYSROOT_DIR=$sysroot \

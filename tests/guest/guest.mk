@@ -25,3 +25,12 @@ JAVA_VERSIONS ?= 11 17 21 25
 test-java-arm64:
 	@.ci/setup $(BUILD_LISTS) test guests
 	+@tests/guest/java.sh $(JAVA_VERSIONS)
+
+# The quick part of test-guests.
+VERIFIER_TESTS := python3 -m pytest --color=no --tb=short tests/guest/test_verifier.py
+
+.PHONY: test-verifiers
+test-verifiers:
+	@.ci/setup $(BUILD_LISTS) guests
+	+@GUEST_BUILD=$(BUILD) tests/guest/run.sh x86_64-6.1 '$(VERIFIER_TESTS)'
+	+@GUEST_BUILD=$(BUILD) tests/guest/run.sh x86_64-6.12 '$(VERIFIER_TESTS)'

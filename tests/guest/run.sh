@@ -1,5 +1,5 @@
 #!/bin/bash
-# usage: run.sh arm64-6.1|arm64-6.12|x86_64-6.1 COMMAND
+# usage: run.sh arm64-6.1|arm64-6.12|x86_64-6.1|x86_64-6.12 COMMAND
 #
 # Builds sprof and the workloads for a guest, boots it with no network, runs the shell COMMAND as
 # root, and returns its exit status: 124 after GUEST_TIMEOUT seconds, 125 if the guest died.
@@ -8,7 +8,8 @@
 # its PATH. Only /share, which is the host's build/guest/share, outlives the guest.
 # GUEST_CPU replaces QEMU's -cpu, GUEST_TARGETS names more things to build, and GUEST_FILES more
 # things to copy to /work. QEMU interrupts only between runs of straight code, unless
-# GUEST_SINGLE_STEP is set, which is several times slower.
+# GUEST_SINGLE_STEP is set, which is several times slower. GUEST_BUILD replaces the folder of the
+# build, for a guest of the host's architecture.
 set -euo pipefail
 # shellcheck source=tests/guest/common.sh
 . "$(dirname "$0")/common.sh"
