@@ -15,6 +15,7 @@ from harness import SPROF, case_source, folded, has_path, need_program, run, sha
 
 PT_LOAD = 1
 CLONE_SIZE = 0x60
+LOADER_START_SIZE = 0x60
 TRUNCATED = "[truncated]"
 OMITTED = "[omitted]"
 # Where a thread begins: in a program, the dynamic loader, the C library or Go's runtime. Go's
@@ -115,6 +116,9 @@ def is_entry(name):
         if program == "libc.so.6":
             # Without debug symbols, the new thread's half of clone has no name.
             return 0 < offset - clone_offset() < CLONE_SIZE
+        if program.startswith("ld-linux"):
+            # Nor has _dl_start_user, which is the rest of the loader's _start.
+            return any(0 <= offset - entry < LOADER_START_SIZE for entry in entry_offsets(program))
         return offset in entry_offsets(program)
     return bool(ENTRY.fullmatch(name.split("@")[0]))
 

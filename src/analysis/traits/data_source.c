@@ -104,7 +104,7 @@ void data_source_write_part(struct output *out, u64 source, enum source_part par
 	};
 	static const char *const tlbs[] = { NO_VALUE, NULL, NULL, "L1", "L2", "Walker", "Fault" };
 	static const char *const locks[] = { "No", NO_VALUE, "Yes", NO_VALUE };
-	static const char *const blocks[] = { " " NO_VALUE, " Data", " Addr", " Data Addr" };
+	static const char *const blocks[] = { (" " NO_VALUE), " Data", " Addr", " Data Addr" };
 	u64 snoop = field(source, SNOOP) | field(source, MORE_SNOOP) << __builtin_popcountll(SNOOP);
 	u64 block = field(source, BLOCK);
 
