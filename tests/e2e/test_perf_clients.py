@@ -37,6 +37,8 @@ def samples_below(node, *path):
 
 def test_0x_draws_the_functions_of_a_script():
     node = need_program("node")
+    if not ZERO_X.exists():
+        pytest.skip("0x is not installed; make test does that")
     # 0x runs everything through sudo, and names a recording in /tmp that it never removes.
     Path("bin/sudo").write_text('#!/bin/bash\n[ "$1" = -E ] && shift\n'
                                 'exec "${@/#\\/tmp\\/perf-/$HOME/perf-}"\n')
