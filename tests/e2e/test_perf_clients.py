@@ -56,6 +56,12 @@ def test_0x_draws_the_functions_of_a_script():
     assert samples_below(json.loads(tree.read_text())["unmerged"], "caller", "leaf") == sampled > 9
 
 
+def test_no_itrace_is_taken_as_bolt_19_gives_it():
+    run("perf", "record", "-o", "perf.data", "true")
+    command = ["perf", "script", "--show-mmap-events"]
+    assert run(*command, "--no-itrace").stdout == run(*command).stdout != ""
+
+
 @X86_ONLY
 @pytest.mark.parametrize("linking", ["-pie", "-no-pie"])
 def test_perf2bolt_gives_a_profile_that_bolt_uses(linking):

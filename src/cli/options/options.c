@@ -171,6 +171,9 @@ static struct error *parse_long(const struct option_parse *parse, const char *wo
 	if (search.is_ambiguous)
 		return error_new("%s is ambiguous: it could be %s", spelling,
 				 output_text(&search.candidates));
+	if (search.match.refusal && search.match.refusal->takes_negation && search.match.negated &&
+	    !equals)
+		return NULL;
 	if (search.match.refusal)
 		return refuse(search.match.refusal);
 	return apply(parse, &search.match, spelling, equals ? equals + 1 : NULL, argv);

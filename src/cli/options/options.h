@@ -37,6 +37,7 @@ struct option_refusal {
 	const char *name; /* may be NULL if there is a letter */
 	const char *reason; /* one sentence, in lower case, without a full stop */
 	const char *alternative; /* likewise: what the user can do instead */
+	bool takes_negation; /* --no-NAME asks for what sprof always does */
 };
 
 /* Lists tables of refusals, each of which ends with a zeroed entry. */

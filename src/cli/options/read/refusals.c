@@ -20,7 +20,7 @@
 	"top sums its samples as they come", "record, and give this option to sprof report"
 
 const struct option_refusal itrace_refusals[] = {
-	{ 0, "itrace", NO_AUX },
+	{ 0, "itrace", NO_AUX, .takes_negation = true },
 	{ 0 },
 };
 
