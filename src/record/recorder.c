@@ -20,6 +20,8 @@
 #define CPU_TIME_INTERVAL_NS NSEC_PER_SEC
 /* A long wait is written in parts, so that a killed or rotated recording has its share. */
 #define WAIT_SWEEP_INTERVAL_NS NSEC_PER_SEC
+/* How long sampling may be put off while the running processes are examined. */
+#define LONGEST_START_NS (2 * NSEC_PER_SEC)
 #define TRIM_INTERVAL_NS (10 * NSEC_PER_SEC)
 
 struct recorder {
@@ -150,7 +152,11 @@ static struct error *pass_on(struct recorder *recorder, u64 deadline)
 struct error *recorder_start(struct recorder *recorder, struct record_sink *sinks)
 {
 	recorder->pipeline.sinks = sinks;
-	return collector_start(recorder->collector);
+	TRY(collector_start(recorder->collector));
+	if (!recorder->pipeline.runtimes || recorder->target->kind == TARGET_COMMAND)
+		return NULL;
+	/* The walker must be told of the runtimes that are running before it meets their code. */
+	return pass_on(recorder, clock_now_ns() + LONGEST_START_NS);
 }
 
 static void switch_events(struct recorder *recorder, u32 event, bool is_on)

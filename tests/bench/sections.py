@@ -261,8 +261,8 @@ def rings(settings: Settings) -> None:
 def memory_of(pid: int) -> int:
     """What is resident, and what its ring buffers, BPF maps and programs hold in the kernel."""
     # Kernels differ in whether a ring counts as resident. A map is counted below.
-    resident = sum(
-        int(size if name.endswith("[perf_event]") else 0 if name.endswith("bpf-map") else rss) * 1024
+    resident = 1024 * sum(
+        int(size if name.endswith("[perf_event]") else 0 if name.endswith("bpf-map") else rss)
         for name, size, rss in re.findall(r"^(.*)\nSize: +(\d+) kB\n(?:.*\n)*?Rss: +(\d+) kB",
                                           Path(f"/proc/{pid}/smaps").read_text(), re.M))
     details = subprocess.run(["grep", "-rhs", "^memlock:", f"/proc/{pid}/fdinfo"], text=True,

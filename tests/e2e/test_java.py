@@ -12,6 +12,7 @@ from harness import (ROOT, SPROF, assert_or_known_fault, folded, has_path, need_
                      need_program, need_root, run, share, sprof)
 from java_paths import (KEEP_SLOW, STEADY, TRUE_PATHS, assert_true_paths, is_true, own_path,
                         work_stacks)
+from recording import wait_until
 from runtimes import SYSTEM, runtime_program, versions
 from stacks import TRUNCATED, is_whole, need_bpf
 
@@ -147,6 +148,20 @@ def test_a_vm_among_all_processes(java, mode):
         sprof("record", "--call-graph", mode, "-a", "-F", 999, "--", "sh", "-c",
               f"echo > /proc/{process.pid}/fd/0; head -n 1 /proc/{process.pid}/fd/1")
     assert_true_paths(work_stacks("--pid", process.pid))
+
+
+def test_the_first_samples_of_a_running_vm_have_their_methods(java):
+    need_root()
+    need_bpf()
+    with start_waiting([*java(SYSTEM, "-Dwaits=true", "-Dstays=true"), 20000, "plain"]) as process:
+        run("sh", "-c", f"echo > /proc/{process.pid}/fd/0")
+        wait_until(lambda: "work\n" in run("sh", "-c", f"cat /proc/{process.pid}/task/*/comm",
+                                           status=None).stdout)
+        sprof("record", "-g", "-a", "-F", 4999, "sleep", 0.3)
+        process.kill()
+    text = sprof("script", "-F", "comm,ip,sym", "--pid", process.pid, "--comms", "work").stdout
+    first = text.split("\n\n")[:20]
+    assert sum("Thread.run" in stack for stack in first) >= 15, first
 
 
 def test_waits_have_their_true_paths(java):
