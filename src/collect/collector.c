@@ -224,20 +224,21 @@ void collector_enable(struct collector *collector)
 
 void collector_stop(struct collector *collector)
 {
-	bool any_ended_full = false;
 	u64 reported = 0, lost;
 
 	event_set_disable(&collector->events);
 	drain_stop(collector->merge.drain);
 	collector->is_stopped = true;
+	collector->full_cpu = NO_ID;
 	/* The kernel reports a loss only ahead of the next record that fits. */
 	vec_for_each(ring, &collector->rings.rings) {
 		reported += ring->is_sideband ? 0 : ring->reported_lost;
-		any_ended_full |= !ring->is_sideband && ring->ended_full;
+		if (!ring->is_sideband && ring->ended_full)
+			collector->full_cpu = ring->cpu;
 	}
 	lost = event_set_lost(&collector->events);
 	collector->unreported_lost = lost > reported ? lost - reported : 0;
-	collector->lost_with_room = any_ended_full ? 0 : collector->unreported_lost;
+	collector->lost_with_room = collector->full_cpu != NO_ID ? 0 : collector->unreported_lost;
 }
 
 void collector_set_prompt(struct collector *collector, bool is_prompt)

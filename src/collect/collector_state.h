@@ -39,6 +39,7 @@ struct collector {
 	size_t made_at;
 	u64 last_time;
 	u64 unreported_lost; /* for the end of the stream */
+	u32 full_cpu; /* one whose ring was full at the end, and so had that loss; or NO_ID */
 	u64 lost_with_room;
 	bool has_lost_sideband;
 	u64 next_resync;

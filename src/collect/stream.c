@@ -176,7 +176,7 @@ static void resynchronize(struct collector *collector)
 
 static void when_dry(struct collector *collector)
 {
-	struct record_origin origin = { .time = collector->last_time, .cpu = NO_ID };
+	struct record_origin origin = { .time = collector->last_time, .cpu = collector->full_cpu };
 	u64 now = clock_now_ns();
 
 	if (collector->unreported_lost)

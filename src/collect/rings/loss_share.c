@@ -13,22 +13,25 @@ void loss_share_add_sample(struct loss_share *share, u32 cpu, bool is_own)
 		vec_resize(&share->by_cpu, cpu + 1ULL, 0);
 	tally = &share->by_cpu.data[cpu];
 	if (tally->round != share->round)
-		*tally = (struct ring_tally){ .round = share->round };
-	tally->samples++;
-	tally->own += is_own;
+		tally->samples = 0;
+	tally->round = share->round;
+	tally->is_own[tally->samples++ % LOSS_WITNESSES] = is_own;
 }
 
 u64 loss_share_divide(struct loss_share *share, u32 cpu, u64 lost)
 {
 	struct ring_tally witness = { 0 };
-	u64 others;
+	u64 witnesses, strangers = 0, others;
 
 	if (cpu < share->by_cpu.len)
 		witness = share->by_cpu.data[cpu];
 	vec_for_each(tally, &share->by_cpu)
 		if (cpu == NO_ID && tally->samples > witness.samples)
 			witness = *tally;
-	others = witness.samples ? lost * (witness.samples - witness.own) / witness.samples : 0;
+	witnesses = MIN(witness.samples, LOSS_WITNESSES);
+	for (u64 i = 0; i < witnesses; i++)
+		strangers += !witness.is_own[i];
+	others = witnesses ? lost * strangers / witnesses : 0;
 	share->others_lost += others;
 	return lost - others;
 }
