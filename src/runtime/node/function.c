@@ -87,6 +87,7 @@ static void name_anonymous(const struct node_process *process, struct node_funct
 	u32 line =
 		node_line(function->script, node_site_in_bytecode(process, function, -1).position);
 
+	function->awaits_first_line = !function->script->has_lines;
 	free(function->name);
 	function->name = line ? string_format("(anonymous:%u)", line) : string_copy("(anonymous)");
 }
@@ -122,6 +123,21 @@ struct node_function *node_find_function(struct node_process *process, u64 share
 	process->size += sizeof(*function) + strlen(function->name);
 	u64_map_insert(&process->functions, node_key(shared, identity.id))->pointer = function;
 	return TAKE(function);
+}
+
+bool node_complete_function(struct node_process *process, const struct node_function *known)
+{
+	const struct u64_map_slot *slot;
+
+	if (node_retry_lines(process, known->script, &known->identity))
+		return true;
+	if (likely(!known->awaits_first_line || !known->script->has_lines))
+		return false;
+	slot = u64_map_find(&process->functions,
+			    node_key(known->identity.shared, known->identity.id));
+	if (slot)
+		name_anonymous(process, slot->pointer);
+	return false;
 }
 
 /* Its type is not checked, as the old copy of one that has moved still leads to its function. */

@@ -207,7 +207,7 @@ static enum naming node_name(struct runtime_process *base, const struct runtime_
 			     struct frame_namer *namer)
 {
 	struct node_process *process = (struct node_process *)base;
-	bool is_identified = frame->type & NODE_IDENTIFIED;
+	bool is_identified = frame->type & NODE_IDENTIFIED, awaits_lines = false;
 	AUTO_VEC node_site_vec sites = { 0 };
 
 	if (process->size > CACHE_SIZE_LIMIT)
@@ -223,6 +223,7 @@ static enum naming node_name(struct runtime_process *base, const struct runtime_
 	vec_for_each(site, &sites) {
 		const struct node_function *function = site->function;
 
+		awaits_lines |= function && node_complete_function(process, function);
 		if (function)
 			runtime_add_location(namer, function->name, function->script->name,
 					     node_line(function->script, site->position),
@@ -231,7 +232,7 @@ static enum naming node_name(struct runtime_process *base, const struct runtime_
 			add_unknown_calls(namer);
 	}
 	/* What could not be read while the collector ran may be read next time. */
-	if (!sites.data[0].function)
+	if (!sites.data[0].function || awaits_lines)
 		return NAMING_ONCE;
 	return is_identified || frame->words[NODE_WORD_EPOCH] ? NAMING_LASTS : NAMING_ONCE;
 }

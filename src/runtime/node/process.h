@@ -16,13 +16,16 @@ struct node_script {
 	char *name;
 	s32 first_line;
 	bool has_lines;
+	u32 line_readings; /* how often its source has been read again for them */
+	u64 next_reading; /* by clock_now_ns() */
 	u32_vec line_ends;
 };
 
 struct node_function {
 	struct node_identity identity;
 	char *name;
-	const struct node_script *script;
+	bool awaits_first_line; /* it has no name, and goes by that line */
+	struct node_script *script;
 	u32 bytecode_size;
 	byte_vec positions; /* by offset in its bytecode; may be empty */
 	u64 last_closure; /* the last that was seen to run it */
@@ -98,8 +101,14 @@ NEVER_NULL char *node_decode_text(struct cursor characters, u32 width);
 /* Likewise, of the first NODE_NAME_LIMIT characters. What is no string is empty. NULL on failure. */
 char *node_read_name(struct node_process *process, u64 string);
 /* Returns NULL on failure. */
-const struct node_script *node_find_script(struct node_process *process,
-					   const struct node_identity *identity);
+struct node_script *node_find_script(struct node_process *process,
+				     const struct node_identity *identity);
+/*
+ * A source cannot be read while the collector moves it, so this tries again, a few times and some
+ * milliseconds apart. @identity is that of one of its functions. Returns whether it may yet succeed.
+ */
+bool node_retry_lines(struct node_process *process, struct node_script *script,
+		      const struct node_identity *identity);
 /* Counts from 1, and gives 0 if it is not known. */
 u32 node_line(const struct node_script *script, s32 position);
 void node_forget_scripts(struct node_process *process);
@@ -108,6 +117,8 @@ void node_forget_scripts(struct node_process *process);
 
 /* Each gives the function that is there now, or NULL. */
 struct node_function *node_find_function(struct node_process *process, u64 shared);
+/* Tries again for the lines of the @known function. Returns whether they may yet be found. */
+bool node_complete_function(struct node_process *process, const struct node_function *known);
 struct node_function *node_function_of_closure(struct node_process *process, u64 closure);
 /* Gives the function of @closure if it has @bytecode, and remembers that. */
 struct node_function *node_confirm_bytecode(struct node_process *process, u64 closure,

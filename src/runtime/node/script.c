@@ -1,12 +1,16 @@
 /* Strings and scripts. V8 seldom has a script's lines, so they are counted in its source. */
 #include "process.h"
 
+#include <sprof/base/clock.h>
+
 #include <iconv.h>
 
 #define SOURCE_LIMIT (64 * MIB) /* characters */
 #define ROPE_PARTS_LIMIT 4096U
 #define CHUNK_CHARACTERS (64 * KIB)
 #define UTF8_PER_UNIT 3
+#define MOST_LINE_READINGS 5
+#define READING_INTERVAL_NS (5 * NSEC_PER_MSEC)
 
 typedef VEC(u16) unit_vec;
 
@@ -159,11 +163,41 @@ static void script_destroy(struct node_script *script)
 }
 DEFINE_AUTO(struct node_script, script_destroy)
 
-const struct node_script *node_find_script(struct node_process *process,
-					   const struct node_identity *identity)
+/* If the collector has moved the source meanwhile, what was read may be another string's. */
+static void read_lines(struct node_process *process, struct node_script *script, u64 object)
 {
 	struct target_memory *memory = &process->base.memory;
-	u64 object = identity->script, key = node_key(object, identity->id >> 32), name, source;
+	const u64 source = node_field(memory, object, V8_SCRIPT_SOURCE);
+
+	script->has_lines = find_line_ends(process, source, &script->line_ends) &&
+			    node_field(memory, object, V8_SCRIPT_SOURCE) == source;
+	if (!script->has_lines)
+		vec_deinit(&script->line_ends);
+	process->size += script->line_ends.cap * sizeof(u32);
+}
+
+bool node_retry_lines(struct node_process *process, struct node_script *script,
+		      const struct node_identity *identity)
+{
+	struct node_identity now;
+
+	if (script->has_lines || script->line_readings >= MOST_LINE_READINGS)
+		return false;
+	if (clock_now_ns() < script->next_reading)
+		return true;
+	script->line_readings++;
+	script->next_reading = clock_now_ns() + READING_INTERVAL_NS;
+	if (node_identify(&process->base.memory, node_layout_of(process), identity->shared, &now) &&
+	    now.id == identity->id)
+		read_lines(process, script, now.script);
+	return !script->has_lines;
+}
+
+struct node_script *node_find_script(struct node_process *process,
+				     const struct node_identity *identity)
+{
+	struct target_memory *memory = &process->base.memory;
+	u64 object = identity->script, key = node_key(object, identity->id >> 32), name;
 	const struct u64_map_slot *known = u64_map_find(&process->scripts, key);
 	AUTO(script_destroy) struct node_script *script = NULL;
 
@@ -171,16 +205,12 @@ const struct node_script *node_find_script(struct node_process *process,
 		return known->pointer;
 	script = NEW(struct node_script);
 	name = node_field(memory, object, V8_SCRIPT_NAME);
-	source = node_field(memory, object, V8_SCRIPT_SOURCE);
 	script->name = node_read_name(process, name);
 	script->first_line = node_integer(node_field(memory, object, V8_SCRIPT_FIRST_LINE));
-	script->has_lines = find_line_ends(process, source, &script->line_ends);
-	/* If the collector has moved a string meanwhile, what was read may be another's. */
-	if (!script->name || node_field(memory, object, V8_SCRIPT_NAME) != name ||
-	    node_field(memory, object, V8_SCRIPT_SOURCE) != source)
+	if (!script->name || node_field(memory, object, V8_SCRIPT_NAME) != name)
 		return NULL;
-	process->size +=
-		sizeof(*script) + strlen(script->name) + script->line_ends.cap * sizeof(u32);
+	read_lines(process, script, object);
+	process->size += sizeof(*script) + strlen(script->name);
 	u64_map_insert(&process->scripts, key)->pointer = script;
 	return TAKE(script);
 }
