@@ -37,7 +37,7 @@ struct collector {
 
 	byte_vec made; /* synthesized records, which precede the next from the rings */
 	size_t made_at;
-	u64 last_time;
+	u64 last_time, last_sample_time;
 	u64 unreported_lost; /* for the end of the stream */
 	u32 full_cpu; /* one whose ring was full at the end, and so had that loss; or NO_ID */
 	u64 lost_with_room;

@@ -6,6 +6,7 @@
 
 /* The least time between two looks at the CPUs and modules, or two fresh readings of /proc. */
 #define RECHECK_NS (900 * NSEC_PER_MSEC)
+#define LONGEST_INTERRUPT_NS NSEC_PER_MSEC
 
 static u64 sampler_key(s32 tid, u32 event, u32 cpu)
 {
@@ -46,6 +47,17 @@ u32 collector_event_of_id(struct collector *collector, u64 id, const struct reco
 	return event == TRACKER_INDEX || is_double(collector, event, id, origin) ? NO_ID : event;
 }
 
+/*
+ * The kernel may take a sample's time before it runs the walker, and write the sample after. Such a
+ * sample is given the time at which it was written, as nearly as the stream shows that.
+ */
+static void keep_in_order(struct collector *collector, struct record_origin *origin)
+{
+	if (collector->last_sample_time - origin->time <= LONGEST_INTERRUPT_NS)
+		origin->time = collector->last_sample_time;
+	collector->last_sample_time = MAX(collector->last_sample_time, origin->time);
+}
+
 static bool accept_sample(struct collector *collector, struct collected *next)
 {
 	const struct record_origin *origin = &next->sample.origin;
@@ -58,6 +70,7 @@ static bool accept_sample(struct collector *collector, struct collected *next)
 	if (!record_decode_sample(&next->record, &collector_event(collector, next->event)->attr,
 				  &next->sample))
 		return false;
+	keep_in_order(collector, &next->sample.origin);
 	is_own &= !collector->excluded_pid || origin->pid != collector->excluded_pid;
 	loss_share_add_sample(&collector->losses, origin->cpu, is_own);
 	return is_own && !is_double(collector, next->event, origin->id, origin);

@@ -86,6 +86,15 @@ def test_stacks_that_are_copied_keep_their_python_frames(version):
     assert_true_paths(python_stacks(), version)
 
 
+def test_stacks_that_are_copied_stay_in_time_order():
+    """What is sent ahead of a copy has a later time than the kernel gave its sample."""
+    record(*with_copied_stacks(), "sh", "-c", '"$@" & "$@"; wait', "sh", sys.executable, WORKLOAD,
+           0.4, "deep")
+    times = [float(time.rstrip(":"))
+             for time in sprof("script", "-G", "-F", "time", "--ns").stdout.split()]
+    assert sum(later < earlier for earlier, later in zip(times, times[1:])) <= len(times) / 100
+
+
 def test_waits_that_are_copied_keep_their_python_frames():
     record(*with_copied_stacks(), sys.executable, "-c",
            "import time\ndef nap(_): time.sleep(0.1)\ndef rest(): set(map(nap, 'abc'))\nrest()",
