@@ -56,8 +56,12 @@ def true_paths(version):
             for path in paths]
 
 
-def assert_true_paths(counts, version, least=0.99):
-    """A stack without Python frames is not true, but only one with false ones is impossible."""
+def assert_true_paths(counts, version, least=0.99, from_copies=False):
+    """A stack without Python frames is not true, but only one with false ones is impossible.
+
+    A copy ends at a page that the stack is just growing into. Such a stack is marked, and is not
+    true, but it is possible if its frames are a run of a true path.
+    """
     paths = true_paths(version)
     possible = {names for names, _ in counts
                 if any(all(name in (true, "[unknown]") for name, true in zip(names, path)) and
@@ -65,7 +69,9 @@ def assert_true_paths(counts, version, least=0.99):
     stacks = list(counts.items())
     true = share(stacks, lambda stack: stack[0] in possible and stack[1] and
                  "repeat" in stack[0] and "[unknown]" not in stack[0])
-    impossible = share(stacks, lambda stack: stack[0] not in possible)
+    cut = {(names, whole) for names, whole in counts if from_copies and not whole and
+           any(f" {' '.join(names)} " in f" {' '.join(path)} " for path in paths)}
+    impossible = share(stacks, lambda stack: stack[0] not in possible and stack not in cut)
     print(f"{version}: {counts.total()} samples, {true:.2%} true, {impossible:.3%} impossible")
     assert impossible <= 0.001, [stack for stack in stacks if stack[0][0] not in possible]
     assert true >= least, counts.most_common(30)

@@ -83,7 +83,7 @@ def test_stacks_that_are_copied_keep_their_python_frames(version):
                   options=["-F", 999])
     in_kernel, from_copies = ways(said)
     assert from_copies > 4 * in_kernel
-    assert_true_paths(python_stacks(), version)
+    assert_true_paths(python_stacks(), version, from_copies=True)
 
 
 def test_stacks_that_are_copied_stay_in_time_order():
