@@ -59,12 +59,12 @@ struct ingester {
 	bool is_switched_off;
 	u32_vec sockets; /* by CPU */
 	u64 position; /* of the record at hand, as in struct sample_detail */
+	struct {
+		u64 count, deepest, at_deepest;
+	} call_stacks; /* a tally of those that the CPU kept, over the whole file */
 
 	/* For the sample at hand. */
 	const struct record *sample_record;
-	struct {
-		u64 count, deepest, at_deepest;
-	} call_stacks; /* those that the CPU kept */
 	u64_vec branch_chain;
 	u64_vec chain;
 	u32_vec locations;

@@ -2,6 +2,15 @@
 
 #include "symtab.h"
 
+static void visit_symbols(const struct symtab *table,
+			  void (*visit)(void *context, const struct named_function *function),
+			  void *context)
+{
+	vec_for_each(symbol, &table->symbols)
+		visit(context,
+		      &(struct named_function){ symbol->name, symbol->start, symbol->type });
+}
+
 void functions_for_each(struct object *object, struct elf_file *file,
 			void (*visit)(void *context, const struct named_function *function),
 			void *context)
@@ -20,9 +29,7 @@ void functions_for_each(struct object *object, struct elf_file *file,
 	symtab_add_section(&table, file, ".dynsym");
 	if (go)
 		symtab_add_go(&table, go);
-	vec_for_each(symbol, &table.symbols)
-		visit(context,
-		      &(struct named_function){ symbol->name, symbol->start, symbol->type });
+	visit_symbols(&table, visit, context);
 	go_functions_destroy(go);
 }
 
@@ -33,7 +40,5 @@ void stubs_for_each(struct elf_file *file,
 	CLEANUP(symtab_deinit) struct symtab table = { 0 };
 
 	symtab_add_plt(&table, file);
-	vec_for_each(symbol, &table.symbols)
-		visit(context,
-		      &(struct named_function){ symbol->name, symbol->start, symbol->type });
+	visit_symbols(&table, visit, context);
 }
